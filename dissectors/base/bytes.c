@@ -1,0 +1,84 @@
+#include "egret/bytes.h"
+
+size_t slice_find_last_byte(struct slice s, int byte) {
+    const uint8_t *found = s.len ? memrchr(s.data, byte, s.len) : NULL;
+    return found ? (size_t)(found - s.data) : s.len;
+}
+
+size_t slice_find_any(struct slice s, const char *bytes) {
+    for (; *bytes; bytes++) {
+        s.len = slice_find_byte(s, *bytes);
+    }
+    return s.len;
+}
+
+size_t slice_find(struct slice s, struct slice needle) {
+    const uint8_t *found = s.len && needle.len ? memmem(s.data, s.len, needle.data, needle.len) : NULL;
+    return found ? (size_t)(found - s.data) : s.len;
+}
+
+bool slice_contains(struct slice s, const char *needle) {
+    return slice_find(s, slice_of(needle)) < s.len;
+}
+
+bool slice_contains_nocase(struct slice s, const char *needle) {
+    struct slice wanted = slice_of(needle);
+    for (size_t at = 0; at + wanted.len <= s.len; at++) {
+        if (slice_equal_nocase(slice_range(s, at, at + wanted.len), wanted)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool slice_to_number(struct slice s, unsigned base, uint64_t *value) {
+    uint64_t total = 0;
+    for (size_t i = 0; i < s.len; i++) {
+        int digit = hex_value(s.data[i]);
+        if (digit < 0 || (unsigned)digit >= base || total >> 58) {
+            return false;
+        }
+        total = total * base + (unsigned)digit;
+    }
+    *value = total;
+    return s.len > 0;
+}
+
+bool slice_glob(struct slice text, const char *pattern) {
+    const char *after_star = NULL;
+    size_t at = 0;
+    size_t star_at = 0;
+    while (at < text.len) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            star_at = at;
+        } else if (*pattern && to_lower((uint8_t)*pattern) == to_lower(text.data[at])) {
+            pattern++;
+            at++;
+        } else if (after_star) {
+            pattern = after_star;
+            at = ++star_at;
+        } else {
+            return false;
+        }
+    }
+    return pattern[strspn(pattern, "*")] == '\0';
+}
+
+size_t slice_distinct_bytes(struct slice s) {
+    bool seen[256] = {false};
+    size_t count = 0;
+    for (size_t i = 0; i < s.len; i++) {
+        count += !seen[s.data[i]];
+        seen[s.data[i]] = true;
+    }
+    return count;
+}
+
+void slice_to_string(struct slice s, char *out, size_t size) {
+    size_t len = size_min(s.len, size - 1);
+    if (len) {
+        memcpy(out, s.data, len);
+    }
+    out[len] = '\0';
+}

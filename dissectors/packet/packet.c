@@ -1,0 +1,82 @@
+#include "layers.h"
+
+struct packet_decoder *packet_decoder_new(const struct limits *limits, struct counters *counters, uint64_t seed) {
+    struct packet_decoder *decoder = allocate(sizeof *decoder);
+    decoder->limits = limits;
+    decoder->counters = counters;
+    fragment_table_init(&decoder->fragments, limits->fragment_bytes, counters, seed);
+    return decoder;
+}
+
+void packet_decoder_free(struct packet_decoder *decoder) {
+    fragment_table_free(&decoder->fragments);
+    free(decoder);
+}
+
+/* RFC 9293 */
+static enum layer tcp(struct walk *walk) {
+    struct reader *r = &walk->reader;
+    struct packet *packet = walk->packet;
+    packet->transport = TRANSPORT_TCP;
+    packet->source.port = read_be16(r);
+    packet->destination.port = read_be16(r);
+    packet->seq = read_be32(r);
+    packet->ack = read_be32(r);
+    size_t header_len = (size_t)(read_u8(r) >> 4) * 4;
+    packet->tcp_flags = read_u8(r);
+    if (header_len < 20) {
+        return LAYER_INVALID;
+    }
+    /* A short snap length may cut into the options, which are not needed. */
+    size_t unread = header_len - 14;
+    size_t cut = size_min(size_less(unread, r->rest.len), walk->uncaptured);
+    read_skip(r, unread - cut);
+    walk->uncaptured -= cut;
+    return LAYER_DONE;
+}
+
+/* RFC 768 */
+static enum layer udp(struct walk *walk) {
+    struct reader *r = &walk->reader;
+    struct packet *packet = walk->packet;
+    packet->transport = TRANSPORT_UDP;
+    packet->source.port = read_be16(r);
+    packet->destination.port = read_be16(r);
+    read_skip(r, 4);
+    bool is_dns_reply = packet->source.port == DNS_PORT;
+    return is_dns_reply ? LAYER_DONE : tunnel_of_udp_port(packet->destination.port);
+}
+
+static enum layer (*const steps[LAYER_DONE])(struct walk *) = {
+    [LAYER_ETHERNET] = link_ethernet, [LAYER_VLAN] = link_vlan, [LAYER_MPLS] = link_mpls, [LAYER_PPPOE] = link_pppoe, [LAYER_PPP] = link_ppp, [LAYER_IP] = ip_decode, [LAYER_GRE] = tunnel_gre, [LAYER_VXLAN] = tunnel_vxlan, [LAYER_GENEVE] = tunnel_geneve, [LAYER_TCP] = tcp, [LAYER_UDP] = udp,
+};
+
+bool packet_decode(struct packet_decoder *decoder, const struct frame *frame, int64_t now, struct packet *packet) {
+    struct counters *counters = decoder->counters;
+    struct walk walk = {decoder, packet, reader_of(frame->bytes), size_less(frame->wire_len, frame->bytes.len), 0};
+    packet->stamp = frame->stamp;
+    packet->encapsulation = (struct encapsulation){0};
+    if (decoder->fragments.table.count) {
+        clock_advance(&decoder->fragments.clock, now);
+    }
+    decoder->fragments.clock.now = now;
+
+    /* Every step consumes bytes or ends the walk. */
+    enum layer layer = link_start(&walk, frame->link_type);
+    while (layer < LAYER_DONE && !walk.reader.failed) {
+        layer = steps[layer](&walk);
+    }
+    if (walk.reader.failed || layer == LAYER_INVALID) {
+        counters->packets_undecodable++;
+        return false;
+    }
+    if (layer != LAYER_DONE) {
+        counters->packets_other_protocol += layer == LAYER_OTHER;
+        return false;
+    }
+    packet->payload = walk.reader.rest;
+    packet->missing = (uint32_t)size_min(walk.uncaptured, 16 * MIB);
+    counters->packets_cut += packet->missing > 0;
+    counters->packets_tunnelled += walk.tunnels > 0;
+    return true;
+}

@@ -1,0 +1,257 @@
+#include "egret/content.h"
+
+#include <brotli/decode.h>
+#define ZLIB_CONST
+#include <zlib.h>
+#include <zstd.h>
+
+/* So much output is allowed whatever the ratio: small bodies compress without bound. */
+#define RATIO_GRACE (64 * KIB)
+#define ZLIB_STATE_SIZE (40 * KIB)
+enum { OUTPUT_SIZE = 16384, ZSTD_WINDOW_LOG = 23 /* RFC 9659 */, ZLIB_WINDOW_LOG = 15, ZLIB_DETECT_HEADER = 32 };
+
+enum result { WANTS_MORE, ENDED, FAILED };
+
+struct content_stage {
+    struct content_stage *next; /* takes this one's output */
+    struct content *content;
+    enum coding coding; /* CODING_NONE once it has failed */
+    bool started;
+    uint8_t opening[2]; /* tells zlib's header from none */
+    size_t opening_len;
+    size_t charged;
+    z_stream zlib;
+    BrotliDecoderState *brotli;
+    ZSTD_DStream *zstd;
+};
+
+static enum coding coding_named(struct slice name) {
+    if (slice_is(name, "gzip") || slice_is(name, "x-gzip") || slice_is(name, "deflate")) {
+        return CODING_ZLIB;
+    }
+    if (slice_is(name, "br")) {
+        return CODING_BROTLI;
+    }
+    if (slice_is(name, "zstd")) {
+        return CODING_ZSTD;
+    }
+    bool is_plain = !name.len || slice_is(name, "identity") || slice_is(name, "chunked") || slice_is(name, "aws-chunked");
+    return is_plain ? CODING_NONE : CODING_UNKNOWN;
+}
+
+void codings_add(struct codings *codings, struct slice header_value) {
+    while (header_value.len) {
+        enum coding coding = coding_named(slice_trim(slice_split(&header_value, ',')));
+        if (coding != CODING_NONE && codings->count == MAX_CODINGS) {
+            codings->list[MAX_CODINGS - 1] = CODING_UNKNOWN;
+        } else if (coding != CODING_NONE) {
+            codings->list[codings->count++] = (uint8_t)coding;
+        }
+    }
+}
+
+static void charge(struct content_stage *stage, size_t size) {
+    budget_refund(stage->content->budget, stage->charged);
+    budget_charge(stage->content->budget, size);
+    stage->charged = size;
+}
+
+/* Brotli's window can be 16 MiB, and only its allocator learns of that. */
+static void *brotli_allocate(void *opaque, size_t size) {
+    struct content_stage *stage = opaque;
+    size_t *block = reallocate(NULL, size + 2 * sizeof(size_t));
+    block[0] = size;
+    charge(stage, stage->charged + size);
+    return block + 2;
+}
+
+static void brotli_release(void *opaque, void *pointer) {
+    struct content_stage *stage = opaque;
+    if (pointer) {
+        size_t *block = (size_t *)pointer - 2;
+        charge(stage, stage->charged - block[0]);
+        free(block);
+    }
+}
+
+static bool has_zlib_header(const uint8_t bytes[2]) {
+    bool is_gzip = bytes[0] == 0x1f && bytes[1] == 0x8b;
+    return is_gzip || ((bytes[0] & 0x8f) == Z_DEFLATED && (bytes[0] << 8 | bytes[1]) % 31 == 0);
+}
+
+static void start_stage(struct content_stage *stage) {
+    if (stage->coding == CODING_BROTLI) {
+        stage->brotli = require_memory(BrotliDecoderCreateInstance(brotli_allocate, brotli_release, stage));
+    } else if (stage->coding == CODING_ZSTD) {
+        stage->zstd = require_memory(ZSTD_createDStream());
+        ZSTD_DCtx_setParameter(stage->zstd, ZSTD_d_windowLogMax, ZSTD_WINDOW_LOG);
+    } else {
+        bool wrapped = stage->coding == CODING_ZLIB && has_zlib_header(stage->opening);
+        int status = inflateInit2(&stage->zlib, wrapped ? ZLIB_WINDOW_LOG + ZLIB_DETECT_HEADER : -ZLIB_WINDOW_LOG);
+        require_memory(status == Z_OK ? stage : NULL);
+        inflateValidate(&stage->zlib, 0); /* a wrong checksum does not undo what was sent */
+        charge(stage, ZLIB_STATE_SIZE);
+    }
+    stage->started = true;
+}
+
+static void stop_stage(struct content_stage *stage) {
+    if (stage->brotli) {
+        BrotliDecoderDestroyInstance(stage->brotli);
+    }
+    ZSTD_freeDStream(stage->zstd);
+    inflateEnd(&stage->zlib);
+    charge(stage, 0);
+    *stage = (struct content_stage){.next = stage->next, .content = stage->content};
+}
+
+static enum result run_zlib(struct content_stage *stage, struct slice *input, uint8_t *out, size_t *len) {
+    z_stream *z = &stage->zlib;
+    z->next_in = input->data;
+    z->avail_in = (uInt)input->len;
+    z->next_out = out;
+    z->avail_out = OUTPUT_SIZE;
+    int status = inflate(z, Z_NO_FLUSH);
+    *input = slice_last(*input, z->avail_in);
+    *len = OUTPUT_SIZE - z->avail_out;
+    if (status == Z_STREAM_END) {
+        inflateReset(z); /* another member may follow */
+    }
+    return status == Z_OK || status == Z_BUF_ERROR || status == Z_STREAM_END ? WANTS_MORE : FAILED;
+}
+
+static enum result run_brotli(struct content_stage *stage, struct slice *input, uint8_t *out, size_t *len) {
+    size_t room = OUTPUT_SIZE;
+    BrotliDecoderResult status = BrotliDecoderDecompressStream(stage->brotli, &input->len, &input->data, &room, &out, NULL);
+    *len = OUTPUT_SIZE - room;
+    if (status == BROTLI_DECODER_RESULT_ERROR) {
+        return FAILED;
+    }
+    return status == BROTLI_DECODER_RESULT_SUCCESS ? ENDED : WANTS_MORE;
+}
+
+static enum result run_zstd(struct content_stage *stage, struct slice *input, void *out, size_t *len) {
+    ZSTD_inBuffer from = {input->data, input->len, 0};
+    ZSTD_outBuffer to = {out, OUTPUT_SIZE, 0};
+    size_t status = ZSTD_decompressStream(stage->zstd, &to, &from);
+    *input = slice_from(*input, from.pos);
+    *len = to.pos;
+    charge(stage, ZSTD_sizeof_DStream(stage->zstd));
+    return ZSTD_isError(status) ? FAILED : WANTS_MORE;
+}
+
+static enum result run(struct content_stage *stage, struct slice *input, uint8_t *out, size_t *len) {
+    if (stage->brotli) {
+        return run_brotli(stage, input, out, len);
+    }
+    return stage->zstd ? run_zstd(stage, input, out, len) : run_zlib(stage, input, out, len);
+}
+
+static void emit(struct content *content, struct slice bytes, content_sink *sink, void *context) {
+    struct slice allowed = slice_first(bytes, size_less(content->limits->body_bytes, content->produced));
+    content->produced += allowed.len;
+    if (allowed.len) {
+        sink(context, allowed);
+    }
+    if (allowed.len < bytes.len && !content->stopped) {
+        content->counters->limit_body++;
+        content->stopped = true;
+    }
+}
+
+/* All stages count, so that a bomb in one coding cannot hide behind another that yields nothing. */
+static void check_ratio(struct content *content, size_t len) {
+    content->expanded += len;
+    if (content->expanded > RATIO_GRACE + content->consumed * content->limits->decompression_ratio && !content->stopped) {
+        content->counters->limit_decompression++;
+        content->stopped = true;
+    }
+}
+
+static void feed(struct content *content, struct content_stage *stage, struct slice bytes, content_sink *sink, void *context);
+
+static void decode(struct content_stage *stage, struct slice bytes, content_sink *sink, void *context) {
+    struct content *content = stage->content;
+    struct slice rest = bytes;
+    uint8_t out[OUTPUT_SIZE];
+    size_t len = OUTPUT_SIZE;
+    while (stage->started && (rest.len || len == OUTPUT_SIZE) && !content->stopped) {
+        enum result result = run(stage, &rest, out, &len);
+        feed(content, stage->next, slice_make(out, len), sink, context);
+        check_ratio(content, len);
+        if (result != WANTS_MORE) {
+            content->counters->bodies_undecodable += result == FAILED;
+            rest = result == FAILED ? bytes : rest;
+            stop_stage(stage);
+        }
+    }
+    if (!stage->started) {
+        feed(content, stage->next, rest, sink, context);
+    }
+}
+
+static void feed(struct content *content, struct content_stage *stage, struct slice bytes, content_sink *sink, void *context) {
+    if (!stage) {
+        emit(content, bytes, sink, context);
+        return;
+    }
+    if (stage->coding != CODING_NONE && !stage->started) {
+        size_t earlier = stage->opening_len;
+        for (size_t i = 0; i < bytes.len && stage->opening_len < sizeof stage->opening; i++) {
+            stage->opening[stage->opening_len++] = bytes.data[i];
+        }
+        if (stage->opening_len < sizeof stage->opening) {
+            return;
+        }
+        uint8_t first = stage->opening[0];
+        start_stage(stage);
+        if (earlier) {
+            decode(stage, slice_make(&first, 1), sink, context);
+        }
+    }
+    decode(stage, bytes, sink, context);
+}
+
+void content_init(struct content *content, struct codings codings, const struct limits *limits, struct counters *counters, struct budget *budget) {
+    *content = (struct content){.limits = limits, .counters = counters, .budget = budget};
+    for (size_t i = 0; i < codings.count; i++) {
+        if (codings.list[i] == CODING_UNKNOWN) {
+            counters->bodies_undecodable++;
+            continue;
+        }
+        struct content_stage *stage = budget_allocate(budget, sizeof *stage);
+        *stage = (struct content_stage){.next = content->stages, .content = content, .coding = codings.list[i]};
+        content->stages = stage;
+    }
+}
+
+void content_feed(struct content *content, struct slice bytes, content_sink *sink, void *context) {
+    if (!content->stopped) {
+        content->consumed += bytes.len;
+        feed(content, content->stages, bytes, sink, context);
+    }
+    if (content->stopped) {
+        content_free(content);
+    }
+}
+
+void content_gap(struct content *content) {
+    if (content->stages) {
+        content->counters->bodies_undecodable++;
+        content_free(content);
+        content->stopped = true;
+    }
+}
+
+void content_next_message(struct content *content) {
+    content->consumed = content->expanded = content->produced = 0;
+}
+
+void content_free(struct content *content) {
+    while (content->stages) {
+        struct content_stage *stage = content->stages;
+        content->stages = stage->next;
+        stop_stage(stage);
+        budget_free(content->budget, stage, sizeof *stage);
+    }
+}

@@ -1,0 +1,64 @@
+/* The shape that all stream parsers share, so that any of them can carry any other. */
+#pragma once
+
+#include "egret/session.h"
+
+/* Tunnels and upgrades inside one another; deeper bytes are shown as raw. */
+enum { MAX_PROTOCOL_DEPTH = 4 };
+
+struct protocol {
+    const struct protocol_ops *ops;
+    struct session *session;
+    int depth;
+};
+
+struct protocol_ops {
+    size_t size; /* of the struct that begins with a struct protocol */
+    void (*data)(struct protocol *self, enum side side, struct slice bytes);
+    void (*gap)(struct protocol *self, enum side side, size_t len);
+    void (*flush)(struct protocol *self); /* optional */
+    void (*finish)(struct protocol *self);
+};
+
+static inline void *protocol_new(const struct protocol_ops *ops, struct session *session, int depth) {
+    struct protocol *self = budget_allocate(session->budget, ops->size);
+    *self = (struct protocol){ops, session, depth};
+    return self;
+}
+
+static inline void protocol_data(struct protocol *self, enum side side, struct slice bytes) {
+    if (bytes.len) {
+        self->ops->data(self, side, bytes);
+    }
+}
+
+static inline void protocol_flush(struct protocol *self) {
+    if (self && self->ops->flush) {
+        self->ops->flush(self);
+    }
+}
+
+static inline void protocol_free(struct protocol *self) {
+    if (self) {
+        self->ops->finish(self);
+        budget_free(self->session->budget, self, self->ops->size);
+    }
+}
+
+static inline void protocol_raw(struct protocol *self, enum side side, struct slice bytes) {
+    if (bytes.len) {
+        self->session->events->raw(self->session->context, side, bytes);
+    }
+}
+
+/* Picks one of the others from the first bytes. */
+struct protocol *sniffer_new(struct session *session, int depth);
+struct protocol *http1_new(struct session *session, int depth);
+/* `upgraded` is the exchange that asked for h2c and continues as stream 1, or NULL. */
+struct protocol *http2_new(struct session *session, int depth, void *upgraded);
+struct protocol *websocket_new(struct session *session, int depth);
+struct protocol *socks_new(struct session *session, int depth);
+struct protocol *tls_new(struct session *session, int depth);
+struct protocol *dns_stream_new(struct session *session, int depth);
+
+#define HTTP2_PREFACE "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"

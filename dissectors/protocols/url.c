@@ -1,0 +1,208 @@
+#include "egret/url.h"
+
+static uint16_t port_of_scheme(struct slice scheme) {
+    if (slice_is(scheme, "https") || slice_is(scheme, "wss")) {
+        return 443;
+    }
+    return slice_is(scheme, "ftp") ? 21 : 80;
+}
+
+static void read_authority(struct slice authority, struct url *url) {
+    size_t at_sign = slice_find_last_byte(authority, '@');
+    authority = slice_trim(slice_from(authority, at_sign < authority.len ? at_sign + 1 : 0));
+    if (slice_at(authority, 0) == '[') {
+        url->host = slice_from(slice_split(&authority, ']'), 1);
+        slice_split(&authority, ':');
+    } else if (slice_find_byte(authority, ':') != slice_find_last_byte(authority, ':')) {
+        url->host = slice_take(&authority, authority.len); /* IPv6 without its brackets */
+    } else {
+        url->host = slice_split(&authority, ':');
+    }
+    port_parse(authority, &url->port);
+}
+
+struct url url_parse_authority(struct slice text) {
+    struct url url = {NO_BYTES, NO_BYTES, NO_BYTES, 80};
+    read_authority(slice_first(text, slice_find_any(text, "/?#")), &url);
+    return url;
+}
+
+struct url url_parse(struct slice text) {
+    struct url url = {NO_BYTES, NO_BYTES, NO_BYTES, 80};
+    size_t scheme_len = 0;
+    while (is_alnum(slice_at(text, scheme_len)) || is_one_of(slice_at(text, scheme_len), "+-")) {
+        scheme_len++;
+    }
+    if (scheme_len && slice_starts(slice_from(text, scheme_len), ":/")) {
+        url.port = port_of_scheme(slice_take(&text, scheme_len));
+        do {
+            slice_take(&text, 1);
+        } while (slice_at(text, 0) == '/');
+        read_authority(slice_take(&text, slice_find_any(text, "/?#")), &url);
+    }
+    url.path = slice_split(&text, '?');
+    url.query = text;
+    return url;
+}
+
+/* Takes one byte, or one percent escape. */
+static int take_unescaped(struct slice *text) {
+    int high = hex_value(slice_at(*text, 1));
+    int low = hex_value(slice_at(*text, 2));
+    if (slice_at(*text, 0) == '%' && high >= 0 && low >= 0) {
+        slice_take(text, 3);
+        return high * 16 + low;
+    }
+    return slice_at(slice_take(text, 1), 0);
+}
+
+void percent_decode(struct slice text, struct buffer *out) {
+    while (text.len) {
+        buffer_add(out, slice_take(&text, slice_find_byte(text, '%')));
+        if (text.len) {
+            buffer_add_byte(out, take_unescaped(&text));
+        }
+    }
+}
+
+enum { UNMAPPED = -1, IGNORED = 0 };
+
+/* The part of IDNA's mapping (UTS 46) that can spell an address or an ASCII name. */
+static int ascii_of(uint32_t code) {
+    static const struct {
+        uint32_t first, last;
+        int ascii;
+    } ranges[] = {
+        {0xff01, 0xff5e, '!'}, {0x3002, 0x3002, '.'}, {0xff61, 0xff61, '.'}, {0x2460, 0x2468, '1'}, {0x24ea, 0x24ea, '0'}, {0x24b6, 0x24cf, 'a'}, {0x24d0, 0x24e9, 'a'}, {0x2080, 0x2089, '0'}, {0x2070, 0x2070, '0'}, {0x2074, 0x2079, '4'}, {0xb9, 0xb9, '1'}, {0xb2, 0xb3, '2'},
+    };
+    if (code >= 0x1d7ce && code <= 0x1d7ff) { /* five styles of mathematical digits */
+        return '0' + (int)(code - 0x1d7ce) % 10;
+    }
+    for (size_t i = 0; i < COUNT_OF(ranges); i++) {
+        if (code >= ranges[i].first && code <= ranges[i].last) {
+            return ranges[i].ascii + (int)(code - ranges[i].first);
+        }
+    }
+    return code == 0xad || code == 0x200b || code == 0x2060 || code == 0xfeff ? IGNORED : UNMAPPED;
+}
+
+/* Takes one character and gives what it stands for; an unmapped one is taken byte by byte. */
+static int take_mapped(struct slice *text) {
+    int lead = take_unescaped(text);
+    if (lead < 0xc2) {
+        return lead ? lead : '?';
+    }
+    struct slice rest = *text;
+    int followers = 1 + (lead >= 0xe0) + (lead >= 0xf0);
+    uint32_t code = (uint32_t)lead & (0x3fU >> followers);
+    for (int i = 0; i < followers; i++) {
+        code = code << 6 | ((uint32_t)take_unescaped(&rest) & 0x3f);
+    }
+    int ascii = ascii_of(code);
+    if (ascii == UNMAPPED) {
+        return lead;
+    }
+    *text = rest;
+    return ascii;
+}
+
+static bool parse_part(struct slice part, uint64_t *value) {
+    if (slice_starts(part, "0x")) {
+        *value = 0;
+        return part.len == 2 || slice_to_number(slice_from(part, 2), 16, value);
+    }
+    return slice_to_number(part, slice_at(part, 0) == '0' ? 8 : 10, value);
+}
+
+static void set_ipv4(struct address *address, uint64_t value) {
+    *address = (struct address)IPV4((uint8_t)(value >> 24), (uint8_t)(value >> 16), (uint8_t)(value >> 8), (uint8_t)value);
+}
+
+/* One to four numbers, each in its own base; the last fills the bytes that remain. */
+static bool parse_loose_ipv4(struct slice text, struct address *address) {
+    uint64_t total = 0;
+    for (unsigned bits = 32; bits > 0; bits -= 8) {
+        bool is_last = slice_find_byte(text, '.') == text.len;
+        uint64_t value;
+        if (!parse_part(slice_split(&text, '.'), &value) || value >> (is_last ? bits : 8)) {
+            return false;
+        }
+        if (is_last) {
+            set_ipv4(address, total | value);
+            return true;
+        }
+        total |= value << (bits - 8);
+    }
+    return false;
+}
+
+/* A number may have any count of leading zeros, which must not push the address out of `name`. */
+static bool is_surplus_zero(const char *name, size_t len, int c) {
+    struct slice text = slice_make(name, len);
+    size_t dot = slice_find_last_byte(text, '.');
+    struct slice label = slice_from(text, dot < len ? dot + 1 : 0);
+    return c == '0' && (slice_is(label, "0000000000000000") || slice_is(label, "0x0000000000000000"));
+}
+
+void host_parse(struct slice text, struct host *host) {
+    size_t len = 0;
+    struct slice without_zone = slice_first(text, slice_find_byte(text, '%'));
+    bool is_ipv6 = slice_find_byte(text, ':') < text.len && address_parse(without_zone, &host->address);
+    while (text.len && len + 1 < sizeof host->name) {
+        int c = take_mapped(&text);
+        if (c != IGNORED && !is_surplus_zero(host->name, len, c)) {
+            host->name[len++] = (char)to_lower(c);
+        }
+    }
+    len -= len && host->name[len - 1] == '.';
+    host->name[len] = '\0';
+    struct slice name = slice_make(host->name, len);
+    host->is_address = is_ipv6 || parse_loose_ipv4(slice_first(name, slice_find_any(name, " \t")), &host->address);
+}
+
+/* The last four numbers of `text`, between dots or dashes. */
+static bool parse_trailing_ipv4(struct slice text, struct address *address) {
+    uint64_t total = 0;
+    for (unsigned shift = 0; shift < 32; shift += 8) {
+        size_t start = text.len;
+        while (start > 0 && !is_one_of(slice_at(text, start - 1), ".-")) {
+            start--;
+        }
+        uint64_t value;
+        if (!slice_to_number(slice_from(text, start), 10, &value) || value > 255) {
+            return false;
+        }
+        total |= value << shift;
+        text = slice_first(text, size_less(start, 1));
+    }
+    set_ipv4(address, total);
+    return true;
+}
+
+static bool parse_last_label(struct slice text, struct address *address) {
+    size_t dot = slice_find_last_byte(text, '.');
+    struct slice label = slice_from(text, dot < text.len ? dot + 1 : 0);
+    uint64_t value;
+    if (!is_alnum(slice_at(label, label.len - 9)) && label.len >= 8 && slice_to_number(slice_last(label, 8), 16, &value)) {
+        set_ipv4(address, value);
+        return true;
+    }
+    char colons[ADDRESS_TEXT_SIZE];
+    slice_to_string(label, colons, sizeof colons);
+    for (char *dash = strchr(colons, '-'); dash; dash = strchr(dash, '-')) {
+        *dash = ':';
+    }
+    return address_parse(slice_of(colons), address);
+}
+
+bool host_wildcard_address(const char *name, struct address *address) {
+    static const char *const services[] = {".nip.io", ".sslip.io", ".xip.io"};
+    struct slice text = slice_of(name);
+    for (size_t i = 0; i < COUNT_OF(services); i++) {
+        if (slice_ends_nocase(text, services[i])) {
+            text.len -= strlen(services[i]);
+            return parse_trailing_ipv4(text, address) || parse_last_label(text, address);
+        }
+    }
+    return false;
+}

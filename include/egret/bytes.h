@@ -1,0 +1,226 @@
+/* Slices and the checked reader: the way to bytes that came from the wire.
+ *
+ * A slice borrows its bytes. Every operation clamps to the slice, so an offset or a length taken
+ * from a packet can give a wrong answer but never an overrun. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+#define KIB ((size_t)1024)
+#define MIB (1024 * KIB)
+
+struct slice {
+    const uint8_t *data;
+    size_t len;
+};
+
+#define SLICE(literal) ((struct slice){(const uint8_t *)("" literal), sizeof(literal) - 1})
+#define NO_BYTES SLICE("")
+
+static inline size_t size_min(size_t a, size_t b) { return a < b ? a : b; }
+static inline size_t size_max(size_t a, size_t b) { return a > b ? a : b; }
+/* a - b, or 0 if that would be negative. */
+static inline size_t size_less(size_t a, size_t b) { return a > b ? a - b : 0; }
+
+static inline bool is_digit(int c) { return c >= '0' && c <= '9'; }
+static inline bool is_upper(int c) { return c >= 'A' && c <= 'Z'; }
+static inline bool is_lower(int c) { return c >= 'a' && c <= 'z'; }
+static inline bool is_alnum(int c) { return is_digit(c) || is_upper(c) || is_lower(c); }
+static inline bool is_space(int c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+static inline bool is_one_of(int c, const char *set) { return c > 0 && strchr(set, c); }
+static inline int to_lower(int c) { return is_upper(c) ? c + ('a' - 'A') : c; }
+
+/* The value of a hex digit, or -1. */
+static inline int hex_value(int c) {
+    int letter = c | 0x20;
+    if (is_digit(c)) {
+        return c - '0';
+    }
+    return letter >= 'a' && letter <= 'f' ? letter - 'a' + 10 : -1;
+}
+
+static inline struct slice slice_make(const void *data, size_t len) {
+    return (struct slice){data, len};
+}
+
+static inline struct slice slice_of(const char *text) {
+    return text ? slice_make(text, strlen(text)) : NO_BYTES;
+}
+
+/* The byte at `index`, or -1 outside the slice (index - 1 at the start is outside too). */
+static inline int slice_at(struct slice s, size_t index) { return index < s.len ? s.data[index] : -1; }
+
+static inline struct slice slice_first(struct slice s, size_t count) {
+    return slice_make(s.data, size_min(s.len, count));
+}
+
+static inline struct slice slice_from(struct slice s, size_t start) {
+    size_t skip = size_min(s.len, start);
+    return skip ? slice_make(s.data + skip, s.len - skip) : s;
+}
+
+static inline struct slice slice_last(struct slice s, size_t count) {
+    return slice_from(s, size_less(s.len, count));
+}
+
+static inline struct slice slice_range(struct slice s, size_t start, size_t end) {
+    return slice_from(slice_first(s, end), start);
+}
+
+/* Removes up to `count` bytes from the front of `rest` and returns them. */
+static inline struct slice slice_take(struct slice *rest, size_t count) {
+    struct slice taken = slice_first(*rest, count);
+    *rest = slice_from(*rest, count);
+    return taken;
+}
+
+static inline bool slice_equal(struct slice a, struct slice b) {
+    return a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len) == 0);
+}
+
+static inline bool slice_equal_nocase(struct slice a, struct slice b) {
+    if (a.len != b.len) {
+        return false;
+    }
+    for (size_t i = 0; i < a.len; i++) {
+        if (to_lower(a.data[i]) != to_lower(b.data[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Protocol keywords: compared without regard to case. */
+static inline bool slice_is(struct slice s, const char *word) {
+    return slice_equal_nocase(s, slice_of(word));
+}
+
+static inline bool slice_starts(struct slice s, const char *prefix) {
+    return slice_equal(slice_first(s, strlen(prefix)), slice_of(prefix));
+}
+
+static inline bool slice_starts_nocase(struct slice s, const char *prefix) {
+    return slice_is(slice_first(s, strlen(prefix)), prefix);
+}
+
+static inline bool slice_ends_nocase(struct slice s, const char *suffix) {
+    return slice_is(slice_last(s, strlen(suffix)), suffix);
+}
+
+/* The searches return an offset, or s.len when there is no match. */
+static inline size_t slice_find_byte(struct slice s, int byte) {
+    const uint8_t *found = s.len ? memchr(s.data, byte, s.len) : NULL;
+    return found ? (size_t)(found - s.data) : s.len;
+}
+
+size_t slice_find_last_byte(struct slice s, int byte);
+size_t slice_find_any(struct slice s, const char *bytes);
+size_t slice_find(struct slice s, struct slice needle);
+bool slice_contains(struct slice s, const char *needle);
+bool slice_contains_nocase(struct slice s, const char *needle);
+
+/* Returns what precedes the first `separator`, and leaves in `rest` what follows it. */
+static inline struct slice slice_split(struct slice *rest, int separator) {
+    struct slice head = slice_take(rest, slice_find_byte(*rest, separator));
+    *rest = slice_from(*rest, 1);
+    return head;
+}
+
+static inline struct slice slice_trim(struct slice s) {
+    while (is_space(slice_at(s, 0))) {
+        s = slice_from(s, 1);
+    }
+    while (is_space(slice_at(s, s.len - 1))) {
+        s.len--;
+    }
+    return s;
+}
+
+/* The whole slice as a number in `base` (16 at most), below 2^62. */
+bool slice_to_number(struct slice s, unsigned base, uint64_t *value);
+/* Case-insensitive match of the whole text; `*` stands for any run. */
+bool slice_glob(struct slice text, const char *pattern);
+size_t slice_distinct_bytes(struct slice s);
+/* Copies as much as fits, NUL-terminated. */
+void slice_to_string(struct slice s, char *out, size_t size);
+
+/* Reads fields in order. A read past the end gives zeros and sets `failed` for good, so a parser
+ * reads a whole header and checks once. */
+struct reader {
+    struct slice rest;
+    bool failed;
+};
+
+static inline struct reader reader_of(struct slice s) { return (struct reader){s, false}; }
+
+static inline struct slice read_bytes(struct reader *r, size_t count) {
+    if (count > r->rest.len) {
+        r->failed = true;
+        r->rest.len = 0;
+        return NO_BYTES;
+    }
+    struct slice taken = slice_make(r->rest.data, count);
+    r->rest = slice_make(r->rest.data + count, r->rest.len - count);
+    return taken;
+}
+
+static inline void read_skip(struct reader *r, size_t count) { (void)read_bytes(r, count); }
+
+static inline void read_into(struct reader *r, void *out, size_t count) {
+    struct slice bytes = read_bytes(r, count);
+    if (bytes.len == count) {
+        memcpy(out, bytes.data, count);
+    } else {
+        memset(out, 0, count);
+    }
+}
+
+static inline uint8_t read_u8(struct reader *r) {
+    uint8_t value;
+    read_into(r, &value, 1);
+    return value;
+}
+
+static inline uint16_t read_be16(struct reader *r) {
+    uint8_t b[2];
+    read_into(r, b, sizeof b);
+    return (uint16_t)(b[0] << 8 | b[1]);
+}
+
+static inline uint32_t read_be24(struct reader *r) {
+    uint32_t high = read_u8(r);
+    return high << 16 | read_be16(r);
+}
+
+static inline uint32_t read_be32(struct reader *r) {
+    uint8_t b[4];
+    read_into(r, b, sizeof b);
+    return (uint32_t)b[0] << 24 | (uint32_t)b[1] << 16 | (uint32_t)b[2] << 8 | b[3];
+}
+
+static inline uint64_t read_be64(struct reader *r) {
+    uint64_t high = read_be32(r);
+    return high << 32 | read_be32(r);
+}
+
+static inline uint16_t read_u16(struct reader *r, bool big_endian) {
+    uint16_t value = read_be16(r);
+    return big_endian ? value : __builtin_bswap16(value);
+}
+
+static inline uint32_t read_u32(struct reader *r, bool big_endian) {
+    uint32_t value = read_be32(r);
+    return big_endian ? value : __builtin_bswap32(value);
+}
+
+/* A field behind a one-byte or two-byte length, as a reader that cannot reach its neighbours. */
+static inline struct reader read_sized(struct reader *r, size_t width) {
+    size_t len = width == 1 ? read_u8(r) : read_be16(r);
+    struct slice field = read_bytes(r, len);
+    return (struct reader){field, r->failed};
+}

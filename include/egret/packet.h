@@ -1,0 +1,56 @@
+/* From a captured frame to the innermost TCP segment or UDP datagram. */
+#pragma once
+
+#include "egret/address.h"
+#include "egret/counters.h"
+#include "egret/limits.h"
+
+/* Where and when a packet was captured. */
+struct stamp {
+    int64_t time;         /* microseconds since 1970 */
+    uint64_t number : 44; /* counts from 1 in each file or interface, as Wireshark does */
+    uint64_t source : 20; /* which file or interface */
+};
+
+struct frame {
+    struct slice bytes;
+    size_t wire_len;
+    int link_type; /* a LINKTYPE_ or DLT_ number */
+    struct stamp stamp;
+};
+
+enum transport { TRANSPORT_TCP = 6, TRANSPORT_UDP = 17 };
+enum tcp_flag { TCP_FLAG_FIN = 1, TCP_FLAG_SYN = 2, TCP_FLAG_RST = 4, TCP_FLAG_ACK = 16 };
+enum tunnel { TUNNEL_NONE, TUNNEL_VXLAN, TUNNEL_GENEVE, TUNNEL_GRE, TUNNEL_ERSPAN, TUNNEL_IP };
+enum { DNS_PORT = 53 };
+
+/* The innermost VLAN tag and the innermost tunnel. */
+struct encapsulation {
+    uint32_t tunnel_id;
+    uint16_t vlan;
+    uint8_t tunnel; /* enum tunnel */
+};
+
+struct packet {
+    struct stamp stamp;
+    struct slice payload;
+    struct endpoint source, destination;
+    struct encapsulation encapsulation;
+    uint32_t seq, ack;
+    uint32_t missing; /* payload bytes that a snap length cut off */
+    uint8_t transport, tcp_flags;
+};
+
+struct packet_decoder;
+
+/* The decoder borrows `limits` and `counters`. */
+struct packet_decoder *packet_decoder_new(const struct limits *limits, struct counters *counters, uint64_t seed);
+/* Counts the fragments that are still waiting as lost. */
+void packet_decoder_free(struct packet_decoder *decoder);
+
+/* True if the frame gives a packet; anything else is counted. `now` never runs backwards. The
+ * payload points into the frame or the decoder, and lasts until the next call. */
+bool packet_decode(struct packet_decoder *decoder, const struct frame *frame, int64_t now, struct packet *packet);
+
+bool link_type_supported(int link_type);
+const char *tunnel_name(enum tunnel tunnel);

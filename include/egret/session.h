@@ -1,0 +1,64 @@
+/* What travels in one TCP connection: ordered bytes in, messages out.
+ *
+ * The protocol is told from the bytes, on any port, and again inside every tunnel and upgrade.
+ * Bytes that no parser claims come out as `raw`, so nothing passes unseen. */
+#pragma once
+
+#include "egret/dns.h"
+#include "egret/http.h"
+#include "egret/tcp.h"
+
+enum side { CLIENT, SERVER };
+
+struct tls_hello {
+    struct slice server_name, first_protocol;
+    uint16_t version; /* the highest offered */
+};
+
+/* Slices last for the call only. */
+struct session_events {
+    /* Opens an exchange and returns its handle. `head` is NULL if only the reply was seen. */
+    void *(*request)(void *context, const struct http_head *head);
+    void (*response)(void *exchange, const struct http_head *head); /* the final one, or 101 */
+    void (*body)(void *exchange, enum side side, struct slice bytes);
+    void (*body_gap)(void *exchange, enum side side);
+    void (*body_end)(void *exchange, enum side side);
+    void (*exchange_end)(void *exchange); /* always the handle's last use */
+
+    /* A SOCKS or CONNECT request: what follows is meant for this host, unless it is refused. */
+    void (*tunnel)(void *context, struct slice host, uint16_t port);
+    void (*tunnel_refused)(void *context);
+
+    void (*tls_hello)(void *context, const struct tls_hello *hello);
+    void (*tls_sent)(void *context, size_t len); /* application data from the client */
+    void (*dns)(void *context, enum side side, const struct dns_message *message);
+    void (*websocket)(void *context, enum side side, struct slice bytes, bool ends_message);
+    void (*raw)(void *context, enum side side, struct slice bytes);
+};
+
+/* The caller fills in the first group and zeroes the rest. */
+struct session {
+    const struct session_events *events;
+    void *context;
+    const struct limits *limits;
+    struct counters *counters;
+    struct budget *budget;
+    bool on_dns_port;
+    bool midstream; /* the start of the connection was not seen */
+
+    struct position at;  /* of the piece being parsed */
+    size_t piece_len;
+    bool ignores[2];     /* nothing more from this side can matter */
+    bool holds_bytes;    /* session_flush() has something to do */
+    struct protocol *protocol;
+};
+
+void session_data(struct session *session, enum side side, struct slice bytes, const struct position *at);
+void session_gap(struct session *session, enum side side, size_t len);
+/* Shows as raw the bytes that wait only because they might yet turn out to be HTTP. */
+void session_flush(struct session *session);
+/* Ends what is open and frees it. */
+void session_finish(struct session *session);
+
+/* Whether these bytes plainly start a message, and if so which side sends such a one. */
+bool session_recognise(struct slice bytes, enum side *side);
