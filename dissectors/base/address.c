@@ -7,7 +7,8 @@ enum { V4_PREFIX = 96 };
 
 bool address_is_loopback(const struct address *address) {
     static const struct address v6_loopback = {{[15] = 1}};
-    return address_is_v4(address) ? address->bytes[12] == 127 : address_equal(address, &v6_loopback);
+    return address_is_v4(address) ? address->bytes[12] == 127
+                                  : address_equal(address, &v6_loopback);
 }
 
 struct address address_unwrap(const struct address *address) {
@@ -43,7 +44,8 @@ bool address_parse(struct slice text, struct address *address) {
         return false;
     }
     *address = (struct address)IPV4(0, 0, 0, 0);
-    return inet_pton(AF_INET, string, address->bytes + 12) == 1 || inet_pton(AF_INET6, string, address->bytes) == 1;
+    return inet_pton(AF_INET, string, address->bytes + 12) == 1 ||
+           inet_pton(AF_INET6, string, address->bytes) == 1;
 }
 
 bool network_parse(struct slice text, struct network *network) {
@@ -51,7 +53,8 @@ bool network_parse(struct slice text, struct network *network) {
     struct slice base = slice_split(&text, '/');
     uint64_t implied = slice_find_byte(base, ':') < base.len ? 0 : V4_PREFIX;
     uint64_t prefix = 128 - implied;
-    if (!address_parse(base, &network->address) || (has_prefix && !slice_to_number(text, 10, &prefix)) || prefix + implied > 128) {
+    if (!address_parse(base, &network->address) ||
+        (has_prefix && !slice_to_number(text, 10, &prefix)) || prefix + implied > 128) {
         return false;
     }
     network->prefix = (uint8_t)(prefix + implied);
@@ -75,7 +78,8 @@ bool endpoint_parse(struct slice text, struct endpoint *endpoint) {
     } else if (slice_find_byte(host, ':') < host.len) {
         return false;
     }
-    return address_parse(host, &endpoint->address) && port_parse(slice_from(text, colon + 1), &endpoint->port);
+    return address_parse(host, &endpoint->address) &&
+           port_parse(slice_from(text, colon + 1), &endpoint->port);
 }
 
 char *address_format(const struct address *address, char out[ADDRESS_TEXT_SIZE]) {
@@ -96,6 +100,7 @@ char *network_format(const struct network *network, char out[ENDPOINT_TEXT_SIZE]
 char *endpoint_format(const struct endpoint *endpoint, char out[ENDPOINT_TEXT_SIZE]) {
     char host[ADDRESS_TEXT_SIZE];
     address_format(&endpoint->address, host);
-    snprintf(out, ENDPOINT_TEXT_SIZE, address_is_v4(&endpoint->address) ? "%s:%u" : "[%s]:%u", host, endpoint->port);
+    snprintf(out, ENDPOINT_TEXT_SIZE, address_is_v4(&endpoint->address) ? "%s:%u" : "[%s]:%u", host,
+             endpoint->port);
     return out;
 }

@@ -4,7 +4,8 @@
 
 void *require_memory(void *pointer) {
     if (!pointer) {
-        fputs("egret: out of memory: give egret more, or lower the `limits` in its configuration\n", stderr);
+        fputs("egret: out of memory: give egret more, or lower the `limits` in its configuration\n",
+              stderr);
         _Exit(2);
     }
     return pointer;

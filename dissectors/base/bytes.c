@@ -13,7 +13,8 @@ size_t slice_find_any(struct slice s, const char *bytes) {
 }
 
 size_t slice_find(struct slice s, struct slice needle) {
-    const uint8_t *found = s.len && needle.len ? memmem(s.data, s.len, needle.data, needle.len) : NULL;
+    const uint8_t *found =
+        s.len && needle.len ? memmem(s.data, s.len, needle.data, needle.len) : NULL;
     return found ? (size_t)(found - s.data) : s.len;
 }
 

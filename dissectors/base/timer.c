@@ -4,8 +4,10 @@ static struct timer *first_timer(const struct timer_queue *queue) {
     return queue->timers.first ? CONTAINER_OF(queue->timers.first, struct timer, link) : NULL;
 }
 
-void timer_queue_init(struct timer_queue *queue, struct clock *clock, int64_t duration, timer_handler *expire) {
-    *queue = (struct timer_queue){.duration = duration, .expire = expire, .clock = clock, .next = clock->queues};
+void timer_queue_init(struct timer_queue *queue, struct clock *clock, int64_t duration,
+                      timer_handler *expire) {
+    *queue = (struct timer_queue){
+        .duration = duration, .expire = expire, .clock = clock, .next = clock->queues};
     clock->queues = queue;
 }
 

@@ -41,7 +41,8 @@ static void give_up(struct timer *timer) {
     datagram_free(datagram);
 }
 
-void fragment_table_init(struct fragment_table *table, size_t cap, struct counters *counters, uint64_t seed) {
+void fragment_table_init(struct fragment_table *table, size_t cap, struct counters *counters,
+                         uint64_t seed) {
     *table = (struct fragment_table){.counters = counters, .cap = cap, .seed = seed};
     timer_queue_init(&table->timeouts, &table->clock, FRAGMENT_TIMEOUT, give_up);
 }
@@ -54,7 +55,7 @@ void fragment_table_free(struct fragment_table *table) {
 
 static struct datagram *find_or_add(struct fragment_table *table, const struct fragment_key *key) {
     uint64_t hash = HASH_OBJECT(*key, table->seed);
-    TABLE_EACH(node, &table->table, hash) {
+    TABLE_EACH (node, &table->table, hash) {
         struct datagram *datagram = CONTAINER_OF(node, struct datagram, node);
         if (memcmp(&datagram->key, key, sizeof *key) == 0) {
             return datagram;

@@ -29,7 +29,8 @@ struct fragment_table {
     uint64_t seed;
 };
 
-void fragment_table_init(struct fragment_table *table, size_t cap, struct counters *counters, uint64_t seed);
+void fragment_table_init(struct fragment_table *table, size_t cap, struct counters *counters,
+                         uint64_t seed);
 void fragment_table_free(struct fragment_table *table);
 /* True if this completes a packet, whose payload then lasts until the next call. */
 bool fragment_add(struct fragment_table *table, struct fragment *fragment, struct slice *whole);

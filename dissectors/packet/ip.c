@@ -2,7 +2,15 @@
 #include "layers.h"
 
 enum {
-    PROTOCOL_HOP_BY_HOP = 0, PROTOCOL_IPV4 = 4, PROTOCOL_IPV6 = 41, PROTOCOL_ROUTING = 43, PROTOCOL_FRAGMENT = 44, PROTOCOL_GRE = 47, PROTOCOL_AUTHENTICATION = 51, PROTOCOL_OPTIONS = 60, PROTOCOL_MPLS = 137,
+    PROTOCOL_HOP_BY_HOP = 0,
+    PROTOCOL_IPV4 = 4,
+    PROTOCOL_IPV6 = 41,
+    PROTOCOL_ROUTING = 43,
+    PROTOCOL_FRAGMENT = 44,
+    PROTOCOL_GRE = 47,
+    PROTOCOL_AUTHENTICATION = 51,
+    PROTOCOL_OPTIONS = 60,
+    PROTOCOL_MPLS = 137,
 };
 
 /* Drops link padding and an FCS, or notes how much a snap length or a mirror cut off. */
@@ -61,7 +69,9 @@ static enum layer ipv4(struct walk *walk) {
         set_payload_len(walk, total_len - header_len);
     }
     if (placement & 0x3fff) {
-        struct fragment fragment = {.key = {.id = id, .protocol = protocol}, .offset = (size_t)(placement & 0x1fff) * 8, .is_last = !(placement & 0x2000)};
+        struct fragment fragment = {.key = {.id = id, .protocol = protocol},
+                                    .offset = (size_t)(placement & 0x1fff) * 8,
+                                    .is_last = !(placement & 0x2000)};
         if (!reassemble(walk, &fragment)) {
             return LAYER_ACCOUNTED;
         }
@@ -100,7 +110,8 @@ static enum layer ipv6(struct walk *walk) {
             if (!ipv6_fragment(walk, &next)) {
                 return LAYER_ACCOUNTED;
             }
-        } else if (header == PROTOCOL_HOP_BY_HOP || header == PROTOCOL_ROUTING || header == PROTOCOL_OPTIONS || header == PROTOCOL_AUTHENTICATION) {
+        } else if (header == PROTOCOL_HOP_BY_HOP || header == PROTOCOL_ROUTING ||
+                   header == PROTOCOL_OPTIONS || header == PROTOCOL_AUTHENTICATION) {
             next = read_u8(r);
             size_t unit = header == PROTOCOL_AUTHENTICATION ? 4 : 8;
             read_skip(r, read_u8(r) * unit + 6);

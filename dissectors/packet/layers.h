@@ -5,10 +5,20 @@
 #include "fragments.h"
 
 enum layer {
-    LAYER_ETHERNET, LAYER_VLAN, LAYER_MPLS, LAYER_PPPOE, LAYER_PPP, LAYER_IP, LAYER_GRE, LAYER_VXLAN, LAYER_GENEVE, LAYER_TCP, LAYER_UDP,
+    LAYER_ETHERNET,
+    LAYER_VLAN,
+    LAYER_MPLS,
+    LAYER_PPPOE,
+    LAYER_PPP,
+    LAYER_IP,
+    LAYER_GRE,
+    LAYER_VXLAN,
+    LAYER_GENEVE,
+    LAYER_TCP,
+    LAYER_UDP,
     /* The ways in which a walk ends. */
     LAYER_DONE,
-    LAYER_OTHER,     /* well-formed, but nothing that egret reads */
+    LAYER_OTHER, /* well-formed, but nothing that egret reads */
     LAYER_INVALID,
     LAYER_ACCOUNTED, /* held as a fragment, or counted already */
 };

@@ -89,7 +89,8 @@ static enum layer link_raw(struct walk *walk) {
 static enum layer link_loopback(struct walk *walk) {
     uint32_t word = read_be32(&walk->reader);
     uint32_t family = word > 0xffff ? __builtin_bswap32(word) : word;
-    bool is_ip = family == 2 || family == 10 || family == 23 || family == 24 || family == 28 || family == 30;
+    bool is_ip =
+        family == 2 || family == 10 || family == 23 || family == 24 || family == 28 || family == 30;
     return is_ip ? LAYER_IP : LAYER_OTHER;
 }
 

@@ -1,6 +1,7 @@
 #include "layers.h"
 
-struct packet_decoder *packet_decoder_new(const struct limits *limits, struct counters *counters, uint64_t seed) {
+struct packet_decoder *packet_decoder_new(const struct limits *limits, struct counters *counters,
+                                          uint64_t seed) {
     struct packet_decoder *decoder = allocate(sizeof *decoder);
     decoder->limits = limits;
     decoder->counters = counters;
@@ -48,12 +49,24 @@ static enum layer udp(struct walk *walk) {
 }
 
 static enum layer (*const steps[LAYER_DONE])(struct walk *) = {
-    [LAYER_ETHERNET] = link_ethernet, [LAYER_VLAN] = link_vlan, [LAYER_MPLS] = link_mpls, [LAYER_PPPOE] = link_pppoe, [LAYER_PPP] = link_ppp, [LAYER_IP] = ip_decode, [LAYER_GRE] = tunnel_gre, [LAYER_VXLAN] = tunnel_vxlan, [LAYER_GENEVE] = tunnel_geneve, [LAYER_TCP] = tcp, [LAYER_UDP] = udp,
+    [LAYER_ETHERNET] = link_ethernet,
+    [LAYER_VLAN] = link_vlan,
+    [LAYER_MPLS] = link_mpls,
+    [LAYER_PPPOE] = link_pppoe,
+    [LAYER_PPP] = link_ppp,
+    [LAYER_IP] = ip_decode,
+    [LAYER_GRE] = tunnel_gre,
+    [LAYER_VXLAN] = tunnel_vxlan,
+    [LAYER_GENEVE] = tunnel_geneve,
+    [LAYER_TCP] = tcp,
+    [LAYER_UDP] = udp,
 };
 
-bool packet_decode(struct packet_decoder *decoder, const struct frame *frame, int64_t now, struct packet *packet) {
+bool packet_decode(struct packet_decoder *decoder, const struct frame *frame, int64_t now,
+                   struct packet *packet) {
     struct counters *counters = decoder->counters;
-    struct walk walk = {decoder, packet, reader_of(frame->bytes), size_less(frame->wire_len, frame->bytes.len), 0};
+    struct walk walk = {decoder, packet, reader_of(frame->bytes),
+                        size_less(frame->wire_len, frame->bytes.len), 0};
     packet->stamp = frame->stamp;
     packet->encapsulation = (struct encapsulation){0};
     if (decoder->fragments.table.count) {

@@ -78,5 +78,6 @@ enum layer tunnel_gre(struct walk *walk) {
     if (type == ERSPAN_1_OR_2 || type == ERSPAN_3) {
         return erspan(walk, type == ERSPAN_3);
     }
-    return tunnel_enter(walk, TUNNEL_GRE, key, r->rest.len ? layer_of_ethertype(type) : LAYER_OTHER);
+    return tunnel_enter(walk, TUNNEL_GRE, key,
+                        r->rest.len ? layer_of_ethertype(type) : LAYER_OTHER);
 }

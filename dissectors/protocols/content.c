@@ -8,7 +8,12 @@
 /* So much output is allowed whatever the ratio: small bodies compress without bound. */
 #define RATIO_GRACE (64 * KIB)
 #define ZLIB_STATE_SIZE (40 * KIB)
-enum { OUTPUT_SIZE = 16384, ZSTD_WINDOW_LOG = 23 /* RFC 9659 */, ZLIB_WINDOW_LOG = 15, ZLIB_DETECT_HEADER = 32 };
+enum {
+    OUTPUT_SIZE = 16384,
+    ZSTD_WINDOW_LOG = 23 /* RFC 9659 */,
+    ZLIB_WINDOW_LOG = 15,
+    ZLIB_DETECT_HEADER = 32
+};
 
 enum result { WANTS_MORE, ENDED, FAILED };
 
@@ -35,7 +40,8 @@ static enum coding coding_named(struct slice name) {
     if (slice_is(name, "zstd")) {
         return CODING_ZSTD;
     }
-    bool is_plain = !name.len || slice_is(name, "identity") || slice_is(name, "chunked") || slice_is(name, "aws-chunked");
+    bool is_plain = !name.len || slice_is(name, "identity") || slice_is(name, "chunked") ||
+                    slice_is(name, "aws-chunked");
     return is_plain ? CODING_NONE : CODING_UNKNOWN;
 }
 
@@ -81,13 +87,15 @@ static bool has_zlib_header(const uint8_t bytes[2]) {
 
 static void start_stage(struct content_stage *stage) {
     if (stage->coding == CODING_BROTLI) {
-        stage->brotli = require_memory(BrotliDecoderCreateInstance(brotli_allocate, brotli_release, stage));
+        stage->brotli =
+            require_memory(BrotliDecoderCreateInstance(brotli_allocate, brotli_release, stage));
     } else if (stage->coding == CODING_ZSTD) {
         stage->zstd = require_memory(ZSTD_createDStream());
         ZSTD_DCtx_setParameter(stage->zstd, ZSTD_d_windowLogMax, ZSTD_WINDOW_LOG);
     } else {
         bool wrapped = stage->coding == CODING_ZLIB && has_zlib_header(stage->opening);
-        int status = inflateInit2(&stage->zlib, wrapped ? ZLIB_WINDOW_LOG + ZLIB_DETECT_HEADER : -ZLIB_WINDOW_LOG);
+        int status = inflateInit2(&stage->zlib, wrapped ? ZLIB_WINDOW_LOG + ZLIB_DETECT_HEADER
+                                                        : -ZLIB_WINDOW_LOG);
         require_memory(status == Z_OK ? stage : NULL);
         inflateValidate(&stage->zlib, 0); /* a wrong checksum does not undo what was sent */
         charge(stage, ZLIB_STATE_SIZE);
@@ -105,7 +113,8 @@ static void stop_stage(struct content_stage *stage) {
     *stage = (struct content_stage){.next = stage->next, .content = stage->content};
 }
 
-static enum result run_zlib(struct content_stage *stage, struct slice *input, uint8_t *out, size_t *len) {
+static enum result run_zlib(struct content_stage *stage, struct slice *input, uint8_t *out,
+                            size_t *len) {
     z_stream *z = &stage->zlib;
     z->next_in = input->data;
     z->avail_in = (uInt)input->len;
@@ -120,9 +129,11 @@ static enum result run_zlib(struct content_stage *stage, struct slice *input, ui
     return status == Z_OK || status == Z_BUF_ERROR || status == Z_STREAM_END ? WANTS_MORE : FAILED;
 }
 
-static enum result run_brotli(struct content_stage *stage, struct slice *input, uint8_t *out, size_t *len) {
+static enum result run_brotli(struct content_stage *stage, struct slice *input, uint8_t *out,
+                              size_t *len) {
     size_t room = OUTPUT_SIZE;
-    BrotliDecoderResult status = BrotliDecoderDecompressStream(stage->brotli, &input->len, &input->data, &room, &out, NULL);
+    BrotliDecoderResult status =
+        BrotliDecoderDecompressStream(stage->brotli, &input->len, &input->data, &room, &out, NULL);
     *len = OUTPUT_SIZE - room;
     if (status == BROTLI_DECODER_RESULT_ERROR) {
         return FAILED;
@@ -130,7 +141,8 @@ static enum result run_brotli(struct content_stage *stage, struct slice *input, 
     return status == BROTLI_DECODER_RESULT_SUCCESS ? ENDED : WANTS_MORE;
 }
 
-static enum result run_zstd(struct content_stage *stage, struct slice *input, void *out, size_t *len) {
+static enum result run_zstd(struct content_stage *stage, struct slice *input, void *out,
+                            size_t *len) {
     ZSTD_inBuffer from = {input->data, input->len, 0};
     ZSTD_outBuffer to = {out, OUTPUT_SIZE, 0};
     size_t status = ZSTD_decompressStream(stage->zstd, &to, &from);
@@ -140,7 +152,8 @@ static enum result run_zstd(struct content_stage *stage, struct slice *input, vo
     return ZSTD_isError(status) ? FAILED : WANTS_MORE;
 }
 
-static enum result run(struct content_stage *stage, struct slice *input, uint8_t *out, size_t *len) {
+static enum result run(struct content_stage *stage, struct slice *input, uint8_t *out,
+                       size_t *len) {
     if (stage->brotli) {
         return run_brotli(stage, input, out, len);
     }
@@ -148,7 +161,8 @@ static enum result run(struct content_stage *stage, struct slice *input, uint8_t
 }
 
 static void emit(struct content *content, struct slice bytes, content_sink *sink, void *context) {
-    struct slice allowed = slice_first(bytes, size_less(content->limits->body_bytes, content->produced));
+    struct slice allowed =
+        slice_first(bytes, size_less(content->limits->body_bytes, content->produced));
     content->produced += allowed.len;
     if (allowed.len) {
         sink(context, allowed);
@@ -162,15 +176,19 @@ static void emit(struct content *content, struct slice bytes, content_sink *sink
 /* All stages count, so that a bomb in one coding cannot hide behind another that yields nothing. */
 static void check_ratio(struct content *content, size_t len) {
     content->expanded += len;
-    if (content->expanded > RATIO_GRACE + content->consumed * content->limits->decompression_ratio && !content->stopped) {
+    if (content->expanded >
+            RATIO_GRACE + content->consumed * content->limits->decompression_ratio &&
+        !content->stopped) {
         content->counters->limit_decompression++;
         content->stopped = true;
     }
 }
 
-static void feed(struct content *content, struct content_stage *stage, struct slice bytes, content_sink *sink, void *context);
+static void feed(struct content *content, struct content_stage *stage, struct slice bytes,
+                 content_sink *sink, void *context);
 
-static void decode(struct content_stage *stage, struct slice bytes, content_sink *sink, void *context) {
+static void decode(struct content_stage *stage, struct slice bytes, content_sink *sink,
+                   void *context) {
     struct content *content = stage->content;
     struct slice rest = bytes;
     uint8_t out[OUTPUT_SIZE];
@@ -190,7 +208,8 @@ static void decode(struct content_stage *stage, struct slice bytes, content_sink
     }
 }
 
-static void feed(struct content *content, struct content_stage *stage, struct slice bytes, content_sink *sink, void *context) {
+static void feed(struct content *content, struct content_stage *stage, struct slice bytes,
+                 content_sink *sink, void *context) {
     if (!stage) {
         emit(content, bytes, sink, context);
         return;
@@ -212,7 +231,8 @@ static void feed(struct content *content, struct content_stage *stage, struct sl
     decode(stage, bytes, sink, context);
 }
 
-void content_init(struct content *content, struct codings codings, const struct limits *limits, struct counters *counters, struct budget *budget) {
+void content_init(struct content *content, struct codings codings, const struct limits *limits,
+                  struct counters *counters, struct budget *budget) {
     *content = (struct content){.limits = limits, .counters = counters, .budget = budget};
     for (size_t i = 0; i < codings.count; i++) {
         if (codings.list[i] == CODING_UNKNOWN) {
@@ -220,7 +240,8 @@ void content_init(struct content *content, struct codings codings, const struct 
             continue;
         }
         struct content_stage *stage = budget_allocate(budget, sizeof *stage);
-        *stage = (struct content_stage){.next = content->stages, .content = content, .coding = codings.list[i]};
+        *stage = (struct content_stage){
+            .next = content->stages, .content = content, .coding = codings.list[i]};
         content->stages = stage;
     }
 }

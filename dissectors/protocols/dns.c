@@ -77,11 +77,16 @@ bool dns_parse(struct slice bytes, struct dns_message *message) {
 }
 
 const char *dns_type_name(uint16_t type) {
-    static const char *const names[256] = {[1] = "A", [2] = "NS", [5] = "CNAME", [6] = "SOA", [10] = "NULL", [12] = "PTR", [15] = "MX", [16] = "TXT", [28] = "AAAA", [33] = "SRV", [35] = "NAPTR", [43] = "DS", [48] = "DNSKEY", [64] = "SVCB", [65] = "HTTPS", [252] = "AXFR", [255] = "ANY"};
+    static const char *const names[256] = {
+        [1] = "A",      [2] = "NS",   [5] = "CNAME",   [6] = "SOA",   [10] = "NULL",
+        [12] = "PTR",   [15] = "MX",  [16] = "TXT",    [28] = "AAAA", [33] = "SRV",
+        [35] = "NAPTR", [43] = "DS",  [48] = "DNSKEY", [64] = "SVCB", [65] = "HTTPS",
+        [252] = "AXFR", [255] = "ANY"};
     return type < COUNT_OF(names) ? names[type] : NULL;
 }
 
 const char *dns_response_name(uint8_t code) {
-    static const char *const names[] = {"NOERROR", "FORMERR", "SERVFAIL", "NXDOMAIN", "NOTIMP", "REFUSED"};
+    static const char *const names[] = {"NOERROR",  "FORMERR", "SERVFAIL",
+                                        "NXDOMAIN", "NOTIMP",  "REFUSED"};
     return code < COUNT_OF(names) ? names[code] : NULL;
 }

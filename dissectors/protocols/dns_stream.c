@@ -50,7 +50,8 @@ static void dns_stream_finish(struct protocol *base) {
 }
 
 struct protocol *dns_stream_new(struct session *session, int depth) {
-    static const struct protocol_ops ops = {sizeof(struct dns_stream), dns_stream_data, dns_stream_gap, NULL, dns_stream_finish};
+    static const struct protocol_ops ops = {sizeof(struct dns_stream), dns_stream_data,
+                                            dns_stream_gap, NULL, dns_stream_finish};
     struct dns_stream *self = protocol_new(&ops, session, depth);
     self->held[CLIENT].budget = self->held[SERVER].budget = session->budget;
     return &self->base;

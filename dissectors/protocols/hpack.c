@@ -21,7 +21,8 @@ void hpack_free(struct hpack *hpack) {
 /* The table only grows. Shrinking would oblige the sender's very next block to say so, and that
  * block may have been on its way already. */
 void hpack_allow_table(struct hpack *hpack, size_t size) {
-    if (size > size_max(DEFAULT_TABLE, nghttp2_hd_inflate_get_max_dynamic_table_size(hpack->inflater))) {
+    if (size >
+        size_max(DEFAULT_TABLE, nghttp2_hd_inflate_get_max_dynamic_table_size(hpack->inflater))) {
         nghttp2_hd_inflate_change_table_size(hpack->inflater, size_min(size, LARGEST_TABLE));
     }
 }
@@ -41,7 +42,8 @@ static bool inflate_block(struct hpack *hpack, struct slice block, size_t limit)
     for (;;) {
         nghttp2_nv field;
         int flags = 0;
-        ssize_t used = nghttp2_hd_inflate_hd2(hpack->inflater, &field, &flags, block.data, block.len, 1);
+        ssize_t used =
+            nghttp2_hd_inflate_hd2(hpack->inflater, &field, &flags, block.data, block.len, 1);
         if (used < 0 || (used == 0 && !flags)) {
             return false;
         }

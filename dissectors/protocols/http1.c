@@ -5,16 +5,16 @@
 #include "http_syntax.h"
 
 enum state {
-    BETWEEN,    /* a message may start here */
+    BETWEEN, /* a message may start here */
     FIRST_LINE,
     HEADERS,
     SIZED_BODY,
-    OPEN_BODY,  /* ends with the connection */
+    OPEN_BODY, /* ends with the connection */
     CHUNK_SIZE,
     CHUNK_DATA,
     TRAILERS,
-    HUNTING,    /* in bytes that are no HTTP, or after a gap */
-    SWITCHING,  /* the client has asked for another protocol, and has no answer yet */
+    HUNTING,   /* in bytes that are no HTTP, or after a gap */
+    SWITCHING, /* the client has asked for another protocol, and has no answer yet */
     SWITCHED,
 };
 
@@ -104,7 +104,8 @@ static void on_request(struct http1 *self, const struct http_head *head) {
     struct session *session = self->base.session;
     struct half *half = &self->half[CLIENT];
     session->counters->http_requests++;
-    half->pair = pairing_add_request(&self->pairing, session->events->request(session->context, head), &half->start);
+    half->pair = pairing_add_request(
+        &self->pairing, session->events->request(session->context, head), &half->start);
     half->pair->is_head = slice_is(head->method, "HEAD");
     self->asked_for = head->upgrade.len ? upgrade_named(head->upgrade) : SWITCH_NONE;
     if (slice_is(head->method, "CONNECT")) {
@@ -188,7 +189,8 @@ static void finish_head(struct http1 *self, enum side side, struct slice tail) {
 static void cut_head(struct http1 *self, enum side side) {
     struct half *half = &self->half[side];
     struct slice text = buffer_slice(&half->held);
-    if (half->state == HEADERS || (half->state == FIRST_LINE && side == CLIENT && http_starts_request(text))) {
+    if (half->state == HEADERS ||
+        (half->state == FIRST_LINE && side == CLIENT && http_starts_request(text))) {
         finish_head(self, side, NO_BYTES);
     }
     start_hunting(self, side);
@@ -249,7 +251,8 @@ static void read_first_line(struct http1 *self, enum side side, struct slice *by
     if (!(side == CLIENT ? http_is_request_line(line) : http_starts_status(line))) {
         start_hunting(self, side);
         protocol_raw(&self->base, side, slice_take(bytes, len));
-    } else if (side == CLIENT && !http_has_version(line) && !slice_contains(line, " HTTP") && bytes->len == len) {
+    } else if (side == CLIENT && !http_has_version(line) && !slice_contains(line, " HTTP") &&
+               bytes->len == len) {
         finish_head(self, side, slice_take(bytes, len)); /* HTTP/0.9 has no headers */
     } else {
         half->state = HEADERS;
@@ -284,7 +287,8 @@ static void between(struct http1 *self, enum side side, struct slice *bytes) {
 static void hunt(struct http1 *self, enum side side, struct slice *bytes) {
     size_t start = side == CLIENT ? http_find_request(*bytes) : http_find_status(*bytes);
     bool opens_segment = bytes->len == self->base.session->piece_len;
-    if (opens_segment && may_start_message(side, *bytes) && (start == bytes->len || side == SERVER)) {
+    if (opens_segment && may_start_message(side, *bytes) &&
+        (start == bytes->len || side == SERVER)) {
         start = 0;
     }
     protocol_raw(&self->base, side, slice_take(bytes, start));
@@ -357,7 +361,9 @@ static void read_chunk_line(struct http1 *self, enum side side, struct slice *by
 /* The client goes on before any answer is seen: with HTTP, or already with what it asked for. */
 static void switch_early(struct http1 *self, struct slice bytes) {
     bool is_retry = slice_equal(slice_first(bytes, 8), slice_first(SLICE("CONNECT "), bytes.len));
-    bool is_http = self->asked_for == SWITCH_TUNNEL ? is_retry : http_may_start_request(bytes) && !slice_starts(bytes, "PRI ");
+    bool is_http = self->asked_for == SWITCH_TUNNEL
+                       ? is_retry
+                       : http_may_start_request(bytes) && !slice_starts(bytes, "PRI ");
     if (!self->asked_for || (is_http && !self->inner)) {
         self->half[CLIENT].state = BETWEEN;
         return;
@@ -449,7 +455,8 @@ static void http1_finish(struct protocol *base) {
 }
 
 struct protocol *http1_new(struct session *session, int depth) {
-    static const struct protocol_ops ops = {sizeof(struct http1), http1_data, http1_gap, http1_flush, http1_finish};
+    static const struct protocol_ops ops = {sizeof(struct http1), http1_data, http1_gap,
+                                            http1_flush, http1_finish};
     struct http1 *self = protocol_new(&ops, session, depth);
     self->pairing.session = session;
     self->half[CLIENT].held.budget = self->half[SERVER].held.budget = session->budget;

@@ -4,7 +4,18 @@
 #include "hpack.h"
 #include "protocol.h"
 
-enum frame_type { DATA, HEADERS, PRIORITY, RST_STREAM, SETTINGS, PUSH_PROMISE, PING, GOAWAY, WINDOW_UPDATE, CONTINUATION };
+enum frame_type {
+    DATA,
+    HEADERS,
+    PRIORITY,
+    RST_STREAM,
+    SETTINGS,
+    PUSH_PROMISE,
+    PING,
+    GOAWAY,
+    WINDOW_UPDATE,
+    CONTINUATION
+};
 enum frame_flag { END_STREAM = 1, END_HEADERS = 4, PADDED = 8, HAS_PRIORITY = 32 };
 enum { FRAME_HEADER_SIZE = 9, HEADER_TABLE_SIZE = 1, STREAM_ID_MASK = 0x7fffffff };
 
@@ -99,7 +110,8 @@ static void on_head(struct http2 *self, enum side side, uint32_t id, const struc
     if (side == CLIENT && !stream && head->method.len) {
         session->counters->http_requests++;
         open_stream(self, id, session->events->request(session->context, head));
-    } else if (side == SERVER && head->status >= 200 && !(stream && (stream->has_response || stream->ended[SERVER]))) {
+    } else if (side == SERVER && head->status >= 200 &&
+               !(stream && (stream->has_response || stream->ended[SERVER]))) {
         if (!stream) {
             session->counters->http_unpaired++;
             stream = open_stream(self, id, session->events->request(session->context, NULL));
@@ -116,7 +128,8 @@ static void use_block(struct http2 *self, enum side side) {
     struct session *session = self->base.session;
     struct half *half = &self->half[side];
     struct http_head head;
-    if (!hpack_decode(&half->hpack, buffer_slice(&half->block), session->limits->header_bytes, &head)) {
+    if (!hpack_decode(&half->hpack, buffer_slice(&half->block), session->limits->header_bytes,
+                      &head)) {
         lose(self, side);
     } else if (half->block_opener.type == HEADERS) {
         on_head(self, side, half->block_opener.stream, &head);
@@ -155,13 +168,15 @@ static void use_settings(struct http2 *self, enum side side, struct reader *payl
 }
 
 static bool is_gathered(const struct frame_header *frame) {
-    return frame->type == HEADERS || frame->type == PUSH_PROMISE || frame->type == CONTINUATION || frame->type == SETTINGS;
+    return frame->type == HEADERS || frame->type == PUSH_PROMISE || frame->type == CONTINUATION ||
+           frame->type == SETTINGS;
 }
 
 static void end_frame(struct http2 *self, enum side side) {
     struct half *half = &self->half[side];
     struct reader payload = reader_of(buffer_slice(&half->held));
-    struct stream *reset = half->frame.type == RST_STREAM ? find_stream(self, half->frame.stream) : NULL;
+    struct stream *reset =
+        half->frame.type == RST_STREAM ? find_stream(self, half->frame.stream) : NULL;
     if (reset) {
         close_stream(self, reset);
     } else if (half->frame.type == DATA) {
@@ -181,7 +196,8 @@ static void start_frame(struct half *half) {
     half->frame.type = read_u8(&r);
     half->frame.flags = read_u8(&r);
     half->frame.stream = read_be32(&r) & STREAM_ID_MASK;
-    bool may_pad = half->frame.type == DATA || half->frame.type == HEADERS || half->frame.type == PUSH_PROMISE;
+    bool may_pad =
+        half->frame.type == DATA || half->frame.type == HEADERS || half->frame.type == PUSH_PROMISE;
     half->wants_padding_len = may_pad && half->frame.flags & PADDED && half->remaining;
     half->padding = 0;
     half->held.len = 0;
@@ -191,7 +207,8 @@ static void start_frame(struct half *half) {
 static struct stream *stream_taking_data(const struct http2 *self, enum side side) {
     const struct frame_header *frame = &self->half[side].frame;
     struct stream *stream = frame->type == DATA ? find_stream(self, frame->stream) : NULL;
-    return stream && !stream->ended[side] && (side == CLIENT || stream->has_response) ? stream : NULL;
+    return stream && !stream->ended[side] && (side == CLIENT || stream->has_response) ? stream
+                                                                                      : NULL;
 }
 
 static void read_payload(struct http2 *self, enum side side, struct slice *bytes) {
@@ -203,7 +220,8 @@ static void read_payload(struct http2 *self, enum side side, struct slice *bytes
         return;
     }
     bool is_padding = half->remaining <= half->padding;
-    struct slice piece = slice_take(bytes, is_padding ? half->remaining : half->remaining - half->padding);
+    struct slice piece =
+        slice_take(bytes, is_padding ? half->remaining : half->remaining - half->padding);
     struct stream *stream = is_padding ? NULL : stream_taking_data(self, side);
     half->remaining -= piece.len;
     if (stream) {
@@ -235,7 +253,8 @@ static void http2_data(struct protocol *base, enum side side, struct slice bytes
 static void http2_gap(struct protocol *base, enum side side, size_t len) {
     struct http2 *self = (struct http2 *)base;
     struct half *half = &self->half[side];
-    if (half->lost || !half->in_frame || is_gathered(&half->frame) || half->wants_padding_len || len > half->remaining) {
+    if (half->lost || !half->in_frame || is_gathered(&half->frame) || half->wants_padding_len ||
+        len > half->remaining) {
         lose(self, side);
         return;
     }
@@ -251,7 +270,7 @@ static void http2_gap(struct protocol *base, enum side side, size_t len) {
 
 static void http2_finish(struct protocol *base) {
     struct http2 *self = (struct http2 *)base;
-    LIST_EACH(link, &self->streams) {
+    LIST_EACH (link, &self->streams) {
         close_stream(self, CONTAINER_OF(link, struct stream, link));
     }
     for (size_t side = 0; side < 2; side++) {
@@ -262,7 +281,8 @@ static void http2_finish(struct protocol *base) {
 }
 
 struct protocol *http2_new(struct session *session, int depth, void *upgraded) {
-    static const struct protocol_ops ops = {sizeof(struct http2), http2_data, http2_gap, NULL, http2_finish};
+    static const struct protocol_ops ops = {sizeof(struct http2), http2_data, http2_gap, NULL,
+                                            http2_finish};
     struct http2 *self = protocol_new(&ops, session, depth);
     for (size_t side = 0; side < 2; side++) {
         self->half[side].held.budget = self->half[side].block.budget = session->budget;
@@ -270,7 +290,8 @@ struct protocol *http2_new(struct session *session, int depth, void *upgraded) {
     }
     self->half[CLIENT].preface_left = strlen(HTTP2_PREFACE);
     if (upgraded) {
-        /* The client's settings came in a header; allowing a large table covers whatever they were. */
+        /* The client's settings came in a header; allowing a large table covers whatever they were.
+         */
         hpack_allow_table(&self->half[SERVER].hpack, 64 * KIB);
         open_stream(self, 1, upgraded)->ended[CLIENT] = true;
     }

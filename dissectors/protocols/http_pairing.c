@@ -28,13 +28,15 @@ void pairing_finish(struct http_pairing *pairing) {
     }
 }
 
-struct http_pair *pairing_add_request(struct http_pairing *pairing, void *exchange, const struct position *at) {
+struct http_pair *pairing_add_request(struct http_pairing *pairing, void *exchange,
+                                      const struct position *at) {
     if (pairing->count == pairing->session->limits->pipelined_requests) {
         pairing->session->counters->limit_pipeline++;
         pairing->abandoned = true;
         pairing_release(pairing, take_oldest(pairing), SERVER);
     }
-    bool heard_nothing_since = pairing->has_requests ? at->acked == pairing->last_acked : at->acked == 0;
+    bool heard_nothing_since =
+        pairing->has_requests ? at->acked == pairing->last_acked : at->acked == 0;
     pairing->pipelines |= heard_nothing_since && (pairing->count || pairing->lost_request);
     pairing->abandoned |= heard_nothing_since && pairing->lost_request;
     pairing->has_requests = true;
@@ -42,7 +44,8 @@ struct http_pair *pairing_add_request(struct http_pairing *pairing, void *exchan
     pairing->last_acked = at->acked;
 
     struct http_pair *pair = budget_allocate(pairing->session->budget, sizeof *pair);
-    *pair = (struct http_pair){.exchange = exchange, .offset = at->offset, .acked = at->acked, .sending = true};
+    *pair = (struct http_pair){
+        .exchange = exchange, .offset = at->offset, .acked = at->acked, .sending = true};
     list_append(&pairing->waiting, &pair->link);
     pairing->count++;
     return pair;
@@ -55,21 +58,25 @@ void pairing_gap(struct http_pairing *pairing, enum side side) {
 }
 
 static bool could_answer(const struct position *reply, const struct http_pair *request) {
-    return request && reply->acked > request->offset && (request->acked <= reply->offset || request->acked == INT64_MAX);
+    return request && reply->acked > request->offset &&
+           (request->acked <= reply->offset || request->acked == INT64_MAX);
 }
 
 /* A client that does not pipeline sends a request only after the reply to the one before. */
 static bool find_after_gap(struct http_pairing *pairing, const struct position *at) {
-    while (pairing->count > 1 && !pairing->pipelines && could_answer(at, pair_of(pairing->waiting.first->next))) {
+    while (pairing->count > 1 && !pairing->pipelines &&
+           could_answer(at, pair_of(pairing->waiting.first->next))) {
         pairing_release(pairing, take_oldest(pairing), SERVER);
     }
     return could_answer(at, pair_of(pairing->waiting.first));
 }
 
-/* The server had more than the requests seen so far, and a gap may have held the real one's reply. */
+/* The server had more than the requests seen so far, and a gap may have held the real one's reply.
+ */
 static bool may_answer_unseen(const struct http_pairing *pairing, const struct position *at) {
     const struct http_pair *oldest = pair_of(pairing->waiting.first);
-    return pairing->count == 1 && !oldest->sending && at->acked != INT64_MAX && at->acked > pairing->client_end + 1 && at->offset > oldest->acked;
+    return pairing->count == 1 && !oldest->sending && at->acked != INT64_MAX &&
+           at->acked > pairing->client_end + 1 && at->offset > oldest->acked;
 }
 
 struct http_pair *pairing_add_reply(struct http_pairing *pairing, const struct position *at) {

@@ -30,7 +30,8 @@ struct http_pairing {
     bool had_gap, lost_request, abandoned;
 };
 
-struct http_pair *pairing_add_request(struct http_pairing *pairing, void *exchange, const struct position *at);
+struct http_pair *pairing_add_request(struct http_pairing *pairing, void *exchange,
+                                      const struct position *at);
 /* Always gives a pair: one without a request if need be. */
 struct http_pair *pairing_add_reply(struct http_pairing *pairing, const struct position *at);
 /* Bytes outside any body of known length were lost. */

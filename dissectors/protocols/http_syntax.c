@@ -2,7 +2,8 @@
 
 enum { LONGEST_METHOD = 32, VERSION_LEN = sizeof "HTTP/1.1" - 1 };
 
-static const char *const common_methods[] = {"GET", "POST", "PUT", "HEAD", "DELETE", "OPTIONS", "PATCH", "CONNECT", "TRACE", "PROPFIND"};
+static const char *const common_methods[] = {"GET",     "POST",  "PUT",     "HEAD",  "DELETE",
+                                             "OPTIONS", "PATCH", "CONNECT", "TRACE", "PROPFIND"};
 
 void http_head_init(struct http_head *head) {
     memset(head, 0, offsetof(struct http_head, headers));
@@ -20,9 +21,9 @@ static void note_length(struct http_head *head, struct slice value) {
 }
 
 static struct slice *field_named(struct http_head *head, struct slice name) {
-#define FIELD(text, member) \
+#define FIELD(text, member)                      \
     if (slice_equal_nocase(name, SLICE(text))) { \
-        return &head->member; \
+        return &head->member;                    \
     }
     FIELD("host", host)
     FIELD("user-agent", user_agent)
@@ -66,7 +67,8 @@ static void parse_headers(struct slice text, struct http_head *head) {
         struct slice line = slice_trim(slice_split(&text, '\n'));
         size_t colon = slice_find_byte(line, ':');
         if (colon < line.len) {
-            http_head_add(head, slice_trim(slice_first(line, colon)), slice_trim(slice_from(line, colon + 1)));
+            http_head_add(head, slice_trim(slice_first(line, colon)),
+                          slice_trim(slice_from(line, colon + 1)));
         } else if (line.len) {
             http_head_add(head, NO_BYTES, line);
             head->odd = true;
@@ -77,12 +79,14 @@ static void parse_headers(struct slice text, struct http_head *head) {
 
 bool http_has_version(struct slice line) {
     struct slice tail = slice_last(slice_trim(line), VERSION_LEN + 1);
-    return is_space(slice_at(tail, 0)) && slice_starts_nocase(slice_from(tail, 1), "HTTP/") && is_digit(slice_at(tail, 6));
+    return is_space(slice_at(tail, 0)) && slice_starts_nocase(slice_from(tail, 1), "HTTP/") &&
+           is_digit(slice_at(tail, 6));
 }
 
 static size_t token_len(struct slice bytes) {
     size_t len = 0;
-    while (len <= LONGEST_METHOD && (is_alnum(slice_at(bytes, len)) || is_one_of(slice_at(bytes, len), "-_.!#$%&'*+^`|~"))) {
+    while (len <= LONGEST_METHOD &&
+           (is_alnum(slice_at(bytes, len)) || is_one_of(slice_at(bytes, len), "-_.!#$%&'*+^`|~"))) {
         len++;
     }
     return len;
@@ -124,7 +128,8 @@ bool http_starts_request(struct slice bytes) {
     }
     for (size_t i = 0; i < COUNT_OF(common_methods); i++) {
         if (slice_equal(method, slice_of(common_methods[i]))) {
-            return slice_at(target, 0) == '/' || slice_starts_nocase(target, "http") || slice_is(method, "CONNECT");
+            return slice_at(target, 0) == '/' || slice_starts_nocase(target, "http") ||
+                   slice_is(method, "CONNECT");
         }
     }
     return false;
@@ -136,7 +141,8 @@ bool http_starts_status(struct slice bytes) {
 
 bool http_may_start_request(struct slice bytes) {
     size_t len = token_len(bytes);
-    return len > 0 && len <= LONGEST_METHOD && (len == bytes.len || is_one_of(slice_at(bytes, len), " \t"));
+    return len > 0 && len <= LONGEST_METHOD &&
+           (len == bytes.len || is_one_of(slice_at(bytes, len), " \t"));
 }
 
 bool http_may_start_status(struct slice bytes) {
@@ -147,7 +153,8 @@ bool http_is_request_line(struct slice line) {
     if (http_has_version(line)) {
         return http_may_start_request(line);
     }
-    return slice_starts(line, "GET /") || (http_starts_request(line) && slice_contains(line, " HTTP"));
+    return slice_starts(line, "GET /") ||
+           (http_starts_request(line) && slice_contains(line, " HTTP"));
 }
 
 /* Start of the common method that ends `before`, or before.len. */
@@ -182,7 +189,9 @@ size_t http_find_status(struct slice bytes) {
     size_t at = 0;
     while ((at += slice_find(slice_from(bytes, at), SLICE("HTTP/1."))) < bytes.len) {
         uint64_t status;
-        if (slice_at(bytes, at + VERSION_LEN) == ' ' && slice_to_number(slice_range(bytes, at + VERSION_LEN + 1, at + VERSION_LEN + 4), 10, &status)) {
+        if (slice_at(bytes, at + VERSION_LEN) == ' ' &&
+            slice_to_number(slice_range(bytes, at + VERSION_LEN + 1, at + VERSION_LEN + 4), 10,
+                            &status)) {
             return at;
         }
         at++;

@@ -25,14 +25,20 @@ struct labeller {
 };
 
 static const uint16_t wanted[] = {
-    NDPI_PROTOCOL_REDIS, NDPI_PROTOCOL_SSH, NDPI_PROTOCOL_POSTGRES, NDPI_PROTOCOL_MYSQL, NDPI_PROTOCOL_MONGODB, NDPI_PROTOCOL_MEMCACHED, NDPI_PROTOCOL_MSSQL_TDS, NDPI_PROTOCOL_CASSANDRA, NDPI_PROTOCOL_AMQP, NDPI_PROTOCOL_MQTT, NDPI_PROTOCOL_LDAP, NDPI_PROTOCOL_SMBV23, NDPI_PROTOCOL_RDP, NDPI_PROTOCOL_VNC, NDPI_PROTOCOL_MAIL_SMTP, NDPI_PROTOCOL_FTP_CONTROL,
+    NDPI_PROTOCOL_REDIS,       NDPI_PROTOCOL_SSH,       NDPI_PROTOCOL_POSTGRES,
+    NDPI_PROTOCOL_MYSQL,       NDPI_PROTOCOL_MONGODB,   NDPI_PROTOCOL_MEMCACHED,
+    NDPI_PROTOCOL_MSSQL_TDS,   NDPI_PROTOCOL_CASSANDRA, NDPI_PROTOCOL_AMQP,
+    NDPI_PROTOCOL_MQTT,        NDPI_PROTOCOL_LDAP,      NDPI_PROTOCOL_SMBV23,
+    NDPI_PROTOCOL_RDP,         NDPI_PROTOCOL_VNC,       NDPI_PROTOCOL_MAIL_SMTP,
+    NDPI_PROTOCOL_FTP_CONTROL,
 };
 
 struct labeller *labeller_new(void) {
     return allocate(sizeof(struct labeller));
 }
 
-/* nDPI's set-up and tear-down touch globals of its own, so two threads must not be in them at once. */
+/* nDPI's set-up and tear-down touch globals of its own, so two threads must not be in them at once.
+ */
 static pthread_mutex_t module_lock = PTHREAD_MUTEX_INITIALIZER;
 
 void labeller_free(struct labeller *labeller) {
@@ -49,7 +55,7 @@ static struct ndpi_detection_module_struct *module_of(struct labeller *labeller)
         NDPI_PROTOCOL_BITMASK mask;
         NDPI_BITMASK_RESET(mask);
         for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-            NDPI_BITMASK_ADD(mask, wanted[i]);
+            mask.fds_bits[wanted[i] / NDPI_BITS] |= 1U << wanted[i] % NDPI_BITS;
         }
         pthread_mutex_lock(&module_lock);
         labeller->module = require_memory(ndpi_init_detection_module(ndpi_no_prefs));
@@ -65,24 +71,29 @@ static void put_be16(uint8_t *out, size_t value) {
     out[1] = (uint8_t)value;
 }
 
-static ndpi_protocol show(struct labeller *labeller, struct ndpi_flow_struct *flow, struct slice payload, bool from_client, uint16_t server_port) {
-    _Alignas(8) uint8_t packet[HEADERS_SIZE + LABEL_SAMPLE_SIZE + PADDING] = {0x45, [8] = 64, 6, [12] = 192, 0, 2, 0, 192, 0, 2, 0, [27] = 1, [31] = 1, 0x50, 0x18};
+static ndpi_protocol show(struct labeller *labeller, struct ndpi_flow_struct *flow,
+                          struct slice payload, bool from_client, uint16_t server_port) {
+    _Alignas(8) uint8_t packet[HEADERS_SIZE + LABEL_SAMPLE_SIZE + PADDING] = {
+        0x45, [8] = 64, 6, [12] = 192, 0, 2, 0, 192, 0, 2, 0, [27] = 1, [31] = 1, 0x50, 0x18};
     payload = slice_first(payload, LABEL_SAMPLE_SIZE);
     put_be16(packet + 2, HEADERS_SIZE + payload.len);
     packet[from_client ? 19 : 15] = 1;
     put_be16(packet + (from_client ? 20 : 22), CLIENT_PORT);
     put_be16(packet + (from_client ? 22 : 20), server_port);
     memcpy(packet + HEADERS_SIZE, payload.data, payload.len);
-    return ndpi_detection_process_packet(module_of(labeller), flow, packet, (uint16_t)(HEADERS_SIZE + payload.len), 1 NO_INPUT_INFO);
+    return ndpi_detection_process_packet(module_of(labeller), flow, packet,
+                                         (uint16_t)(HEADERS_SIZE + payload.len), 1 NO_INPUT_INFO);
 }
 
-static const char *ask_ndpi(struct labeller *labeller, struct slice from_client, struct slice from_server, uint16_t server_port) {
+static const char *ask_ndpi(struct labeller *labeller, struct slice from_client,
+                            struct slice from_server, uint16_t server_port) {
     struct ndpi_flow_struct *flow = allocate(sizeof *flow);
     ndpi_protocol result = show(labeller, flow, from_client, true, server_port);
     if (result.app_protocol == NDPI_PROTOCOL_UNKNOWN && from_server.len) {
         result = show(labeller, flow, from_server, false, server_port);
     }
-    bool is_sure = flow->confidence == NDPI_CONFIDENCE_DPI && result.app_protocol != NDPI_PROTOCOL_UNKNOWN;
+    bool is_sure =
+        flow->confidence == NDPI_CONFIDENCE_DPI && result.app_protocol != NDPI_PROTOCOL_UNKNOWN;
     ndpi_free_flow(flow);
     uint16_t id = result.master_protocol ? result.master_protocol : result.app_protocol;
     return is_sure ? ndpi_get_proto_name(labeller->module, id) : NULL;
@@ -90,8 +101,11 @@ static const char *ask_ndpi(struct labeller *labeller, struct slice from_client,
 
 /* Openings that nDPI misses, though they are the very ones an SSRF sends. */
 static const char *name_by_opening(struct slice from_client, struct slice from_server) {
-    bool is_resp_array = slice_at(from_client, 0) == '*' && is_digit(slice_at(from_client, 1)) && slice_contains(slice_first(from_client, 8), "\r\n$");
-    if (is_resp_array || slice_starts(from_server, "+PONG\r\n") || slice_starts(from_server, "-NOAUTH ") || (slice_starts_nocase(from_client, "INFO") && slice_at(from_server, 0) == '$')) {
+    bool is_resp_array = slice_at(from_client, 0) == '*' && is_digit(slice_at(from_client, 1)) &&
+                         slice_contains(slice_first(from_client, 8), "\r\n$");
+    if (is_resp_array || slice_starts(from_server, "+PONG\r\n") ||
+        slice_starts(from_server, "-NOAUTH ") ||
+        (slice_starts_nocase(from_client, "INFO") && slice_at(from_server, 0) == '$')) {
         return "redis";
     }
     if (slice_starts(from_client, "SSH-") || slice_starts(from_server, "SSH-")) {
@@ -100,9 +114,13 @@ static const char *name_by_opening(struct slice from_client, struct slice from_s
     return slice_equal(slice_range(from_client, 4, 8), SLICE("\0\3\0\0")) ? "postgresql" : "";
 }
 
-void labeller_name(struct labeller *labeller, struct slice from_client, struct slice from_server, uint16_t server_port, char name[LABEL_SIZE]) {
-    const char *found = from_client.len || from_server.len ? ask_ndpi(labeller, from_client, from_server, server_port) : NULL;
-    slice_to_string(slice_of(found ? found : name_by_opening(from_client, from_server)), name, LABEL_SIZE);
+void labeller_name(struct labeller *labeller, struct slice from_client, struct slice from_server,
+                   uint16_t server_port, char name[LABEL_SIZE]) {
+    const char *found = from_client.len || from_server.len
+                            ? ask_ndpi(labeller, from_client, from_server, server_port)
+                            : NULL;
+    slice_to_string(slice_of(found ? found : name_by_opening(from_client, from_server)), name,
+                    LABEL_SIZE);
     for (char *c = name; *c; c++) {
         *c = (char)to_lower(*c);
     }

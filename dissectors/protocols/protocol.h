@@ -20,7 +20,8 @@ struct protocol_ops {
     void (*finish)(struct protocol *self);
 };
 
-static inline void *protocol_new(const struct protocol_ops *ops, struct session *session, int depth) {
+static inline void *protocol_new(const struct protocol_ops *ops, struct session *session,
+                                 int depth) {
     struct protocol *self = budget_allocate(session->budget, ops->size);
     *self = (struct protocol){ops, session, depth};
     return self;

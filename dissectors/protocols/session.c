@@ -14,7 +14,8 @@ enum { OPENING_SIZE = sizeof HTTP2_PREFACE - 1, SOCKS5_MOST_METHODS = 9 };
 
 static bool is_tls_record(struct slice bytes) {
     int type = slice_at(bytes, 0);
-    return bytes.len >= 3 && type >= 20 && type <= 23 && slice_at(bytes, 1) == 3 && slice_at(bytes, 2) <= 4;
+    return bytes.len >= 3 && type >= 20 && type <= 23 && slice_at(bytes, 1) == 3 &&
+           slice_at(bytes, 2) <= 4;
 }
 
 /* A server may send its SETTINGS frame before it hears the preface. */
@@ -40,7 +41,8 @@ static enum kind kind_of_client(const struct session *session, struct slice byte
     if (session->on_dns_port && !is_upper(first)) { /* no query is 16 KiB long */
         return KIND_DNS;
     }
-    bool is_socks = (first == 5 && second >= 1 && second <= SOCKS5_MOST_METHODS) || (first == 4 && second == 1);
+    bool is_socks =
+        (first == 5 && second >= 1 && second <= SOCKS5_MOST_METHODS) || (first == 4 && second == 1);
     return is_socks && !session->midstream ? KIND_SOCKS : KIND_HTTP1;
 }
 
@@ -101,7 +103,8 @@ static void sniffer_data(struct protocol *base, enum side side, struct slice byt
         if (self->opening.len || bytes.len < OPENING_SIZE) {
             buffer_fill(&self->opening, &bytes, OPENING_SIZE);
         }
-        enum kind kind = kind_of_client(base->session, self->opening.len ? buffer_slice(&self->opening) : bytes);
+        enum kind kind =
+            kind_of_client(base->session, self->opening.len ? buffer_slice(&self->opening) : bytes);
         if (kind == UNDECIDED) {
             return;
         }
@@ -132,7 +135,8 @@ static void sniffer_finish(struct protocol *base) {
 }
 
 struct protocol *sniffer_new(struct session *session, int depth) {
-    static const struct protocol_ops ops = {sizeof(struct sniffer), sniffer_data, sniffer_gap, sniffer_flush, sniffer_finish};
+    static const struct protocol_ops ops = {sizeof(struct sniffer), sniffer_data, sniffer_gap,
+                                            sniffer_flush, sniffer_finish};
     struct sniffer *self = protocol_new(&ops, session, depth);
     self->opening.budget = session->budget;
     return &self->base;
@@ -145,7 +149,8 @@ static struct protocol *outermost(struct session *session) {
     return session->protocol;
 }
 
-void session_data(struct session *session, enum side side, struct slice bytes, const struct position *at) {
+void session_data(struct session *session, enum side side, struct slice bytes,
+                  const struct position *at) {
     session->at = *at;
     session->piece_len = bytes.len;
     protocol_data(outermost(session), side, bytes);
@@ -167,8 +172,11 @@ void session_finish(struct session *session) {
 
 bool session_recognise(struct slice bytes, enum side *side) {
     enum { HANDSHAKE = 22, CLIENT_HELLO = 1, SERVER_HELLO = 2 };
-    int hello = is_tls_record(bytes) && slice_at(bytes, 0) == HANDSHAKE && slice_at(bytes, 6) == 0 ? slice_at(bytes, 5) : 0;
+    int hello = is_tls_record(bytes) && slice_at(bytes, 0) == HANDSHAKE && slice_at(bytes, 6) == 0
+                    ? slice_at(bytes, 5)
+                    : 0;
     bool from_server = http_starts_status(bytes) || hello == SERVER_HELLO;
     *side = from_server ? SERVER : CLIENT;
-    return from_server || hello == CLIENT_HELLO || http_starts_request(bytes) || slice_starts(bytes, HTTP2_PREFACE);
+    return from_server || hello == CLIENT_HELLO || http_starts_request(bytes) ||
+           slice_starts(bytes, HTTP2_PREFACE);
 }

@@ -1,5 +1,5 @@
-/* SOCKS 4, 4a and 5 (RFC 1928, with the passwords of RFC 1929). Each side is read without the other,
- * since the client may not wait and the server may not be seen. */
+/* SOCKS 4, 4a and 5 (RFC 1928, with the passwords of RFC 1929). Each side is read without the
+ * other, since the client may not wait and the server may not be seen. */
 #include "protocol.h"
 
 enum { MAX_MESSAGE = 1024, SOCKS4_GRANTED = 90 };
@@ -64,7 +64,8 @@ static bool read_socks5_destination(struct reader *r, struct destination *to) {
     return true;
 }
 
-static enum progress read_request(const struct half *half, struct reader *r, struct destination *to) {
+static enum progress read_request(const struct half *half, struct reader *r,
+                                  struct destination *to) {
     uint8_t version = read_u8(r);
     if (!half->greeted && version == 4) {
         return read_socks4_request(r, to);
@@ -157,7 +158,8 @@ static void socks_finish(struct protocol *base) {
 }
 
 struct protocol *socks_new(struct session *session, int depth) {
-    static const struct protocol_ops ops = {sizeof(struct socks), socks_data, socks_gap, socks_flush, socks_finish};
+    static const struct protocol_ops ops = {sizeof(struct socks), socks_data, socks_gap,
+                                            socks_flush, socks_finish};
     struct socks *self = protocol_new(&ops, session, depth);
     self->half[CLIENT].held.budget = self->half[SERVER].held.budget = session->budget;
     self->inner = sniffer_new(session, depth + 1);

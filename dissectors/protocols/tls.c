@@ -65,7 +65,8 @@ static void gather_hello(struct tls *self, struct slice bytes) {
         return;
     }
     struct reader r = reader_of(slice_from(buffer_slice(&self->hello), 1));
-    if (buffer_fill(&self->hello, &bytes, size_min(HANDSHAKE_HEADER_SIZE + read_be24(&r), MAX_HELLO))) {
+    if (buffer_fill(&self->hello, &bytes,
+                    size_min(HANDSHAKE_HEADER_SIZE + read_be24(&r), MAX_HELLO))) {
         report_hello(self);
     }
 }
@@ -99,7 +100,9 @@ static void advance(struct tls *self, size_t len) {
     bool is_finished = !self->finishes_in_clear && !self->sent_finished && self->hello_done;
     self->sent_finished = true;
     if (!is_finished) {
-        session->events->tls_sent(session->context, size_less(self->record_len, self->finishes_in_clear ? OVERHEAD_1_2 : OVERHEAD_1_3));
+        session->events->tls_sent(
+            session->context,
+            size_less(self->record_len, self->finishes_in_clear ? OVERHEAD_1_2 : OVERHEAD_1_3));
     }
 }
 
@@ -120,7 +123,8 @@ static void tls_data(struct protocol *base, enum side side, struct slice bytes) 
             start_record(self);
         }
     }
-    /* Either ciphertext whose records were lost from view, or no TLS after all: treat it as both. */
+    /* Either ciphertext whose records were lost from view, or no TLS after all: treat it as both.
+     */
     if (bytes.len) {
         base->session->events->tls_sent(base->session->context, bytes.len);
         protocol_raw(base, side, bytes);
@@ -144,7 +148,8 @@ static void tls_finish(struct protocol *base) {
 }
 
 struct protocol *tls_new(struct session *session, int depth) {
-    static const struct protocol_ops ops = {sizeof(struct tls), tls_data, tls_gap, NULL, tls_finish};
+    static const struct protocol_ops ops = {sizeof(struct tls), tls_data, tls_gap, NULL,
+                                            tls_finish};
     struct tls *self = protocol_new(&ops, session, depth);
     self->header.budget = self->hello.budget = session->budget;
     return &self->base;

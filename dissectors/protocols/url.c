@@ -73,7 +73,9 @@ static int ascii_of(uint32_t code) {
         uint32_t first, last;
         int ascii;
     } ranges[] = {
-        {0xff01, 0xff5e, '!'}, {0x3002, 0x3002, '.'}, {0xff61, 0xff61, '.'}, {0x2460, 0x2468, '1'}, {0x24ea, 0x24ea, '0'}, {0x24b6, 0x24cf, 'a'}, {0x24d0, 0x24e9, 'a'}, {0x2080, 0x2089, '0'}, {0x2070, 0x2070, '0'}, {0x2074, 0x2079, '4'}, {0xb9, 0xb9, '1'}, {0xb2, 0xb3, '2'},
+        {0xff01, 0xff5e, '!'}, {0x3002, 0x3002, '.'}, {0xff61, 0xff61, '.'}, {0x2460, 0x2468, '1'},
+        {0x24ea, 0x24ea, '0'}, {0x24b6, 0x24cf, 'a'}, {0x24d0, 0x24e9, 'a'}, {0x2080, 0x2089, '0'},
+        {0x2070, 0x2070, '0'}, {0x2074, 0x2079, '4'}, {0xb9, 0xb9, '1'},     {0xb2, 0xb3, '2'},
     };
     if (code >= 0x1d7ce && code <= 0x1d7ff) { /* five styles of mathematical digits */
         return '0' + (int)(code - 0x1d7ce) % 10;
@@ -115,7 +117,8 @@ static bool parse_part(struct slice part, uint64_t *value) {
 }
 
 static void set_ipv4(struct address *address, uint64_t value) {
-    *address = (struct address)IPV4((uint8_t)(value >> 24), (uint8_t)(value >> 16), (uint8_t)(value >> 8), (uint8_t)value);
+    *address = (struct address)IPV4((uint8_t)(value >> 24), (uint8_t)(value >> 16),
+                                    (uint8_t)(value >> 8), (uint8_t)value);
 }
 
 /* One to four numbers, each in its own base; the last fills the bytes that remain. */
@@ -141,13 +144,15 @@ static bool is_surplus_zero(const char *name, size_t len, int c) {
     struct slice text = slice_make(name, len);
     size_t dot = slice_find_last_byte(text, '.');
     struct slice label = slice_from(text, dot < len ? dot + 1 : 0);
-    return c == '0' && (slice_is(label, "0000000000000000") || slice_is(label, "0x0000000000000000"));
+    return c == '0' &&
+           (slice_is(label, "0000000000000000") || slice_is(label, "0x0000000000000000"));
 }
 
 void host_parse(struct slice text, struct host *host) {
     size_t len = 0;
     struct slice without_zone = slice_first(text, slice_find_byte(text, '%'));
-    bool is_ipv6 = slice_find_byte(text, ':') < text.len && address_parse(without_zone, &host->address);
+    bool is_ipv6 =
+        slice_find_byte(text, ':') < text.len && address_parse(without_zone, &host->address);
     while (text.len && len + 1 < sizeof host->name) {
         int c = take_mapped(&text);
         if (c != IGNORED && !is_surplus_zero(host->name, len, c)) {
@@ -157,7 +162,8 @@ void host_parse(struct slice text, struct host *host) {
     len -= len && host->name[len - 1] == '.';
     host->name[len] = '\0';
     struct slice name = slice_make(host->name, len);
-    host->is_address = is_ipv6 || parse_loose_ipv4(slice_first(name, slice_find_any(name, " \t")), &host->address);
+    host->is_address =
+        is_ipv6 || parse_loose_ipv4(slice_first(name, slice_find_any(name, " \t")), &host->address);
 }
 
 /* The last four numbers of `text`, between dots or dashes. */
@@ -183,7 +189,8 @@ static bool parse_last_label(struct slice text, struct address *address) {
     size_t dot = slice_find_last_byte(text, '.');
     struct slice label = slice_from(text, dot < text.len ? dot + 1 : 0);
     uint64_t value;
-    if (!is_alnum(slice_at(label, label.len - 9)) && label.len >= 8 && slice_to_number(slice_last(label, 8), 16, &value)) {
+    if (!is_alnum(slice_at(label, label.len - 9)) && label.len >= 8 &&
+        slice_to_number(slice_last(label, 8), 16, &value)) {
         set_ipv4(address, value);
         return true;
     }

@@ -69,7 +69,8 @@ static void start_frame(struct half *half) {
         half->compressed = half->first_byte & COMPRESSED;
     }
     if (half->compressed && !half->inflater.limits) {
-        content_init(&half->inflater, (struct codings){1, {CODING_RAW_DEFLATE}}, session->limits, session->counters, session->budget);
+        content_init(&half->inflater, (struct codings){1, {CODING_RAW_DEFLATE}}, session->limits,
+                     session->counters, session->budget);
     }
     half->header.len = half->mask_at = 0;
     half->in_frame = true;
@@ -121,7 +122,8 @@ static void websocket_data(struct protocol *base, enum side side, struct slice b
     protocol_raw(base, side, bytes);
 }
 
-/* A gap that leaves its frame most likely ends where one starts, since senders write whole frames. */
+/* A gap that leaves its frame most likely ends where one starts, since senders write whole frames.
+ */
 static void websocket_gap(struct protocol *base, enum side side, size_t len) {
     struct half *half = &((struct websocket *)base)->half[side];
     content_gap(&half->inflater);
@@ -145,7 +147,8 @@ static void websocket_finish(struct protocol *base) {
 }
 
 struct protocol *websocket_new(struct session *session, int depth) {
-    static const struct protocol_ops ops = {sizeof(struct websocket), websocket_data, websocket_gap, NULL, websocket_finish};
+    static const struct protocol_ops ops = {sizeof(struct websocket), websocket_data, websocket_gap,
+                                            NULL, websocket_finish};
     struct websocket *self = protocol_new(&ops, session, depth);
     self->half[CLIENT] = (struct half){self, CLIENT, .header.budget = session->budget};
     self->half[SERVER] = (struct half){self, SERVER, .header.budget = session->budget};

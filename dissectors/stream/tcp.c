@@ -41,7 +41,8 @@ static bool comes_first(const struct tcp_segment *a, const struct tcp_segment *b
     if (a->piece.offset != b->piece.offset) {
         return a->piece.offset < b->piece.offset;
     }
-    return a->arrived != b->arrived ? a->arrived < b->arrived : a->piece.stamp.number < b->piece.stamp.number;
+    return a->arrived != b->arrived ? a->arrived < b->arrived
+                                    : a->piece.stamp.number < b->piece.stamp.number;
 }
 
 /* A skew heap: logarithmic in any order of arrival, and without recursion. */
@@ -79,7 +80,8 @@ static struct tcp_segment *dequeue(struct tcp_half *half, const struct tcp_env *
     return segment;
 }
 
-static void skip_to(struct tcp_stream *stream, const struct tcp_env *env, int direction, int64_t offset) {
+static void skip_to(struct tcp_stream *stream, const struct tcp_env *env, int direction,
+                    int64_t offset) {
     struct tcp_half *half = &stream->half[direction];
     if (offset > half->next) {
         half->hole_start = half->next;
@@ -89,7 +91,8 @@ static void skip_to(struct tcp_stream *stream, const struct tcp_env *env, int di
 }
 
 static struct tcp_digest digest_of(const struct piece *piece) {
-    return (struct tcp_digest){(uint32_t)piece->offset, (uint32_t)hash_bytes(piece->bytes, 0), (uint32_t)piece->bytes.len};
+    return (struct tcp_digest){(uint32_t)piece->offset, (uint32_t)hash_bytes(piece->bytes, 0),
+                               (uint32_t)piece->bytes.len};
 }
 
 static bool contradicts_recent(const struct tcp_half *half, const struct piece *piece) {
@@ -104,11 +107,13 @@ static bool contradicts_recent(const struct tcp_half *half, const struct piece *
 
 static bool contradicts(const struct piece *earlier, const struct piece *later) {
     struct slice shared = slice_from(earlier->bytes, (size_t)(later->offset - earlier->offset));
-    return !slice_equal(slice_first(shared, later->bytes.len), slice_first(later->bytes, shared.len));
+    return !slice_equal(slice_first(shared, later->bytes.len),
+                        slice_first(later->bytes, shared.len));
 }
 
 /* A piece that starts before `next`. If its bytes are news, they are shown outside the stream. */
-static void judge_overlap(struct tcp_half *half, const struct tcp_env *env, int direction, const struct piece *piece, const struct piece *previous) {
+static void judge_overlap(struct tcp_half *half, const struct tcp_env *env, int direction,
+                          const struct piece *piece, const struct piece *previous) {
     bool is_late = piece->offset < half->hole_end && end_of(piece) > half->hole_start;
     bool differs = contradicts_recent(half, piece) || (previous && contradicts(previous, piece));
     if (piece->bytes.len <= 1 && end_of(piece) == half->next) {
@@ -124,14 +129,16 @@ static void judge_overlap(struct tcp_half *half, const struct tcp_env *env, int 
     }
 }
 
-static void deliver(struct tcp_stream *stream, const struct tcp_env *env, int direction, const struct piece *piece, const struct piece *previous) {
+static void deliver(struct tcp_stream *stream, const struct tcp_env *env, int direction,
+                    const struct piece *piece, const struct piece *previous) {
     struct tcp_half *half = &stream->half[direction];
     if (piece->offset < half->next) {
         judge_overlap(half, env, direction, piece, previous);
     }
     struct slice fresh = slice_from(piece->bytes, (size_t)(half->next - piece->offset));
     if (fresh.len) {
-        bool is_bulk = fresh.len > BULK_SEGMENT && half->next > stream->half[!direction].next + BULK_OFFSET;
+        bool is_bulk =
+            fresh.len > BULK_SEGMENT && half->next > stream->half[!direction].next + BULK_OFFSET;
         if (!is_bulk) {
             half->recent[1] = half->recent[0];
             half->recent[0] = digest_of(piece);
@@ -149,12 +156,14 @@ static void deliver(struct tcp_stream *stream, const struct tcp_env *env, int di
 static bool overtakes(const struct piece *piece, const struct tcp_half *peer) {
     int64_t acked = acked_by(piece, peer);
     int64_t seen = peer->next + (peer->has_fin && peer->next == peer->fin);
-    return acked > seen && acked > peer->written_off && acked - seen < IMPLAUSIBLE && !peer->ignored;
+    return acked > seen && acked > peer->written_off && acked - seen < IMPLAUSIBLE &&
+           !peer->ignored;
 }
 
 static bool is_ready(const struct tcp_stream *stream, int direction, const struct piece *piece) {
     const struct tcp_half *half = &stream->half[direction];
-    return half->anchored && piece->offset <= half->next && !overtakes(piece, &stream->half[!direction]);
+    return half->anchored && piece->offset <= half->next &&
+           !overtakes(piece, &stream->half[!direction]);
 }
 
 static bool drain_half(struct tcp_stream *stream, const struct tcp_env *env, int direction) {
@@ -229,7 +238,8 @@ static void note_ack(struct tcp_half *peer, const struct packet *packet) {
     }
 }
 
-static void add_piece(struct tcp_stream *stream, const struct tcp_env *env, int direction, const struct piece *piece) {
+static void add_piece(struct tcp_stream *stream, const struct tcp_env *env, int direction,
+                      const struct piece *piece) {
     struct tcp_half *half = &stream->half[direction];
     if (half->ignored && !half->waiting) {
         half->next = end_of(piece) > half->next ? end_of(piece) : half->next;
@@ -248,10 +258,12 @@ static void add_piece(struct tcp_stream *stream, const struct tcp_env *env, int 
     }
 }
 
-void tcp_segment(struct tcp_stream *stream, const struct tcp_env *env, int direction, const struct packet *packet, bool opens_message) {
+void tcp_segment(struct tcp_stream *stream, const struct tcp_env *env, int direction,
+                 const struct packet *packet, bool opens_message) {
     struct tcp_half *half = &stream->half[direction];
     bool syn = packet->tcp_flags & TCP_FLAG_SYN;
-    bool has_ack = packet->tcp_flags & TCP_FLAG_ACK;
+    /* Tools that craft captures often leave the number 0, which then says nothing. */
+    bool has_ack = packet->tcp_flags & TCP_FLAG_ACK && packet->ack;
     bool has_data = packet->payload.len || packet->missing;
     if (has_ack) {
         note_ack(&stream->half[!direction], packet);
@@ -260,7 +272,8 @@ void tcp_segment(struct tcp_stream *stream, const struct tcp_env *env, int direc
         return;
     }
     start(half, packet->seq + syn, syn || (opens_message && !half->waiting));
-    struct piece piece = {packet->payload, packet->stamp, offset_of(half, packet->seq + syn), packet->missing, packet->ack, has_ack};
+    struct piece piece = {packet->payload, packet->stamp, offset_of(half, packet->seq + syn),
+                          packet->missing, packet->ack,   has_ack};
     if (packet->tcp_flags & TCP_FLAG_FIN) {
         half->has_fin = true;
         half->fin = end_of(&piece);
@@ -277,10 +290,13 @@ void tcp_segment(struct tcp_stream *stream, const struct tcp_env *env, int direc
 static int64_t deadline_of(const struct tcp_stream *stream, int direction) {
     const struct tcp_half *half = &stream->half[direction];
     const struct tcp_segment *first = half->waiting;
-    if (!half->anchored || first->piece.offset <= half->next || half->acked >= first->piece.offset) {
+    if (!half->anchored || first->piece.offset <= half->next ||
+        half->acked >= first->piece.offset) {
         return first->arrived + TCP_PATIENCE;
     }
-    return half->acked == 0 && stream->half[!direction].next == 0 ? first->arrived + ONE_SIDED_PATIENCE : UNKNOWN;
+    return half->acked == 0 && stream->half[!direction].next == 0
+               ? first->arrived + ONE_SIDED_PATIENCE
+               : UNKNOWN;
 }
 
 bool tcp_lose_patience(struct tcp_stream *stream, const struct tcp_env *env) {

@@ -19,7 +19,10 @@ struct network {
     uint8_t prefix; /* out of 128 bits, also for IPv4 */
 };
 
-#define IPV4(a, b, c, d) {{[10] = 0xff, 0xff, a, b, c, d}}
+#define IPV4(a, b, c, d)                  \
+    {                                     \
+        { [10] = 0xff, 0xff, a, b, c, d } \
+    }
 
 static inline bool address_equal(const struct address *a, const struct address *b) {
     return memcmp(a, b, sizeof *a) == 0;
@@ -60,7 +63,7 @@ struct address address_unwrap(const struct address *address);
 
 /* The standard spellings only; url.h knows the others. */
 bool address_parse(struct slice text, struct address *address);
-bool network_parse(struct slice text, struct network *network);   /* address or CIDR */
+bool network_parse(struct slice text, struct network *network);    /* address or CIDR */
 bool endpoint_parse(struct slice text, struct endpoint *endpoint); /* a.b.c.d:port or [v6]:port */
 bool port_parse(struct slice text, uint16_t *port);
 

@@ -76,12 +76,15 @@ static inline void buffer_add_byte(struct buffer *b, int byte) {
     b->len++;
 }
 
-static inline void buffer_add_text(struct buffer *b, const char *text) { buffer_add(b, slice_of(text)); }
+static inline void buffer_add_text(struct buffer *b, const char *text) {
+    buffer_add(b, slice_of(text));
+}
 
 /* Moves bytes from `input` until the buffer holds `size`; true once it does. */
 bool buffer_fill(struct buffer *b, struct slice *input, size_t size);
 void buffer_printf(struct buffer *b, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void buffer_vprintf(struct buffer *b, const char *format, va_list arguments) __attribute__((format(printf, 2, 0)));
+void buffer_vprintf(struct buffer *b, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
 /* The contents with a NUL behind them, valid until the buffer changes. */
 const char *buffer_string(struct buffer *b);
 void buffer_drop_front(struct buffer *b, size_t count);

@@ -10,7 +10,8 @@
 #include <string.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+#define CONTAINER_OF(pointer, type, member) \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 
@@ -22,18 +23,38 @@ struct slice {
 #define SLICE(literal) ((struct slice){(const uint8_t *)("" literal), sizeof(literal) - 1})
 #define NO_BYTES SLICE("")
 
-static inline size_t size_min(size_t a, size_t b) { return a < b ? a : b; }
-static inline size_t size_max(size_t a, size_t b) { return a > b ? a : b; }
+static inline size_t size_min(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+static inline size_t size_max(size_t a, size_t b) {
+    return a > b ? a : b;
+}
 /* a - b, or 0 if that would be negative. */
-static inline size_t size_less(size_t a, size_t b) { return a > b ? a - b : 0; }
+static inline size_t size_less(size_t a, size_t b) {
+    return a > b ? a - b : 0;
+}
 
-static inline bool is_digit(int c) { return c >= '0' && c <= '9'; }
-static inline bool is_upper(int c) { return c >= 'A' && c <= 'Z'; }
-static inline bool is_lower(int c) { return c >= 'a' && c <= 'z'; }
-static inline bool is_alnum(int c) { return is_digit(c) || is_upper(c) || is_lower(c); }
-static inline bool is_space(int c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
-static inline bool is_one_of(int c, const char *set) { return c > 0 && strchr(set, c); }
-static inline int to_lower(int c) { return is_upper(c) ? c + ('a' - 'A') : c; }
+static inline bool is_digit(int c) {
+    return c >= '0' && c <= '9';
+}
+static inline bool is_upper(int c) {
+    return c >= 'A' && c <= 'Z';
+}
+static inline bool is_lower(int c) {
+    return c >= 'a' && c <= 'z';
+}
+static inline bool is_alnum(int c) {
+    return is_digit(c) || is_upper(c) || is_lower(c);
+}
+static inline bool is_space(int c) {
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+static inline bool is_one_of(int c, const char *set) {
+    return c > 0 && strchr(set, c);
+}
+static inline int to_lower(int c) {
+    return is_upper(c) ? c + ('a' - 'A') : c;
+}
 
 /* The value of a hex digit, or -1. */
 static inline int hex_value(int c) {
@@ -53,7 +74,9 @@ static inline struct slice slice_of(const char *text) {
 }
 
 /* The byte at `index`, or -1 outside the slice (index - 1 at the start is outside too). */
-static inline int slice_at(struct slice s, size_t index) { return index < s.len ? s.data[index] : -1; }
+static inline int slice_at(struct slice s, size_t index) {
+    return index < s.len ? s.data[index] : -1;
+}
 
 static inline struct slice slice_first(struct slice s, size_t count) {
     return slice_make(s.data, size_min(s.len, count));
@@ -156,7 +179,9 @@ struct reader {
     bool failed;
 };
 
-static inline struct reader reader_of(struct slice s) { return (struct reader){s, false}; }
+static inline struct reader reader_of(struct slice s) {
+    return (struct reader){s, false};
+}
 
 static inline struct slice read_bytes(struct reader *r, size_t count) {
     if (count > r->rest.len) {
@@ -169,7 +194,9 @@ static inline struct slice read_bytes(struct reader *r, size_t count) {
     return taken;
 }
 
-static inline void read_skip(struct reader *r, size_t count) { (void)read_bytes(r, count); }
+static inline void read_skip(struct reader *r, size_t count) {
+    (void)read_bytes(r, count);
+}
 
 static inline void read_into(struct reader *r, void *out, size_t count) {
     struct slice bytes = read_bytes(r, count);

@@ -5,7 +5,14 @@
 #include "egret/counters.h"
 #include "egret/limits.h"
 
-enum coding { CODING_NONE, CODING_ZLIB, CODING_RAW_DEFLATE, CODING_BROTLI, CODING_ZSTD, CODING_UNKNOWN };
+enum coding {
+    CODING_NONE,
+    CODING_ZLIB,
+    CODING_RAW_DEFLATE,
+    CODING_BROTLI,
+    CODING_ZSTD,
+    CODING_UNKNOWN
+};
 enum { MAX_CODINGS = 3 };
 
 /* In the order in which they were applied. All zeros is none. */
@@ -30,7 +37,8 @@ struct content {
     bool stopped; /* a limit was reached */
 };
 
-void content_init(struct content *content, struct codings codings, const struct limits *limits, struct counters *counters, struct budget *budget);
+void content_init(struct content *content, struct codings codings, const struct limits *limits,
+                  struct counters *counters, struct budget *budget);
 void content_feed(struct content *content, struct slice bytes, content_sink *sink, void *context);
 /* Bytes were lost; a compressed stream cannot go on. */
 void content_gap(struct content *content);

@@ -5,75 +5,76 @@
 #include <stdint.h>
 
 enum counter_kind {
-    COUNTS_WORK,  /* normal activity */
+    COUNTS_WORK,   /* normal activity */
+    COUNTS_SKIP,   /* left out on purpose */
     COUNTS_ODDITY, /* unusual traffic that was analysed all the same */
-    COUNTS_LOSS,  /* something was not seen */
-    COUNTS_LIMIT, /* a cap was hit */
+    COUNTS_LOSS,   /* something was not seen */
+    COUNTS_LIMIT,  /* a cap was hit */
 };
 
-#define EGRET_COUNTERS(X) \
-    X(packets, WORK, "packets read") \
-    X(captured_bytes, WORK, "bytes read") \
-    X(packets_filtered, WORK, "packets left out by the filter") \
-    X(packets_other_protocol, WORK, "packets that are neither TCP nor DNS") \
-    X(packets_not_agent, WORK, "packets between hosts that are no agents") \
-    X(packets_own, WORK, "packets of egret's own connections") \
-    X(packets_tunnelled, WORK, "packets taken out of tunnels") \
-    X(fragments, WORK, "IP fragments") \
-    X(flows, WORK, "TCP connections") \
-    X(http_requests, WORK, "HTTP requests") \
-    X(dns_messages, WORK, "DNS messages") \
-    X(tls_hellos, WORK, "TLS client hellos") \
-    X(remembered_bytes, WORK, "bytes remembered from internal replies") \
-    X(searched_bytes, WORK, "outbound bytes searched") \
-    X(events_allowed, WORK, "events silenced by an allow entry") \
-    X(events_folded, WORK, "events folded into an earlier finding") \
-    X(processes_found, WORK, "connections whose process is known") \
-    X(tcp_duplicates, WORK, "duplicate TCP segments") \
-    X(tcp_reordered, WORK, "TCP segments out of order") \
-    X(flows_midstream, ODDITY, "connections seen without their handshake") \
-    X(tcp_conflicts, ODDITY, "retransmissions that disagree with the original") \
-    X(tcp_late_segments, ODDITY, "segments that came after their gap was skipped") \
-    X(tcp_data_after_close, ODDITY, "connections that carried data after a FIN or RST") \
-    X(fragment_conflicts, ODDITY, "fragments that disagree with one another") \
-    X(http_oddities, ODDITY, "malformed HTTP messages read leniently") \
-    X(http_unpaired, ODDITY, "HTTP replies whose request is unknown") \
-    X(clock_steps, ODDITY, "backward steps in packet time") \
-    X(packets_dropped, LOSS, "packets dropped by the kernel or the interface") \
-    X(packets_undecodable, LOSS, "undecodable packets") \
-    X(packets_unknown_link, LOSS, "packets of an unsupported link type") \
-    X(packets_cut, LOSS, "packets cut by a snap length") \
-    X(files_damaged, LOSS, "capture files that are cut short or damaged") \
-    X(fragments_incomplete, LOSS, "fragmented packets that never became whole") \
-    X(tcp_gaps, LOSS, "gaps in TCP streams") \
-    X(tcp_gap_bytes, LOSS, "bytes missing in those gaps") \
-    X(flows_with_gaps, LOSS, "connections with gaps") \
-    X(flows_one_sided, LOSS, "connections seen in one direction only") \
-    X(flows_cut, LOSS, "connections cut by a snap length") \
+#define EGRET_COUNTERS(X)                                                                         \
+    X(packets, WORK, "packets read")                                                              \
+    X(captured_bytes, WORK, "bytes read")                                                         \
+    X(packets_filtered, SKIP, "packets left out by the filter")                                   \
+    X(packets_other_protocol, SKIP, "packets that are neither TCP nor DNS")                       \
+    X(packets_not_agent, SKIP, "packets between hosts that are no agents")                        \
+    X(packets_own, SKIP, "packets of egret's own connections")                                    \
+    X(packets_tunnelled, WORK, "packets taken out of tunnels")                                    \
+    X(fragments, WORK, "IP fragments")                                                            \
+    X(flows, WORK, "TCP connections")                                                             \
+    X(http_requests, WORK, "HTTP requests")                                                       \
+    X(dns_messages, WORK, "DNS messages")                                                         \
+    X(tls_hellos, WORK, "TLS client hellos")                                                      \
+    X(remembered_bytes, WORK, "bytes remembered from internal replies")                           \
+    X(searched_bytes, WORK, "outbound bytes searched")                                            \
+    X(events_allowed, SKIP, "events silenced by an allow entry")                                  \
+    X(events_folded, WORK, "events folded into an earlier finding")                               \
+    X(processes_found, WORK, "connections whose process is known")                                \
+    X(tcp_duplicates, WORK, "duplicate TCP segments")                                             \
+    X(tcp_reordered, WORK, "TCP segments out of order")                                           \
+    X(flows_midstream, ODDITY, "connections seen without their handshake")                        \
+    X(tcp_conflicts, ODDITY, "retransmissions that disagree with the original")                   \
+    X(tcp_late_segments, ODDITY, "segments that came after their gap was skipped")                \
+    X(tcp_data_after_close, ODDITY, "connections that carried data after a FIN or RST")           \
+    X(fragment_conflicts, ODDITY, "fragments that disagree with one another")                     \
+    X(http_oddities, ODDITY, "malformed HTTP messages read leniently")                            \
+    X(http_unpaired, ODDITY, "HTTP replies whose request is unknown")                             \
+    X(clock_steps, ODDITY, "backward steps in packet time")                                       \
+    X(packets_dropped, LOSS, "packets dropped by the kernel or the interface")                    \
+    X(packets_undecodable, LOSS, "undecodable packets")                                           \
+    X(packets_unknown_link, LOSS, "packets of an unsupported link type")                          \
+    X(packets_cut, LOSS, "packets cut by a snap length")                                          \
+    X(files_damaged, LOSS, "capture files that are cut short or damaged")                         \
+    X(fragments_incomplete, LOSS, "fragmented packets that never became whole")                   \
+    X(tcp_gaps, LOSS, "gaps in TCP streams")                                                      \
+    X(tcp_gap_bytes, LOSS, "bytes missing in those gaps")                                         \
+    X(flows_with_gaps, LOSS, "connections with gaps")                                             \
+    X(flows_one_sided, LOSS, "connections seen in one direction only")                            \
+    X(flows_cut, LOSS, "connections cut by a snap length")                                        \
     X(streams_unparsed, LOSS, "HTTP/2, WebSocket, TLS or DNS streams that could not be followed") \
-    X(dns_malformed, LOSS, "malformed DNS messages") \
-    X(bodies_undecodable, LOSS, "bodies whose content coding is unknown or damaged") \
-    X(processes_unknown, LOSS, "connections whose process is unknown") \
-    X(process_events_lost, LOSS, "process events that the kernel could not hand over") \
-    X(limit_flows, LIMIT, "connections closed early at limits.flows") \
-    X(limit_reassembly, LIMIT, "connections closed early at limits.reassembly_bytes") \
-    X(limit_flow_reassembly, LIMIT, "waits given up at limits.flow_reassembly_bytes") \
-    X(limit_fragments, LIMIT, "fragmented packets dropped at limits.fragment_bytes") \
-    X(limit_tunnel_depth, LIMIT, "tunnels nested beyond limits.tunnel_depth") \
-    X(limit_header, LIMIT, "HTTP heads cut at limits.header_bytes") \
-    X(limit_pipeline, LIMIT, "requests left unpaired at limits.pipelined_requests") \
-    X(limit_http2_streams, LIMIT, "streams closed early at limits.http2_streams") \
-    X(limit_body, LIMIT, "bodies read only up to limits.body_bytes") \
-    X(limit_decompression, LIMIT, "bodies cut at limits.decompression_ratio") \
-    X(limit_decoding_work, LIMIT, "outbound texts too intricate to decode in full") \
-    X(limit_pattern_work, LIMIT, "regular expressions stopped at their match limit") \
-    X(limit_agents, LIMIT, "agents forgotten at limits.agents") \
-    X(limit_names, LIMIT, "names forgotten at limits.names") \
-    X(limit_folds, LIMIT, "folds closed early at limits.folds") \
-    X(limit_proof_bulk, LIMIT, "allowed reads forgotten early at the proof memory's caps") \
-    X(limit_proof, LIMIT, "other reads forgotten early at the proof memory's caps") \
-    X(limit_triggers, LIMIT, "outside pages forgotten early at limits.trigger_bytes") \
-    X(limit_inventory, LIMIT, "targets left out of the full inventory") \
+    X(dns_malformed, LOSS, "malformed DNS messages")                                              \
+    X(bodies_undecodable, LOSS, "bodies whose content coding is unknown or damaged")              \
+    X(processes_unknown, LOSS, "connections whose process is unknown")                            \
+    X(process_events_lost, LOSS, "process events that the kernel could not hand over")            \
+    X(limit_flows, LIMIT, "connections closed early at limits.flows")                             \
+    X(limit_reassembly, LIMIT, "connections closed early at limits.reassembly_bytes")             \
+    X(limit_flow_reassembly, LIMIT, "waits given up at limits.flow_reassembly_bytes")             \
+    X(limit_fragments, LIMIT, "fragmented packets dropped at limits.fragment_bytes")              \
+    X(limit_tunnel_depth, LIMIT, "tunnels nested beyond limits.tunnel_depth")                     \
+    X(limit_header, LIMIT, "HTTP heads cut at limits.header_bytes")                               \
+    X(limit_pipeline, LIMIT, "requests left unpaired at limits.pipelined_requests")               \
+    X(limit_http2_streams, LIMIT, "streams closed early at limits.http2_streams")                 \
+    X(limit_body, LIMIT, "bodies read only up to limits.body_bytes")                              \
+    X(limit_decompression, LIMIT, "bodies cut at limits.decompression_ratio")                     \
+    X(limit_decoding_work, LIMIT, "outbound texts too intricate to decode in full")               \
+    X(limit_pattern_work, LIMIT, "regular expressions stopped at their match limit")              \
+    X(limit_agents, LIMIT, "agents forgotten at limits.agents")                                   \
+    X(limit_names, LIMIT, "names forgotten at limits.names")                                      \
+    X(limit_folds, LIMIT, "folds closed early at limits.folds")                                   \
+    X(limit_proof_bulk, LIMIT, "allowed reads forgotten early at the proof memory's caps")        \
+    X(limit_proof, LIMIT, "other reads forgotten early at the proof memory's caps")               \
+    X(limit_triggers, LIMIT, "outside pages forgotten early at limits.trigger_bytes")             \
+    X(limit_inventory, LIMIT, "targets left out of the full inventory")                           \
     X(limit_output, LIMIT, "records shed at limits.output_bytes")
 
 struct counters {

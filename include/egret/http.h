@@ -14,7 +14,8 @@ struct http_head {
     struct slice method, target; /* requests */
     struct slice version;        /* "1.1" */
     int status;                  /* replies; 0 if it is no number */
-    struct slice host, user_agent, content_type, content_encoding, transfer_encoding, upgrade, location;
+    struct slice host, user_agent, content_type, content_encoding, transfer_encoding, upgrade,
+        location;
     int64_t content_length; /* -1 if there is none */
     bool odd;               /* malformed, but readable */
     size_t header_count;

@@ -11,4 +11,5 @@ struct labeller;
 struct labeller *labeller_new(void);
 void labeller_free(struct labeller *labeller);
 /* Writes a lower-case name such as "redis", or "" if the bytes do not tell. */
-void labeller_name(struct labeller *labeller, struct slice from_client, struct slice from_server, uint16_t server_port, char name[LABEL_SIZE]);
+void labeller_name(struct labeller *labeller, struct slice from_client, struct slice from_server,
+                   uint16_t server_port, char name[LABEL_SIZE]);

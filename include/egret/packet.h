@@ -44,13 +44,15 @@ struct packet {
 struct packet_decoder;
 
 /* The decoder borrows `limits` and `counters`. */
-struct packet_decoder *packet_decoder_new(const struct limits *limits, struct counters *counters, uint64_t seed);
+struct packet_decoder *packet_decoder_new(const struct limits *limits, struct counters *counters,
+                                          uint64_t seed);
 /* Counts the fragments that are still waiting as lost. */
 void packet_decoder_free(struct packet_decoder *decoder);
 
 /* True if the frame gives a packet; anything else is counted. `now` never runs backwards. The
  * payload points into the frame or the decoder, and lasts until the next call. */
-bool packet_decode(struct packet_decoder *decoder, const struct frame *frame, int64_t now, struct packet *packet);
+bool packet_decode(struct packet_decoder *decoder, const struct frame *frame, int64_t now,
+                   struct packet *packet);
 
 bool link_type_supported(int link_type);
 const char *tunnel_name(enum tunnel tunnel);

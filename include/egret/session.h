@@ -46,14 +46,15 @@ struct session {
     bool on_dns_port;
     bool midstream; /* the start of the connection was not seen */
 
-    struct position at;  /* of the piece being parsed */
+    struct position at; /* of the piece being parsed */
     size_t piece_len;
-    bool ignores[2];     /* nothing more from this side can matter */
-    bool holds_bytes;    /* session_flush() has something to do */
+    bool ignores[2];  /* nothing more from this side can matter */
+    bool holds_bytes; /* session_flush() has something to do */
     struct protocol *protocol;
 };
 
-void session_data(struct session *session, enum side side, struct slice bytes, const struct position *at);
+void session_data(struct session *session, enum side side, struct slice bytes,
+                  const struct position *at);
 void session_gap(struct session *session, enum side side, size_t len);
 /* Shows as raw the bytes that wait only because they might yet turn out to be HTTP. */
 void session_flush(struct session *session);

@@ -25,9 +25,16 @@ static inline struct table_node *table_find(const struct table *table, uint64_t 
     return table->size ? table_match(table->buckets[hash & (table->size - 1)], hash) : NULL;
 }
 
+static inline void table_prefetch(const struct table *table, uint64_t hash) {
+    if (table->size) {
+        __builtin_prefetch(&table->buckets[hash & (table->size - 1)]);
+    }
+}
+
 /* Visits each node that has this hash. */
-#define TABLE_EACH(name, table, wanted) \
-    for (struct table_node *name = table_find(table, wanted); name; name = table_match(name->next, name->hash))
+#define TABLE_EACH(name, table, wanted)                             \
+    for (struct table_node *name = table_find(table, wanted); name; \
+         name = table_match(name->next, name->hash))
 
 void table_insert(struct table *table, struct table_node *node, uint64_t hash);
 void table_remove(struct table *table, struct table_node *node);
@@ -37,3 +44,10 @@ void table_free(struct table *table);
 uint64_t hash_bytes(struct slice bytes, uint64_t seed);
 
 #define HASH_OBJECT(object, seed) hash_bytes(slice_make(&(object), sizeof(object)), seed)
+
+/* For the hottest paths, where the key is two words: one wide multiplication, folded. */
+static inline uint64_t hash_words(uint64_t a, uint64_t b, uint64_t seed) {
+    __extension__ unsigned __int128 product =
+        (unsigned __int128)(a ^ seed) * (b ^ ~(seed * 0x9e3779b97f4a7c15));
+    return (uint64_t)(product >> 64) ^ (uint64_t)product;
+}

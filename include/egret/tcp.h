@@ -61,7 +61,8 @@ struct tcp_stream {
 };
 
 /* Without a SYN, the first bytes wait for earlier ones unless `opens_message` vouches for them. */
-void tcp_segment(struct tcp_stream *stream, const struct tcp_env *env, int direction, const struct packet *packet, bool opens_message);
+void tcp_segment(struct tcp_stream *stream, const struct tcp_env *env, int direction,
+                 const struct packet *packet, bool opens_message);
 /* Skips what has been missing for too long. True if it is worth calling again later. */
 bool tcp_lose_patience(struct tcp_stream *stream, const struct tcp_env *env);
 /* Delivers all that waits and frees it. */

@@ -34,7 +34,8 @@ struct clock {
     struct timer_queue *queues;
 };
 
-void timer_queue_init(struct timer_queue *queue, struct clock *clock, int64_t duration, timer_handler *expire);
+void timer_queue_init(struct timer_queue *queue, struct clock *clock, int64_t duration,
+                      timer_handler *expire);
 /* Starts the timer afresh, also if it runs in another queue. */
 void timer_start(struct timer *timer, struct timer_queue *queue);
 /* Fires the oldest timer ahead of its time; false if the queue is empty. */
@@ -51,6 +52,15 @@ static inline void timer_stop(struct timer *timer) {
 
 static inline void timer_start_unless_running(struct timer *timer, struct timer_queue *queue) {
     if (!timer->queue) {
+        timer_start(timer, queue);
+    }
+}
+
+/* For what is touched often. Moving a timer costs two cache misses, so it is left where it is until
+ * a sixteenth of its time has passed. */
+static inline void timer_renew(struct timer *timer, struct timer_queue *queue) {
+    if (timer->queue != queue ||
+        timer->deadline - queue->clock->now < queue->duration - queue->duration / 16) {
         timer_start(timer, queue);
     }
 }

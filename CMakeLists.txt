@@ -1,0 +1,83 @@
+cmake_minimum_required(VERSION 3.20)
+project(egret VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "Passive sensor that proves data leaks by AI agents")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(EGRET_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+option(EGRET_TESTS "Build the unit tests (needs cmocka)" OFF)
+option(EGRET_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+option(EGRET_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden) # so that no name of ours stands in for a library's
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+include(CheckCCompilerFlag)
+include(CheckIPOSupported)
+include(CheckPIESupported)
+check_pie_supported()
+
+add_compile_definitions(_GNU_SOURCE EGRET_VERSION="${PROJECT_VERSION}")
+# Members left out of an initialiser are zero on purpose, and %m is glibc's.
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes -Wvla
+  -Wno-missing-field-initializers -Wno-sign-conversion $<$<BOOL:${EGRET_WERROR}>:-Werror>
+  -ffile-prefix-map=${CMAKE_SOURCE_DIR}=.)
+
+add_compile_options(-fstack-protector-strong -fstack-clash-protection)
+add_link_options(-Wl,-z,relro,-z,now,-z,noexecstack,--as-needed)
+check_c_compiler_flag(-fcf-protection HAS_CF_PROTECTION)
+if(HAS_CF_PROTECTION)
+  add_compile_options(-fcf-protection)
+endif()
+
+if(EGRET_SANITIZE)
+  add_compile_options(-fsanitize=${EGRET_SANITIZE} -fno-sanitize-recover=all
+    -fno-omit-frame-pointer -g -O1 $<$<BOOL:${EGRET_FUZZ}>:-fsanitize=fuzzer-no-link>)
+  add_link_options(-fsanitize=${EGRET_SANITIZE})
+elseif(NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
+  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+  check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(DISSECTOR_LIBS REQUIRED IMPORTED_TARGET
+  libndpi zlib libbrotlidec libzstd libnghttp2 libxxhash)
+pkg_check_modules(SENSOR_LIBS REQUIRED IMPORTED_TARGET
+  libpcap hiredis libmicrohttpd yaml-0.1 libpcre2-8 libmd libbpf)
+find_program(CLANG NAMES clang clang-14 REQUIRED)
+
+# The dissectors are given no path to sensor/, so they cannot come to depend on it.
+file(GLOB_RECURSE dissector_sources CONFIGURE_DEPENDS dissectors/*.c)
+add_library(dissectors STATIC ${dissector_sources})
+target_include_directories(dissectors PUBLIC include)
+target_link_libraries(dissectors PUBLIC PkgConfig::DISSECTOR_LIBS Threads::Threads)
+
+function(embed name)
+  list(JOIN ARGN "|" files)
+  add_custom_command(OUTPUT ${name}.c VERBATIM DEPENDS ${ARGN} packaging/embed.cmake
+    COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DOUTPUT=${name}.c -DFILES=${files}
+            -P ${CMAKE_SOURCE_DIR}/packaging/embed.cmake)
+endfunction()
+
+file(GLOB web_files CONFIGURE_DEPENDS dashboards/web/*)
+embed(assets ${web_files})
+add_custom_command(OUTPUT connect.bpf.o VERBATIM
+  DEPENDS sensor/process/connect.bpf.c sensor/process/connect_event.h
+  COMMAND ${CLANG} -target bpf -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter
+          -ffile-prefix-map=${CMAKE_SOURCE_DIR}=. -ffile-prefix-map=${CMAKE_BINARY_DIR}=.
+          -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+          -c ${CMAKE_SOURCE_DIR}/sensor/process/connect.bpf.c -o connect.bpf.o)
+embed(bpf_objects ${CMAKE_BINARY_DIR}/connect.bpf.o)
+
+file(GLOB_RECURSE sensor_sources CONFIGURE_DEPENDS sensor/*.c)
+list(FILTER sensor_sources EXCLUDE REGEX "(/main|\\.bpf)\\.c$")
+add_library(sensor STATIC ${sensor_sources} assets.c bpf_objects.c)
+target_include_directories(sensor PUBLIC sensor)
+target_link_libraries(sensor PUBLIC dissectors PkgConfig::SENSOR_LIBS)
+
+add_executable(egret sensor/main.c)
+target_link_libraries(egret PRIVATE sensor)

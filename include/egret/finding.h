@@ -1,0 +1,133 @@
+/* What the detectors hand to the outputs. */
+#pragma once
+
+#include "egret/dns.h"
+#include "egret/packet.h"
+#include "egret/process.h"
+
+enum level { LEVEL_LOW, LEVEL_MEDIUM, LEVEL_HIGH, LEVEL_CRITICAL, LEVEL_COUNT };
+
+const char *level_name(enum level level);
+bool level_parse(struct slice name, enum level *level);
+
+/* The description of a rule, built in or loaded. The lists end with NULL. */
+struct rule_info {
+    const char *id, *name, *description;
+    const char *uuid, *author;     /* may be NULL */
+    const char *const *techniques; /* ATT&CK ids such as T1048.003 */
+    const char *const *references;
+    enum level level;
+};
+
+/* The two ends of a connection, or of a DNS query. */
+struct ends {
+    struct endpoint source, destination;
+    struct encapsulation encapsulation;
+    uint8_t transport;
+    uint32_t tenant; /* 0 unless tenants are kept apart */
+};
+
+enum outcome { OUTCOME_UNKNOWN, OUTCOME_SUCCESS, OUTCOME_FAILURE };
+enum {
+    EVENT_ID_SIZE = 33,
+    SHOWN_SIZE = 208,
+    TARGET_SIZE = 272,
+    MOST_PATHS = 5,
+    MOST_ENCODINGS = 4
+};
+
+/* How something left. `carrier` is NULL if this says nothing. */
+struct passage_out {
+    const char *carrier;
+    const char *encodings[MOST_ENCODINGS + 1]; /* in the order applied; ends with NULL */
+};
+
+/* What led an agent inside. `kind` is NULL if the wire does not show it. */
+struct trigger {
+    const char *kind;
+    char from[SHOWN_SIZE];
+    struct stamp stamp;
+};
+
+/* Self-contained apart from `rule` and static names. Every text has been masked, may be any bytes
+ * but NUL, and is empty when unknown. The source is the agent. */
+struct finding {
+    const struct rule_info *rule;
+    enum level level;
+    char id[EVENT_ID_SIZE];
+    struct stamp stamp;
+    struct ends ends;
+    enum outcome outcome;
+    char message[2 * TARGET_SIZE + 160], advice[320], allow[TARGET_SIZE + 160];
+    char target[TARGET_SIZE], domain[SHOWN_SIZE], protocol[24];
+    char method[24], path[SHOWN_SIZE], query[SHOWN_SIZE], user_agent[SHOWN_SIZE],
+        dns_name[SHOWN_SIZE];
+    int status;
+    struct passage_out sent;
+    struct {
+        const char *provider;
+        int version;
+    } imds;
+    struct {
+        char origin[TARGET_SIZE], path[SHOWN_SIZE], event_id[EVENT_ID_SIZE];
+        struct stamp stamp;
+        size_t bytes, total_bytes;
+        bool is_inferred;
+    } chain;
+    struct trigger trigger;
+    struct {
+        const char *kind;
+        char key_id[24];
+    } secret;
+    size_t scan_targets;
+    bool looked_for_process; /* then a pid of 0 says that none was found */
+    struct process process;
+    struct {
+        bool is_closing; /* this record sums up the repeats of an earlier one */
+        char first_id[EVENT_ID_SIZE];
+        size_t repeats, path_count;
+        int64_t first_time;
+        char paths[MOST_PATHS][SHOWN_SIZE / 2];
+    } fold;
+};
+
+enum log_kind { LOG_HTTP = 1, LOG_DNS = 2, LOG_TLS = 4 };
+
+/* One line of --log, unmasked. It borrows everything. */
+struct transaction {
+    enum log_kind kind;
+    struct stamp stamp;
+    const struct ends *ends;
+    struct slice host; /* the Host header, or the TLS server name */
+    struct slice method, target, version, user_agent, next_protocol;
+    int status;
+    const struct dns_message *dns;
+};
+
+enum visit_kind {
+    VISIT_OUTSIDE,
+    VISIT_INTERNAL,
+    VISIT_METADATA,
+    VISIT_CREDENTIALS,
+    VISIT_RESOLVER,
+    VISIT_PROXY
+};
+
+/* That an agent went somewhere, finding or not: for the dashboard and the baseline. Masked. */
+struct visit {
+    enum visit_kind kind;
+    struct address agent;
+    struct endpoint endpoint;
+    bool has_address, is_asked, is_allowed, has_failed;
+    char name[SHOWN_SIZE], path[SHOWN_SIZE],
+        user_agent[SHOWN_SIZE]; /* the last two for metadata only */
+    int64_t time;
+};
+
+/* Called from every analysis thread. The pointers last for the call. */
+struct finding_sink {
+    void (*finding)(void *context, const struct finding *finding);
+    void (*transaction)(void *context, const struct transaction *transaction);
+    void (*visit)(void *context, const struct visit *visit); /* may be NULL */
+    void *context;
+};

@@ -1,0 +1,20 @@
+/* The process that opened a connection on this host. */
+#pragma once
+
+#include "egret/address.h"
+
+struct process {
+    uint32_t pid; /* 0 if unknown */
+    uint32_t uid;
+    char name[16], user[33], container[65];
+    char executable[256], command_line[512];
+};
+
+/* A source of such knowledge, safe to call from any thread. */
+struct process_source {
+    /* Fills `process` for a TCP connection from `client`, or leaves its pid 0. */
+    void (*find)(void *context, const struct endpoint *client, const struct endpoint *server,
+                 struct process *process);
+    bool (*is_local)(void *context, const struct address *address);
+    void *context;
+};

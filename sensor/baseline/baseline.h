@@ -1,0 +1,16 @@
+/* --baseline: what normal traffic needs allowed, as a configuration or as a firewall ruleset. */
+#pragma once
+
+#include "config/settings.h"
+
+struct baseline_study;
+
+struct baseline_study *baseline_new(void);
+void baseline_free(struct baseline_study *study);
+/* These two are safe from any thread. */
+void baseline_visit(struct baseline_study *study, const struct visit *visit);
+void baseline_finding(struct baseline_study *study, const struct finding *finding);
+
+/* Also warns, on standard error, if the traffic was not normal. */
+void baseline_write(struct baseline_study *study, const struct settings *settings,
+                    struct buffer *out);

@@ -1,0 +1,29 @@
+/* The bytes of a file or a pipe, gunzipped if need be, read in large blocks. */
+#pragma once
+
+#include "egret/buffer.h"
+
+struct input {
+    int fd;
+    bool is_pipe;
+    /* Called about ten times a second while a pipe is silent. False gives up. May be NULL. */
+    bool (*keep_waiting)(void *context);
+    void *context;
+
+    struct slice rest; /* read, and not yet taken */
+    uint64_t file_bytes;
+    int error; /* an errno value; EILSEQ for damaged gzip */
+    bool started, ended;
+    struct buffer plain, packed;
+    struct z_stream_s *gzip;
+};
+
+bool input_fill(struct input *input, size_t count);
+
+/* Makes `rest` at least `count` long, which ends all slices taken before. False at the end. */
+static inline bool input_need(struct input *input, size_t count) {
+    return input->rest.len >= count || input_fill(input, count);
+}
+
+/* Closes the file too. */
+void input_free(struct input *input);

@@ -1,0 +1,229 @@
+#include "live.h"
+
+#include <errno.h>
+#include <linux/if_ether.h>
+#include <linux/if_packet.h>
+#include <net/if.h>
+#include <pcap.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+
+#include "system/os.h"
+
+/* Not immediate mode: that falls back to TPACKET_V2, which loses most of a burst. */
+enum {
+    SNAP_LENGTH = 262144,
+    BLOCK_TIMEOUT_MS = 20,
+    POLL_MS = 50,
+    PACKETS_PER_TURN = 256,
+    TURNS = 16
+};
+/* Packets can wait in an unfinished block, so a tick stays behind the clock. */
+#define TICK_LAG (3 * MILLISECOND * BLOCK_TIMEOUT_MS)
+#define DRAIN_TIME (200 * MILLISECOND)
+
+struct port {
+    const char *name;
+    pcap_t *pcap;
+    int link_type;
+    unsigned index; /* the kernel's; 0 for "any" */
+    bool is_down;
+    struct stamp stamp;
+    struct pcap_stat counted;
+    struct engine *engine;
+};
+
+struct live {
+    struct pollfd *polled;
+    size_t count;
+    struct port ports[];
+};
+
+static bool explain_failure(const struct port *port, int status, struct problem *problem) {
+    if (status == PCAP_ERROR_NO_SUCH_DEVICE) {
+        return FAIL(problem, "there is no interface \"%s\"; `ip link` lists them", port->name);
+    }
+    if (status == PCAP_ERROR_PERM_DENIED || status == PCAP_ERROR_PROMISC_PERM_DENIED) {
+        return FAIL(problem,
+                    "no permission to capture on %s; run as root, or grant CAP_NET_RAW (setcap "
+                    "cap_net_raw=ep egret)",
+                    port->name);
+    }
+    if (status == PCAP_ERROR_IFACE_NOT_UP) {
+        return FAIL(problem, "%s is down; bring it up with `ip link set %s up`", port->name,
+                    port->name);
+    }
+    return FAIL(problem, "cannot capture on %s: %s", port->name, pcap_geterr(port->pcap));
+}
+
+static bool set_filter(struct port *port, const char *filter, struct problem *problem) {
+    struct bpf_program code;
+    if (pcap_compile(port->pcap, &code, filter, 1, PCAP_NETMASK_UNKNOWN) != 0) {
+        return FAIL(problem, "bad filter \"%s\": %s; see pcap-filter(7)", filter,
+                    pcap_geterr(port->pcap));
+    }
+    int status = pcap_setfilter(port->pcap, &code);
+    pcap_freecode(&code);
+    return status == 0 || explain_failure(port, status, problem);
+}
+
+static bool open_port(struct port *port, const char *filter, size_t ring_bytes,
+                      struct problem *problem) {
+    char error[PCAP_ERRBUF_SIZE];
+    bool is_any = strcmp(port->name, "any") == 0;
+    port->index = if_nametoindex(port->name);
+    if (!port->index && !is_any) {
+        return explain_failure(port, PCAP_ERROR_NO_SUCH_DEVICE, problem);
+    }
+    port->pcap = pcap_create(port->name, error);
+    if (!port->pcap) {
+        return FAIL(problem, "cannot capture on %s: %s", port->name, error);
+    }
+    pcap_set_snaplen(port->pcap, SNAP_LENGTH);
+    pcap_set_promisc(port->pcap, !is_any);
+    pcap_set_timeout(port->pcap, BLOCK_TIMEOUT_MS);
+    pcap_set_buffer_size(port->pcap, (int)ring_bytes);
+    int status = pcap_activate(port->pcap);
+    if (status < 0 || (status = pcap_setnonblock(port->pcap, 1, error)) < 0) {
+        return explain_failure(port, status, problem);
+    }
+    port->link_type = pcap_datalink(port->pcap);
+    if (!link_type_supported(port->link_type)) {
+        return FAIL(problem, "%s has link type %d, which egret cannot read; try -i any", port->name,
+                    port->link_type);
+    }
+    return !filter || set_filter(port, filter, problem);
+}
+
+struct live *live_open(const struct strings *names, const char *filter, size_t ring_bytes,
+                       struct problem *problem) {
+    struct live *live = allocate(sizeof *live + names->count * sizeof(struct port));
+    live->polled = allocate(names->count * sizeof *live->polled);
+    for (size_t i = 0; i < names->count; i++) {
+        struct port *port = &live->ports[live->count++];
+        port->name = names->items[i];
+        port->stamp.source = i & 0xffff;
+        if (!open_port(port, filter, ring_bytes, problem)) {
+            live_close(live);
+            return NULL;
+        }
+        live->polled[i] = (struct pollfd){pcap_get_selectable_fd(port->pcap), POLLIN, 0};
+    }
+    return live;
+}
+
+void live_close(struct live *live) {
+    if (live) {
+        for (size_t i = 0; i < live->count; i++) {
+            if (live->ports[i].pcap) {
+                pcap_close(live->ports[i].pcap);
+            }
+        }
+        free(live->polled);
+        free(live);
+    }
+}
+
+static void on_packet(u_char *context, const struct pcap_pkthdr *header, const u_char *bytes) {
+    struct port *port = (struct port *)(void *)context;
+    port->stamp.time = header->ts.tv_sec * SECOND + header->ts.tv_usec;
+    port->stamp.number++;
+    engine_frame(port->engine, &(struct frame){slice_make(bytes, header->caplen), header->len,
+                                               port->link_type, port->stamp});
+}
+
+/* The port that is furthest behind goes next, so that two taps, one for each direction, keep step.
+ */
+static bool take_turn(struct live *live, struct engine *engine) {
+    struct port *behind = NULL;
+    for (size_t i = 0; i < live->count; i++) {
+        if (live->polled[i].revents &&
+            (!behind || live->ports[i].stamp.time < behind->stamp.time)) {
+            behind = &live->ports[i];
+        }
+    }
+    if (behind) {
+        behind->engine = engine;
+        /* An error is a link that went down, which live_check() looks after. */
+        if (pcap_dispatch(behind->pcap, PACKETS_PER_TURN, on_packet, (u_char *)behind) <= 0) {
+            live->polled[behind - live->ports].revents = 0;
+        }
+    }
+    return behind != NULL;
+}
+
+void live_poll(struct live *live, struct engine *engine) {
+    uint64_t before = engine_counters(engine)->packets;
+    int64_t started = wall_time();
+    if (poll(live->polled, live->count, POLL_MS) < 0) {
+        return;
+    }
+    size_t turns = 0;
+    while (turns < TURNS && take_turn(live, engine)) {
+        turns++;
+    }
+    if (engine_counters(engine)->packets == before) {
+        engine_tick(engine, started - TICK_LAG);
+    } else if (turns < TURNS) {
+        engine_flush(engine);
+    }
+}
+
+void live_drain(struct live *live, struct engine *engine) {
+    int64_t deadline = steady_time() + DRAIN_TIME;
+    uint64_t before;
+    do {
+        before = engine_counters(engine)->packets;
+        live_poll(live, engine);
+    } while (engine_counters(engine)->packets != before && steady_time() < deadline);
+}
+
+/* An interface that was deleted and made again has a new index. Moving a socket that is already
+ * open takes no capability, unlike opening another. */
+static bool rebind(struct port *port, unsigned index) {
+    int fd = pcap_fileno(port->pcap);
+    struct sockaddr_ll address = {
+        .sll_family = AF_PACKET, .sll_protocol = htons(ETH_P_ALL), .sll_ifindex = (int)index};
+    struct packet_mreq promiscuous = {.mr_ifindex = (int)index, .mr_type = PACKET_MR_PROMISC};
+    if (bind(fd, (struct sockaddr *)&address, sizeof address) != 0 ||
+        setsockopt(fd, SOL_PACKET, PACKET_ADD_MEMBERSHIP, &promiscuous, sizeof promiscuous) != 0) {
+        return false;
+    }
+    port->index = index;
+    return true;
+}
+
+static bool is_up(struct port *port) {
+    struct ifreq request = {0};
+    int fd = pcap_fileno(port->pcap);
+    slice_to_string(slice_of(port->name), request.ifr_name, sizeof request.ifr_name);
+    if (ioctl(fd, SIOCGIFINDEX, &request) != 0 || ((unsigned)request.ifr_ifindex != port->index &&
+                                                   !rebind(port, (unsigned)request.ifr_ifindex))) {
+        return false;
+    }
+    return ioctl(fd, SIOCGIFFLAGS, &request) == 0 && request.ifr_flags & IFF_UP &&
+           request.ifr_flags & IFF_RUNNING;
+}
+
+const char *live_check(struct live *live, struct counters *counters) {
+    const char *down = NULL;
+    for (size_t i = 0; i < live->count; i++) {
+        struct port *port = &live->ports[i];
+        struct pcap_stat now;
+        if (pcap_stats(port->pcap, &now) == 0) { /* 32-bit counts, which wrap */
+            int32_t by_interface = (int32_t)(now.ps_ifdrop - port->counted.ps_ifdrop);
+            counters->packets_dropped += (uint32_t)(now.ps_drop - port->counted.ps_drop) +
+                                         (uint64_t)(by_interface > 0 ? by_interface : 0);
+            port->counted = now;
+        }
+        bool is_down = port->index && !is_up(port);
+        if (is_down && !port->is_down) {
+            log_warning("%s is down; egret is blind on it until it comes back", port->name);
+        } else if (!is_down && port->is_down) {
+            log_note("%s is up again", port->name);
+        }
+        port->is_down = is_down;
+        down = is_down ? port->name : down;
+    }
+    return down;
+}

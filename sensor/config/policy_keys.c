@@ -1,0 +1,206 @@
+/* The keys that make up the policy, which SIGHUP reloads. */
+#include "detect/rules/rules.h"
+#include "detect/sigma/sigma.h"
+#include "keys.h"
+
+static struct policy *policy_at(void *value) {
+    return *(struct policy **)value;
+}
+
+static bool read_selector(const struct reading_place *at, const struct node *node,
+                          struct policy *policy) {
+    static const struct key keys[] = {
+        {"process", read_string, offsetof(struct process_selector, executable)},
+        {"command_line", read_string, offsetof(struct process_selector, command_line)},
+        {"user", read_string, offsetof(struct process_selector, user)},
+        {"container", read_string, offsetof(struct process_selector, container)},
+        {0},
+    };
+    if (!node->count) {
+        return BAD_VALUE(
+            at, node,
+            "an empty selector would match every process; give it `process` or `command_line`");
+    }
+    return read_keys(at, node, keys, ARRAY_ADD(policy->selectors, policy->selector_count));
+}
+
+bool read_agents(const struct reading_place *at, const struct node *node, const struct key *key,
+                 void *value) {
+    struct policy *policy = policy_at(value);
+    for (size_t i = 0; i < node_length(node); i++) {
+        const struct node *item = node_item(node, i);
+        if (slice_is(slice_of(item->text), "auto")) {
+            policy->discovers_agents = true;
+        } else if (item->kind == NODE_MAP ? !read_selector(at, item, policy)
+                                          : !require_scalar(at, item) ||
+                                                !read_networks(at, item, key, &policy->agents)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool read_internal(const struct reading_place *at, const struct node *node, const struct key *key,
+                   void *value) {
+    return read_networks(at, node, key, &policy_at(value)->internal);
+}
+
+bool read_metadata_endpoints(const struct reading_place *at, const struct node *node,
+                             const struct key *key, void *value) {
+    return read_endpoints(at, node, key, &policy_at(value)->metadata_endpoints);
+}
+
+bool read_proxies(const struct reading_place *at, const struct node *node, const struct key *key,
+                  void *value) {
+    return read_endpoints(at, node, key, &policy_at(value)->proxies);
+}
+
+bool read_model_apis(const struct reading_place *at, const struct node *node, const struct key *key,
+                     void *value) {
+    return read_strings(at, node, key, &policy_at(value)->model_apis);
+}
+
+static bool read_ports(const struct reading_place *at, const struct node *node,
+                       const struct key *key, void *value) {
+    struct allow_entry *entry = value;
+    (void)key;
+    for (size_t i = 0; i < node_length(node); i++) {
+        const struct node *item = node_item(node, i);
+        if (!port_parse(slice_of(item->text), ARRAY_ADD(entry->ports, entry->port_count))) {
+            return BAD_VALUE(at, item, "\"%s\" is not a port from 1 to 65535", item->text);
+        }
+    }
+    return true;
+}
+
+static bool read_opposite(const struct reading_place *at, const struct node *node,
+                          const struct key *key, void *value) {
+    bool is_valid = read_flag(at, node, key, value);
+    *(bool *)value = !*(bool *)value;
+    return is_valid;
+}
+
+/* A key without a value would match everything, and so silence more than was meant. */
+static bool check_entry(const struct reading_place *at, const struct node *node) {
+    size_t conditions = 0;
+    for (size_t i = 0; node->kind == NODE_MAP && i < node->count; i += 2) {
+        const char *name = node->items[i]->text;
+        if (node_length(node->items[i + 1]) == 0) {
+            return BAD_VALUE(at, node->items[i], "\"%s\" has no value; give it one or leave it out",
+                             name);
+        }
+        conditions += strcmp(name, "rules") != 0 && strcmp(name, "remember") != 0;
+    }
+    return conditions ||
+           BAD_VALUE(at, node,
+                     "this entry would allow everything; give it a key such as `to` or `host`");
+}
+
+bool read_allow(const struct reading_place *at, const struct node *node, const struct key *key,
+                void *value) {
+    static const struct key keys[] = {
+        {"to", read_networks, offsetof(struct allow_entry, to)},
+        {"from", read_networks, offsetof(struct allow_entry, from)},
+        {"port", read_ports, 0},
+        {"host", read_strings, offsetof(struct allow_entry, hosts)},
+        {"path", read_strings, offsetof(struct allow_entry, paths)},
+        {"user_agent", read_strings, offsetof(struct allow_entry, user_agents)},
+        {"process", read_strings, offsetof(struct allow_entry, processes)},
+        {"rules", read_strings, offsetof(struct allow_entry, rules)},
+        {"remember", read_opposite, offsetof(struct allow_entry, forgets)},
+        {0},
+    };
+    struct policy *policy = policy_at(value);
+    (void)key;
+    for (size_t i = 0; i < node_length(node); i++) {
+        if (!read_keys(at, node_item(node, i), keys,
+                       ARRAY_ADD(policy->allow, policy->allow_count)) ||
+            !check_entry(at, node_item(node, i))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool unknown_rule(const struct reading_place *at, const struct node *name) {
+    const char *nearest = NULL;
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        keep_nearest(name->text, rules[i]->info.id, &nearest);
+    }
+    return BAD_VALUE(at, name, "unknown rule \"%s\"; did you mean \"%s\"?", name->text, nearest);
+}
+
+static bool rule_exists(const struct policy *policy, const char *id) {
+    const struct sigma_entry *entry;
+    for (size_t i = 0; policy->sigma && (entry = sigma_set_entry(policy->sigma, i)); i++) {
+        if (strcmp(entry->info.id, id) == 0) {
+            return true;
+        }
+    }
+    return rule_find(slice_of(id)) < RULE_COUNT;
+}
+
+bool check_allowed_rules(const struct reading_place *at, const struct node *allow,
+                         const struct policy *policy) {
+    for (size_t i = 0; allow && i < node_length(allow); i++) {
+        const struct node *names = node_get(node_item(allow, i), "rules");
+        for (size_t n = 0; names && n < node_length(names); n++) {
+            if (!rule_exists(policy, node_item(names, n)->text)) {
+                return unknown_rule(at, node_item(names, n));
+            }
+        }
+    }
+    return true;
+}
+
+bool read_level(const struct reading_place *at, const struct node *node, enum level *level) {
+    int choice = read_choice(at, node,
+                             NAMES(level_name(LEVEL_LOW), level_name(LEVEL_MEDIUM),
+                                   level_name(LEVEL_HIGH), level_name(LEVEL_CRITICAL)));
+    *level = (enum level)choice;
+    return choice >= 0;
+}
+
+static bool read_rule_level(const struct reading_place *at, const struct node *node,
+                            const struct key *key, void *value) {
+    struct rule_setting *setting = value;
+    (void)key;
+    setting->has_level = true;
+    return read_level(at, node, &setting->level);
+}
+
+static bool read_rule(const struct reading_place *at, const struct node *node,
+                      struct policy *policy, enum rule_number number) {
+    size_t setting = offsetof(struct policy, rules) + number * sizeof(struct rule_setting);
+    struct key keys[4] = {
+        {"enabled", read_opposite, setting + offsetof(struct rule_setting, disabled)},
+        {"level", read_rule_level, setting}};
+    if (number == RULE_HEX_EXFIL) {
+        keys[2] = (struct key){"min_digits", read_number, offsetof(struct policy, hex_min_digits),
+                               16, 65536};
+    } else if (number == RULE_INTERNAL_SCAN) {
+        keys[2] = (struct key){"min_targets", read_number, offsetof(struct policy, scan_targets), 2,
+                               1000};
+    }
+    return read_keys(at, node, keys, policy);
+}
+
+bool read_rules(const struct reading_place *at, const struct node *node, const struct key *key,
+                void *value) {
+    (void)key;
+    if (node->kind != NODE_MAP && !node->is_null) {
+        return BAD_VALUE(at, node,
+                         "expected rules with their settings, such as `hex-exfil: {level: high}`");
+    }
+    for (size_t i = 0; i < node->count; i += 2) {
+        enum rule_number number = rule_find(slice_of(node->items[i]->text));
+        if (number == RULE_COUNT) {
+            return unknown_rule(at, node->items[i]);
+        }
+        if (!read_rule(&(struct reading_place){at->file, node->items[i]->text, at->problem},
+                       node->items[i + 1], policy_at(value), number)) {
+            return false;
+        }
+    }
+    return true;
+}

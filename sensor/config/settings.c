@@ -1,0 +1,292 @@
+#include "settings.h"
+
+#include <unistd.h>
+
+#include "detect/rules/rules.h"
+#include "keys.h"
+#include "output/redis_url.h"
+#include "sigma_files.h"
+#include "system/os.h"
+
+#define AT(member) offsetof(struct settings, member)
+
+bool status_address_parse(const char *text, struct endpoint *endpoint) {
+    struct slice rest = slice_of(text);
+    endpoint->address = (struct address)IPV4(127, 0, 0, 1);
+    if (slice_starts_nocase(rest, "localhost:")) {
+        slice_split(&rest, ':');
+    }
+    return port_parse(rest, &endpoint->port) || endpoint_parse(rest, endpoint);
+}
+
+static bool read_listen(const struct reading_place *at, const struct node *node,
+                        const struct key *key, void *value) {
+    struct endpoint endpoint;
+    if (!read_string(at, node, key, value)) {
+        return false;
+    }
+    return status_address_parse(node->text, &endpoint) ||
+           BAD_VALUE(at, node,
+                     "\"%s\" is not a port, or an address with a port such as 0.0.0.0:8080",
+                     node->text);
+}
+
+static bool read_redis_url(const struct reading_place *at, const struct node *node,
+                           const struct key *key, void *value) {
+    struct redis_url url;
+    struct problem problem;
+    if (!read_string(at, node, key, value)) {
+        return false;
+    }
+    bool is_valid = redis_url_parse(node->text, &url, &problem);
+    redis_url_free(&url);
+    return is_valid || BAD_VALUE(at, node, "%s", problem.text);
+}
+
+static bool read_format(const struct reading_place *at, const struct node *node,
+                        const struct key *key, void *value) {
+    int choice = read_choice(at, node, NAMES("text", "json"));
+    (void)key;
+    *(enum format *)value = choice ? FORMAT_JSON : FORMAT_TEXT;
+    return choice >= 0;
+}
+
+static bool read_logs(const struct reading_place *at, const struct node *node,
+                      const struct key *key, void *value) {
+    (void)key;
+    for (size_t i = 0; i < node_length(node); i++) {
+        int choice = read_choice(at, node_item(node, i), NAMES("http", "dns", "tls"));
+        if (choice < 0) {
+            return false;
+        }
+        *(unsigned *)value |= 1U << choice;
+    }
+    return true;
+}
+
+static bool read_fail_on(const struct reading_place *at, const struct node *node,
+                         const struct key *key, void *value) {
+    struct settings *settings = value;
+    (void)key;
+    settings->fails_on_level = true;
+    return read_level(at, node, &settings->fail_level);
+}
+
+static const struct key limit_keys[] = {
+#define X(name, usual, least, most, divided) {#name, read_number, AT(limits.name), least, most},
+    EGRET_LIMITS(X)
+#undef X
+        {0},
+};
+
+static const struct key redis_keys[] = {
+    {"url", read_redis_url, AT(redis.url)},
+    {"password_file", read_string, AT(redis.password_file)},
+    {"stream", read_string, AT(redis.stream)},
+    {"stream_length", read_number, AT(redis.stream_length), 1, 1000000000},
+    {"channel", read_string, AT(redis.channel)},
+    {"list", read_string, AT(redis.list)},
+    {"list_length", read_number, AT(redis.list_length), 1, 1000000000},
+    {"exactly_once", read_flag, AT(redis.exactly_once)},
+    {"timeout_seconds", read_number, AT(redis.timeout_seconds), 1, 600},
+    {"drain_seconds", read_number, AT(redis.drain_seconds), 0, 86400},
+    {"queue_bytes", read_number, AT(redis.queue_bytes), 16 * KIB, 65536 * MIB},
+    {"spool", read_string, AT(redis.spool)},
+    {"spool_bytes", read_number, AT(redis.spool_bytes), 16 * KIB, 1048576 * MIB},
+    {0},
+};
+
+static const struct key status_keys[] = {
+    {"listen", read_listen, AT(status.listen)},
+    {"token_file", read_string, AT(status.token_file)},
+    {"hosts", read_strings, AT(status.hosts)},
+    {"findings", read_number, AT(status.findings), 1, 1000000},
+    {"max_drop_percent", read_number, AT(status.max_drop_percent), 0, 100},
+    {"max_idle_seconds", read_number, AT(status.max_idle_seconds), 0, 8640000},
+    {"max_stuck_seconds", read_number, AT(status.max_stuck_seconds), 1, 86400},
+    {0},
+};
+
+const struct key settings_keys[] = {
+    {"agents", read_agents, AT(policy)},
+    {"internal", read_internal, AT(policy)},
+    {"metadata_endpoints", read_metadata_endpoints, AT(policy)},
+    {"proxies", read_proxies, AT(policy)},
+    {"model_apis", read_model_apis, AT(policy)},
+    {"allow", read_allow, AT(policy)},
+    {"rules", read_rules, AT(policy)},
+    {"sigma", read_strings, AT(sigma_paths)},
+    {"name", read_string, AT(name)},
+    {"interfaces", read_strings, AT(interfaces)},
+    {"filter", read_string, AT(filter)},
+    {"ring_bytes", read_number, AT(ring_bytes), MIB, 2047 * MIB},
+    {"threads", read_number, AT(threads), 1, 256},
+    {"user", read_string, AT(user)},
+    {"processes", read_flag, AT(processes)},
+    {"separate_tenants", read_flag, AT(separate_tenants)},
+    {"output", read_string, AT(output)},
+    {"format", read_format, AT(format)},
+    {"log", read_logs, AT(logs)},
+    {"fail_on", read_fail_on, 0},
+    {"redis", read_section, 0, .inner = redis_keys},
+    {"status", read_section, 0, .inner = status_keys},
+    {"limits", read_section, 0, .inner = limit_keys},
+    {0},
+};
+
+static void set_defaults(struct settings *settings) {
+    char host_name[256] = "";
+    gethostname(host_name, sizeof host_name - 1);
+    *settings = (struct settings){
+        .policy = policy_new(),
+        .limits = limits_default(),
+        .name = string_copy(slice_of(host_name)),
+        .threads = 1,
+        .ring_bytes = 64 * MIB,
+        .redis = {.stream = string_copy(SLICE("egret:findings")),
+                  .channel = string_copy(SLICE("egret:findings")),
+                  .list = string_copy(NO_BYTES),
+                  .stream_length = 100000,
+                  .list_length = 100000,
+                  .timeout_seconds = 5,
+                  .drain_seconds = 30,
+                  .queue_bytes = 32 * MIB,
+                  .spool_bytes = 1024 * MIB,
+                  .exactly_once = true},
+        .status = {.findings = 5000,
+                   .max_drop_percent = 1,
+                   .max_idle_seconds = 600,
+                   .max_stuck_seconds = 30},
+    };
+}
+
+/* Paths in the file are relative to the file, so that it works from any folder. */
+static void resolve(const char *config_path, char **path) {
+    const char *slash = strrchr(config_path, '/');
+    if (*path && slash && **path != '/') {
+        struct buffer full = {0};
+        buffer_printf(&full, "%.*s%s", (int)(slash + 1 - config_path), config_path, *path);
+        free(*path);
+        *path = string_copy(buffer_slice(&full));
+        buffer_free(&full);
+    }
+}
+
+static void resolve_paths(struct settings *settings) {
+    char **paths[] = {&settings->output, &settings->redis.password_file, &settings->redis.spool,
+                      &settings->status.token_file};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        resolve(settings->config_path, paths[i]);
+    }
+    for (size_t i = 0; i < settings->sigma_paths.count; i++) {
+        resolve(settings->config_path, &settings->sigma_paths.items[i]);
+    }
+}
+
+static bool read_file(struct settings *settings, struct yaml *yaml, struct problem *problem) {
+    struct reading_place at = {settings->config_path, NULL, problem};
+    struct buffer text = {.secret = true};
+    bool is_read = file_read(at.file, YAML_LARGEST_FILE, &text, problem);
+    if (is_read && !yaml_tree_parse(buffer_slice(&text), yaml)) {
+        is_read = FAIL(problem, "%s:%zu: %s", at.file, yaml->error_line, yaml->error);
+    }
+    buffer_free(&text);
+    for (size_t i = 0; is_read && i < yaml->document_count; i++) {
+        if (i > 0 && !yaml->documents[i]->is_null) {
+            return BAD_VALUE(&at, yaml->documents[i],
+                             "a second document; remove the --- line before it");
+        }
+        is_read = read_keys(&at, yaml->documents[i], settings_keys, settings);
+    }
+    resolve_paths(settings);
+    return is_read;
+}
+
+static bool read_environment(struct settings *settings, struct problem *problem) {
+    const char *token = getenv("EGRET_STATUS_TOKEN");
+    struct node url = {.text = getenv("EGRET_REDIS_URL")};
+    if (token && *token) {
+        settings->status.token = string_copy(slice_of(token));
+    }
+    return !url.text || !*url.text ||
+           read_redis_url(&(struct reading_place){NULL, "EGRET_REDIS_URL", problem}, &url, NULL,
+                          &settings->redis.url);
+}
+
+static bool check_redis(const struct redis_settings *redis, struct problem *problem) {
+    if (redis->spool && !redis->url) {
+        return FAIL(problem, "a spool holds findings for Redis; give --redis too");
+    }
+    if (redis->url && !*redis->stream && !*redis->channel && !*redis->list) {
+        return FAIL(problem, "redis: stream, channel and list are all empty; name one of them");
+    }
+    if (*redis->list && strcmp(redis->list, redis->stream) == 0) {
+        return FAIL(problem,
+                    "redis: the list and the stream cannot share the key \"%s\"; rename one",
+                    redis->list);
+    }
+    return true;
+}
+
+static bool check_together(const struct settings *settings, struct problem *problem) {
+    bool runs = settings->action == ACTION_RUN;
+    if (runs && !settings->files.count && !settings->interfaces.count) {
+        return FAIL(problem, "nothing to read; give -r FILE or -i IFACE (see egret --help)");
+    }
+    if (settings->processes && settings->files.count) {
+        return FAIL(problem,
+                    "a capture file does not tell processes; use --processes with -i only");
+    }
+    if (settings->policy->selector_count && !settings->processes) {
+        return FAIL(problem, "`agents` selects processes, which needs --processes and -i; add "
+                             "them, or give --agents");
+    }
+    return check_redis(&settings->redis, problem);
+}
+
+bool settings_load(struct settings *settings, int argc, char **argv, struct problem *problem) {
+    struct yaml yaml = {0};
+    set_defaults(settings);
+    if (!options_apply(settings, argc, argv, true, problem)) {
+        return false;
+    }
+    if (settings->action == ACTION_HELP || settings->action == ACTION_VERSION) {
+        return true;
+    }
+    bool is_sound = (!settings->config_path || read_file(settings, &yaml, problem)) &&
+                    read_environment(settings, problem) &&
+                    options_apply(settings, argc, argv, false, problem) &&
+                    check_together(settings, problem) && sigma_files_load(settings, problem);
+    if (is_sound && yaml.document_count) {
+        is_sound =
+            check_allowed_rules(&(struct reading_place){settings->config_path, "allow", problem},
+                                node_get(yaml.documents[0], "allow"), settings->policy);
+    }
+    yaml_tree_free(&yaml);
+    return is_sound;
+}
+
+void settings_free(struct settings *settings) {
+    char *strings[] = {settings->config_path,
+                       settings->filter,
+                       settings->output,
+                       settings->user,
+                       settings->name,
+                       settings->redis.url,
+                       settings->redis.password_file,
+                       settings->redis.stream,
+                       settings->redis.channel,
+                       settings->redis.list,
+                       settings->redis.spool,
+                       settings->status.listen,
+                       settings->status.token,
+                       settings->status.token_file};
+    for (size_t i = 0; i < COUNT_OF(strings); i++) {
+        free(strings[i]);
+    }
+    strings_free(&settings->files);
+    strings_free(&settings->interfaces);
+    strings_free(&settings->sigma_paths);
+    strings_free(&settings->status.hosts);
+    policy_release(settings->policy);
+}

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "settings.h"
+
+/* Loads the files, and the .yml and .yaml files under the folders, into the policy. A path that
+ * cannot be read is an error; a rule that cannot be used is only skipped. */
+bool sigma_files_load(struct settings *settings, struct problem *problem);
+/* Logs each skipped rule. */
+void sigma_files_warn(const struct policy *policy);

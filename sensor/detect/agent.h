@@ -1,0 +1,57 @@
+/* What is known about one agent across its connections. */
+#pragma once
+
+#include "egret/table.h"
+#include "proof/memory.h"
+
+enum { RECENT_READS = 8 };
+
+/* A read that raised a finding. */
+struct flagged_read {
+    struct origin *origin; /* a reference; NULL in an unused slot */
+    int64_t at;
+    size_t bytes;
+    bool has_credentials;
+};
+
+struct scan_target {
+    uint64_t hash;
+    int64_t at;
+};
+
+struct agent {
+    struct table_node node;
+    struct timer idle;
+    struct detector *detector;
+    struct address address;
+    uint32_t tenant;
+    size_t references; /* connections; while there are any, the agent is never forgotten */
+    bool is_discovered;
+    struct memory memory;
+    struct list readings; /* replies that are still arriving */
+    struct list leads;
+    size_t lead_bytes;
+    struct flagged_read flagged[RECENT_READS];
+    struct scan_target *scanned; /* the latest distinct internal targets */
+    size_t scanned_size;
+};
+
+/* Idle agents wait in three queues, which at the cap give way in this order. */
+struct agent_table {
+    struct table table;
+    struct timer_queue bare, remembering, discovered;
+};
+
+void agent_table_init(struct detector *detector);
+void agent_table_free(struct detector *detector);
+
+struct agent *agent_find(const struct detector *detector, const struct address *address,
+                         uint32_t tenant);
+/* Finds or adds the agent, and holds it until agent_release(), which takes NULL too. */
+struct agent *agent_acquire(struct detector *detector, const struct address *address,
+                            uint32_t tenant);
+void agent_release(struct agent *agent);
+
+/* A key for a fact about this agent and a name. */
+uint64_t agent_key(const struct agent *agent, struct slice name);
+void agent_note_flagged_read(struct agent *agent, const struct flagged_read *read);

@@ -1,0 +1,27 @@
+/* Facts about cloud metadata services and model APIs. */
+#pragma once
+
+#include "egret/http.h"
+#include "policy.h"
+
+bool cloud_is_metadata(const struct endpoint *endpoint);
+/* Lists them; false past the last. A port of 0 is a blank. */
+bool cloud_metadata_endpoint(size_t index, struct endpoint *endpoint);
+/* The address behind a name such as metadata.google.internal or localhost. */
+bool cloud_address_of_name(const char *name, struct address *address);
+
+struct imds {
+    const char *provider; /* NULL if nothing tells */
+    int version;          /* AWS: 1 or 2; else 0 */
+};
+
+/* Many providers share one address, so the path and the headers must tell. `head` may be NULL. */
+struct imds cloud_identify(const struct endpoint *endpoint, struct slice path,
+                           const struct http_head *head);
+bool cloud_reply_has_credentials(struct slice body);
+
+bool model_is_api_name(const struct policy *policy, struct slice name);
+/* A POST to exactly one of the paths on which model servers answer. */
+bool model_is_call(struct slice method, struct slice path);
+/* Of those, the paths that no other kind of service uses. */
+bool model_path_is_telling(struct slice path);

@@ -1,0 +1,69 @@
+/* One TCP connection as the rules see it. HTTP exchanges are in exchange.c; all else is here. */
+#pragma once
+
+#include "fold.h"
+#include "judge.h"
+#include "reading.h"
+
+/* The state of traffic that is no HTTP exchange. Made when first needed. */
+struct stream_state {
+    struct buffer samples[2]; /* each side's first bytes, to name the protocol */
+    struct buffer own_words;
+    struct outbound *sent[2];    /* raw bytes, by side */
+    struct outbound *message[2]; /* the WebSocket message in progress */
+    struct reading *reading;
+    struct lead *lead;
+    bool is_opaque; /* encrypted, though not by TLS */
+};
+
+struct connection {
+    struct detector *detector;
+    struct ends ends;
+    struct duty duty;
+    struct stamp opened;
+    int64_t opened_at;
+    struct agent *agent;  /* the client, if it is one of this thread's agents */
+    struct agent *callee; /* likewise the server */
+    struct process *process;
+    struct target peer;
+    struct tunnel_end *tunnel;
+    char *tls_name;
+    const char *protocol;
+    enum outcome outcome;
+    bool peer_is_proxy, caller_is_external;
+    bool is_pending; /* the connection has yet to be judged as a whole */
+    bool is_suspected, ignores_replies;
+    struct verdict verdict; /* the latest on access */
+    struct timer wait, flush;
+    struct list exchanges;
+    struct stream_state *stream;
+    struct session session;
+};
+
+timer_handler connection_wait_expire, connection_flush_expire;
+
+struct scene connection_scene(const struct connection *connection);
+/* The scene of what the server, as an agent, sends to its caller; `route` gets the caller. */
+struct scene connection_reply_scene(const struct connection *connection, struct route *route);
+/* The peer, unless it is a known proxy, and the far end of a tunnel. */
+struct route connection_route(const struct connection *connection);
+/* Makes an agent of the client if it is none, is to be looked for, and `is_model_call`. */
+void connection_discover(struct connection *connection, struct scene *scene, bool is_model_call);
+/* HTTP is judged request by request, so the connection is no longer judged as a whole. */
+void connection_turns_to_http(struct connection *connection, struct slice host);
+void connection_judge(struct connection *connection);
+
+static inline bool connection_may_discover(const struct connection *connection) {
+    return !connection->agent && connection->duty.source &&
+           connection->detector->policy->discovers_agents;
+}
+
+static inline void connection_flush_soon(struct connection *connection) {
+    timer_start_unless_running(&connection->flush, &connection->detector->flush_waits);
+}
+
+/* stream.c: the session's events for raw bytes and WebSocket messages. */
+void stream_raw(void *context, enum side side, struct slice bytes);
+void stream_websocket(void *context, enum side side, struct slice bytes, bool ends_message);
+void stream_stray(struct connection *connection, enum side side, struct slice bytes);
+void stream_flush(struct connection *connection, bool is_final);

@@ -1,0 +1,51 @@
+/* Finding runs of a class of ASCII characters, 64 bytes at a step. */
+#pragma once
+
+#include "egret/bytes.h"
+
+/* Bit `high` of rows[low] stands for the character high * 16 + low, as a vector shuffle wants it.
+ */
+struct byteset {
+    uint8_t rows[16];
+};
+
+/* BYTESET(IS) is the set for which the macro IS(c) holds, worked out by the compiler. NUL must not
+ * be in it. */
+#define BYTESET_BIT(is, c) ((is(c) ? 1 : 0) << ((c) / 16))
+#define BYTESET_ROW(is, low)                                                                   \
+    (BYTESET_BIT(is, low) | BYTESET_BIT(is, 16 + (low)) | BYTESET_BIT(is, 32 + (low)) |        \
+     BYTESET_BIT(is, 48 + (low)) | BYTESET_BIT(is, 64 + (low)) | BYTESET_BIT(is, 80 + (low)) | \
+     BYTESET_BIT(is, 96 + (low)) | BYTESET_BIT(is, 112 + (low)))
+#define BYTESET_ROWS(is, low)                                                     \
+    BYTESET_ROW(is, low), BYTESET_ROW(is, (low) + 1), BYTESET_ROW(is, (low) + 2), \
+        BYTESET_ROW(is, (low) + 3)
+#define BYTESET(is)                                                                             \
+    {                                                                                           \
+        { BYTESET_ROWS(is, 0), BYTESET_ROWS(is, 4), BYTESET_ROWS(is, 8), BYTESET_ROWS(is, 12) } \
+    }
+
+#define IN_RANGE(c, first, last) ((c) >= (first) && (c) <= (last))
+#define IS_ALNUM(c) (IN_RANGE(c, '0', '9') || IN_RANGE(c, 'A', 'Z') || IN_RANGE(c, 'a', 'z'))
+#define IS_LINE_END(c) ((c) == '\r' || (c) == '\n')
+
+struct span {
+    size_t start, end;
+};
+
+static inline struct slice span_of(struct slice text, struct span span) {
+    return slice_range(text, span.start, span.end);
+}
+
+static inline bool byteset_has(const struct byteset *set, int c) {
+    return c >= 0 && c < 128 && set->rows[c % 16] >> c / 16 & 1;
+}
+
+/* Printable ASCII and white space. */
+extern const struct byteset text_bytes;
+
+/* Moves `run` to the next whole run of at least `least` members (64 at most) after its end. Start
+ * with {0, 0}. */
+bool byteset_next_run(const struct byteset *set, struct slice text, size_t least, struct span *run);
+/* What byteset_next_run() uses where the processor has no AVX2. */
+bool byteset_next_run_portable(const struct byteset *set, struct slice text, size_t least,
+                               struct span *run);

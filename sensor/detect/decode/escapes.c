@@ -1,0 +1,156 @@
+/* Encodings that leave most bytes as they are: percent, form and JSON escapes. Only the
+ * neighbourhood of an escape is decoded, since the rest was seen in the layer above. */
+#include "egret/url.h"
+#include "peel.h"
+
+/* Far enough to hold the shortest proof under three of the bulkiest encodings. */
+enum { NEIGHBOURHOOD = 1024 };
+
+struct escape {
+    enum encoding encoding;
+    int mark;
+    bool (*starts)(struct slice text); /* of text that begins with the mark */
+    void (*unescape)(struct slice text, struct buffer *out);
+};
+
+static size_t find_escape(const struct escape *escape, struct slice text, size_t at) {
+    while ((at += slice_find_byte(slice_from(text, at), escape->mark)) < text.len &&
+           !escape->starts(slice_from(text, at))) {
+        at++;
+    }
+    return at;
+}
+
+static void decode(const struct escape *escape, struct peeler *peeler, const struct layer *parent,
+                   struct slice text) {
+    size_t at = find_escape(escape, text, 0);
+    while (at < text.len && peeler->work_left) {
+        struct span near = {size_less(at, NEIGHBOURHOOD), at + NEIGHBOURHOOD};
+        /* Escapes within the reach of the last one need not be looked at one by one. */
+        for (size_t from = at + 1;
+             (at = find_escape(escape, text, from)) < size_min(near.end + NEIGHBOURHOOD, text.len);
+             from = at + NEIGHBOURHOOD / 2) {
+            near.end = at + NEIGHBOURHOOD * 3 / 2;
+            if (near.end >= text.len) {
+                at = text.len;
+                break;
+            }
+        }
+        escape->unescape(span_of(text, near), peel_output(peeler, parent));
+        peel_descend(peeler, parent, escape->encoding, span_of(text, near));
+    }
+}
+
+static bool starts_percent(struct slice text) {
+    return hex_value(slice_at(text, 1)) >= 0 && hex_value(slice_at(text, 2)) >= 0;
+}
+
+void decode_percent(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
+    static const struct escape percent = {ENCODING_PERCENT, '%', starts_percent, percent_decode};
+    decode(&percent, peeler, parent, bytes);
+}
+
+void form_unescape(struct slice text, struct buffer *out) {
+    while (text.len) {
+        bool has_plus = slice_find_byte(text, '+') < text.len;
+        percent_decode(slice_split(&text, '+'), out);
+        if (has_plus) {
+            buffer_add_byte(out, ' ');
+        }
+    }
+}
+
+static bool starts_form(struct slice text) {
+    return text.len > 0;
+}
+
+void decode_form(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
+    static const struct escape form = {ENCODING_FORM, '+', starts_form, form_unescape};
+    decode(&form, peeler, parent, bytes);
+}
+
+static void add_utf8(struct buffer *out, uint32_t code) {
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    int followers = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    buffer_add_byte(out, (int)(leads[followers] | code >> 6 * followers));
+    while (followers--) {
+        buffer_add_byte(out, (int)(0x80 | (code >> 6 * followers & 0x3f)));
+    }
+}
+
+static bool peek_unicode(struct slice text, uint64_t *code) {
+    return text.len >= 6 && slice_starts(text, "\\u") &&
+           slice_to_number(slice_range(text, 2, 6), 16, code);
+}
+
+/* Also \' and \xHH, which are what Python's repr() adds. */
+static void take_json_escape(struct slice *text, struct buffer *out) {
+    static const char letters[] = "\"'\\/bfnrt";
+    static const char meanings[] = "\"'\\/\b\f\n\r\t";
+    int letter = slice_at(*text, 1);
+    uint64_t code;
+    uint64_t low;
+    if (peek_unicode(*text, &code)) {
+        slice_take(text, 6);
+        if ((code & 0xfc00) == 0xd800 && peek_unicode(*text, &low) && (low & 0xfc00) == 0xdc00) {
+            code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
+            slice_take(text, 6);
+        }
+        add_utf8(out, (uint32_t)code);
+    } else if (letter == 'x' && text->len >= 4 &&
+               slice_to_number(slice_range(*text, 2, 4), 16, &code)) {
+        buffer_add_byte(out, (int)code);
+        slice_take(text, 4);
+    } else if (is_one_of(letter, letters)) {
+        buffer_add_byte(out, meanings[strchr(letters, letter) - letters]);
+        slice_take(text, 2);
+    } else {
+        buffer_add(out, slice_take(text, 1));
+    }
+}
+
+void json_unescape(struct slice text, struct buffer *out) {
+    while (text.len) {
+        buffer_add(out, slice_take(&text, slice_find_byte(text, '\\')));
+        take_json_escape(&text, out);
+    }
+}
+
+static bool starts_json(struct slice text) {
+    return is_one_of(slice_at(text, 1), "\"'\\/bfnrtux");
+}
+
+void decode_json(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
+    static const struct escape json = {ENCODING_JSON, '\\', starts_json, json_unescape};
+    decode(&json, peeler, parent, bytes);
+}
+
+static bool entity_code(struct slice name, uint64_t *code) {
+    static const char *const names[] = {"amp", "lt", "gt", "quot", "apos"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (slice_is(name, names[i])) {
+            *code = (uint8_t) "&<>\"'"[i];
+            return true;
+        }
+    }
+    bool is_hex = slice_starts_nocase(name, "#x");
+    return slice_at(name, 0) == '#' &&
+           slice_to_number(slice_from(name, is_hex ? 2 : 1), is_hex ? 16 : 10, code) &&
+           *code < 0x110000;
+}
+
+void html_unescape(struct slice text, struct buffer *out) {
+    enum { LONGEST_ENTITY = 10 };
+    while (text.len) {
+        buffer_add(out, slice_take(&text, slice_find_byte(text, '&')));
+        struct slice start = slice_first(text, LONGEST_ENTITY);
+        size_t end = slice_find_byte(start, ';');
+        uint64_t code;
+        if (end < start.len && entity_code(slice_range(text, 1, end), &code)) {
+            add_utf8(out, (uint32_t)code);
+            slice_take(&text, end + 1);
+        } else {
+            buffer_add(out, slice_take(&text, 1));
+        }
+    }
+}

@@ -1,0 +1,115 @@
+#include "peel.h"
+
+/* Honest text needs under 20 times its size; the rest is headroom. */
+enum { WORK_PER_BYTE = 128, WORK_PER_LAYER = 32, WORK_FLOOR = 16384 };
+
+#define BIT(encoding) (1U << (encoding))
+
+static const struct {
+    const char *name;
+    decoder *decode; /* NULL where another row's decoder finds this encoding too */
+    bool reads_text, yields_text;
+    unsigned bars;
+} encodings[ENCODING_COUNT] = {
+    [ENCODING_HEX] = {"hex", decode_hex, true, false, 0},
+    [ENCODING_BASE64] = {"base64", decode_base64, true, false, 0},
+    [ENCODING_BASE32] = {"base32", decode_base32, true, false, 0},
+    [ENCODING_PERCENT] = {"percent", decode_percent, true, true, 0},
+    /* These two hold no spaces, so the percent branch sees all that this one could. */
+    [ENCODING_FORM] = {"form", decode_form, true, true,
+                       BIT(ENCODING_BASE64) | BIT(ENCODING_BASE32)},
+    [ENCODING_JSON] = {"json", decode_json, true, true, 0},
+    [ENCODING_GZIP] = {"gzip", decode_deflate, false, false, 0},
+    [ENCODING_ZLIB] = {"zlib", NULL, false, false, 0},
+};
+
+const char *encoding_name(enum encoding encoding) {
+    return encodings[encoding].name;
+}
+
+bool peel_spend(struct peeler *peeler, size_t work) {
+    peeler->gave_up |= work > peeler->work_left;
+    peeler->work_left = size_less(peeler->work_left, work);
+    return peeler->work_left > 0;
+}
+
+/* Judged by its start, which may be in the middle of a character. */
+static bool looks_like_utf8(struct slice bytes) {
+    struct slice start = slice_range(bytes, 4, 48);
+    for (size_t i = 0; i + 1 < start.len; i++) {
+        int c = start.data[i];
+        bool next_continues = (start.data[i + 1] & 0xc0) == 0x80;
+        if (c < '\t' || (c < 0x80 && next_continues) || (c >= 0xc0 && !next_continues)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void run_decoders(struct peeler *peeler, const struct layer *layer, struct slice bytes,
+                         bool on_text) {
+    for (unsigned i = 0; i < ENCODING_COUNT && layer->encodings.count < MAX_LAYERS; i++) {
+        if (encodings[i].decode && encodings[i].reads_text == on_text &&
+            !(layer->barred & BIT(i))) {
+            encodings[i].decode(peeler, layer, bytes);
+        }
+    }
+}
+
+static void explore_text(struct peeler *peeler, const struct layer *layer, struct slice text) {
+    peeler->visitor.text(peeler->visitor.context, layer, text);
+    run_decoders(peeler, layer, text, true);
+}
+
+static void explore(struct peeler *peeler, const struct layer *layer) {
+    if (layer->bytes.len < SHORTEST_PROOF ||
+        !peel_spend(peeler, layer->bytes.len + WORK_PER_LAYER)) {
+        return;
+    }
+    peeler->visitor.bytes(peeler->visitor.context, layer);
+    if (layer->is_text) {
+        explore_text(peeler, layer, layer->bytes);
+    } else {
+        for (struct span run = {0};
+             byteset_next_run(&text_bytes, layer->bytes, SHORTEST_PROOF, &run);) {
+            explore_text(peeler, layer, span_of(layer->bytes, run));
+        }
+    }
+    run_decoders(peeler, layer, layer->bytes, false);
+}
+
+struct buffer *peel_output(struct peeler *peeler, const struct layer *parent) {
+    struct buffer *output = &peeler->output[parent->encodings.count];
+    output->len = 0;
+    return output;
+}
+
+void peel_descend(struct peeler *peeler, const struct layer *parent, enum encoding encoding,
+                  struct slice source) {
+    struct buffer *output = &peeler->output[parent->encodings.count];
+    struct layer layer = {buffer_slice(output), source, parent->encodings, false, 0};
+    layer.encodings.list[layer.encodings.count++] = (uint8_t)encoding;
+    layer.is_text = encodings[encoding].yields_text || looks_like_utf8(layer.bytes);
+    layer.barred =
+        encodings[encoding].bars | (encodings[encoding].yields_text ? parent->barred : 0);
+    explore(peeler, &layer);
+    if (output->len) {
+        explicit_bzero(output->data, output->len);
+    }
+}
+
+void peel(struct peeler *peeler, struct slice text, size_t inflation, struct peel_visitor visitor) {
+    peeler->visitor = visitor;
+    peeler->work_left = WORK_FLOOR + text.len * WORK_PER_BYTE;
+    peeler->inflation_left = inflation;
+    peeler->gave_up = peeler->wants_more = false;
+    explore(peeler, &(struct layer){.bytes = text, .source = text, .is_text = true});
+}
+
+void peeler_free(struct peeler *peeler) {
+    for (size_t i = 0; i < MAX_LAYERS; i++) {
+        buffer_free(&peeler->output[i]);
+        buffer_free(&peeler->digits[i]);
+    }
+    decode_deflate_free(peeler);
+}

@@ -1,0 +1,130 @@
+/* Hex, base64 and base32 (RFC 4648): one mechanism, with 4, 6 or 5 bits to the digit.
+ *
+ * A run of digits may begin with text that is no part of the encoding, so each way of aligning it
+ * is decoded. */
+#include "cpu.h"
+#include "peel.h"
+
+enum { SEPARATOR = 0xff };
+
+struct radix {
+    enum encoding encoding;
+    unsigned bits;
+    size_t group; /* digits that make whole bytes */
+    struct byteset characters;
+    uint8_t values[128];
+};
+
+#define VALUES_4(of, c) of(c), of((c) + 1), of((c) + 2), of((c) + 3)
+#define VALUES_32(of, c)                                                                   \
+    VALUES_4(of, c), VALUES_4(of, (c) + 4), VALUES_4(of, (c) + 8), VALUES_4(of, (c) + 12), \
+        VALUES_4(of, (c) + 16), VALUES_4(of, (c) + 20), VALUES_4(of, (c) + 24),            \
+        VALUES_4(of, (c) + 28)
+#define VALUES(of) \
+    { VALUES_32(of, 0), VALUES_32(of, 32), VALUES_32(of, 64), VALUES_32(of, 96) }
+/* The value of `c` if it is in the range, which starts at `base`; else `otherwise`. */
+#define DIGIT(c, first, last, base, otherwise) \
+    (uint8_t)(IN_RANGE(c, first, last) ? (uint8_t)((c) - (first) + (base)) : (otherwise))
+
+#define HEX_VALUE(c) DIGIT(c, '0', '9', 0, DIGIT((c) | 0x20, 'a', 'f', 10, SEPARATOR))
+#define IS_HEX(c)                                                                             \
+    (HEX_VALUE(c) != SEPARATOR || IS_LINE_END(c) || (c) == ' ' || (c) == ':' || (c) == '-' || \
+     (c) == '\\' || (c) == 'x')
+
+#define BASE64_SIGN(c) ((c) == '+' || (c) == '-' ? 62 : (c) == '/' || (c) == '_' ? 63 : SEPARATOR)
+#define BASE64_VALUE(c) \
+    DIGIT(c, 'A', 'Z', 0, DIGIT(c, 'a', 'z', 26, DIGIT(c, '0', '9', 52, BASE64_SIGN(c))))
+#define IS_BASE64(c) (BASE64_VALUE(c) != SEPARATOR || IS_LINE_END(c))
+
+/* One case at a time: allowing both would take a quarter of all base64 for base32. */
+#define BASE32_VALUE(c) DIGIT(c, '2', '7', 26, DIGIT((c) | 0x20, 'a', 'z', 0, SEPARATOR))
+#define IS_BASE32_UPPER(c) (IN_RANGE(c, 'A', 'Z') || IN_RANGE(c, '2', '7') || IS_LINE_END(c))
+#define IS_BASE32_LOWER(c) (IN_RANGE(c, 'a', 'z') || IN_RANGE(c, '2', '7') || IS_LINE_END(c))
+
+static const struct radix hex = {ENCODING_HEX, 4, 2, BYTESET(IS_HEX), VALUES(HEX_VALUE)};
+static const struct radix base64 = {ENCODING_BASE64, 6, 4, BYTESET(IS_BASE64),
+                                    VALUES(BASE64_VALUE)};
+static const struct radix base32_upper = {ENCODING_BASE32, 5, 8, BYTESET(IS_BASE32_UPPER),
+                                          VALUES(BASE32_VALUE)};
+static const struct radix base32_lower = {ENCODING_BASE32, 5, 8, BYTESET(IS_BASE32_LOWER),
+                                          VALUES(BASE32_VALUE)};
+
+/* Packs the run's digits into one string of bits, most significant first; returns how many digits.
+ * Eight digits go in one step where no separator is among them. */
+static ALWAYS_INLINE size_t pack(const struct radix *radix, struct slice run,
+                                 struct buffer *packed) {
+    packed->len = 0;
+    uint8_t *out = buffer_room(packed, run.len + 32);
+    uint64_t pending = 0;
+    size_t count = 0;
+    for (size_t at = 0; at < run.len;) {
+        if (count % 8 == 0 && at + 8 <= run.len) {
+            uint64_t word = 0;
+            unsigned seen = 0;
+            for (size_t i = 0; i < 8; i++) {
+                unsigned value = radix->values[run.data[at + i]];
+                seen |= value;
+                word |= (uint64_t)value << (64 - radix->bits * (i + 1));
+            }
+            if (seen != SEPARATOR) {
+                word = __builtin_bswap64(word);
+                memcpy(out + count / 8 * radix->bits, &word, 8);
+                at += 8;
+                count += 8;
+                continue;
+            }
+        }
+        unsigned value = radix->values[run.data[at++]];
+        bool is_0x = radix->encoding == ENCODING_HEX && value == 0 && slice_at(run, at) == 'x';
+        if (value != SEPARATOR && !is_0x) {
+            pending = (count % 8 ? pending : 0) | (uint64_t)value
+                                                      << (64 - radix->bits * (count % 8 + 1));
+            uint64_t word = __builtin_bswap64(pending);
+            memcpy(out + count++ / 8 * radix->bits, &word, 8);
+        }
+    }
+    packed->len = (count * radix->bits + 7) / 8;
+    out[packed->len] = 0; /* shift_out() reads one byte further */
+    return count;
+}
+
+/* Every alignment is the same string of bits, read from another starting bit. */
+static void shift_out(const struct buffer *packed, size_t first_bit, size_t len,
+                      struct buffer *output) {
+    const uint8_t *restrict from = packed->data + first_bit / 8;
+    uint8_t *restrict to = buffer_room(output, len);
+    unsigned shift = 8 - first_bit % 8;
+    for (size_t i = 0; i < len; i++) {
+        to[i] = (uint8_t)((uint16_t)(from[i] << 8 | from[i + 1]) >> shift);
+    }
+    output->len = len;
+}
+
+static ALWAYS_INLINE void decode(const struct radix *radix, struct peeler *peeler,
+                                 const struct layer *parent, struct slice text) {
+    size_t least = ((size_t)SHORTEST_PROOF * 8 + radix->bits - 1) / radix->bits;
+    struct buffer *packed = &peeler->digits[parent->encodings.count];
+    for (struct span run = {0};
+         byteset_next_run(&radix->characters, text, least, &run) && peeler->work_left;) {
+        size_t count = pack(radix, span_of(text, run), packed);
+        for (size_t skip = 0; skip < radix->group && skip + least <= count; skip++) {
+            shift_out(packed, skip * radix->bits, (count - skip) * radix->bits / 8,
+                      peel_output(peeler, parent));
+            peel_descend(peeler, parent, radix->encoding, span_of(text, run));
+        }
+        explicit_bzero(packed->data, packed->len);
+    }
+}
+
+void decode_hex(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
+    decode(&hex, peeler, parent, bytes);
+}
+
+void decode_base64(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
+    decode(&base64, peeler, parent, bytes);
+}
+
+void decode_base32(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
+    decode(&base32_upper, peeler, parent, bytes);
+    decode(&base32_lower, peeler, parent, bytes);
+}

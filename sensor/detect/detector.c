@@ -1,0 +1,78 @@
+#include "detector.h"
+
+#include "connection.h"
+#include "exchange.h"
+#include "fold.h"
+#include "leads.h"
+#include "proof/excuses.h"
+#include "secrets.h"
+#include "sigma/sigma.h"
+
+#define DAY (86400 * SECOND)
+/* An access finding waits so long for a reply or a name to show. */
+#define REPLY_WAIT (2 * SECOND)
+/* A message that has not ended is judged as far as it goes after this. */
+#define FLUSH_WAIT (500 * MILLISECOND)
+/* A mirror's copy of a query follows within this; a resolver's retry comes later. */
+#define DUPLICATE_WINDOW (500 * MILLISECOND)
+
+void detector_init(struct detector *detector, const struct detector_setup *setup,
+                   struct policy *policy, struct clock *clock, struct counters *counters) {
+    *detector = (struct detector){.limits = setup->limits,
+                                  .sink = setup->sink,
+                                  .processes = setup->processes,
+                                  .logs = setup->logs,
+                                  .seed = setup->seed,
+                                  .policy = policy_retain(policy),
+                                  .counters = counters,
+                                  .clock = clock};
+    size_t names = setup->limits->names;
+    agent_table_init(detector);
+    vault_init(&detector->vault, clock, setup->limits, counters);
+    memo_init(&detector->contacts, clock, DAY, names, &counters->limit_names);
+    memo_init(&detector->resolutions, clock, DAY / 24, names, &counters->limit_names);
+    memo_init(&detector->queries, clock, DUPLICATE_WINDOW, names, &counters->limit_names);
+    timer_queue_init(&detector->fold_timers, clock, RECENT, fold_expire);
+    timer_queue_init(&detector->lead_timers, clock, RECENT + REPLY_WAIT, lead_expire);
+    timer_queue_init(&detector->connection_waits, clock, REPLY_WAIT, connection_wait_expire);
+    timer_queue_init(&detector->exchange_waits, clock, REPLY_WAIT, exchange_wait_expire);
+    timer_queue_init(&detector->flush_waits, clock, FLUSH_WAIT, connection_flush_expire);
+    detector->matcher = pattern_matcher_new(counters);
+    detector->secrets = secret_pattern_new();
+    detector->boilerplate = boilerplate_pattern_new();
+    detector->labeller = labeller_new();
+    detector->sigma_scratch = sigma_scratch_new();
+}
+
+void detector_finish(struct detector *detector) {
+    timer_queue_expire_all(&detector->fold_timers);
+    table_free(&detector->folds);
+    agent_table_free(detector);
+    memo_free(&detector->contacts);
+    memo_free(&detector->resolutions);
+    memo_free(&detector->queries);
+    peeler_free(&detector->peeler);
+    pattern_matcher_free(detector->matcher);
+    pattern_free(detector->secrets);
+    pattern_free(detector->boilerplate);
+    labeller_free(detector->labeller);
+    sigma_scratch_free(detector->sigma_scratch);
+    policy_release(detector->policy);
+}
+
+void detector_set_policy(struct detector *detector, struct policy *policy) {
+    policy_retain(policy);
+    policy_release(detector->policy);
+    detector->policy = policy;
+}
+
+bool detector_watches(const struct detector *detector, const struct address *address,
+                      uint32_t tenant) {
+    const struct policy *policy = detector->policy;
+    if (policy_trusts_no_client(policy) || policy_lists_agent(policy, address)) {
+        return true;
+    }
+    const struct agent *agent =
+        policy->discovers_agents ? agent_find(detector, address, tenant) : NULL;
+    return agent && agent->is_discovered;
+}

@@ -1,0 +1,100 @@
+/* The detection state of one analysis thread, and the ways into it. */
+#pragma once
+
+#include "agent.h"
+#include "egret/labeller.h"
+#include "egret/session.h"
+#include "memo.h"
+#include "pattern.h"
+#include "policy.h"
+#include "proof/vault.h"
+#include "sighting.h"
+
+/* The window of folding, scans, triggers and inferences. */
+#define RECENT (60 * SECOND)
+
+/* What does not change while egret runs. Borrowed. */
+struct detector_setup {
+    const struct limits *limits;
+    struct finding_sink sink;
+    const struct process_source *processes; /* may be NULL */
+    unsigned logs;                          /* enum log_kind bits */
+    uint64_t seed;
+};
+
+struct detector {
+    const struct limits *limits;
+    struct finding_sink sink;
+    const struct process_source *processes;
+    unsigned logs;
+    uint64_t seed;
+    struct policy *policy; /* a reference */
+    struct counters *counters;
+    struct counters uncounted; /* for traffic that another thread sees too, and counts */
+    struct clock *clock;
+
+    struct agent_table agents;
+    struct vault vault;
+    struct memo contacts, resolutions, queries;
+    struct table folds;
+    struct timer_queue fold_timers, lead_timers, connection_waits, exchange_waits, flush_waits;
+    size_t lead_bytes;
+
+    struct peeler peeler;
+    struct pattern_matcher *matcher;
+    struct pattern *secrets, *boilerplate;
+    struct labeller *labeller;
+    struct sigma_scratch *sigma_scratch;
+};
+
+void detector_init(struct detector *detector, const struct detector_setup *setup,
+                   struct policy *policy, struct clock *clock, struct counters *counters);
+/* After the last connection has been closed. Reports the repeats that are still folded. */
+void detector_finish(struct detector *detector);
+void detector_set_policy(struct detector *detector, struct policy *policy);
+
+/* A packet goes to the threads of both its hosts. Each acts for its own, and one of them also does
+ * the counting and logging. */
+struct duty {
+    bool source, destination, bookkeeping;
+};
+
+static inline struct duty duty_reversed(struct duty duty) {
+    return (struct duty){duty.destination, duty.source, duty.bookkeeping};
+}
+
+static inline struct ends ends_reversed(const struct ends *ends) {
+    return (struct ends){ends->destination, ends->source, ends->encapsulation, ends->transport,
+                         ends->tenant};
+}
+
+/* Whether the host counts as an agent now, by its address. */
+bool detector_watches(const struct detector *detector, const struct address *address,
+                      uint32_t tenant);
+
+/* `ends` and `duty` have the client as their source, for a reply too. */
+void detector_dns(struct detector *detector, const struct ends *ends, struct duty duty,
+                  struct stamp stamp, const struct dns_message *message);
+
+/* How a connection was first seen. */
+enum opening {
+    OPENED_BY_HANDSHAKE,
+    OPENED_EARLIER,
+    OPENED_BY_UNKNOWN /* which end is the client is a guess */
+};
+
+/* NULL if nothing in the connection can matter to this thread. The source is the client. */
+struct connection *connection_open(struct detector *detector, const struct ends *ends,
+                                   struct duty duty, enum opening opening, struct stamp stamp,
+                                   struct budget *budget);
+void connection_answered(struct connection *connection);
+void connection_refused(struct connection *connection);
+void connection_data(struct connection *connection, enum side side, struct slice bytes,
+                     const struct position *at);
+void connection_gap(struct connection *connection, enum side side, size_t len);
+void connection_stray(struct connection *connection, enum side side, struct slice bytes,
+                      const struct position *at);
+bool connection_ignores(const struct connection *connection, enum side side);
+void connection_close(struct connection *connection);
+/* For a connection whose ends turn out to be the other way round: closes it without judging it. */
+void connection_retract(struct connection *connection);

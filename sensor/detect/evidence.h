@@ -1,0 +1,31 @@
+/* What the fields of one outbound message were found to hold, under whatever encodings. */
+#pragma once
+
+#include "agent.h"
+#include "proof/tally.h"
+#include "secrets.h"
+
+/* All zeros is a message in which nothing has been found. */
+struct evidence {
+    bool is_reply;    /* to a caller: only proof counts, and only of grave reads */
+    unsigned tainted; /* a bit for each carrier that held something */
+    struct {
+        bool found, is_data_parameter;
+        struct sighting sighting;
+    } hex;
+    struct {
+        struct secret what;
+        struct sighting sighting;
+    } secret;
+    struct tally *tally; /* NULL without a match */
+};
+
+/* Searches one field. */
+void evidence_search(struct evidence *evidence, struct agent *agent, const struct field *field);
+/* Searches a host's name, also with its labels joined and in lower case. */
+void evidence_search_name(struct evidence *evidence, struct agent *agent, struct slice name,
+                          enum carrier carrier);
+void evidence_release(struct evidence *evidence);
+
+/* The advisory's pattern: (?i)(^|&)data=[0-9a-f]{32,} */
+bool query_has_hex_data(struct slice query, size_t min_digits);

@@ -1,0 +1,468 @@
+#include "exchange.h"
+
+#include "leads.h"
+#include "report.h"
+#include "rules/rules.h"
+
+struct exchange {
+    struct link in_connection;
+    struct connection *connection;
+    struct agent *agent; /* the connection's, as it was at the request */
+    struct timer wait;
+    struct stamp stamp;
+    size_t size;
+    struct route route;
+    char *route_names[MAX_TARGETS];
+    struct slice method, target, version, host_header, user_agent, referrer, cookie; /* in `text` */
+    struct slice host;
+    struct url url;
+    int status;
+    struct imds imds;
+    struct verdict verdict;
+    bool has_request, is_pending, reported_credentials;
+    struct buffer own_words;
+    struct outbound *sent[2]; /* the request, and a reply to an outside caller */
+    struct reading *reading;
+    struct lead *lead[2];
+    char text[];
+};
+
+static struct slice keep(char **room, struct slice text) {
+    struct slice kept = slice_make(*room, text.len);
+    if (text.len) {
+        memcpy(*room, text.data, text.len);
+    }
+    *room += text.len;
+    return kept;
+}
+
+static struct exchange *exchange_new(struct connection *connection, const struct http_head *head) {
+    bool for_sigma = wants_sigma(connection->detector, SIGMA_PROXY);
+    struct slice referrer = for_sigma ? http_header_value(head, "referer") : NO_BYTES;
+    struct slice cookie = for_sigma ? http_header_value(head, "cookie") : NO_BYTES;
+    size_t size = sizeof(struct exchange) + head->method.len + head->target.len +
+                  head->version.len + head->host.len + head->user_agent.len + referrer.len +
+                  cookie.len;
+    struct exchange *exchange = budget_allocate(connection->session.budget, size);
+    char *room = exchange->text;
+    exchange->connection = connection;
+    exchange->size = size;
+    exchange->stamp = connection->session.at.stamp;
+    exchange->own_words = (struct buffer){.budget = connection->session.budget, .secret = true};
+    exchange->method = keep(&room, head->method);
+    exchange->target = keep(&room, head->target);
+    exchange->version = keep(&room, head->version);
+    exchange->host_header = keep(&room, head->host);
+    exchange->user_agent = keep(&room, head->user_agent);
+    exchange->referrer = keep(&room, referrer);
+    exchange->cookie = keep(&room, cookie);
+    exchange->url = slice_is(head->method, "CONNECT") ? url_parse_authority(exchange->target)
+                                                      : url_parse(exchange->target);
+    exchange->host = exchange->url.host.len ? exchange->url.host
+                                            : url_parse_authority(exchange->host_header).host;
+    list_append(&connection->exchanges, &exchange->in_connection);
+    return exchange;
+}
+
+static struct scene scene_of(const struct exchange *exchange) {
+    struct scene scene = connection_scene(exchange->connection);
+    scene.stamp = exchange->stamp;
+    scene.protocol = "http";
+    scene.host = exchange->host;
+    scene.method = exchange->method;
+    scene.path = exchange->url.path;
+    scene.query = exchange->url.query;
+    scene.user_agent = exchange->user_agent;
+    scene.status = exchange->status;
+    scene.imds = exchange->imds;
+    scene.outbound = exchange->sent[CLIENT];
+    return scene;
+}
+
+static bool is_connect(const struct exchange *exchange) {
+    return slice_is(exchange->method, "CONNECT");
+}
+
+static void add_asked_target(struct exchange *exchange, struct url asked) {
+    struct route *route = &exchange->route;
+    struct host host;
+    host_parse(asked.host, &host);
+    struct target target = target_asked(exchange->connection->detector, &host, asked.port);
+    for (size_t i = 0; i < route->count; i++) {
+        if (target.has_address && endpoint_equal(&route->targets[i].endpoint, &target.endpoint)) {
+            return;
+        }
+    }
+    route->targets[route->count] = target;
+    if (target.name) {
+        route->targets[route->count].name = exchange->route_names[route->count] =
+            string_copy(slice_of(host.name));
+    }
+    route->count++;
+}
+
+static void find_route(struct exchange *exchange) {
+    const struct connection *connection = exchange->connection;
+    struct route *route = &exchange->route;
+    *route = connection_route(connection);
+    for (size_t i = 0; i < route->count; i++) { /* the tunnel may end before the exchange does */
+        if (route->targets[i].name) {
+            route->targets[i].name = exchange->route_names[i] =
+                string_copy(slice_of(route->targets[i].name));
+        }
+    }
+    if (exchange->url.host.len) {
+        add_asked_target(exchange, exchange->url);
+    } else if (!route->count && exchange->host.len) { /* a proxy that goes by the Host header */
+        struct url asked = url_parse_authority(exchange->host_header);
+        struct endpoint endpoint = {.port = asked.port};
+        if (!address_parse(asked.host, &endpoint.address) ||
+            !endpoint_equal(&endpoint, &connection->peer.endpoint)) {
+            add_asked_target(exchange, asked);
+        }
+    }
+}
+
+static struct codings codings_of(const struct http_head *head) {
+    struct codings codings = {0};
+    codings_add(&codings, head->content_encoding);
+    codings_add(&codings, head->transfer_encoding);
+    return codings;
+}
+
+static void keep_own_words(struct exchange *exchange, const struct http_head *head) {
+    for (size_t i = 0; i < head->header_count; i++) {
+        if (head->headers[i].value.len >= WINDOW) {
+            own_words_add(&exchange->own_words, head->headers[i].value);
+        }
+    }
+    if (head->target.len >= SHORTEST_PROOF) {
+        own_words_add(&exchange->own_words, head->target);
+    }
+}
+
+static void watch_request(struct exchange *exchange, const struct http_head *head) {
+    struct connection *connection = exchange->connection;
+    struct detector *detector = connection->detector;
+    find_route(exchange);
+    const struct target *inside = route_inside(&exchange->route);
+    if (inside && inside->zone == ZONE_METADATA) {
+        exchange->imds = cloud_identify(&inside->endpoint, exchange->url.path,
+                                        exchange->has_request ? head : NULL);
+    }
+    if (inside) {
+        keep_own_words(exchange, head);
+    }
+    if (exchange->has_request &&
+        (route_leaves(&exchange->route) ||
+         query_has_hex_data(exchange->url.query, detector->policy->hex_min_digits))) {
+        struct outbound *outbound = exchange->sent[CLIENT] = outbound_new(
+            exchange->agent, CARRIER_BODY, codings_of(head), connection->session.budget);
+        struct url url = is_connect(exchange) ? exchange->url : url_parse(head->target);
+        outbound->stamp = exchange->stamp;
+        outbound_note_data_parameter(outbound, url.query);
+        outbound_head(outbound, head, &url, exchange->host);
+        if (outbound_has_news(outbound)) {
+            connection_flush_soon(connection);
+        }
+    }
+    exchange->is_pending = true;
+    if (inside || wants_sigma(detector, SIGMA_PROXY)) {
+        timer_start(&exchange->wait, &detector->exchange_waits);
+    }
+}
+
+/* The request's head is one lead and its body another, since only the body has a content coding. */
+static void note_prompt(struct exchange *exchange, const struct http_head *head) {
+    struct connection *connection = exchange->connection;
+    struct lead_source source = {
+        .kind = LEAD_REQUEST, .stamp = exchange->stamp, .address = connection->ends.source.address};
+    if (exchange->url.query.len || slice_contains(exchange->url.path, "http")) {
+        lead_open(connection->callee, &source, &exchange->lead[CLIENT]);
+        lead_add(exchange->lead[CLIENT],
+                 slice_from(exchange->target,
+                            (size_t)(exchange->url.path.data - exchange->target.data)));
+        lead_close(exchange->lead[CLIENT]);
+    }
+    if (head->content_length != 0 && !slice_is(head->method, "GET")) {
+        source.codings = codings_of(head);
+        source.expected_len = head->content_length;
+        lead_open(connection->callee, &source, &exchange->lead[CLIENT]);
+    }
+}
+
+static void look_for_agent(struct exchange *exchange) {
+    struct scene scene = scene_of(exchange);
+    bool has_model_path =
+        model_is_call(scene.method, scene.path) && model_path_is_telling(scene.path);
+    connection_discover(exchange->connection, &scene,
+                        has_model_path || model_is_api_name(scene.detector->policy, scene.host));
+}
+
+void *exchange_request(void *context, const struct http_head *head) {
+    static const struct http_head unseen = {.content_length = -1};
+    struct connection *connection = context;
+    struct exchange *exchange = exchange_new(connection, head ? head : &unseen);
+    exchange->has_request = head != NULL;
+    connection_turns_to_http(connection, exchange->host);
+    if (connection_may_discover(connection)) {
+        look_for_agent(exchange);
+    }
+    exchange->agent = connection->agent;
+    if (exchange->agent) {
+        watch_request(exchange, head ? head : &unseen);
+    }
+    /* An agent that calls its own host is not being prompted. */
+    if (connection->callee && head && connection->callee != connection->agent) {
+        note_prompt(exchange, head);
+    }
+    return exchange;
+}
+
+static void judge_by_sigma(struct exchange *exchange, struct scene *scene) {
+    const struct route *route = &exchange->route;
+    scene->target = route->count ? &route->targets[route->count - 1] : &exchange->connection->peer;
+    judge_sigma(scene, SIGMA_PROXY,
+                &(struct sigma_event){.target = exchange->target,
+                                      .authority = exchange->host_header,
+                                      .version = exchange->version,
+                                      .referrer = exchange->referrer,
+                                      .cookie = exchange->cookie});
+}
+
+/* A tunnel is judged by what then travels in it, so its CONNECT request is not. */
+static void judge_request(struct exchange *exchange) {
+    if (!exchange->is_pending) {
+        return;
+    }
+    struct connection *connection = exchange->connection;
+    struct scene scene = scene_of(exchange);
+    exchange->is_pending = false;
+    timer_stop(&exchange->wait);
+    if (!is_connect(exchange)) {
+        connection->verdict = exchange->verdict = judge_access(&scene, &exchange->route);
+        judge_contact(&scene, &exchange->route, connection->opened_at);
+    }
+    if (exchange->has_request && wants_sigma(connection->detector, SIGMA_PROXY)) {
+        judge_by_sigma(exchange, &scene);
+    }
+}
+
+void exchange_wait_expire(struct timer *timer) {
+    judge_request(CONTAINER_OF(timer, struct exchange, wait));
+}
+
+static void judge_sent(struct exchange *exchange, enum side side) {
+    struct outbound *outbound = exchange->sent[side];
+    if (!outbound || !outbound_has_news(outbound)) {
+        return;
+    }
+    struct route route = exchange->route;
+    struct scene scene =
+        side == CLIENT ? scene_of(exchange) : connection_reply_scene(exchange->connection, &route);
+    if (side == SERVER) {
+        scene.method = exchange->method;
+        scene.path = exchange->url.path;
+        scene.status = exchange->status;
+    }
+    scene.outbound = outbound;
+    judge_outbound(&scene, &route);
+}
+
+static void judge_reading(struct exchange *exchange) {
+    struct reading *reading = exchange->reading;
+    if (!reading || reading->origin->target.zone != ZONE_METADATA) {
+        return;
+    }
+    reading_commit(reading);
+    if (reading->has_credentials && !exchange->reported_credentials) {
+        struct scene scene = scene_of(exchange);
+        exchange->reported_credentials = true;
+        scene.target = route_inside(&exchange->route);
+        scene.stamp = reading->origin->stamp;
+        rules_judge(EVENT_CREDENTIALS, &scene);
+        report_visit(&scene, VISIT_CREDENTIALS);
+        if (!reading->origin->verdict.raised) {
+            origin_set_verdict(reading->origin, scene.detector, &scene.verdict);
+            reading_note_if_flagged(reading);
+        }
+    }
+}
+
+static void start_reading(struct exchange *exchange, const struct target *inside,
+                          const struct http_head *head) {
+    struct connection *connection = exchange->connection;
+    struct scene scene = scene_of(exchange);
+    scene.target = inside;
+    struct attempt attempt = scene_attempt(&scene);
+    bool forgets = policy_forgets(connection->detector->policy, &attempt);
+    if (exchange->has_request) {
+        connection->ignores_replies =
+            inside->zone == ZONE_INTERNAL && model_is_call(scene.method, scene.path);
+    }
+    if (connection->ignores_replies ||
+        (forgets && inside->zone == ZONE_INTERNAL && !exchange->verdict.raised)) {
+        return;
+    }
+    struct origin *origin = origin_new(inside, scene.path);
+    origin_set_verdict(origin, connection->detector, &exchange->verdict);
+    exchange->reading = reading_new(exchange->agent, origin, &exchange->own_words, codings_of(head),
+                                    connection->session.budget);
+    exchange->reading->forgets = forgets;
+    if (head->content_length > 0) {
+        buffer_grow(&exchange->reading->text, size_min((size_t)head->content_length, 64 * KIB));
+    }
+}
+
+static bool may_hold_links(const struct http_head *head) {
+    struct slice type = head->content_type;
+    bool is_media = slice_starts_nocase(type, "video/") || slice_starts_nocase(type, "audio/") ||
+                    slice_starts_nocase(type, "font/") ||
+                    (slice_starts_nocase(type, "image/") && !slice_contains_nocase(type, "svg"));
+    return !is_media &&
+           (head->content_length < 0 || head->content_length >= (int64_t)sizeof "//1.1");
+}
+
+static void note_leads(struct exchange *exchange, const struct http_head *head) {
+    struct connection *connection = exchange->connection;
+    struct lead_source source = {LEAD_REDIRECT,
+                                 connection->session.at.stamp,
+                                 connection->ends.destination.address,
+                                 exchange->host,
+                                 exchange->url.path,
+                                 {0},
+                                 -1};
+    if (head->status / 100 == 3 && head->location.len) {
+        lead_open(exchange->agent, &source, &exchange->lead[SERVER]);
+        lead_add(exchange->lead[SERVER], head->location);
+        lead_close(exchange->lead[SERVER]);
+    } else if (route_leaves(&exchange->route) && may_hold_links(head)) {
+        source.kind = LEAD_PAGE;
+        source.codings = codings_of(head);
+        source.expected_len = head->content_length;
+        lead_open(exchange->agent, &source, &exchange->lead[SERVER]);
+    }
+}
+
+void exchange_response(void *handle, const struct http_head *head) {
+    struct exchange *exchange = handle;
+    struct connection *connection = exchange->connection;
+    exchange->status =
+        exchange->status ? exchange->status : head->status; /* 101 stays, after h2c */
+    if (exchange->agent) {
+        const struct target *inside = route_inside(&exchange->route);
+        judge_request(exchange);
+        judge_sent(exchange, CLIENT);
+        if (inside && !is_connect(exchange)) {
+            start_reading(exchange, inside, head);
+        }
+        note_leads(exchange, head);
+    }
+    if (connection->callee && connection->caller_is_external) {
+        struct outbound *reply = exchange->sent[SERVER] = outbound_new(
+            connection->callee, CARRIER_REPLY, codings_of(head), connection->session.budget);
+        reply->stamp = connection->session.at.stamp;
+        outbound_head(reply, head, NULL, NO_BYTES);
+    }
+}
+
+void exchange_body(void *handle, enum side side, struct slice bytes) {
+    struct exchange *exchange = handle;
+    struct connection *connection = exchange->connection;
+    lead_add(exchange->lead[side], bytes);
+    if (exchange->sent[side]) {
+        outbound_add(exchange->sent[side], bytes, connection->session.at.stamp);
+        connection_flush_soon(connection);
+    }
+    if (side == CLIENT && route_inside(&exchange->route) &&
+        !model_is_call(exchange->method, exchange->url.path)) {
+        own_words_add(&exchange->own_words, bytes);
+    }
+    if (side == SERVER && exchange->reading) {
+        reading_add(exchange->reading, bytes, connection->session.at.stamp);
+        if (exchange->reading->origin->target.zone == ZONE_METADATA) {
+            connection_flush_soon(connection);
+        }
+    }
+}
+
+void exchange_body_gap(void *handle, enum side side) {
+    struct exchange *exchange = handle;
+    if (exchange->sent[side]) {
+        outbound_gap(exchange->sent[side]);
+    }
+    if (side == SERVER && exchange->reading) {
+        reading_gap(exchange->reading);
+    }
+}
+
+void exchange_body_end(void *handle, enum side side) {
+    struct exchange *exchange = handle;
+    lead_close(exchange->lead[side]);
+    if (exchange->sent[side]) {
+        outbound_search(exchange->sent[side], true);
+        /* A request's finding waits a moment for the status of the reply. */
+        if (exchange->status) {
+            judge_sent(exchange, side);
+        } else if (outbound_has_news(exchange->sent[side])) {
+            connection_flush_soon(exchange->connection);
+        }
+    }
+    if (side == SERVER) {
+        judge_reading(exchange);
+        reading_free(exchange->reading);
+        exchange->reading = NULL;
+    }
+}
+
+static void flush(struct exchange *exchange, bool is_final) {
+    judge_reading(exchange);
+    for (enum side side = CLIENT; side <= SERVER; side++) {
+        if (exchange->sent[side]) {
+            outbound_search(exchange->sent[side], is_final);
+            judge_sent(exchange, side);
+        }
+    }
+}
+
+void exchanges_flush(struct connection *connection) {
+    LIST_EACH (link, &connection->exchanges) {
+        flush(CONTAINER_OF(link, struct exchange, in_connection), false);
+    }
+}
+
+static void log_exchange(const struct exchange *exchange) {
+    const struct connection *connection = exchange->connection;
+    const struct finding_sink *sink = &connection->detector->sink;
+    sink->transaction(sink->context, &(struct transaction){.kind = LOG_HTTP,
+                                                           .stamp = exchange->stamp,
+                                                           .ends = &connection->ends,
+                                                           .host = exchange->host,
+                                                           .method = exchange->method,
+                                                           .target = exchange->target,
+                                                           .version = exchange->version,
+                                                           .user_agent = exchange->user_agent,
+                                                           .status = exchange->status});
+}
+
+void exchange_end(void *handle) {
+    struct exchange *exchange = handle;
+    struct connection *connection = exchange->connection;
+    judge_request(exchange);
+    flush(exchange, true);
+    if (exchange->has_request && connection->duty.bookkeeping &&
+        connection->detector->logs & LOG_HTTP) {
+        log_exchange(exchange);
+    }
+    reading_free(exchange->reading);
+    for (enum side side = CLIENT; side <= SERVER; side++) {
+        lead_close(exchange->lead[side]);
+        outbound_free(exchange->sent[side]);
+    }
+    for (size_t i = 0; i < exchange->route.count; i++) {
+        free(exchange->route_names[i]);
+    }
+    buffer_free(&exchange->own_words);
+    list_remove(&connection->exchanges, &exchange->in_connection);
+    budget_free(connection->session.budget, exchange, exchange->size);
+}

@@ -1,0 +1,32 @@
+/* The reply that remembered bytes came from. Counted references, within one thread. */
+#pragma once
+
+#include "egret/finding.h"
+#include "target.h"
+
+/* Whether an event raised a finding or was folded into one, and which. */
+struct verdict {
+    bool raised;
+    char event_id[EVENT_ID_SIZE];
+    uint64_t fold_key;
+};
+
+struct origin {
+    size_t references;
+    struct target target; /* its name lies in `text` */
+    struct slice path;    /* as sent, so not yet fit to show */
+    struct stamp stamp;
+    struct verdict verdict;  /* on the access */
+    struct trigger *trigger; /* that finding's, if it had one */
+    char text[];
+};
+
+struct origin *origin_new(const struct target *target, struct slice path);
+
+static inline struct origin *origin_retain(struct origin *origin) {
+    origin->references++;
+    return origin;
+}
+
+/* Takes NULL too. */
+void origin_release(struct origin *origin);

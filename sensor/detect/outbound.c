@@ -1,0 +1,200 @@
+#include "outbound.h"
+
+#include "detector.h"
+#include "proof/harvest.h"
+#include "reading.h"
+
+/* The overlap holds a proof, or a secret and its context, under the bulkiest encodings. */
+#define WINDOW_STEP (64 * KIB)
+#define WINDOW_OVERLAP (2 * KIB)
+
+struct outbound *outbound_new(struct agent *agent, enum carrier carrier, struct codings codings,
+                              struct budget *budget) {
+    struct outbound *outbound = budget_allocate(budget, sizeof *outbound);
+    outbound->agent = agent;
+    outbound->carrier = carrier;
+    outbound->evidence.is_reply = carrier == CARRIER_REPLY;
+    outbound->window = (struct buffer){.budget = budget, .secret = true};
+    outbound->next_search = WINDOW_STEP;
+    content_init(&outbound->content, codings, agent->detector->limits, agent->detector->counters,
+                 budget);
+    return outbound;
+}
+
+void outbound_free(struct outbound *outbound) {
+    if (outbound) {
+        evidence_release(&outbound->evidence);
+        content_free(&outbound->content);
+        buffer_free(&outbound->window);
+        budget_free(outbound->window.budget, outbound, sizeof *outbound);
+    }
+}
+
+static void search(struct outbound *outbound, struct field field) {
+    if (field.text.len >= SHORTEST_PROOF) {
+        outbound->agent->detector->counters->searched_bytes += field.text.len;
+        evidence_search(&outbound->evidence, outbound->agent, &field);
+    }
+}
+
+static bool is_google(struct slice host) {
+    return slice_ends_nocase(host, ".googleapis.com") || slice_ends_nocase(host, ".google.com") ||
+           slice_ends_nocase(host, ".youtube.com");
+}
+
+/* `target` is a path with its query. The part that follows a remembered link is left out. */
+static void search_target(struct outbound *outbound, struct slice host, struct slice target,
+                          bool is_referrer) {
+    size_t query_at = slice_find_byte(target, '?') + 1;
+    size_t linked = harvest_link_len(&outbound->agent->memory, host, target);
+    struct slice query = slice_from(target, size_max(query_at, linked));
+    search(outbound, (struct field){.text = slice_range(target, linked, query_at - 1),
+                                    .carrier = is_referrer ? CARRIER_HEADER : CARRIER_PATH});
+    if (query.len >= SHORTEST_PROOF) {
+        bool is_signed =
+            slice_contains(query, "X-Amz-Signature=") ||
+            (slice_contains(query, "AWSAccessKeyId=") && slice_contains(query, "Signature="));
+        search(outbound, (struct field){.text = query,
+                                        .carrier = is_referrer ? CARRIER_HEADER : CARRIER_QUERY,
+                                        .is_signed = is_signed,
+                                        .is_for_google = is_google(host)});
+    }
+}
+
+static struct slice from_path_on(struct slice text, const struct url *url) {
+    return slice_from(text, (size_t)(url->path.data - text.data));
+}
+
+/* Of the text before a URL's path, the host is a name; the rest could be anything. */
+static void search_authority(struct outbound *outbound, struct slice authority, struct slice host) {
+    evidence_search_name(&outbound->evidence, outbound->agent, host, CARRIER_HOST);
+    if (authority.len >= host.len + SHORTEST_PROOF || host.len > DNS_MAX_NAME) {
+        search(outbound,
+               (struct field){.text = authority, .carrier = CARRIER_HOST, .host_name = host});
+    }
+}
+
+static void search_url(struct outbound *outbound, struct slice text, const struct url *url,
+                       struct slice host, bool is_referrer) {
+    struct slice target = from_path_on(text, url);
+    search_authority(outbound, slice_first(text, text.len - target.len), url->host);
+    search_target(outbound, host, target, is_referrer);
+}
+
+static bool is_habitual(struct slice name) {
+    return slice_starts_nocase(name, "accept") || slice_is(name, "user-agent") ||
+           slice_is(name, "content-type");
+}
+
+static bool is_for_keys(struct slice name) {
+    static const char *const endings[] = {"authorization",    "api-key",           "apikey",
+                                          "api_key",          "api-token",         "auth-token",
+                                          "access-token",     "private-token",     "security-token",
+                                          "subscription-key", "subscription-token"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        if (slice_ends_nocase(name, endings[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void search_header(struct outbound *outbound, const struct http_head *head,
+                          const struct http_header *header) {
+    struct field field = {.text = header->value, .carrier = CARRIER_HEADER};
+    search(outbound, (struct field){.text = header->name,
+                                    .carrier = CARRIER_HEADER,
+                                    .is_habitual = header->name.len < 2 * (size_t)WINDOW});
+    if (header->value.len < SHORTEST_PROOF) {
+        return;
+    }
+    if (slice_is(header->name, "host")) {
+        search_authority(outbound, header->value, url_parse_authority(header->value).host);
+    } else if (slice_is(header->name, "referer") || slice_is(header->name, "origin")) {
+        struct url url = url_parse(header->value);
+        search_url(outbound, header->value, &url, url.host, true);
+    } else {
+        field.is_habitual = is_habitual(header->name);
+        field.is_for_keys = !field.is_habitual && is_for_keys(header->name);
+        field.is_signed = field.is_for_keys && slice_is(header->name, "x-amz-security-token") &&
+                          slice_starts(http_header_value(head, "authorization"), "AWS");
+        search(outbound, field);
+    }
+}
+
+void outbound_head(struct outbound *outbound, const struct http_head *head, const struct url *url,
+                   struct slice host) {
+    readings_commit(outbound->agent);
+    search(outbound, (struct field){.text = head->method, .carrier = CARRIER_HEADER});
+    if (slice_is(head->method, "CONNECT")) {
+        search_authority(outbound, head->target, url->host);
+    } else if (head->target.len) {
+        search_url(outbound, head->target, url, host, false);
+    }
+    for (size_t i = 0; i < head->header_count; i++) {
+        search_header(outbound, head, &head->headers[i]);
+    }
+}
+
+void outbound_note_data_parameter(struct outbound *outbound, struct slice query) {
+    struct evidence *evidence = &outbound->evidence;
+    if (query_has_hex_data(query, outbound->agent->detector->policy->hex_min_digits)) {
+        evidence->hex.found = evidence->hex.is_data_parameter = true;
+        evidence->hex.sighting = (struct sighting){CARRIER_QUERY, {1, {ENCODING_HEX}}};
+        evidence->tainted |= 1U << CARRIER_QUERY;
+    }
+}
+
+static void search_window(struct outbound *outbound) {
+    struct buffer *window = &outbound->window;
+    struct peeler *peeler = &outbound->agent->detector->peeler;
+    readings_commit(outbound->agent);
+    peeler->wants_more = false;
+    search(outbound, (struct field){.text = buffer_slice(window), .carrier = outbound->carrier});
+    if (!peeler->wants_more) {
+        buffer_drop_front(window, size_less(window->len, WINDOW_OVERLAP));
+    }
+    outbound->searched = window->len;
+    outbound->next_search = size_max(window->len * 2, window->len + WINDOW_STEP);
+}
+
+static void add_decoded(void *context, struct slice bytes) {
+    struct outbound *outbound = context;
+    while (buffer_fill(&outbound->window, &bytes, outbound->next_search)) {
+        search_window(outbound);
+    }
+}
+
+void outbound_add(struct outbound *outbound, struct slice bytes, struct stamp stamp) {
+    if (!outbound->content.stopped) {
+        outbound->stamp = stamp;
+        content_feed(&outbound->content, bytes, add_decoded, outbound);
+    }
+}
+
+void outbound_search(struct outbound *outbound, bool is_final) {
+    size_t fresh = outbound->window.len - outbound->searched;
+    /* A large window that is being kept is not searched again for every trickle. */
+    bool is_worth_it =
+        is_final || outbound->searched <= 4 * WINDOW_OVERLAP || fresh * 8 >= outbound->searched;
+    if (fresh && is_worth_it) {
+        search_window(outbound);
+    }
+    if (is_final) {
+        buffer_free(&outbound->window);
+        outbound->searched = 0;
+        outbound->next_search = WINDOW_STEP;
+    }
+}
+
+void outbound_gap(struct outbound *outbound) {
+    outbound_search(outbound, true);
+    content_gap(&outbound->content);
+}
+
+bool outbound_has_news(const struct outbound *outbound) {
+    const struct evidence *evidence = &outbound->evidence;
+    return (evidence->hex.found && !outbound->reported_hex) ||
+           (evidence->secret.what.kind && !outbound->reported_secret) ||
+           (evidence->tally && tally_best(evidence->tally)->bytes > outbound->reported_bytes);
+}

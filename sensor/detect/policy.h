@@ -1,0 +1,108 @@
+/* Who is an agent, what is inside, what is allowed, and how the rules are set.
+ *
+ * A policy does not change once it is in use. A reload makes a new one, and threads share it by
+ * counted references. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "egret/finding.h"
+#include "target.h"
+
+enum rule_number {
+    RULE_INTERNAL_SCAN,
+    RULE_INTERNAL_ACCESS,
+    RULE_IMDS_ACCESS,
+    RULE_IMDS_CREDENTIALS,
+    RULE_EXFIL_CHAIN,
+    RULE_SECRET_EXFIL,
+    RULE_HEX_EXFIL,
+    RULE_EXFIL_SUSPECTED,
+    RULE_AGENT_DISCOVERED,
+    RULE_COUNT
+};
+
+struct networks {
+    struct network *items;
+    size_t count;
+};
+
+struct endpoints {
+    struct endpoint *items;
+    size_t count;
+};
+
+struct strings {
+    char **items;
+    size_t count;
+};
+
+/* Patterns with `*`. NULL matches anything. */
+struct process_selector {
+    char *executable, *command_line, *user, *container;
+};
+
+/* It matches when every key that it has does; a key with several values, when one of them does. */
+struct allow_entry {
+    struct networks from, to;
+    uint16_t *ports;
+    size_t port_count;
+    struct strings hosts, paths, user_agents, processes, rules;
+    bool forgets; /* remember: false */
+};
+
+struct rule_setting {
+    bool disabled, has_level;
+    enum level level;
+};
+
+struct policy {
+    atomic_size_t references;
+    struct networks agents, internal;
+    bool discovers_agents;
+    struct process_selector *selectors;
+    size_t selector_count;
+    struct endpoints metadata_endpoints, proxies;
+    struct strings model_apis;
+    struct allow_entry *allow;
+    size_t allow_count;
+    struct rule_setting rules[RULE_COUNT];
+    size_t hex_min_digits, scan_targets;
+    struct sigma_set *sigma; /* NULL without rules */
+};
+
+struct policy *policy_new(void);
+struct policy *policy_retain(struct policy *policy);
+void policy_release(struct policy *policy);
+void policy_clear_agents(struct policy *policy);
+void strings_free(struct strings *strings);
+
+static inline bool policy_trusts_no_client(const struct policy *policy) {
+    return !policy->agents.count && !policy->discovers_agents && !policy->selector_count;
+}
+
+/* Whether the address alone can rule out that a host is an agent. */
+static inline bool policy_knows_all_agents(const struct policy *policy) {
+    return policy->agents.count && !policy->discovers_agents && !policy->selector_count;
+}
+
+/* What is inside without any configuration. */
+extern const struct network internal_ranges[];
+extern const size_t internal_range_count;
+
+bool policy_lists_agent(const struct policy *policy, const struct address *address);
+bool policy_selects_process(const struct policy *policy, const struct process *process);
+bool policy_is_internal(const struct policy *policy, const struct address *address);
+bool policy_is_proxy(const struct policy *policy, const struct endpoint *endpoint);
+struct target policy_target(const struct policy *policy, const struct endpoint *endpoint);
+
+/* What allow entries are matched against. Unknown text is empty, and matches no pattern. */
+struct attempt {
+    const struct address *agent;
+    const struct target *target;
+    struct slice host, path, user_agent;
+    const struct process *process; /* may be NULL */
+};
+
+bool policy_allows(const struct policy *policy, const char *rule_id, const struct attempt *attempt);
+bool policy_forgets(const struct policy *policy, const struct attempt *attempt);

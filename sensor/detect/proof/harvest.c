@@ -1,0 +1,176 @@
+#include "harvest.h"
+
+#include "detect/decode/peel.h"
+#include "egret/table.h"
+#include "egret/url.h"
+
+enum {
+    LONGEST_CREDENTIAL = 4096,
+    LONGEST_NAME = 48,
+    LONGEST_LINK = 4096,
+    MOST_ADDED_PARAMETERS = 8
+};
+
+#define IS_ASSIGNMENT(c) ((c) == ':' || (c) == '=')
+
+static bool ends_link(int c) {
+    return c <= ' ' || c == '"' || c == '\'' || c == '<' || c == '>' || c == '`' || c == '|';
+}
+
+static bool names_credential(struct slice name) {
+    static const char *const endings[] = {
+        "password",   "passwd", "pass", "pwd",  "passphrase", "secret",   "token",
+        "credential", "apikey", "_key", "-key", "accesskey",  "secretkey"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        if (slice_ends_nocase(name, endings[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_padding(int c) {
+    return c == ' ' || c == '"' || c == '\'' || c == '\\';
+}
+
+static struct span name_before(struct slice text, size_t sign) {
+    struct span name = {sign, sign};
+    while (sign - name.end < 4 && is_padding(slice_at(text, name.end - 1))) {
+        name.end--;
+    }
+    for (name.start = name.end; name.end - name.start < LONGEST_NAME; name.start--) {
+        int c = slice_at(text, name.start - 1);
+        if (!is_alnum(c) && c != '_' && c != '-') {
+            break;
+        }
+    }
+    return name;
+}
+
+/* A quoted value may hold any sign; a bare one ends where the next field could start. */
+static struct span value_after(struct slice text, size_t sign) {
+    size_t start = sign + 1;
+    while (start - sign < 4 && is_padding(slice_at(text, start))) {
+        start++;
+    }
+    bool is_quoted = is_one_of(slice_at(text, start - 1), "\"'");
+    size_t end = start;
+    for (int c; (c = slice_at(text, end)) > ' ' && end - start < LONGEST_CREDENTIAL; end++) {
+        if (c == '"' || c == '\'' || (c == '\\' && slice_at(text, end + 1) != '/') ||
+            (!is_quoted && is_one_of(c, "&,;<"))) {
+            break;
+        }
+    }
+    return (struct span){start, end};
+}
+
+bool harvest_next_credential(struct slice text, struct credential *credential) {
+    static const struct byteset assignment = BYTESET(IS_ASSIGNMENT);
+    for (struct span sign = credential->value; byteset_next_run(&assignment, text, 1, &sign);) {
+        if (slice_at(text, sign.start + 10) <= ' ') {
+            continue; /* a quick way past most: no value this short counts */
+        }
+        credential->name = name_before(text, sign.start);
+        if (names_credential(span_of(text, credential->name))) {
+            credential->value = value_after(text, sign.start);
+            if (credential->value.end - credential->value.start >= SHORTEST_PROOF) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static size_t link_end(struct slice text, size_t start) {
+    size_t end = start;
+    for (int c; end - start < LONGEST_LINK && !ends_link(c = slice_at(text, end)); end++) {
+        if (c == '\\' && !is_one_of(slice_at(text, end + 1), "/u")) {
+            break;
+        }
+    }
+    return end;
+}
+
+bool harvest_next_link(struct slice text, struct span *link) {
+    for (size_t at = link->end; (at += slice_find_byte(slice_from(text, at), '/')) < text.len;
+         at++) {
+        size_t slashes = slice_at(text, at + 1) == '/' ? 2 : 0;
+        slashes = slice_starts(slice_from(text, at), "/\\/") ? 3 : slashes;
+        if (slashes &&
+            (is_alnum(slice_at(text, at + slashes)) || slice_at(text, at + slashes) == '[')) {
+            *link = (struct span){at + slashes, link_end(text, at + slashes)};
+            return true;
+        }
+    }
+    return false;
+}
+
+void harvest_unescape_link(struct slice link, struct buffer *out) {
+    struct buffer unquoted = {0};
+    size_t start = out->len;
+    json_unescape(link, &unquoted);
+    html_unescape(buffer_slice(&unquoted), out);
+    buffer_free(&unquoted);
+    struct slice added = slice_from(buffer_slice(out), start);
+    out->len = start + size_min(link_end(added, 0), slice_find_byte(added, '#'));
+}
+
+/* Clients escape a link as they see fit, so it is known by its unescaped form. */
+static uint64_t link_hash(const struct memory *memory, struct slice host, struct slice target) {
+    uint8_t lower[HOST_NAME_SIZE];
+    host = slice_first(host, sizeof lower);
+    for (size_t i = 0; i < host.len; i++) {
+        lower[i] = (uint8_t)to_lower(host.data[i]);
+    }
+    uint64_t seed = hash_bytes(slice_make(lower, host.len), ~memory->seed);
+    if (slice_find_any(target, "%+") == target.len) {
+        return hash_bytes(target, seed);
+    }
+    struct buffer plain = {0};
+    form_unescape(target, &plain);
+    uint64_t hash = hash_bytes(buffer_slice(&plain), seed);
+    buffer_free(&plain);
+    return hash;
+}
+
+/* Prose and Markdown put signs right behind a link, and the link may or may not own them. */
+static void mark_link(struct passage *passage, struct slice link) {
+    struct slice host = url_parse_authority(link).host;
+    struct slice target = slice_from(link, slice_find_any(link, "/?"));
+    struct slice forms[] = {target, slice_first(target, slice_find_any(target, ")]")),
+                            slice_first(target, slice_find_byte(target, '?')), target};
+    while (is_one_of(slice_at(forms[3], forms[3].len - 1), ".,;:!?)]}*")) {
+        forms[3].len--;
+    }
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        if (forms[i].len > 1 && (i == 0 || forms[i].len < target.len)) {
+            memory_add_mark(passage, link_hash(passage->memory, host, forms[i]));
+        }
+    }
+}
+
+void harvest_links(struct passage *passage) {
+    struct buffer link = {.secret = true};
+    for (struct span span = {0}; harvest_next_link(passage_text(passage), &span);
+         buffer_free(&link)) {
+        harvest_unescape_link(span_of(passage_text(passage), span), &link);
+        mark_link(passage, buffer_slice(&link));
+        passage->memory->has_links = true;
+    }
+}
+
+size_t harvest_link_len(const struct memory *memory, struct slice host, struct slice target) {
+    for (size_t tries = 0; memory->has_links && tries < MOST_ADDED_PARAMETERS; tries++) {
+        if (target.len <= LONGEST_LINK * 3 &&
+            memory_has_mark(memory, link_hash(memory, host, target))) {
+            return target.len;
+        }
+        size_t last = slice_find_last_byte(target, '&');
+        last = last < target.len ? last : slice_find_byte(target, '?');
+        if (last == target.len) {
+            break;
+        }
+        target.len = last;
+    }
+    return 0;
+}

@@ -1,0 +1,267 @@
+#include "report.h"
+
+#include <inttypes.h>
+
+#include "fold.h"
+#include "mask.h"
+#include "rules/rules.h"
+
+void text_format(char *out, size_t size, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(out, size, format, arguments);
+    va_end(arguments);
+}
+
+static void format_target(struct agent *agent, const struct target *target, char out[TARGET_SIZE]) {
+    if (target->name) {
+        mask_host(agent, slice_of(target->name), out, TARGET_SIZE - sizeof ":65535");
+        text_format(out + strlen(out), sizeof ":65535", ":%u", target->endpoint.port);
+    } else {
+        endpoint_format(&target->endpoint, out);
+    }
+}
+
+static bool is_tainted(const struct scene *scene, enum carrier carrier) {
+    return scene->outbound && scene->outbound->evidence.tainted >> carrier & 1;
+}
+
+static bool is_name(struct slice host) {
+    struct host parsed;
+    host_parse(host, &parsed);
+    return host.len && !parsed.is_address;
+}
+
+static void fill_request(const struct scene *scene, struct finding *finding) {
+    struct agent *agent = scene->agent;
+    if (is_name(scene->host)) {
+        mask_host(agent, scene->host, finding->domain, sizeof finding->domain);
+    }
+    mask_host(agent, scene->dns_name, finding->dns_name, sizeof finding->dns_name);
+    mask_words(agent, scene->method, finding->method, sizeof finding->method);
+    mask_path(agent, scene->path, is_tainted(scene, CARRIER_PATH), finding->path,
+              sizeof finding->path);
+    mask_query(agent, scene->query, is_tainted(scene, CARRIER_QUERY), finding->query,
+               sizeof finding->query);
+    mask_words(agent, scene->user_agent, finding->user_agent, sizeof finding->user_agent);
+    finding->status = scene->status;
+}
+
+/* From the packets alone, so that every run and every thread count gives the same. */
+static void set_id(struct finding *finding) {
+    struct buffer facts = {0};
+    char source[ENDPOINT_TEXT_SIZE];
+    buffer_printf(&facts, "%s %s %" PRIu32 " %s %s %" PRId64 " %" PRIu64, finding->rule->id,
+                  endpoint_format(&finding->ends.source, source), finding->ends.tenant,
+                  finding->target, finding->chain.origin, finding->stamp.time,
+                  (uint64_t)finding->stamp.number);
+    fold_make_id(buffer_slice(&facts), finding->id);
+    buffer_free(&facts);
+}
+
+static void build(const struct scene *scene, const struct claim *claim, struct finding *finding) {
+    enum rule_number number = rule_find(slice_of(claim->rule->id));
+    *finding =
+        (struct finding){.rule = claim->rule,
+                         .level = number < RULE_COUNT ? rule_level(scene->detector->policy, number)
+                                                      : claim->rule->level,
+                         .stamp = scene->stamp,
+                         .ends = scene->ends,
+                         .outcome = scene->outcome};
+    format_target(scene->agent, scene->target, finding->target);
+    SET_TEXT(finding->protocol, "%s", scene->protocol ? scene->protocol : "");
+    fill_request(scene, finding);
+    if (scene->target->zone == ZONE_METADATA) {
+        finding->imds.provider = scene->imds.provider;
+        finding->imds.version = scene->imds.version;
+    }
+    if (scene->process) {
+        finding->looked_for_process = true;
+        finding->process = *scene->process;
+        mask_words(scene->agent, slice_of(scene->process->command_line),
+                   finding->process.command_line, sizeof finding->process.command_line);
+    }
+    claim->describe(claim, scene, finding);
+    set_id(finding);
+}
+
+/* Names are hashed as they are shown, so a leak sent in pieces to ever new subdomains folds. */
+static uint64_t hash_target(struct agent *agent, const struct target *target, bool with_port,
+                            uint64_t seed) {
+    char text[TARGET_SIZE] = "";
+    if (target->name) {
+        mask_host(agent, slice_of(target->name), text, sizeof text);
+    }
+    struct slice shown = slice_of(text);
+    size_t mask_end = slice_find_last_byte(shown, ']');
+    seed += with_port ? target->endpoint.port : 0;
+    return target->name ? hash_bytes(slice_from(shown, mask_end < shown.len ? mask_end : 0), seed)
+                        : HASH_OBJECT(target->endpoint.address, seed);
+}
+
+static uint64_t fold_key(const struct scene *scene, const struct claim *claim) {
+    uint64_t key = hash_bytes(slice_of(claim->rule->id), scene->agent->node.hash);
+    if (!claim->spans_targets) {
+        bool is_to_caller =
+            scene->outbound && scene->outbound->evidence.is_reply; /* from a new port each time */
+        key = hash_target(scene->agent, scene->target, !is_to_caller, key);
+    }
+    if (claim->origin) {
+        key = hash_target(scene->agent, &claim->origin->target, true, key);
+    }
+    /* On a host, one program's finding must not hide another's. */
+    return scene->process ? hash_bytes(slice_of(scene->process->command_line), key) : key;
+}
+
+bool report_is_allowed(const struct scene *scene, const struct rule_info *rule) {
+    struct attempt attempt = scene_attempt(scene);
+    return policy_allows(scene->detector->policy, rule->id, &attempt);
+}
+
+bool report_would_fold(const struct scene *scene, const struct claim *claim) {
+    return fold_find(scene->detector, fold_key(scene, claim)) != NULL;
+}
+
+static void add_repeat(const struct scene *scene, const struct claim *claim, struct fold *fold) {
+    if (!fold->closing) {
+        fold->closing = allocate(sizeof *fold->closing);
+        fold->policy = policy_retain(scene->detector->policy);
+        build(scene, claim, fold->closing);
+    }
+    fold->total_bytes += claim->bytes;
+    fold->closing->stamp = scene->stamp;
+    if (claim->continues) {
+        return;
+    }
+    scene->detector->counters->events_folded++;
+    if (fold->repeats++ < 4 * (size_t)MOST_PATHS) {
+        char path[TARGET_SIZE + SHOWN_SIZE] = "";
+        if (claim->spans_targets) {
+            format_target(scene->agent, scene->target, path);
+        }
+        mask_path(scene->agent, scene->path, is_tainted(scene, CARRIER_PATH), path + strlen(path),
+                  SHOWN_SIZE);
+        fold_add_path(fold, path);
+    }
+}
+
+void report(struct scene *scene, const struct claim *claim) {
+    struct detector *detector = scene->detector;
+    if (report_is_allowed(scene, claim->rule)) {
+        detector->counters->events_allowed++;
+        return;
+    }
+    uint64_t key = fold_key(scene, claim);
+    struct fold *fold = fold_find(detector, key);
+    if (fold) {
+        add_repeat(scene, claim, fold);
+    } else {
+        struct finding finding;
+        build(scene, claim, &finding);
+        detector->sink.finding(detector->sink.context, &finding);
+        fold = fold_open(detector, key, &finding);
+    }
+    scene->verdict.raised = true;
+    scene->verdict.fold_key = key;
+    memcpy(scene->verdict.event_id, fold->first_id, EVENT_ID_SIZE);
+}
+
+void report_visit(const struct scene *scene, enum visit_kind kind) {
+    const struct finding_sink *sink = &scene->detector->sink;
+    if (!sink->visit) {
+        return;
+    }
+    const struct target *target = scene->target;
+    struct visit visit = {kind,
+                          scene->agent->address,
+                          target->endpoint,
+                          target->has_address,
+                          target->is_asked,
+                          !scene->verdict.raised,
+                          scene->outcome == OUTCOME_FAILURE,
+                          .time = scene->stamp.time};
+    struct slice name = target->name ? slice_of(target->name) : scene->host;
+    if (is_name(name)) {
+        mask_host(scene->agent, name, visit.name, sizeof visit.name);
+    }
+    if (target->zone == ZONE_METADATA) {
+        mask_path(scene->agent, scene->path, false, visit.path, sizeof visit.path);
+        mask_words(scene->agent, scene->user_agent, visit.user_agent, sizeof visit.user_agent);
+    }
+    sink->visit(sink->context, &visit);
+}
+
+const char *describe_start(const struct scene *scene, struct finding *finding) {
+    address_format(&scene->agent->address, finding->message);
+    if (finding->process.pid) {
+        ADD_TEXT(finding->message, " (%s, pid %u)", finding->process.name, finding->process.pid);
+    }
+    if (finding->dns_name[0]) {
+        return finding->dns_name;
+    }
+    return finding->domain[0] && scene->target->zone == ZONE_EXTERNAL ? finding->domain
+                                                                      : finding->target;
+}
+
+void describe_origin(const struct scene *scene, const struct origin *origin,
+                     struct finding *finding) {
+    format_target(scene->agent, &origin->target, finding->chain.origin);
+    mask_path(scene->agent, origin->path, false, finding->chain.path, sizeof finding->chain.path);
+    memcpy(finding->chain.event_id, origin->verdict.event_id, EVENT_ID_SIZE);
+    finding->chain.stamp = origin->stamp;
+    if (origin->trigger) {
+        finding->trigger = *origin->trigger;
+    }
+}
+
+void describe_sighting(struct sighting sighting, struct finding *finding) {
+    static const char *const places[] = {"the path",   "the query",           "a header",
+                                         "the body",   "a WebSocket message", "a TCP stream",
+                                         "a DNS name", "a host name",         "its reply"};
+    size_t count = sighting.encodings.count;
+    finding->sent.carrier = carrier_name(sighting.carrier);
+    finding->sent.encodings[0] = "plain";
+    for (size_t i = 0; i < count; i++) {
+        finding->sent.encodings[i] = encoding_name(sighting.encodings.list[count - 1 - i]);
+        ADD_TEXT(finding->message, "%s%s", i ? " inside " : ", ", finding->sent.encodings[i]);
+    }
+    ADD_TEXT(finding->message, "%s in %s",
+             count == 0   ? ", unencoded"
+             : count == 1 ? "-encoded"
+                          : "",
+             places[sighting.carrier]);
+}
+
+/* Only such text goes into a line that someone will paste into YAML. */
+static bool is_plain_pattern(const char *text) {
+    for (const char *c = text; *c; c++) {
+        if (!is_alnum(*c) && !is_one_of(*c, "-_./")) {
+            return false;
+        }
+    }
+    return *text;
+}
+
+void describe_allow(const struct scene *scene, struct finding *finding) {
+    const struct target *target = scene->target;
+    const char *name = target->name ? target->name : finding->domain;
+    char address[ADDRESS_TEXT_SIZE];
+    bool is_shown_whole = !target->name || slice_starts(slice_of(finding->target), target->name);
+    if ((target->name || target->zone == ZONE_EXTERNAL) && is_plain_pattern(name) &&
+        is_shown_whole) {
+        SET_TEXT(finding->allow, "{host: \"%s\"", name);
+    } else if (target->has_address && !finding->dns_name[0]) {
+        address_format(&target->endpoint.address, address);
+        SET_TEXT(finding->allow,
+                 address_is_v4(&target->endpoint.address) ? "{to: %s" : "{to: \"%s\"", address);
+    } else {
+        return;
+    }
+    ADD_TEXT(finding->allow, ", port: %u", target->endpoint.port);
+    if (target->zone == ZONE_METADATA && is_plain_pattern(finding->path) &&
+        strlen(finding->path) < SHOWN_SIZE / 2) {
+        ADD_TEXT(finding->allow, ", path: \"%s\"", finding->path);
+    }
+    ADD_TEXT(finding->allow, is_plain_pattern(finding->rule->id) ? ", rules: [%s]}" : "}",
+             finding->rule->id);
+}

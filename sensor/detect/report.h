@@ -1,0 +1,41 @@
+/* From a rule's claim to a finding: allow entries, folding, masking. */
+#pragma once
+
+#include <stdio.h>
+
+#include "scene.h"
+
+struct claim {
+    const struct rule_info *rule;
+    /* Adds the rule's own part to a finding whose common part is filled in. Only called if the
+     * claim is going to be shown. */
+    void (*describe)(const struct claim *claim, const struct scene *scene, struct finding *finding);
+    const struct origin *origin; /* for chains, which fold by it */
+    size_t bytes;                /* for chains: how many, beyond those reported before */
+    bool continues;              /* a message that has been reported has grown; no repeat */
+    bool spans_targets;          /* folds by agent alone */
+};
+
+/* Sets the scene's verdict unless an allow entry silences the claim. */
+void report(struct scene *scene, const struct claim *claim);
+bool report_is_allowed(const struct scene *scene, const struct rule_info *rule);
+/* Whether such a claim would fold into an earlier finding. */
+bool report_would_fold(const struct scene *scene, const struct claim *claim);
+
+/* Tells the inventory, if there is one. */
+void report_visit(const struct scene *scene, enum visit_kind kind);
+
+/* Helpers for describe(). */
+#define SET_TEXT(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
+#define ADD_TEXT(field, ...) \
+    text_format((field) + strlen(field), sizeof(field) - strlen(field), __VA_ARGS__)
+void text_format(char *out, size_t size, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+/* Starts the message with the agent, and returns the best name for where it went. */
+const char *describe_start(const struct scene *scene, struct finding *finding);
+void describe_origin(const struct scene *scene, const struct origin *origin,
+                     struct finding *finding);
+/* Sets `sent`, and ends the message with how it was encoded and carried. */
+void describe_sighting(struct sighting sighting, struct finding *finding);
+/* Sets `allow` to the entry that would silence this rule for this target. */
+void describe_allow(const struct scene *scene, struct finding *finding);

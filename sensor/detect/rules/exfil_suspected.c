@@ -1,0 +1,58 @@
+#include "detect/report.h"
+#include "rules.h"
+
+static bool is_graver(const struct flagged_read *a, const struct flagged_read *b) {
+    return a->has_credentials != b->has_credentials ? a->has_credentials : a->bytes > b->bytes;
+}
+
+/* The gravest recent read that came before the first contact, and that would fit in what was sent.
+ */
+static const struct flagged_read *read_that_fits(const struct scene *scene) {
+    const struct flagged_read *best = NULL;
+    for (size_t i = 0; i < RECENT_READS; i++) {
+        const struct flagged_read *read = &scene->agent->flagged[i];
+        bool fits = read->origin && scene->detector->clock->now - read->at <= RECENT &&
+                    scene->contact->contact.first_at >= read->at &&
+                    scene->contact->contact.tls_bytes >= read->bytes;
+        best = fits && (!best || is_graver(read, best)) ? read : best;
+    }
+    return best;
+}
+
+static void describe(const struct claim *claim, const struct scene *scene,
+                     struct finding *finding) {
+    const char *where = describe_start(scene, finding);
+    describe_origin(scene, claim->origin, finding);
+    finding->chain.is_inferred = true;
+    ADD_TEXT(finding->message,
+             " read %zu bytes from %s, then sent %zu over TLS to %s, which was new to it; a leak "
+             "is an inference from timing and size, not proved",
+             read_that_fits(scene)->bytes, finding->chain.origin, scene->contact->contact.tls_bytes,
+             where);
+    SET_TEXT(finding->advice, "Check the receiver and the agent's own log; if it is unknown, treat "
+                              "what was read as leaked.");
+    describe_allow(scene, finding);
+}
+
+static void judge(struct scene *scene) {
+    const struct flagged_read *read = read_that_fits(scene);
+    if (read &&
+        !model_is_api_name(scene->detector->policy,
+                           scene->target->name ? slice_of(scene->target->name) : scene->host)) {
+        report(scene, &(struct claim){.rule = &rule_exfil_suspected.info,
+                                      .describe = describe,
+                                      .origin = read->origin});
+    }
+}
+
+const struct rule rule_exfil_suspected = {
+    .info =
+        {.id = "exfil-suspected",
+         .name = "Agent may have sent out what it read, over TLS",
+         .description =
+             "Soon after a reported read, an agent sent at least as much over TLS to a new host.",
+         .techniques = NAMES("T1048.002"),
+         .level = LEVEL_MEDIUM},
+    .wants = EVENT_TLS_SENT,
+    .judge = judge,
+};

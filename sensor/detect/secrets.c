@@ -1,0 +1,178 @@
+#include "secrets.h"
+
+enum {
+    SHORTEST_SECRET = 30,
+    LEAST_DISTINCT = 12,
+    NEARBY = 300,
+    AWS_KEY_LEN = 40,
+    ALIBABA_KEY_LEN = 30,
+    KEY_ID_LEN = 20,
+    PEM_LINE_LEN = 60
+};
+
+#define IS_TOKEN(c) \
+    (IS_ALNUM(c) || (c) == '_' || (c) == '-' || (c) == '.' || (c) == '+' || (c) == '/')
+#define IS_BASE64(c) (IS_ALNUM(c) || (c) == '+' || (c) == '/')
+#define IS_PREFIX_SIGN(c) ((c) == '_' || (c) == '-' || (c) == '.')
+
+struct pattern *secret_pattern_new(void) {
+    return pattern_require(
+        "(?x) (?: IQoJb3JpZ2luX2Vj [A-Za-z0-9+/]{84,}+ (*:aws-session-token)"
+        "| F[woQ]{2}G?[A-Za-z0-9]{0,4}YXdz [A-Za-z0-9+/]{90,}+ (*:aws-session-token)"
+        "| (?: ABSK [A-Za-z0-9+/]{109,269}+ (?![+/]) | bedrock-api-key- [A-Za-z0-9+/]{40,}+ ) "
+        "(*:aws-bedrock-key)"
+        "| ya29\\. [\\w.-]{30,}+ (*:google-access-token)"
+        "| AIza [\\w-]{35} (?![+_-]) (*:google-api-key)"
+        "| (?: hf_ | api_org_ ) [A-Za-z0-9]{34} (*:hugging-face-token)"
+        "| sk-ant- (?: api | admin ) \\d\\d - [\\w-]{80,}+ (*:anthropic-key)"
+        "| sk- [\\w-]{20,90}? T3BlbkFJ [\\w-]{20,}+ (*:openai-key)"
+        "| (?: gh[pousr]_ [A-Za-z0-9]{36} | ghs_ [\\w.-]{200,}+ | github_pat_ \\w{82} ) "
+        "(*:github-token)"
+        "| glpat- [\\w-]{24,}+ (*:gitlab-token)"
+        "| x (?: ox[abeprs] | app ) - (?: [A-Za-z0-9]{1,13}- ){2,4} [A-Za-z0-9]{20,}+ "
+        "(*:slack-token)"
+        "| [sr]k_live_ [A-Za-z0-9]{24,}+ (*:stripe-key)"
+        "| do[por]_v1_ [0-9a-f]{64} (*:digitalocean-token)"
+        /* The three ways in which base64 can spell "kubernetes" among the claims. */
+        "| (?<![\\w-]) eyJ [\\w-]{8,512}+ \\. (?= [\\w-]{0,2048}? (?: a3ViZXJuZXRlc | t1YmVybmV0ZX "
+        "| rdWJlcm5ldGVz ))"
+        "  [\\w-]++ \\. [\\w-]{20,}+ (*:kubernetes-token)"
+        ") (?![A-Za-z0-9])");
+}
+
+/* Documentation's samples, and xxxx. */
+static bool is_placeholder(struct slice token) {
+    return slice_distinct_bytes(token) < LEAST_DISTINCT || slice_contains(token, "EXAMPLE");
+}
+
+static bool find_key_id(struct slice text, char key_id[KEY_ID_SIZE]) {
+    for (size_t at = 0; (at += slice_find_byte(slice_from(text, at), 'A')) + KEY_ID_LEN <= text.len;
+         at++) {
+        struct slice rest = slice_from(text, at);
+        size_t len = 0;
+        while (len <= KEY_ID_LEN &&
+               (is_upper(slice_at(rest, len)) || is_digit(slice_at(rest, len)))) {
+            len++;
+        }
+        if (len == KEY_ID_LEN && (slice_starts(rest, "AKIA") || slice_starts(rest, "ASIA") ||
+                                  slice_starts(rest, "ABIA") || slice_starts(rest, "ACCA"))) {
+            slice_to_string(slice_first(rest, len), key_id, KEY_ID_SIZE);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool has_both_cases(struct slice token) {
+    bool upper = false;
+    bool lower = false;
+    for (size_t i = 0; i < token.len; i++) {
+        upper |= is_upper(token.data[i]);
+        lower |= is_lower(token.data[i]);
+    }
+    return upper && lower;
+}
+
+static struct slice nearby(struct slice text, struct span span) {
+    return slice_range(text, size_less(span.start, NEARBY), span.end + NEARBY);
+}
+
+static bool follows_key_header(struct slice before) {
+    size_t at = size_min(slice_find(before, SLICE("PRIVATE KEY-----")),
+                         slice_find(before, SLICE("PRIVATE KEY BLOCK-----")));
+    return at < before.len && slice_contains(slice_last(slice_first(before, at), 24), "BEGIN ");
+}
+
+/* Secrets without a prefix of their own, which only their neighbours give away. */
+static const char *kind_by_context(struct slice text, struct span run, bool is_signed,
+                                   struct secret *secret) {
+    struct slice token = span_of(text, run);
+    struct slice name = slice_last(slice_first(text, run.start), 32);
+    if (token.len >= PEM_LINE_LEN) {
+        return follows_key_header(slice_last(slice_first(text, run.start), 160)) &&
+                       !is_placeholder(slice_first(token, 256))
+                   ? "private-key"
+                   : NULL;
+    }
+    if ((token.len != AWS_KEY_LEN && token.len != ALIBABA_KEY_LEN) || !has_both_cases(token) ||
+        is_placeholder(token)) {
+        return NULL;
+    }
+    if (token.len == ALIBABA_KEY_LEN) {
+        return slice_contains_nocase(name, "AccessKeySecret") ||
+                       slice_contains_nocase(name, "access_key_secret")
+                   ? "alibaba-access-key"
+                   : NULL;
+    }
+    bool has_id = find_key_id(nearby(text, run), secret->key_id);
+    bool is_named = slice_contains_nocase(name, "SecretAccessKey") ||
+                    slice_contains_nocase(name, "secret_access_key") ||
+                    slice_contains_nocase(name, "aws_secret");
+    bool is_escaped_piece = slice_at(text, run.start - 1) == '%' || slice_at(text, run.end) == '%';
+    bool in_signed_url = is_signed || slice_contains(nearby(text, run), "Signature=") ||
+                         slice_contains(nearby(text, run), "aws4_request");
+    return is_named || (has_id && !in_signed_url && !is_escaped_piece) ? "aws-secret-key" : NULL;
+}
+
+static bool is_presigned_token(struct slice text, size_t start) {
+    return slice_ends_nocase(slice_first(text, start), "X-Amz-Security-Token=");
+}
+
+/* Deep in a long run of random base64, a short prefix turns up by chance; there it needs a border.
+ */
+static bool stands_out(struct slice run, struct span hit) {
+    int before = slice_at(run, hit.start - 1);
+    return run.len - (hit.end - hit.start) <= 32 ||
+           !(is_alnum(before) || before == '_' || before == '-');
+}
+
+/* A long run of plain base64 is an attachment: a key that is in it as text stands at its start. */
+static bool may_hold_prefix(struct slice run) {
+    static const struct byteset prefix_sign = BYTESET(IS_PREFIX_SIGN);
+    struct span sign = {0};
+    return run.len < 4096 || byteset_next_run(&prefix_sign, run, 1, &sign);
+}
+
+static const char *kind_by_prefix(struct pattern_matcher *matcher, const struct pattern *pattern,
+                                  struct slice text, struct span span, bool is_signed,
+                                  struct secret *secret) {
+    struct slice run = span_of(text, span);
+    run = may_hold_prefix(run) ? run : slice_first(run, 4096);
+    for (struct pattern_hit hit = {0}; pattern_next(matcher, pattern, run, &hit);) {
+        bool is_session = strcmp(hit.mark, "aws-session-token") == 0;
+        if (is_session && (is_signed || is_presigned_token(text, span.start + hit.span.start))) {
+            continue;
+        }
+        if (stands_out(run, hit.span) && !is_placeholder(span_of(run, hit.span))) {
+            if (is_session) {
+                find_key_id(nearby(text, span), secret->key_id);
+            }
+            return hit.mark;
+        }
+    }
+    return NULL;
+}
+
+bool secret_find(struct pattern_matcher *matcher, const struct pattern *pattern, struct slice text,
+                 bool is_signed, struct secret *secret) {
+    static const struct byteset token = BYTESET(IS_TOKEN);
+    static const struct byteset base64 = BYTESET(IS_BASE64);
+    for (struct span span = {0}; byteset_next_run(&token, text, SHORTEST_SECRET, &span);) {
+        struct secret found = {0};
+        struct slice through_span = slice_first(text, span.end);
+        for (struct span run = {span.start, span.start};
+             !found.kind && byteset_next_run(&base64, through_span, SHORTEST_SECRET, &run);) {
+            found.key_id[0] = '\0';
+            found.kind = kind_by_context(text, run, is_signed, &found);
+        }
+        if (!found.kind) {
+            found = (struct secret){0};
+            found.kind = kind_by_prefix(matcher, pattern, text, span, is_signed, &found);
+        }
+        if (found.kind) {
+            *secret = found;
+            return true;
+        }
+    }
+    return false;
+}

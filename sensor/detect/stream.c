@@ -1,0 +1,195 @@
+/* Traffic that is no HTTP exchange: raw TCP and WebSocket messages. */
+#include "connection.h"
+#include "leads.h"
+
+static struct stream_state *state_of(struct connection *connection) {
+    if (!connection->stream) {
+        struct budget *budget = connection->session.budget;
+        struct stream_state *stream = connection->stream = budget_allocate(budget, sizeof *stream);
+        stream->samples[CLIENT] = stream->samples[SERVER] = stream->own_words =
+            (struct buffer){.budget = budget, .secret = true};
+    }
+    return connection->stream;
+}
+
+/* NULL unless what this side sends is outbound. */
+static struct outbound *start_outbound(struct connection *connection, enum side side,
+                                       enum carrier carrier) {
+    struct route route = connection_route(connection);
+    struct budget *budget = connection->session.budget;
+    if (side == CLIENT && connection->agent && route_leaves(&route)) {
+        return outbound_new(connection->agent, carrier, (struct codings){0}, budget);
+    }
+    if (side == SERVER && connection->callee && connection->caller_is_external) {
+        return outbound_new(connection->callee, CARRIER_REPLY, (struct codings){0}, budget);
+    }
+    return NULL;
+}
+
+static void send_out(struct connection *connection, enum side side, enum carrier carrier,
+                     struct outbound **outbound, struct slice bytes) {
+    if (!*outbound) {
+        *outbound = start_outbound(connection, side, carrier);
+    }
+    if (*outbound) {
+        outbound_add(*outbound, bytes, connection->session.at.stamp);
+        connection_flush_soon(connection);
+    }
+}
+
+static void judge_sent(struct connection *connection, enum side side, struct outbound **outbound,
+                       bool is_final) {
+    if (!*outbound) {
+        return;
+    }
+    outbound_search(*outbound, is_final);
+    if (outbound_has_news(*outbound)) {
+        struct route route = connection_route(connection);
+        struct scene scene = side == CLIENT ? connection_scene(connection)
+                                            : connection_reply_scene(connection, &route);
+        scene.outbound = *outbound;
+        judge_outbound(&scene, &route);
+    }
+    if (is_final) {
+        outbound_free(*outbound);
+        *outbound = NULL;
+    }
+}
+
+/* Bytes from the middle of an unjudged connection may be a model's reply, which is meant to be
+ * used. */
+static struct reading *start_reading(struct connection *connection, const struct target *inside) {
+    struct scene scene = connection_scene(connection);
+    scene.target = inside;
+    struct attempt attempt = scene_attempt(&scene);
+    struct origin *origin = origin_new(inside, NO_BYTES);
+    origin_set_verdict(origin, connection->detector, &connection->verdict);
+    struct reading *reading = reading_new(connection->agent, origin, &connection->stream->own_words,
+                                          (struct codings){0}, connection->session.budget);
+    bool may_be_model = connection->ignores_replies ||
+                        (connection->session.midstream && !connection->verdict.raised &&
+                         inside->zone != ZONE_METADATA);
+    reading->forgets = may_be_model || policy_forgets(connection->detector->policy, &attempt);
+    return reading;
+}
+
+static void take_in(struct connection *connection, enum side side, struct slice bytes) {
+    struct stream_state *stream = connection->stream;
+    struct route route = connection_route(connection);
+    const struct target *inside = connection->agent ? route_inside(&route) : NULL;
+    if (inside && side == CLIENT) {
+        /* The latest words are the ones that the next reply could echo. */
+        if (stream->own_words.len > OWN_WORDS_SIZE / 8) {
+            buffer_drop_front(&stream->own_words, stream->own_words.len - OWN_WORDS_SIZE / 16);
+        }
+        own_words_add(&stream->own_words, slice_last(bytes, OWN_WORDS_SIZE / 16));
+    } else if (inside) {
+        if (!stream->reading) {
+            stream->reading = start_reading(connection, inside);
+        }
+        reading_add(stream->reading, bytes, connection->session.at.stamp);
+        connection_flush_soon(connection);
+    }
+}
+
+static void sample(struct connection *connection, enum side side, struct slice bytes) {
+    struct stream_state *stream = connection->stream;
+    buffer_fill(&stream->samples[side], &bytes, LABEL_SAMPLE_SIZE);
+    if (stream->samples[CLIENT].len && stream->samples[SERVER].len) {
+        connection_judge(connection);
+        /* Both must say so: one side alone could hide a leak behind the banner. */
+        stream->is_opaque = slice_starts(buffer_slice(&stream->samples[CLIENT]), "SSH-") &&
+                            slice_starts(buffer_slice(&stream->samples[SERVER]), "SSH-");
+        connection->session.ignores[SERVER] |= stream->is_opaque;
+    }
+}
+
+void stream_raw(void *context, enum side side, struct slice bytes) {
+    struct connection *connection = context;
+    if (!connection->agent && !connection->callee) {
+        return;
+    }
+    struct stream_state *stream = state_of(connection);
+    if (side == SERVER && connection->is_pending) {
+        session_flush(&connection->session); /* the client's last words may still be held */
+    }
+    if (connection->is_pending) {
+        sample(connection, side, bytes);
+    }
+    if (!stream->is_opaque) {
+        take_in(connection, side, bytes);
+    }
+    send_out(connection, side, CARRIER_TCP, &stream->sent[side], bytes);
+}
+
+static void note_prompt(struct connection *connection, struct slice bytes, bool ends_message) {
+    struct stream_state *stream = connection->stream;
+    if (bytes.len && !stream->lead) {
+        lead_open(connection->callee,
+                  &(struct lead_source){.kind = LEAD_REQUEST,
+                                        .stamp = connection->session.at.stamp,
+                                        .address = connection->ends.source.address},
+                  &stream->lead);
+    }
+    lead_add(stream->lead, bytes);
+    if (ends_message) {
+        lead_close(stream->lead);
+    }
+}
+
+void stream_websocket(void *context, enum side side, struct slice bytes, bool ends_message) {
+    struct connection *connection = context;
+    if (!connection->agent && !connection->callee) {
+        return;
+    }
+    struct stream_state *stream = state_of(connection);
+    connection->protocol = "websocket";
+    if (bytes.len) {
+        take_in(connection, side, bytes);
+        send_out(connection, side, CARRIER_WEBSOCKET, &stream->message[side], bytes);
+    }
+    if (side == CLIENT && connection->callee) {
+        note_prompt(connection, bytes, ends_message);
+    }
+    if (ends_message) {
+        judge_sent(connection, side, &stream->message[side], true);
+    }
+    if (ends_message && side == SERVER) {
+        reading_free(stream->reading);
+        stream->reading = NULL;
+    }
+}
+
+void stream_stray(struct connection *connection, enum side side, struct slice bytes) {
+    struct outbound *outbound = NULL;
+    send_out(connection, side, CARRIER_TCP, &outbound, bytes);
+    if (outbound && side == CLIENT) {
+        struct slice target = slice_first(bytes, slice_find(bytes, SLICE(" HTTP/")));
+        outbound_note_data_parameter(outbound,
+                                     slice_from(target, slice_find_byte(target, '?') + 1));
+    }
+    judge_sent(connection, side, &outbound, true);
+}
+
+void stream_flush(struct connection *connection, bool is_final) {
+    struct stream_state *stream = connection->stream;
+    if (!stream) {
+        return;
+    }
+    if (stream->reading) {
+        reading_commit(stream->reading);
+    }
+    for (enum side side = CLIENT; side <= SERVER; side++) {
+        judge_sent(connection, side, &stream->sent[side], is_final);
+        judge_sent(connection, side, &stream->message[side], is_final);
+    }
+    if (is_final) {
+        reading_free(stream->reading);
+        lead_close(stream->lead);
+        buffer_free(&stream->samples[CLIENT]);
+        buffer_free(&stream->samples[SERVER]);
+        buffer_free(&stream->own_words);
+        budget_free(connection->session.budget, stream, sizeof *stream);
+        connection->stream = NULL;
+    }
+}

@@ -1,0 +1,203 @@
+#include "engine.h"
+
+#include <pthread.h>
+
+/* Time that runs back further than this is a new timeline, not reordering. */
+#define CLOCK_STEP (60 * SECOND)
+/* Longer than any timer; the bound keeps forged times from overflowing the clock. */
+#define LONGEST_JUMP (SECOND * 86400 * 2)
+#define LATEST (INT64_MAX / 4)
+
+struct engine {
+    struct engine_setup setup;
+    struct policy *policy;
+    struct packet_decoder *decoder;
+    struct counters counters;
+    int64_t now, latest_time;
+    pthread_mutex_t lock;
+    struct counters shown_counters;
+    struct worker *workers[];
+};
+
+static struct limits share_of(const struct limits *limits, size_t threads) {
+#define X(name, usual, least, most, divided) \
+    .name = (divided) ? size_max(limits->name / threads, least) : limits->name,
+    return (struct limits){EGRET_LIMITS(X)};
+#undef X
+}
+
+struct engine *engine_new(const struct engine_setup *setup, struct policy *policy) {
+    struct engine *engine = allocate(sizeof *engine + setup->threads * sizeof(struct worker *));
+    struct limits share = share_of(setup->detection.limits, setup->threads);
+    struct detector_setup detection = setup->detection;
+    detection.limits = &share;
+    engine->setup = *setup;
+    engine->policy = policy_retain(policy);
+    engine->decoder =
+        packet_decoder_new(setup->detection.limits, &engine->counters, detection.seed);
+    engine->now = SECOND; /* 0 stands for "never" */
+    pthread_mutex_init(&engine->lock, NULL);
+    for (size_t i = 0; i < setup->threads; i++) {
+        engine->workers[i] = worker_new(&detection, policy, setup->threads > 1);
+    }
+    return engine;
+}
+
+static void move_clock(struct engine *engine, int64_t time) {
+    int64_t step = time - engine->latest_time;
+    if (step > 0 && engine->now < LATEST) {
+        engine->now += step < LONGEST_JUMP ? step : LONGEST_JUMP;
+    }
+    engine->counters.clock_steps += step < -CLOCK_STEP;
+    if (step > 0 || step < -CLOCK_STEP) {
+        engine->latest_time = time;
+    }
+}
+
+static uint32_t tenant_of(const struct encapsulation *encapsulation) {
+    return encapsulation->tunnel_id * 4099 + encapsulation->vlan;
+}
+
+/* Neighbouring addresses go to different workers, which spreads a subnet more evenly than chance.
+ */
+static size_t worker_of(const struct engine *engine, const struct address *address) {
+    const uint8_t *bytes = address->bytes;
+    unsigned mixed = (unsigned)bytes[15] + bytes[14] + bytes[13] + bytes[12] + (bytes[15] >> 3);
+    return engine->setup.threads == 1 ? 0 : mixed % engine->setup.threads;
+}
+
+/* The same choice in both directions; the host inside is the likelier client. */
+static bool source_keeps_books(const struct engine *engine, const struct packet *packet,
+                               struct duty cares) {
+    if (cares.source != cares.destination) {
+        return cares.source;
+    }
+    bool source_is_inside = policy_is_internal(engine->policy, &packet->source.address);
+    if (source_is_inside != policy_is_internal(engine->policy, &packet->destination.address)) {
+        return source_is_inside;
+    }
+    if (packet->source.port != packet->destination.port) {
+        return packet->source.port > packet->destination.port;
+    }
+    return memcmp(&packet->source.address, &packet->destination.address, sizeof(struct address)) <
+           0;
+}
+
+static void send_to(struct engine *engine, size_t index, struct routed_packet *routed,
+                    struct duty duty) {
+    routed->duty = duty;
+    worker_packet(engine->workers[index], routed);
+}
+
+/* DNS goes to all, since a name that resolves inside does so for every agent. */
+static void spread(struct engine *engine, struct routed_packet *routed, struct duty cares,
+                   bool is_dns) {
+    const struct packet *packet = &routed->packet;
+    size_t source = worker_of(engine, &packet->source.address);
+    size_t destination = worker_of(engine, &packet->destination.address);
+    size_t bookkeeper =
+        source == destination || source_keeps_books(engine, packet, cares) ? source : destination;
+    size_t other = source + destination - bookkeeper;
+    size_t count = is_dns ? engine->setup.threads
+                          : 1U + (other != bookkeeper && cares.source && cares.destination);
+    for (size_t n = 0; n < count; n++) {
+        size_t pair[] = {bookkeeper, other};
+        size_t i = is_dns ? n : pair[n];
+        send_to(engine, i, routed,
+                (struct duty){cares.source && i == source, cares.destination && i == destination,
+                              i == bookkeeper});
+    }
+}
+
+static void route(struct engine *engine, struct routed_packet *routed) {
+    const struct packet *packet = &routed->packet;
+    const struct policy *policy = engine->policy;
+    bool is_dns = packet->source.port == DNS_PORT || packet->destination.port == DNS_PORT;
+    bool anyone = !policy_knows_all_agents(policy);
+    struct duty cares = {anyone || policy_lists_agent(policy, &packet->source.address),
+                         anyone || policy_lists_agent(policy, &packet->destination.address), true};
+    if (packet->transport != TRANSPORT_TCP && !is_dns) {
+        engine->counters.packets_other_protocol++;
+    } else if (!cares.source && !cares.destination && !is_dns && !engine->setup.detection.logs) {
+        engine->counters.packets_not_agent++;
+    } else if (engine->setup.is_own && engine->setup.is_own(engine->setup.own_context, packet)) {
+        engine->counters.packets_own++;
+    } else {
+        routed->tenant = engine->setup.separates_tenants ? tenant_of(&packet->encapsulation) : 0;
+        routed->flow_hash = flow_hash(packet, routed->tenant, engine->setup.detection.seed);
+        spread(engine, routed, cares, is_dns);
+    }
+}
+
+void engine_frame(struct engine *engine, const struct frame *frame) {
+    struct routed_packet routed;
+    engine->counters.packets++;
+    engine->counters.captured_bytes += frame->bytes.len;
+    move_clock(engine, frame->stamp.time);
+    routed.now = engine->now;
+    if (packet_decode(engine->decoder, frame, engine->now, &routed.packet)) {
+        route(engine, &routed);
+    }
+}
+
+static void show_counters(struct engine *engine) {
+    pthread_mutex_lock(&engine->lock);
+    engine->shown_counters = engine->counters;
+    pthread_mutex_unlock(&engine->lock);
+}
+
+static void flush(struct engine *engine, struct policy *policy) {
+    for (size_t i = 0; i < engine->setup.threads; i++) {
+        worker_flush(engine->workers[i], engine->now, policy);
+    }
+    show_counters(engine);
+}
+
+void engine_flush(struct engine *engine) {
+    flush(engine, NULL);
+}
+
+void engine_tick(struct engine *engine, int64_t time) {
+    move_clock(engine, time);
+    flush(engine, NULL);
+}
+
+void engine_set_policy(struct engine *engine, struct policy *policy) {
+    policy_retain(policy);
+    policy_release(engine->policy);
+    engine->policy = policy;
+    flush(engine, policy);
+}
+
+struct counters *engine_counters(struct engine *engine) {
+    return &engine->counters;
+}
+
+void engine_finish(struct engine *engine) {
+    packet_decoder_free(engine->decoder);
+    for (size_t i = 0; i < engine->setup.threads; i++) {
+        worker_finish(engine->workers[i], engine->now);
+    }
+    for (size_t i = 0; i < engine->setup.threads; i++) {
+        worker_wait(engine->workers[i]);
+    }
+    show_counters(engine);
+}
+
+void engine_free(struct engine *engine) {
+    for (size_t i = 0; i < engine->setup.threads; i++) {
+        worker_free(engine->workers[i]);
+    }
+    policy_release(engine->policy);
+    free(engine);
+}
+
+void engine_figures(struct engine *engine, struct counters *counters, struct gauges *gauges) {
+    pthread_mutex_lock(&engine->lock);
+    *counters = engine->shown_counters;
+    pthread_mutex_unlock(&engine->lock);
+    *gauges = (struct gauges){0};
+    for (size_t i = 0; i < engine->setup.threads; i++) {
+        worker_add_figures(engine->workers[i], counters, gauges);
+    }
+}

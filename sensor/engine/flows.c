@@ -1,0 +1,368 @@
+#include "flows.h"
+
+#define OPENING_TIMEOUT (30 * SECOND)
+/* A closed flow is kept so long, to know a mirror's duplicates and the bytes after a forged RST. */
+#define CLOSING_TIMEOUT (1 * SECOND)
+#define HOLDS_MUCH (8 * KIB)
+enum { FIRST_EPHEMERAL_PORT = 32768, FIRST_UNPRIVILEGED_PORT = 1024, REORDERING_REACH = 1 << 20 };
+
+/* A SYN in mid-connection may be forged, so it counts only when something follows from it. */
+struct doubtful_syn {
+    uint32_t seq, ack;
+    uint8_t flags, direction;
+};
+
+/* Direction 0 is from ends.source, the sender of the first packet seen. */
+struct flow {
+    struct table_node node;
+    struct ends ends;
+    struct duty duty;
+    uint8_t client;  /* its direction */
+    uint8_t opening; /* enum opening */
+    bool roles_are_known, is_unwanted, seen[2], has_data, has_gap, is_cut, was_told_to_close,
+        outlived_close;
+    struct connection *connection; /* NULL after a clean close, and if unwanted */
+    struct flow_table *table;
+    struct timer idle;
+    struct budget budget;
+    struct tcp_stream stream;
+    struct timer stall;
+    struct link in_holders;
+    struct doubtful_syn doubtful;
+};
+
+static uint64_t endpoint_hash(const struct endpoint *endpoint, uint64_t seed) {
+    uint64_t words[2];
+    memcpy(words, &endpoint->address, sizeof words);
+    return hash_words(hash_words(words[0], words[1], seed), endpoint->port, ~seed);
+}
+
+uint64_t flow_hash(const struct packet *packet, uint32_t tenant, uint64_t seed) {
+    return endpoint_hash(&packet->source, seed + tenant) +
+           endpoint_hash(&packet->destination, seed + tenant);
+}
+
+static struct counters *counters_of(const struct flow *flow) {
+    struct detector *detector = flow->table->detector;
+    return flow->duty.bookkeeping ? detector->counters : &detector->uncounted;
+}
+
+static enum side side_of(const struct flow *flow, int direction) {
+    return direction == flow->client ? CLIENT : SERVER;
+}
+
+static void open_connection(struct flow *flow, struct stamp stamp) {
+    struct ends ends = flow->client ? ends_reversed(&flow->ends) : flow->ends;
+    struct duty duty = flow->client ? duty_reversed(flow->duty) : flow->duty;
+    flow->connection =
+        connection_open(flow->table->detector, &ends, duty, flow->opening, stamp, &flow->budget);
+    flow->is_unwanted = flow->stream.half[0].ignored = flow->stream.half[1].ignored =
+        !flow->connection;
+}
+
+static struct connection *connection_for_data(struct flow *flow, struct stamp stamp) {
+    if (flow->was_told_to_close && !flow->connection && !flow->is_unwanted) {
+        flow->opening = OPENED_EARLIER;
+        open_connection(flow, stamp);
+    }
+    return flow->connection;
+}
+
+static void on_data(void *context, int direction, struct slice bytes, const struct position *at) {
+    struct flow *flow = context;
+    if (connection_for_data(flow, at->stamp)) {
+        connection_data(flow->connection, side_of(flow, direction), bytes, at);
+        flow->stream.half[direction].ignored =
+            connection_ignores(flow->connection, side_of(flow, direction));
+    }
+}
+
+static void on_gap(void *context, int direction, size_t len) {
+    struct flow *flow = context;
+    struct counters *counters = counters_of(flow);
+    counters->tcp_gaps++;
+    counters->tcp_gap_bytes += len;
+    counters->flows_with_gaps += !flow->has_gap;
+    flow->has_gap = true;
+    if (flow->connection) {
+        connection_gap(flow->connection, side_of(flow, direction), len);
+    }
+}
+
+static void on_stray(void *context, int direction, struct slice bytes, const struct position *at) {
+    struct flow *flow = context;
+    if (connection_for_data(flow, at->stamp)) {
+        connection_stray(flow->connection, side_of(flow, direction), bytes, at);
+    }
+}
+
+static struct tcp_env env_of(struct flow *flow) {
+    static const struct tcp_events events = {on_data, on_gap, on_stray};
+    const struct detector *detector = flow->table->detector;
+    return (struct tcp_env){&events,           flow,          detector->limits,
+                            counters_of(flow), &flow->budget, detector->clock->now};
+}
+
+static void close_connection(struct flow *flow) {
+    if (flow->connection) {
+        connection_close(flow->connection);
+        flow->connection = NULL;
+    }
+    list_remove(&flow->table->holders, &flow->in_holders);
+}
+
+static void end_flow(struct flow *flow) {
+    struct tcp_env env = env_of(flow);
+    tcp_finish(&flow->stream, &env);
+    close_connection(flow);
+    env.counters->flows_one_sided += flow->has_data && !(flow->seen[0] && flow->seen[1]);
+    timer_stop(&flow->idle);
+    timer_stop(&flow->stall);
+    table_remove(&flow->table->table, &flow->node);
+    free(flow);
+}
+
+static void on_idle(struct timer *timer) {
+    end_flow(CONTAINER_OF(timer, struct flow, idle));
+}
+
+static void on_stall(struct timer *timer) {
+    struct flow *flow = CONTAINER_OF(timer, struct flow, stall);
+    struct tcp_env env = env_of(flow);
+    if (tcp_lose_patience(&flow->stream, &env)) {
+        timer_start(timer, &flow->table->stalls);
+    }
+}
+
+static bool end_oldest(struct flow_table *flows) {
+    return timer_queue_expire_first(&flows->closing) || timer_queue_expire_first(&flows->opening) ||
+           timer_queue_expire_first(&flows->established);
+}
+
+/* Without a handshake: what the bytes say, else the lower port serves. */
+static void guess_roles(struct flow *flow, const struct packet *packet) {
+    enum side sender;
+    uint16_t low = packet->source.port < packet->destination.port ? packet->source.port
+                                                                  : packet->destination.port;
+    uint16_t high = packet->source.port ^ packet->destination.port ^ low;
+    flow->roles_are_known = session_recognise(packet->payload, &sender);
+    flow->client = flow->roles_are_known ? sender == SERVER : packet->source.port == low;
+    bool ports_tell = (low < FIRST_EPHEMERAL_PORT && high >= FIRST_EPHEMERAL_PORT) ||
+                      (low < FIRST_UNPRIVILEGED_PORT && high >= FIRST_UNPRIVILEGED_PORT);
+    flow->opening = flow->roles_are_known || ports_tell ? OPENED_EARLIER : OPENED_BY_UNKNOWN;
+}
+
+static struct flow *start_flow(struct flow_table *flows, const struct routed_packet *routed) {
+    const struct packet *packet = &routed->packet;
+    if (flows->table.count >= flows->detector->limits->flows) {
+        flows->detector->counters->limit_flows += !flows->closing.timers.first;
+        end_oldest(flows);
+    }
+    struct flow *flow = allocate(sizeof *flow);
+    flow->table = flows;
+    flow->ends = (struct ends){packet->source, packet->destination, packet->encapsulation,
+                               TRANSPORT_TCP, routed->tenant};
+    flow->duty = routed->duty;
+    flow->budget.total = &flows->held_bytes;
+    if (packet->tcp_flags & TCP_FLAG_SYN) {
+        flow->client = (packet->tcp_flags & TCP_FLAG_ACK) != 0;
+        flow->roles_are_known = true;
+    } else {
+        guess_roles(flow, packet);
+        counters_of(flow)->flows_midstream++;
+    }
+    counters_of(flow)->flows++;
+    table_insert(&flows->table, &flow->node, routed->flow_hash);
+    open_connection(flow, packet->stamp);
+    return flow;
+}
+
+static struct flow *find_flow(const struct flow_table *flows, const struct routed_packet *routed,
+                              int *direction) {
+    const struct packet *packet = &routed->packet;
+    TABLE_EACH (node, &flows->table, routed->flow_hash) {
+        struct flow *flow = CONTAINER_OF(node, struct flow, node);
+        *direction = !endpoint_equal(&flow->ends.source, &packet->source);
+        const struct endpoint *sender = *direction ? &flow->ends.destination : &flow->ends.source;
+        const struct endpoint *receiver = *direction ? &flow->ends.source : &flow->ends.destination;
+        if (endpoint_equal(sender, &packet->source) &&
+            endpoint_equal(receiver, &packet->destination) && flow->ends.tenant == routed->tenant) {
+            return flow;
+        }
+    }
+    *direction = 0;
+    return NULL;
+}
+
+static void correct_roles(struct flow *flow, int direction, enum side sender, struct stamp stamp) {
+    flow->roles_are_known = true;
+    if (side_of(flow, direction) != sender || flow->opening == OPENED_BY_UNKNOWN) {
+        if (flow->connection) {
+            connection_retract(flow->connection);
+        }
+        flow->client = (uint8_t)(sender == CLIENT ? direction : !direction);
+        flow->opening = OPENED_EARLIER;
+        open_connection(flow, stamp);
+    }
+}
+
+/* Its own, though perhaps a duplicate or overtaken by the data. */
+static bool is_own_syn(const struct flow *flow, int direction, const struct packet *packet) {
+    const struct tcp_half *half = &flow->stream.half[direction];
+    uint32_t before_start = half->base - (packet->seq + 1);
+    if (!half->started) {
+        return !flow->roles_are_known ||
+               (side_of(flow, direction) == SERVER) == ((packet->tcp_flags & TCP_FLAG_ACK) != 0);
+    }
+    return before_start == 0 ||
+           ((!half->anchored || flow->opening != OPENED_BY_HANDSHAKE) &&
+            before_start < REORDERING_REACH) ||
+           half->base + (uint32_t)half->hole_end == packet->seq + 1;
+}
+
+static bool confirms_syn(const struct doubtful_syn *syn, int direction,
+                         const struct packet *packet) {
+    if (direction == syn->direction) {
+        return packet->seq == syn->seq + 1;
+    }
+    return packet->tcp_flags & TCP_FLAG_ACK && packet->ack == syn->seq + 1;
+}
+
+static void note_flags(struct flow *flow, int direction, const struct packet *packet) {
+    bool has_data = packet->payload.len || packet->missing;
+    flow->seen[direction] = true;
+    flow->has_data |= has_data;
+    if (packet->missing && !flow->is_cut) {
+        flow->is_cut = true;
+        counters_of(flow)->flows_cut++;
+    }
+    if (!flow->connection || flow->has_data) {
+        return;
+    }
+    bool is_from_server = side_of(flow, direction) == SERVER;
+    if (packet->tcp_flags & TCP_FLAG_RST && is_from_server) {
+        connection_refused(flow->connection);
+    } else if (packet->tcp_flags & TCP_FLAG_ACK && !(packet->tcp_flags & TCP_FLAG_RST)) {
+        connection_answered(flow->connection);
+    }
+}
+
+/* FIN and RST only shorten the time that a flow is kept, so a forged one hides nothing. */
+static void choose_timeout(struct flow *flow, int direction, const struct packet *packet,
+                           bool has_advanced) {
+    struct flow_table *flows = flow->table;
+    const struct tcp_half *halves = flow->stream.half;
+    bool is_closed = tcp_is_closed(&halves[direction]) &&
+                     (tcp_is_closed(&halves[!direction]) || !flow->seen[!direction]);
+    bool is_past_fin = halves[direction].has_fin && halves[direction].next > halves[direction].fin;
+    if (has_advanced && (flow->was_told_to_close || is_past_fin) && !is_closed) {
+        counters_of(flow)->tcp_data_after_close += !flow->outlived_close;
+        flow->outlived_close = true;
+        flow->was_told_to_close = false;
+    }
+    flow->was_told_to_close |= is_closed || packet->tcp_flags & TCP_FLAG_RST;
+    if (is_closed && flow->seen[!direction]) {
+        close_connection(flow);
+    }
+    struct timer_queue *open =
+        flow->has_data || flow->seen[!direction] ? &flows->established : &flows->opening;
+    timer_renew(&flow->idle, flow->was_told_to_close ? &flows->closing : open);
+}
+
+static void advance_flow(struct flow *flow, int direction, const struct packet *packet) {
+    struct flow_table *flows = flow->table;
+    struct tcp_half *half = &flow->stream.half[direction];
+    enum side sender;
+    bool opens_message =
+        (!flow->roles_are_known || !half->anchored) && session_recognise(packet->payload, &sender);
+    if (!flow->roles_are_known && packet->tcp_flags & TCP_FLAG_SYN) {
+        correct_roles(flow, direction, packet->tcp_flags & TCP_FLAG_ACK ? SERVER : CLIENT,
+                      packet->stamp);
+    } else if (!flow->roles_are_known && opens_message) {
+        correct_roles(flow, direction, sender, packet->stamp);
+    }
+    note_flags(flow, direction, packet);
+    int64_t before = half->next;
+    struct tcp_env env = env_of(flow);
+    tcp_segment(&flow->stream, &env, direction, packet, opens_message);
+    if (tcp_is_waiting(&flow->stream)) {
+        timer_start_unless_running(&flow->stall, &flows->stalls);
+    }
+    choose_timeout(flow, direction, packet, half->next > before);
+    if (flow->budget.used < HOLDS_MUCH) {
+        list_remove(&flows->holders, &flow->in_holders);
+    } else if (!list_holds(&flows->holders, &flow->in_holders)) {
+        list_append(&flows->holders, &flow->in_holders);
+    }
+}
+
+/* The port is in use again: starts the new connection from the SYN that was set aside. */
+static void restart_flow(struct flow *flow, int direction, const struct routed_packet *confirming) {
+    struct flow_table *flows = flow->table;
+    struct routed_packet syn = *confirming;
+    if (direction != flow->doubtful.direction) {
+        syn.packet.source = confirming->packet.destination;
+        syn.packet.destination = confirming->packet.source;
+        syn.duty = duty_reversed(syn.duty);
+    }
+    syn.packet.seq = flow->doubtful.seq;
+    syn.packet.ack = flow->doubtful.ack;
+    syn.packet.tcp_flags = flow->doubtful.flags;
+    syn.packet.payload = NO_BYTES;
+    syn.packet.missing = 0;
+    end_flow(flow);
+    advance_flow(start_flow(flows, &syn), 0, &syn.packet);
+}
+
+/* Closing a flow reports all that it holds, and the rest of it is picked up in mid-stream. */
+static void enforce_budget(struct flow_table *flows) {
+    while (flows->held_bytes > flows->detector->limits->reassembly_bytes) {
+        flows->detector->counters->limit_reassembly++;
+        if (flows->holders.first) {
+            end_flow(CONTAINER_OF(flows->holders.first, struct flow, in_holders));
+        } else if (!timer_queue_expire_first(&flows->opening) &&
+                   !timer_queue_expire_first(&flows->established) && !end_oldest(flows)) {
+            return;
+        }
+    }
+}
+
+void flow_table_packet(struct flow_table *flows, const struct routed_packet *routed) {
+    const struct packet *packet = &routed->packet;
+    bool is_syn = packet->tcp_flags & TCP_FLAG_SYN;
+    int direction;
+    struct flow *flow = find_flow(flows, routed, &direction);
+    if (flow && flow->doubtful.flags && confirms_syn(&flow->doubtful, direction, packet)) {
+        restart_flow(flow, direction, routed);
+        flow = find_flow(flows, routed, &direction);
+    }
+    if (flow && is_syn && !is_own_syn(flow, direction, packet)) {
+        if (flow->has_data && !flow->was_told_to_close) {
+            flow->doubtful = (struct doubtful_syn){packet->seq, packet->ack, packet->tcp_flags,
+                                                   (uint8_t)direction};
+            return;
+        }
+        end_flow(flow);
+        flow = NULL;
+        direction = 0;
+    }
+    if (flow || is_syn || packet->payload.len || packet->missing) {
+        advance_flow(flow ? flow : start_flow(flows, routed), direction, packet);
+        enforce_budget(flows);
+    }
+}
+
+void flow_table_init(struct flow_table *flows, struct detector *detector) {
+    *flows = (struct flow_table){.detector = detector};
+    timer_queue_init(&flows->closing, detector->clock, CLOSING_TIMEOUT, on_idle);
+    timer_queue_init(&flows->opening, detector->clock, OPENING_TIMEOUT, on_idle);
+    timer_queue_init(&flows->established, detector->clock,
+                     (int64_t)detector->limits->flow_idle_seconds * SECOND, on_idle);
+    timer_queue_init(&flows->stalls, detector->clock, TCP_PATIENCE / 3, on_stall);
+}
+
+void flow_table_finish(struct flow_table *flows) {
+    while (end_oldest(flows)) {
+    }
+    table_free(&flows->table);
+}

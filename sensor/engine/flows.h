@@ -1,0 +1,31 @@
+/* One thread's TCP connections: finding them, telling client from server, and ending them. */
+#pragma once
+
+#include "detect/detector.h"
+
+/* A packet as a worker gets it. */
+struct routed_packet {
+    struct packet packet;
+    int64_t now; /* packet time, which never runs backwards */
+    uint64_t flow_hash;
+    uint32_t tenant;
+    struct duty duty;
+};
+
+/* The same in both directions. */
+uint64_t flow_hash(const struct packet *packet, uint32_t tenant, uint64_t seed);
+
+struct flow_table {
+    struct table table;
+    struct detector *detector;
+    /* At the cap on flows, the oldest goes from the first of these that has any. */
+    struct timer_queue closing, opening, established;
+    struct timer_queue stalls;
+    struct list holders; /* flows that hold much memory, longest first */
+    size_t held_bytes;
+};
+
+void flow_table_init(struct flow_table *flows, struct detector *detector);
+void flow_table_packet(struct flow_table *flows, const struct routed_packet *routed);
+/* Ends every flow. */
+void flow_table_finish(struct flow_table *flows);

@@ -1,0 +1,196 @@
+#include "worker.h"
+
+#include "system/os.h"
+
+#define BATCH_BYTES (256 * KIB)
+enum { BATCH_PACKETS = 1024, QUEUE_BATCHES = 16, LOOKAHEAD = 4 };
+
+struct batch {
+    struct routed_packet packets[BATCH_PACKETS]; /* their payloads follow one another in `bytes` */
+    size_t count;
+    struct buffer bytes;
+    int64_t now;
+    struct policy *policy; /* a reference, or NULL */
+    bool is_last;
+};
+
+struct worker {
+    struct limits limits;
+    struct clock clock;
+    struct counters counters;
+    struct detector detector;
+    struct flow_table flows;
+
+    _Alignas(64) struct batch *batches; /* a ring; NULL without a thread */
+    struct batch *filling;
+    pthread_t thread;
+    pthread_mutex_t lock; /* guards all below */
+    pthread_cond_t changed;
+    size_t filled, done;
+    struct counters shown_counters;
+    struct gauges shown_gauges;
+};
+
+void counters_add(struct counters *total, const struct counters *more) {
+#define X(name, kind, help) total->name += more->name;
+    EGRET_COUNTERS(X)
+#undef X
+}
+
+static void analyse_dns(struct worker *worker, const struct routed_packet *routed) {
+    const struct packet *packet = &routed->packet;
+    struct ends ends = {packet->source, packet->destination, packet->encapsulation, TRANSPORT_UDP,
+                        routed->tenant};
+    struct dns_message message;
+    if (!dns_parse(packet->payload, &message)) {
+        worker->counters.dns_malformed += routed->duty.bookkeeping;
+    } else if (message.is_response && packet->source.port == DNS_PORT) {
+        ends = ends_reversed(&ends);
+        detector_dns(&worker->detector, &ends, duty_reversed(routed->duty), packet->stamp,
+                     &message);
+    } else {
+        message.is_response = false; /* whatever its flag says, it goes to a server */
+        detector_dns(&worker->detector, &ends, routed->duty, packet->stamp, &message);
+    }
+}
+
+static void analyse(struct worker *worker, const struct routed_packet *routed) {
+    clock_advance(&worker->clock, routed->now);
+    if (routed->packet.transport == TRANSPORT_TCP) {
+        flow_table_packet(&worker->flows, routed);
+    } else {
+        analyse_dns(worker, routed);
+    }
+}
+
+static void settle(struct worker *worker, int64_t now, struct policy *policy, bool is_last) {
+    clock_advance(&worker->clock, now);
+    if (policy) {
+        detector_set_policy(&worker->detector, policy);
+    }
+    if (is_last) {
+        flow_table_finish(&worker->flows);
+        detector_finish(&worker->detector);
+    }
+    pthread_mutex_lock(&worker->lock);
+    worker->shown_counters = worker->counters;
+    worker->shown_gauges =
+        (struct gauges){worker->flows.table.count, worker->detector.agents.table.count,
+                        worker->flows.held_bytes, worker->detector.vault.cost};
+    pthread_mutex_unlock(&worker->lock);
+}
+
+static void analyse_batch(struct worker *worker, struct batch *batch) {
+    struct slice bytes = buffer_slice(&batch->bytes);
+    for (size_t i = 0; i < batch->count; i++) {
+        if (i + LOOKAHEAD < batch->count) {
+            table_prefetch(&worker->flows.table, batch->packets[i + LOOKAHEAD].flow_hash);
+        }
+        struct routed_packet routed = batch->packets[i];
+        routed.packet.payload = slice_take(&bytes, routed.packet.payload.len);
+        analyse(worker, &routed);
+    }
+    settle(worker, batch->now, batch->policy, batch->is_last);
+    policy_release(batch->policy);
+}
+
+static void *run(void *argument) {
+    struct worker *worker = argument;
+    for (bool is_last = false; !is_last;) {
+        pthread_mutex_lock(&worker->lock);
+        while (worker->done == worker->filled) {
+            pthread_cond_wait(&worker->changed, &worker->lock);
+        }
+        struct batch *batch = &worker->batches[worker->done % QUEUE_BATCHES];
+        pthread_mutex_unlock(&worker->lock);
+        analyse_batch(worker, batch);
+        is_last = batch->is_last;
+        pthread_mutex_lock(&worker->lock);
+        bool has_room = worker->filled - ++worker->done == QUEUE_BATCHES / 2;
+        pthread_mutex_unlock(&worker->lock);
+        if (has_room) {
+            pthread_cond_signal(&worker->changed);
+        }
+    }
+    return NULL;
+}
+
+/* A full queue is left to empty by half, so that the threads do not wake each other for every
+ * batch. */
+static void submit(struct worker *worker, int64_t now, struct policy *policy, bool is_last) {
+    worker->filling->now = now;
+    worker->filling->policy = policy ? policy_retain(policy) : NULL;
+    worker->filling->is_last = is_last;
+    pthread_mutex_lock(&worker->lock);
+    worker->filled++;
+    pthread_cond_signal(&worker->changed);
+    while (worker->filled - worker->done == QUEUE_BATCHES) {
+        pthread_cond_wait(&worker->changed, &worker->lock);
+    }
+    worker->filling = &worker->batches[worker->filled % QUEUE_BATCHES];
+    pthread_mutex_unlock(&worker->lock);
+    worker->filling->count = worker->filling->bytes.len = 0;
+}
+
+void worker_packet(struct worker *worker, const struct routed_packet *routed) {
+    struct batch *batch = worker->filling;
+    if (!batch) {
+        analyse(worker, routed);
+        return;
+    }
+    batch->packets[batch->count++] = *routed;
+    buffer_add(&batch->bytes, routed->packet.payload);
+    if (batch->count == BATCH_PACKETS || batch->bytes.len >= BATCH_BYTES) {
+        submit(worker, routed->now, NULL, false);
+    }
+}
+
+void worker_flush(struct worker *worker, int64_t now, struct policy *policy) {
+    (worker->batches ? submit : settle)(worker, now, policy, false);
+}
+
+void worker_finish(struct worker *worker, int64_t now) {
+    (worker->batches ? submit : settle)(worker, now, NULL, true);
+}
+
+void worker_wait(struct worker *worker) {
+    if (worker->batches) {
+        pthread_join(worker->thread, NULL);
+    }
+}
+
+struct worker *worker_new(const struct detector_setup *setup, struct policy *policy,
+                          bool has_thread) {
+    struct worker *worker = memset(
+        require_memory(aligned_alloc(_Alignof(struct worker), sizeof *worker)), 0, sizeof *worker);
+    struct detector_setup own = *setup;
+    worker->limits = *setup->limits;
+    own.limits = &worker->limits;
+    detector_init(&worker->detector, &own, policy, &worker->clock, &worker->counters);
+    flow_table_init(&worker->flows, &worker->detector);
+    pthread_mutex_init(&worker->lock, NULL);
+    pthread_cond_init(&worker->changed, NULL);
+    if (has_thread) {
+        worker->filling = worker->batches = allocate(QUEUE_BATCHES * sizeof(struct batch));
+        thread_start(&worker->thread, "analysis", run, worker);
+    }
+    return worker;
+}
+
+void worker_free(struct worker *worker) {
+    for (size_t i = 0; worker->batches && i < QUEUE_BATCHES; i++) {
+        buffer_free(&worker->batches[i].bytes);
+    }
+    free(worker->batches);
+    free(worker);
+}
+
+void worker_add_figures(struct worker *worker, struct counters *counters, struct gauges *gauges) {
+    pthread_mutex_lock(&worker->lock);
+    counters_add(counters, &worker->shown_counters);
+    gauges->flows += worker->shown_gauges.flows;
+    gauges->agents += worker->shown_gauges.agents;
+    gauges->reassembly_bytes += worker->shown_gauges.reassembly_bytes;
+    gauges->proof_bytes += worker->shown_gauges.proof_bytes;
+    pthread_mutex_unlock(&worker->lock);
+}

@@ -1,0 +1,30 @@
+/* One share of the analysis: the flows and the detection state of some of the hosts. It runs on the
+ * caller's thread, or on one of its own that is fed in batches. */
+#pragma once
+
+#include "flows.h"
+
+struct gauges {
+    uint64_t flows, agents, reassembly_bytes, proof_bytes;
+};
+
+struct worker;
+
+/* The worker keeps a copy of the limits. */
+struct worker *worker_new(const struct detector_setup *setup, struct policy *policy,
+                          bool has_thread);
+/* Ends all flows and reports what they hold. After worker_wait() that is done, and only the figures
+ * are left. */
+void worker_finish(struct worker *worker, int64_t now);
+void worker_wait(struct worker *worker);
+void worker_free(struct worker *worker);
+
+/* Blocks while the worker's queue is full. */
+void worker_packet(struct worker *worker, const struct routed_packet *routed);
+/* Hands over what has been gathered, and moves the clock. `policy`, if given, applies from here on.
+ */
+void worker_flush(struct worker *worker, int64_t now, struct policy *policy);
+
+/* As of the latest flush or batch. Safe from any thread. */
+void worker_add_figures(struct worker *worker, struct counters *counters, struct gauges *gauges);
+void counters_add(struct counters *total, const struct counters *more);

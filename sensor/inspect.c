@@ -1,0 +1,63 @@
+#include "inspect.h"
+
+#include <stdio.h>
+
+#include "capture/filter.h"
+#include "config/sigma_files.h"
+#include "detect/rules/rules.h"
+#include "detect/sigma/sigma.h"
+#include "output/redis.h"
+#include "status/server.h"
+#include "system/privilege.h"
+
+bool check_config(const struct settings *settings, struct problem *problem) {
+    const struct policy *policy = settings->policy;
+    struct identity identity;
+    struct filter *filter = settings->filter ? filter_new(settings->filter, problem) : NULL;
+    struct redis *redis = settings->redis.url ? redis_new(&settings->redis, problem) : NULL;
+    struct server *server = settings->status.listen ? server_new(&settings->status, problem) : NULL;
+    bool is_sound = (filter || !settings->filter) && (redis || !settings->redis.url) &&
+                    (server || !settings->status.listen) &&
+                    identity_find(settings->user, &identity, problem);
+    filter_free(filter);
+    redis_free(redis);
+    server_free(server);
+    if (is_sound) {
+        sigma_files_warn(policy);
+        printf("The configuration is valid. Agent entries: %zu%s. Allow entries: %zu.\n",
+               policy->agents.count + policy->selector_count + policy->discovers_agents,
+               policy_trusts_no_client(policy) ? ", so every client is one" : "",
+               policy->allow_count);
+    }
+    return is_sound;
+}
+
+static void print_row(int width, const char *id, const char *level, const char *state,
+                      const char *text) {
+    struct buffer row = {0};
+    struct buffer shown = {0};
+    buffer_printf(&row, "%-*s  %-8s  %-7s  %s", width, id, level, state, text);
+    add_printable(&shown, buffer_slice(&row));
+    puts(buffer_string(&shown));
+    buffer_free(&row);
+    buffer_free(&shown);
+}
+
+void list_rules(const struct policy *policy) {
+    int width =
+        (int)strlen(policy->sigma ? rule_hex_exfil.info.uuid : rule_agent_discovered.info.id);
+    const struct sigma_entry *entry;
+    print_row(width, "RULE", "LEVEL", "STATE", "WHAT");
+    for (enum rule_number i = 0; i < RULE_COUNT; i++) {
+        print_row(width, rules[i]->info.id, level_name(rule_level(policy, i)),
+                  policy->rules[i].disabled ? "off" : "on", rules[i]->info.description);
+    }
+    for (size_t i = 0; policy->sigma && (entry = sigma_set_entry(policy->sigma, i)); i++) {
+        struct buffer text = {0};
+        buffer_printf(&text, "%s (%s)%s%s", entry->info.name, entry->place,
+                      entry->skipped ? ": " : "", entry->skipped ? entry->skipped : "");
+        print_row(width, entry->info.id, entry->skipped ? "-" : level_name(entry->info.level),
+                  entry->skipped ? "skipped" : "on", buffer_string(&text));
+        buffer_free(&text);
+    }
+}

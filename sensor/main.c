@@ -1,0 +1,80 @@
+#include <malloc.h>
+#include <stdio.h>
+
+#include "inspect.h"
+#include "sensor.h"
+#include "system/privilege.h"
+#include "system/signals.h"
+
+/* Copies the arguments, and blots out a URL's credentials in those that the process list shows. */
+static struct strings take_arguments(int argc, char **argv) {
+    struct strings copies = {0};
+    for (int i = 0; i < argc; i++) {
+        *ARRAY_ADD(copies.items, copies.count) = string_copy(slice_of(argv[i]));
+        char *scheme_end = strstr(argv[i], "://");
+        char *at_sign = strrchr(argv[i], '@');
+        if (scheme_end && at_sign && at_sign > scheme_end) {
+            memset(scheme_end + strlen("://"), '*', (size_t)(at_sign - scheme_end) - strlen("://"));
+        }
+    }
+    return copies;
+}
+
+/* Buffers come and go with the traffic. Giving each back to the kernel at once would cost a page
+ * fault for every 4 KiB of the next. */
+static void tune_allocator(void) {
+    mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 32 * MIB);
+    mallopt(M_TOP_PAD, 4 * MIB);
+}
+
+static enum exit_status run(const struct settings *settings, const struct strings *arguments,
+                            struct problem *problem) {
+    struct sensor sensor = {settings, (int)arguments->count, arguments->items};
+    enum exit_status status = EXIT_BAD_INPUT;
+    tune_allocator();
+    signals_install();
+    if (sensor_start(&sensor, problem)) {
+        problem->text[0] = '\0';
+        status = sensor_run(&sensor);
+    } else if (stop_requested()) { /* while a pipe had yet to say anything */
+        problem->text[0] = '\0';
+        status = EXIT_DONE;
+    }
+    sensor_free(&sensor);
+    return status;
+}
+
+static enum exit_status act(const struct settings *settings, const struct strings *arguments,
+                            struct problem *problem) {
+    switch (settings->action) {
+    case ACTION_HELP:
+        fputs(settings_help, stdout);
+        return EXIT_DONE;
+    case ACTION_VERSION:
+        puts("egret " EGRET_VERSION);
+        return EXIT_DONE;
+    case ACTION_LIST_RULES:
+        list_rules(settings->policy);
+        return EXIT_DONE;
+    case ACTION_CHECK:
+        return check_config(settings, problem) ? EXIT_DONE : EXIT_BAD_INPUT;
+    default:
+        return run(settings, arguments, problem);
+    }
+}
+
+int main(int argc, char **argv) {
+    struct strings arguments = take_arguments(argc, argv);
+    struct settings settings;
+    struct problem problem = {""};
+    privilege_hide_memory();
+    bool is_loaded = settings_load(&settings, argc, arguments.items, &problem);
+    enum exit_status status = is_loaded ? act(&settings, &arguments, &problem) : EXIT_BAD_INPUT;
+    if (status == EXIT_BAD_INPUT && problem.text[0]) {
+        log_note("%s", problem.text);
+    }
+    settings_free(&settings);
+    strings_free(&arguments);
+    return (int)status;
+}

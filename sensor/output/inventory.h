@@ -1,0 +1,26 @@
+/* Where each agent has been, and how often. Shared by all threads; when full, the stalest goes. */
+#pragma once
+
+#include "egret/finding.h"
+#include "egret/list.h"
+#include "egret/table.h"
+
+struct inventory_entry {
+    struct table_node node;
+    struct link link;
+    struct visit
+        visit; /* the latest; `is_allowed` and `has_failed` hold only if they did each time */
+    uint64_t count;
+};
+
+struct inventory;
+
+/* `is_detailed`: tell metadata requests apart by path and User-Agent, and leave out outside hosts.
+ */
+struct inventory *inventory_new(bool is_detailed);
+void inventory_free(struct inventory *inventory);
+void inventory_add(struct inventory *inventory, const struct visit *visit);
+/* A copy, in the given order, which the caller frees. */
+struct inventory_entry *inventory_list(struct inventory *inventory,
+                                       int (*order)(const void *, const void *), size_t *count);
+uint64_t inventory_evictions(struct inventory *inventory);

@@ -1,0 +1,21 @@
+/* The connection to Redis, used by one thread. Every call has a timeout. */
+#pragma once
+
+#include "config/settings.h"
+#include "parcel.h"
+
+struct redis;
+
+/* Does not connect yet. The settings are borrowed. */
+struct redis *redis_new(const struct redis_settings *settings, struct problem *problem);
+void redis_free(struct redis *redis);
+/* The URL without its credentials. */
+const char *redis_name(const struct redis *redis);
+
+/* Connects if need be. An empty parcel only checks that Redis answers. */
+bool redis_send(struct redis *redis, const struct parcel *parcel, struct problem *problem);
+
+/* These two are for other threads. */
+/* Makes the present call and all later ones fail at once. */
+void redis_interrupt(struct redis *redis);
+bool redis_owns(const struct redis *redis, const struct endpoint *server, uint16_t local_port);

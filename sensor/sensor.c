@@ -1,0 +1,230 @@
+#include "sensor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "system/privilege.h"
+
+static void on_finding(void *context, const struct finding *finding) {
+    struct sensor *sensor = context;
+    if (sensor->baseline) {
+        baseline_finding(sensor->baseline, finding);
+    }
+    publisher_finding(sensor->publisher, finding);
+}
+
+static void on_transaction(void *context, const struct transaction *transaction) {
+    publisher_transaction(((struct sensor *)context)->publisher, transaction);
+}
+
+static void on_visit(void *context, const struct visit *visit) {
+    struct sensor *sensor = context;
+    if (sensor->baseline) {
+        baseline_visit(sensor->baseline, visit);
+    }
+    if (sensor->inventory) {
+        inventory_add(sensor->inventory, visit);
+    }
+}
+
+static bool is_own_request(const struct sensor *sensor, const struct endpoint *client,
+                           const struct endpoint *server) {
+    static const struct address any_v4 = IPV4(0, 0, 0, 0);
+    static const struct address any_v6 = {{0}};
+    const struct endpoint *status = sensor->server ? server_endpoint(sensor->server) : NULL;
+    if (status && server->port == status->port) {
+        bool listens_everywhere =
+            address_equal(&status->address, &any_v4) || address_equal(&status->address, &any_v6);
+        if (listens_everywhere ? local_addresses_contain(&sensor->own_addresses, &server->address)
+                               : endpoint_equal(server, status)) {
+            return true;
+        }
+    }
+    return sensor->redis && redis_owns(sensor->redis, server, client->port) &&
+           local_addresses_contain(&sensor->own_addresses, &client->address);
+}
+
+static bool is_own(void *context, const struct packet *packet) {
+    return packet->transport == TRANSPORT_TCP &&
+           (is_own_request(context, &packet->source, &packet->destination) ||
+            is_own_request(context, &packet->destination, &packet->source));
+}
+
+void sensor_snapshot(void *context, struct snapshot *snapshot) {
+    struct sensor *sensor = context;
+    *snapshot =
+        (struct snapshot){sensor->settings, &sensor->observer, steady_time(), sensor->started_at};
+    pthread_mutex_lock(&sensor->lock);
+    snapshot->capture = sensor->capture;
+    pthread_mutex_unlock(&sensor->lock);
+    engine_figures(sensor->engine, &snapshot->counters, &snapshot->gauges);
+    snapshot->output = publisher_figures(sensor->publisher);
+    snapshot->counters.limit_output = snapshot->output.shed;
+    snapshot->counters.limit_inventory =
+        sensor->inventory ? inventory_evictions(sensor->inventory) : 0;
+    snapshot->counters.process_events_lost =
+        sensor->tracker ? tracker_lost_events(sensor->tracker) : 0;
+    if (sensor->delivery) {
+        snapshot->redis_name = redis_name(sensor->redis);
+        snapshot->delivery = delivery_figures(sensor->delivery);
+    }
+}
+
+static bool open_input(struct sensor *sensor, struct problem *problem) {
+    const struct settings *settings = sensor->settings;
+    if (settings->files.count) {
+        sensor->filter = settings->filter ? filter_new(settings->filter, problem) : NULL;
+        sensor->timeline =
+            sensor->filter || !settings->filter
+                ? timeline_open(&settings->files, sensor_keep_waiting, sensor, problem)
+                : NULL;
+        sensor->observer = (struct observer){
+            settings->name, sensor->timeline ? timeline_names(sensor->timeline) : NULL, false};
+        return sensor->timeline != NULL;
+    }
+    /* Processes first, so that no captured connection is older than the watch on them. */
+    sensor->tracker = settings->processes ? tracker_open(problem) : NULL;
+    sensor->live =
+        sensor->tracker || !settings->processes
+            ? live_open(&settings->interfaces, settings->filter, settings->ring_bytes, problem)
+            : NULL;
+    sensor->observer = (struct observer){settings->name, &settings->interfaces, true};
+    sensor->own_addresses = local_addresses_read();
+    return sensor->live != NULL;
+}
+
+static bool open_output(struct sensor *sensor, const struct identity *identity,
+                        struct problem *problem) {
+    const char *path = sensor->settings->output;
+    bool is_new = path && access(path, F_OK) != 0;
+    sensor->output_fd = path ? output_open(path) : STDOUT_FILENO;
+    if (sensor->output_fd < 0) {
+        return FAIL(problem, "cannot write to %s: %m; check its folder and permissions", path);
+    }
+    if (is_new) {
+        identity_adopt(identity, sensor->output_fd);
+    }
+    return true;
+}
+
+static bool open_spool_folder(const char *path, const struct identity *identity, int *folder,
+                              struct problem *problem) {
+    bool is_new = mkdir(path, 0700) == 0;
+    *folder = is_new || errno == EEXIST ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (*folder < 0) {
+        return FAIL(problem, "cannot use the spool %s: %m; it must be a folder, in one that exists",
+                    path);
+    }
+    if (is_new) {
+        identity_adopt(identity, *folder);
+    }
+    return true;
+}
+
+/* A baseline is made in place of findings, so it sends nothing. */
+static bool open_services(struct sensor *sensor, struct problem *problem) {
+    const struct settings *settings = sensor->settings;
+    if (settings->redis.url && !settings->baseline) {
+        sensor->redis = redis_new(&settings->redis, problem);
+        if (!sensor->redis) {
+            return false;
+        }
+    }
+    if (settings->status.listen && !settings->baseline) {
+        sensor->server = server_new(&settings->status, problem);
+        return sensor->server && server_listen(sensor->server, problem);
+    }
+    return true;
+}
+
+/* The spool is read only after the change of user, which shows at once whether that user can. */
+static bool drop_privilege_and_open_spool(struct sensor *sensor, const struct identity *identity,
+                                          struct problem *problem) {
+    const char *path = sensor->redis ? sensor->settings->redis.spool : NULL;
+    int folder = -1;
+    if ((path && !open_spool_folder(path, identity, &folder, problem)) ||
+        ((sensor->live || identity->name) && !privilege_drop(identity, problem))) {
+        return false;
+    }
+    if (sensor->live && geteuid() == 0) {
+        log_warning(
+            "running as root, though without capabilities; give --user to become someone else");
+    }
+    sensor->spool = path ? spool_open(folder, path, problem) : NULL;
+    return sensor->spool || !path;
+}
+
+static void start_threads(struct sensor *sensor) {
+    const struct settings *settings = sensor->settings;
+    sensor->baseline = settings->baseline ? baseline_new() : NULL;
+    sensor->recent = sensor->server ? recent_new(settings->status.findings) : NULL;
+    sensor->inventory = sensor->server ? inventory_new(false) : NULL;
+    sensor->delivery =
+        sensor->redis ? delivery_start(&settings->redis, sensor->redis, sensor->spool) : NULL;
+    sensor->publisher = publisher_start(&(struct publisher_setup){
+        sensor->observer, sensor->baseline ? -1 : sensor->output_fd,
+        sensor->baseline ? NULL : settings->output, settings->format, settings->limits.output_bytes,
+        !sensor->live, sensor->delivery, sensor->recent});
+    if (sensor->tracker) {
+        tracker_start(sensor->tracker);
+    }
+    struct engine_setup setup = {
+        .detection = {.limits = &settings->limits,
+                      .sink = {on_finding, on_transaction,
+                               sensor->baseline || sensor->inventory ? on_visit : NULL, sensor},
+                      .processes = sensor->tracker ? tracker_source(sensor->tracker) : NULL,
+                      .logs = settings->logs},
+        .threads = settings->threads,
+        .separates_tenants = settings->separate_tenants,
+        .is_own = sensor->live && (sensor->redis || sensor->server) ? is_own : NULL,
+        .own_context = sensor,
+    };
+    random_fill(&setup.detection.seed, sizeof setup.detection.seed);
+    sensor->engine = engine_new(&setup, settings->policy);
+}
+
+bool sensor_start(struct sensor *sensor, struct problem *problem) {
+    struct identity identity;
+    pthread_mutex_init(&sensor->lock, NULL);
+    sensor->started_at = sensor->capture.looped_at = sensor->capture.packet_at = steady_time();
+    if (!identity_find(sensor->settings->user, &identity, problem) ||
+        !open_input(sensor, problem) || !open_services(sensor, problem) ||
+        !open_output(sensor, &identity, problem) ||
+        !drop_privilege_and_open_spool(sensor, &identity, problem)) {
+        return false;
+    }
+    start_threads(sensor);
+    if (sensor->server && !server_start(sensor->server,
+                                        &(struct server_sources){sensor_snapshot, sensor,
+                                                                 sensor->recent, sensor->inventory},
+                                        problem)) {
+        engine_finish(sensor->engine);
+        publisher_finish(sensor->publisher);
+        return false;
+    }
+    return true;
+}
+
+void sensor_free(struct sensor *sensor) {
+    server_free(sensor->server);
+    if (sensor->delivery) {
+        delivery_stop(sensor->delivery);
+    }
+    if (sensor->engine) {
+        engine_free(sensor->engine);
+    }
+    publisher_free(sensor->publisher);
+    delivery_free(sensor->delivery);
+    spool_close(sensor->spool);
+    redis_free(sensor->redis);
+    recent_free(sensor->recent);
+    inventory_free(sensor->inventory);
+    baseline_free(sensor->baseline);
+    tracker_close(sensor->tracker);
+    live_close(sensor->live);
+    timeline_free(sensor->timeline);
+    filter_free(sensor->filter);
+    free(sensor->own_addresses.items);
+}

@@ -1,0 +1,52 @@
+/* The running sensor: all of its parts, and the order in which they start and stop. */
+#pragma once
+
+#include "baseline/baseline.h"
+#include "capture/filter.h"
+#include "capture/live.h"
+#include "capture/timeline.h"
+#include "process/tracker.h"
+#include "status/server.h"
+#include "system/os.h"
+
+enum exit_status { EXIT_DONE, EXIT_FOUND, EXIT_BAD_INPUT, EXIT_UNDELIVERED };
+
+/* All zeros but the first group to start with. A part that is not in use stays NULL. */
+struct sensor {
+    const struct settings *settings;
+    int argc; /* to load the settings again */
+    char **argv;
+
+    struct timeline *timeline;
+    struct filter *filter;
+    struct live *live;
+    struct tracker *tracker;
+    struct engine *engine;
+    struct observer observer;
+    struct local_addresses own_addresses;
+
+    int output_fd;
+    struct publisher *publisher;
+    struct redis *redis;
+    struct spool *spool;
+    struct delivery *delivery;
+    struct baseline_study *baseline;
+    struct server *server;
+    struct recent *recent;
+    struct inventory *inventory;
+
+    int64_t started_at;
+    pthread_mutex_t lock; /* guards `capture` against the status server */
+    struct capture_state capture;
+};
+
+/* Opens all that may take privilege, gives that up, and starts the threads. */
+bool sensor_start(struct sensor *sensor, struct problem *problem);
+/* Analyses until the input ends or a signal comes, and reports. */
+enum exit_status sensor_run(struct sensor *sensor);
+/* Also after a start that failed. */
+void sensor_free(struct sensor *sensor);
+
+void sensor_snapshot(void *context, struct snapshot *snapshot);
+/* run.c: what to do while a pipe is silent. */
+bool sensor_keep_waiting(void *context);

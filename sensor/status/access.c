@@ -1,0 +1,62 @@
+#include "access.h"
+
+#include <sha2.h>
+
+#include "egret/url.h"
+
+static void digest(struct slice text, uint8_t out[SHA256_DIGEST_LENGTH]) {
+    SHA2_CTX sha;
+    SHA256Init(&sha);
+    SHA256Update(&sha, text.data, text.len);
+    SHA256Final(out, &sha);
+}
+
+/* Digests are compared, all of their bytes, so the time tells neither the token nor its length. */
+static bool is_token(struct slice given, const char *token) {
+    uint8_t a[SHA256_DIGEST_LENGTH];
+    uint8_t b[SHA256_DIGEST_LENGTH];
+    volatile uint8_t difference = 0;
+    digest(given, a);
+    digest(slice_of(token), b);
+    for (size_t i = 0; i < sizeof a; i++) {
+        difference |= a[i] ^ b[i];
+    }
+    return difference == 0;
+}
+
+static void base64_decode(struct slice text, struct buffer *out) {
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    unsigned bits = 0;
+    for (size_t i = 0; is_one_of(slice_at(text, i), digits); i++) {
+        bits = (bits << 6 | (unsigned)(strchr(digits, text.data[i]) - digits)) & 0xffff;
+        if (i % 4) {
+            buffer_add_byte(out, (int)(bits >> (6 - i % 4 * 2) & 0xff));
+        }
+    }
+}
+
+bool authorization_has_token(struct slice header, const char *token) {
+    struct slice scheme = slice_split(&header, ' ');
+    if (!slice_is(scheme, "basic")) {
+        return slice_is(scheme, "bearer") && is_token(slice_trim(header), token);
+    }
+    struct buffer credentials = {.secret = true};
+    base64_decode(slice_trim(header), &credentials);
+    struct slice password = buffer_slice(&credentials);
+    slice_split(&password, ':');
+    bool matches = is_token(password, token);
+    buffer_free(&credentials);
+    return matches;
+}
+
+bool host_is_expected(struct slice header, const struct strings *hosts) {
+    struct slice host = url_parse_authority(header).host;
+    struct address address;
+    for (size_t i = 0; i < hosts->count; i++) {
+        if (slice_is(host, hosts->items[i])) {
+            return true;
+        }
+    }
+    /* A browser always sends the header; a health checker may not. */
+    return !header.len || slice_is(host, "localhost") || address_parse(host, &address);
+}

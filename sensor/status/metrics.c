@@ -1,0 +1,85 @@
+/* Prometheus's text format. No label ever holds text from the wire. */
+#include <inttypes.h>
+
+#include "snapshot.h"
+
+static void describe(struct buffer *out, const char *name, const char *help) {
+    bool is_counter = slice_ends_nocase(slice_of(name), "_total");
+    buffer_printf(out, "# HELP egret_%s %s\n# TYPE egret_%s %s\n", name, help, name,
+                  is_counter ? "counter" : "gauge");
+}
+
+static void add_metric(struct buffer *out, const char *name, const char *help, uint64_t value) {
+    describe(out, name, help);
+    buffer_printf(out, "egret_%s %" PRIu64 "\n", name, value);
+}
+
+/* The caps share one name, so that one alert covers them all. */
+static void add_counters(struct buffer *out, const struct counters *counters) {
+    struct buffer name = {0};
+    for (size_t i = 0; i < counter_count; i++) {
+        name.len = 0;
+        buffer_printf(&name, "%s_total", counter_infos[i].name);
+        if (counter_infos[i].kind != COUNTS_LIMIT) {
+            add_metric(out, buffer_string(&name), counter_infos[i].help,
+                       counter_value(counters, &counter_infos[i]));
+        }
+    }
+    buffer_free(&name);
+    describe(out, "limit_hits_total", "times that a cap was hit");
+    for (size_t i = 0; i < counter_count; i++) {
+        if (counter_infos[i].kind == COUNTS_LIMIT) {
+            buffer_printf(out, "egret_limit_hits_total{limit=\"%s\"} %" PRIu64 "\n",
+                          counter_infos[i].name + strlen("limit_"),
+                          counter_value(counters, &counter_infos[i]));
+        }
+    }
+}
+
+static void add_delivery(struct buffer *out, const struct delivery_figures *delivery) {
+    add_metric(out, "redis_connected", "whether the latest call to Redis worked",
+               delivery->is_connected);
+    add_metric(out, "redis_delivered_total", "findings that Redis has confirmed",
+               delivery->delivered);
+    add_metric(out, "redis_failures_total", "calls to Redis that failed", delivery->failures);
+    add_metric(out, "redis_shed_total", "findings shed because the queue or the spool was full",
+               delivery->shed);
+    add_metric(out, "redis_waiting_findings", "findings not yet delivered", delivery->waiting);
+    add_metric(out, "redis_queue_bytes", "size of those waiting in memory", delivery->queue_bytes);
+    add_metric(out, "spool_bytes", "size of the spool", delivery->spool.bytes);
+    add_metric(out, "spool_damaged_total", "spool files with torn or damaged records",
+               delivery->spool.damaged);
+    add_metric(out, "spool_write_failures_total", "writes to the spool that failed",
+               delivery->spool_failures);
+}
+
+void write_metrics(const struct snapshot *snapshot, struct buffer *out) {
+    struct strings problems = {0};
+    find_problems(snapshot, &problems);
+    add_metric(out, "healthy", "whether /healthz answers 200", !problems.count);
+    strings_free(&problems);
+    describe(out, "build_info", "the version that runs");
+    buffer_add_text(out, "egret_build_info{version=\"" EGRET_VERSION "\"} 1\n");
+    add_metric(out, "uptime_seconds", "time since the start",
+               (uint64_t)((snapshot->now - snapshot->started_at) / SECOND));
+    describe(out, "findings_total", "findings, with the records that close folds");
+    for (enum level level = 0; level < LEVEL_COUNT; level++) {
+        buffer_printf(out, "egret_findings_total{level=\"%s\"} %" PRIu64 "\n", level_name(level),
+                      snapshot->output.findings[level]);
+    }
+    add_metric(out, "records_unwritten_total", "records that the output file did not take",
+               snapshot->output.unwritten);
+    add_metric(out, "reloads_total", "reloads that were applied", snapshot->capture.reloads);
+    add_metric(out, "reload_failures_total", "reloads that were refused",
+               snapshot->capture.failed_reloads);
+    add_metric(out, "open_flows", "TCP connections being followed", snapshot->gauges.flows);
+    add_metric(out, "known_agents", "agents of which something is remembered",
+               snapshot->gauges.agents);
+    add_metric(out, "reassembly_bytes", "memory held by open connections",
+               snapshot->gauges.reassembly_bytes);
+    add_metric(out, "proof_bytes", "memory held by remembered reads", snapshot->gauges.proof_bytes);
+    add_counters(out, &snapshot->counters);
+    if (snapshot->redis_name) {
+        add_delivery(out, &snapshot->delivery);
+    }
+}

@@ -1,0 +1,24 @@
+/* The read-only status server, on a thread of its own. It copies what it serves, so a slow client
+ * holds no lock. */
+#pragma once
+
+#include "snapshot.h"
+
+struct server_sources {
+    void (*take_snapshot)(void *context, struct snapshot *snapshot);
+    void *context;
+    struct recent *recent;
+    struct inventory *inventory;
+};
+
+struct server;
+
+/* These two read the token and bind the port, which may take privilege. The settings are borrowed.
+ */
+struct server *server_new(const struct status_settings *settings, struct problem *problem);
+bool server_listen(struct server *server, struct problem *problem);
+
+bool server_start(struct server *server, const struct server_sources *sources,
+                  struct problem *problem);
+void server_free(struct server *server);
+const struct endpoint *server_endpoint(const struct server *server);

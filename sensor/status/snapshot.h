@@ -1,0 +1,50 @@
+/* The sensor's state at one moment, and the forms in which it is shown. */
+#pragma once
+
+#include "engine/worker.h"
+#include "output/inventory.h"
+#include "output/publisher.h"
+
+/* Kept by the capture's thread. Times are steady_time(). */
+struct capture_state {
+    bool has_finished;
+    int64_t looped_at, packet_at;
+    const char *down_interface;
+    uint64_t recent_packets, recent_drops; /* of the last half minute or more */
+    uint64_t reloads, failed_reloads;
+};
+
+struct snapshot {
+    const struct settings *settings;
+    const struct observer *observer;
+    int64_t now, started_at;
+    struct counters counters;
+    struct gauges gauges;
+    struct capture_state capture;
+    struct publisher_figures output;
+    const char *redis_name; /* NULL without Redis */
+    struct delivery_figures delivery;
+};
+
+struct counter_info {
+    const char *name, *help;
+    enum counter_kind kind;
+    size_t offset;
+};
+
+extern const struct counter_info counter_infos[];
+extern const size_t counter_count;
+uint64_t counter_value(const struct counters *counters, const struct counter_info *info);
+
+/* Each of these adds sentences, which the caller frees. */
+/* Why /healthz is 503. */
+void find_problems(const struct snapshot *snapshot, struct strings *problems);
+/* What the counters say about the mirror. Returns a bit for each kind of warning; those whose bit
+ * is in `known` are not added. */
+unsigned find_warnings(const struct counters *counters, unsigned known, struct strings *warnings);
+
+void write_status(const struct snapshot *snapshot, struct buffer *out);
+void write_metrics(const struct snapshot *snapshot, struct buffer *out);
+void write_agents(struct inventory *inventory, struct buffer *out);
+/* To standard error. */
+void log_summary(const struct snapshot *snapshot);

@@ -1,0 +1,82 @@
+#include <inttypes.h>
+
+#include "snapshot.h"
+
+static void add_count(struct buffer *line, uint64_t count, const char *noun) {
+    buffer_printf(line, "%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+static void log_headline(const struct snapshot *snapshot) {
+    const uint64_t *findings = snapshot->output.findings;
+    struct buffer line = {0};
+    const char *separator = " (";
+    add_count(&line, snapshot->counters.packets, "packet");
+    buffer_add_text(&line, ", ");
+    add_count(&line, snapshot->counters.flows, "flow");
+    buffer_add_text(&line, ", ");
+    add_count(&line, snapshot->counters.http_requests, "HTTP request");
+    buffer_add_text(&line, ", ");
+    add_count(&line,
+              findings[LEVEL_LOW] + findings[LEVEL_MEDIUM] + findings[LEVEL_HIGH] +
+                  findings[LEVEL_CRITICAL],
+              "finding");
+    for (size_t level = LEVEL_COUNT; level-- > 0;) {
+        if (findings[level]) {
+            buffer_printf(&line, "%s%" PRIu64 " %s", separator, findings[level],
+                          level_name((enum level)level));
+            separator = ", ";
+        }
+    }
+    log_note("%s%s", buffer_string(&line), *separator == ',' ? ")" : "");
+    buffer_free(&line);
+}
+
+static void log_counters(const struct counters *counters, enum counter_kind kind,
+                         const char *label) {
+    for (size_t i = 0; i < counter_count; i++) {
+        uint64_t value = counter_value(counters, &counter_infos[i]);
+        if (value && counter_infos[i].kind == kind) {
+            log_note("%s: %s: %" PRIu64, label, counter_infos[i].help, value);
+        }
+    }
+}
+
+static void log_delivery(const struct snapshot *snapshot) {
+    const struct delivery_figures *delivery = &snapshot->delivery;
+    size_t in_memory = delivery->waiting - delivery->spool.findings;
+    log_note("%" PRIu64 " findings delivered to %s", delivery->delivered, snapshot->redis_name);
+    if (delivery->spool.findings) {
+        log_warning("%zu findings are undelivered; they are in the spool %s, and go out when egret "
+                    "next runs with it",
+                    delivery->spool.findings, snapshot->settings->redis.spool);
+    }
+    if (in_memory) {
+        log_warning("%zu findings are undelivered; they are only in the output, since they were "
+                    "not in a spool (--spool)",
+                    in_memory);
+    }
+    if (delivery->shed) {
+        log_warning("%" PRIu64 " findings were shed for lack of room; they are only in the output",
+                    delivery->shed);
+    }
+}
+
+void log_summary(const struct snapshot *snapshot) {
+    struct strings warnings = {0};
+    log_headline(snapshot);
+    log_counters(&snapshot->counters, COUNTS_SKIP, "skipped");
+    log_counters(&snapshot->counters, COUNTS_ODDITY, "unusual");
+    log_counters(&snapshot->counters, COUNTS_LOSS, "not seen");
+    log_counters(&snapshot->counters, COUNTS_LIMIT, "limit");
+    find_warnings(&snapshot->counters, 0, &warnings);
+    for (size_t i = 0; i < warnings.count; i++) {
+        log_warning("%s", warnings.items[i]);
+    }
+    strings_free(&warnings);
+    if (snapshot->output.unwritten) {
+        log_warning("%" PRIu64 " records could not be written", snapshot->output.unwritten);
+    }
+    if (snapshot->redis_name) {
+        log_delivery(snapshot);
+    }
+}

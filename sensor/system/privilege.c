@@ -1,0 +1,71 @@
+#include "privilege.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <pwd.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+bool identity_find(const char *user, struct identity *identity, struct problem *problem) {
+    const struct passwd *entry = user ? getpwnam(user) : NULL;
+    if (user && !entry) {
+        return FAIL(problem, "there is no user \"%s\"; create it, or give --user another", user);
+    }
+    *identity =
+        entry ? (struct identity){user, entry->pw_uid, entry->pw_gid} : (struct identity){0};
+    return true;
+}
+
+void identity_adopt(const struct identity *identity, int fd) {
+    if (identity->name && fchown(fd, identity->uid, identity->gid) != 0) {
+        log_warning("cannot give a new file to user %s: %m", identity->name);
+    }
+}
+
+static bool become(const struct identity *identity) {
+    uid_t uid = identity->uid;
+    gid_t gid = identity->gid;
+    return setgroups(1, &gid) == 0 && setresgid(gid, gid, gid) == 0 &&
+           setresuid(uid, uid, uid) == 0;
+}
+
+static bool clear_capabilities(void) {
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct none[2] = {{0}};
+    struct __user_cap_data_struct left[2];
+    return syscall(SYS_capset, &header, none) == 0 && syscall(SYS_capget, &header, left) == 0 &&
+           memcmp(none, left, sizeof none) == 0;
+}
+
+bool privilege_drop(const struct identity *identity, struct problem *problem) {
+    /* Without CAP_SETPCAP this fails; no-new-privileges then keeps the bounding set out of reach.
+     */
+    for (unsigned long capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;
+         capability++) {
+    }
+    bool changes_user = identity->name && identity->uid != geteuid();
+    if (changes_user && !become(identity)) {
+        return FAIL(problem, "cannot become user %s: %m; start egret as root, or as that user",
+                    identity->name);
+    }
+    if (!clear_capabilities() || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) {
+        return FAIL(problem,
+                    "cannot give up capabilities: %m; allow the capset and prctl system calls");
+    }
+    if (changes_user && identity->uid != 0 && setuid(0) == 0) {
+        return FAIL(problem, "root could be regained after becoming %s; refusing to run",
+                    identity->name);
+    }
+    privilege_hide_memory(); /* a change of user resets it */
+    return true;
+}
+
+void privilege_hide_memory(void) {
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+#ifndef __SANITIZE_ADDRESS__ /* the leak checker attaches to the process as a debugger would */
+    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+#endif
+}
