@@ -81,3 +81,13 @@ target_link_libraries(sensor PUBLIC dissectors PkgConfig::SENSOR_LIBS)
 
 add_executable(egret sensor/main.c)
 target_link_libraries(egret PRIVATE sensor)
+if(NOT EGRET_SANITIZE) # which bring their own allocator
+  pkg_check_modules(JEMALLOC REQUIRED jemalloc)
+  target_link_libraries(egret PRIVATE -Wl,--no-as-needed ${JEMALLOC_LIBRARIES} -Wl,--as-needed)
+endif()
+
+include(packaging/install.cmake)
+if(EGRET_TESTS OR EGRET_FUZZ)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

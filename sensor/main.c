@@ -1,4 +1,4 @@
-#include <malloc.h>
+
 #include <stdio.h>
 
 #include "inspect.h"
@@ -20,19 +20,15 @@ static struct strings take_arguments(int argc, char **argv) {
     return copies;
 }
 
-/* Buffers come and go with the traffic. Giving each back to the kernel at once would cost a page
- * fault for every 4 KiB of the next. */
-static void tune_allocator(void) {
-    mallopt(M_MMAP_THRESHOLD, 4 * MIB);
-    mallopt(M_TRIM_THRESHOLD, 32 * MIB);
-    mallopt(M_TOP_PAD, 4 * MIB);
-}
+/* Read by jemalloc. The working set is large and touched at random, so huge pages spare most misses
+ * in the address cache. */
+__attribute__((visibility("default"), used)) const char *malloc_conf = "thp:always,metadata_thp:auto";
 
 static enum exit_status run(const struct settings *settings, const struct strings *arguments,
                             struct problem *problem) {
     struct sensor sensor = {settings, (int)arguments->count, arguments->items};
     enum exit_status status = EXIT_BAD_INPUT;
-    tune_allocator();
+    
     signals_install();
     if (sensor_start(&sensor, problem)) {
         problem->text[0] = '\0';

@@ -12,11 +12,7 @@ void *require_memory(void *pointer) {
 }
 
 void *allocate(size_t size) {
-    /* Not calloc, which in glibc bypasses the per-thread cache; the barrier stops the compiler from
-     * turning these two calls into it. */
-    void *pointer = reallocate(NULL, size);
-    __asm__ volatile("" : "+r"(pointer));
-    return memset(pointer, 0, size);
+    return require_memory(calloc(1, size ? size : 1));
 }
 
 void *reallocate(void *old, size_t size) {

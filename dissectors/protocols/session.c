@@ -170,6 +170,16 @@ void session_finish(struct session *session) {
     session->protocol = NULL;
 }
 
+void session_prefetch(const struct session *session, unsigned step) {
+    enum { TYPICAL_PARSER_SIZE = 288 };
+    const struct sniffer *sniffer = (const struct sniffer *)session->protocol;
+    if (sniffer && step == 0) {
+        prefetch_bytes(sniffer, offsetof(struct sniffer, opening));
+    } else if (sniffer) {
+        prefetch_bytes(sniffer->chosen, TYPICAL_PARSER_SIZE);
+    }
+}
+
 bool session_recognise(struct slice bytes, enum side *side) {
     enum { HANDSHAKE = 22, CLIENT_HELLO = 1, SERVER_HELLO = 2 };
     int hello = is_tls_record(bytes) && slice_at(bytes, 0) == HANDSHAKE && slice_at(bytes, 6) == 0

@@ -18,6 +18,14 @@ char *string_copy(struct slice text);
     ((items) = array_grow((items), (count), sizeof *(items)), &(items)[(count)++])
 void *array_grow(void *items, size_t count, size_t item_size);
 
+/* Starts bringing memory into the cache. */
+static inline void prefetch_bytes(const void *start, size_t size) {
+    enum { CACHE_LINE = 64 };
+    for (size_t at = 0; start && at < size + CACHE_LINE / 2; at += CACHE_LINE) {
+        __builtin_prefetch((const char *)start + at);
+    }
+}
+
 /* What one flow holds. Charges always succeed, since each is bounded by itself; after every packet
  * the flow table closes flows until `*total` is under its cap again. */
 struct budget {

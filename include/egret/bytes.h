@@ -12,6 +12,7 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 
@@ -179,11 +180,11 @@ struct reader {
     bool failed;
 };
 
-static inline struct reader reader_of(struct slice s) {
+static ALWAYS_INLINE struct reader reader_of(struct slice s) {
     return (struct reader){s, false};
 }
 
-static inline struct slice read_bytes(struct reader *r, size_t count) {
+static ALWAYS_INLINE struct slice read_bytes(struct reader *r, size_t count) {
     if (count > r->rest.len) {
         r->failed = true;
         r->rest.len = 0;
@@ -194,11 +195,11 @@ static inline struct slice read_bytes(struct reader *r, size_t count) {
     return taken;
 }
 
-static inline void read_skip(struct reader *r, size_t count) {
+static ALWAYS_INLINE void read_skip(struct reader *r, size_t count) {
     (void)read_bytes(r, count);
 }
 
-static inline void read_into(struct reader *r, void *out, size_t count) {
+static ALWAYS_INLINE void read_into(struct reader *r, void *out, size_t count) {
     struct slice bytes = read_bytes(r, count);
     if (bytes.len == count) {
         memcpy(out, bytes.data, count);
@@ -207,46 +208,46 @@ static inline void read_into(struct reader *r, void *out, size_t count) {
     }
 }
 
-static inline uint8_t read_u8(struct reader *r) {
+static ALWAYS_INLINE uint8_t read_u8(struct reader *r) {
     uint8_t value;
     read_into(r, &value, 1);
     return value;
 }
 
-static inline uint16_t read_be16(struct reader *r) {
+static ALWAYS_INLINE uint16_t read_be16(struct reader *r) {
     uint8_t b[2];
     read_into(r, b, sizeof b);
     return (uint16_t)(b[0] << 8 | b[1]);
 }
 
-static inline uint32_t read_be24(struct reader *r) {
+static ALWAYS_INLINE uint32_t read_be24(struct reader *r) {
     uint32_t high = read_u8(r);
     return high << 16 | read_be16(r);
 }
 
-static inline uint32_t read_be32(struct reader *r) {
+static ALWAYS_INLINE uint32_t read_be32(struct reader *r) {
     uint8_t b[4];
     read_into(r, b, sizeof b);
     return (uint32_t)b[0] << 24 | (uint32_t)b[1] << 16 | (uint32_t)b[2] << 8 | b[3];
 }
 
-static inline uint64_t read_be64(struct reader *r) {
+static ALWAYS_INLINE uint64_t read_be64(struct reader *r) {
     uint64_t high = read_be32(r);
     return high << 32 | read_be32(r);
 }
 
-static inline uint16_t read_u16(struct reader *r, bool big_endian) {
+static ALWAYS_INLINE uint16_t read_u16(struct reader *r, bool big_endian) {
     uint16_t value = read_be16(r);
     return big_endian ? value : __builtin_bswap16(value);
 }
 
-static inline uint32_t read_u32(struct reader *r, bool big_endian) {
+static ALWAYS_INLINE uint32_t read_u32(struct reader *r, bool big_endian) {
     uint32_t value = read_be32(r);
     return big_endian ? value : __builtin_bswap32(value);
 }
 
 /* A field behind a one-byte or two-byte length, as a reader that cannot reach its neighbours. */
-static inline struct reader read_sized(struct reader *r, size_t width) {
+static ALWAYS_INLINE struct reader read_sized(struct reader *r, size_t width) {
     size_t len = width == 1 ? read_u8(r) : read_be16(r);
     struct slice field = read_bytes(r, len);
     return (struct reader){field, r->failed};

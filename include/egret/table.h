@@ -25,10 +25,9 @@ static inline struct table_node *table_find(const struct table *table, uint64_t 
     return table->size ? table_match(table->buckets[hash & (table->size - 1)], hash) : NULL;
 }
 
-static inline void table_prefetch(const struct table *table, uint64_t hash) {
-    if (table->size) {
-        __builtin_prefetch(&table->buckets[hash & (table->size - 1)]);
-    }
+/* For fetching ahead. The table must have buckets. */
+static inline struct table_node *const *table_bucket(const struct table *table, uint64_t hash) {
+    return &table->buckets[hash & (table->size - 1)];
 }
 
 /* Visits each node that has this hash. */

@@ -372,6 +372,15 @@ bool connection_ignores(const struct connection *connection, enum side side) {
     return connection->session.ignores[side];
 }
 
+void connection_prefetch(const struct connection *connection, unsigned step) {
+    if (step == 0) {
+        prefetch_bytes(connection, sizeof *connection);
+    } else {
+        session_prefetch(&connection->session, step - 1);
+        exchanges_prefetch(connection, step - 1);
+    }
+}
+
 void connection_close(struct connection *connection) {
     struct budget *budget = connection->session.budget;
     session_finish(&connection->session);

@@ -95,6 +95,9 @@ void connection_gap(struct connection *connection, enum side side, size_t len);
 void connection_stray(struct connection *connection, enum side side, struct slice bytes,
                       const struct position *at);
 bool connection_ignores(const struct connection *connection, enum side side);
+/* Starts fetching the connection's state: each step what the step before has led to. */
+enum { CONNECTION_PREFETCH_STEPS = 3 };
+void connection_prefetch(const struct connection *connection, unsigned step);
 void connection_close(struct connection *connection);
 /* For a connection whose ends turn out to be the other way round: closes it without judging it. */
 void connection_retract(struct connection *connection);

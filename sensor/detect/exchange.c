@@ -7,8 +7,13 @@
 struct exchange {
     struct link in_connection;
     struct connection *connection;
-    struct agent *agent; /* the connection's, as it was at the request */
+    struct outbound *sent[2]; /* the request, and a reply to an outside caller */
+    struct reading *reading;
+    struct lead *lead[2];
+    int status;
+    /* The bytes of a body need only what is above. */
     struct timer wait;
+    struct agent *agent; /* the connection's, as it was at the request */
     struct stamp stamp;
     size_t size;
     struct route route;
@@ -16,14 +21,10 @@ struct exchange {
     struct slice method, target, version, host_header, user_agent, referrer, cookie; /* in `text` */
     struct slice host;
     struct url url;
-    int status;
     struct imds imds;
     struct verdict verdict;
     bool has_request, is_pending, reported_credentials;
     struct buffer own_words;
-    struct outbound *sent[2]; /* the request, and a reply to an outside caller */
-    struct reading *reading;
-    struct lead *lead[2];
     char text[];
 };
 
@@ -428,6 +429,23 @@ static void flush(struct exchange *exchange, bool is_final) {
 void exchanges_flush(struct connection *connection) {
     LIST_EACH (link, &connection->exchanges) {
         flush(CONTAINER_OF(link, struct exchange, in_connection), false);
+    }
+}
+
+void exchanges_prefetch(const struct connection *connection, unsigned step) {
+    if (!connection->exchanges.first) {
+        prefetch_bytes(step == 0 ? connection->agent : NULL, offsetof(struct agent, memory));
+        return;
+    }
+    const struct exchange *exchange = CONTAINER_OF(connection->exchanges.first, struct exchange, in_connection);
+    if (step == 0) {
+        prefetch_bytes(exchange, offsetof(struct exchange, wait));
+    } else if (exchange->status) {
+        prefetch_bytes(exchange->lead[SERVER], 128);
+        prefetch_bytes(exchange->reading, sizeof *exchange->reading);
+    } else {
+        prefetch_bytes(&exchange->wait, sizeof *exchange - offsetof(struct exchange, wait));
+        prefetch_bytes(exchange->sent[CLIENT], sizeof(struct outbound));
     }
 }
 

@@ -3,7 +3,7 @@
 enum {
     SHORTEST_SECRET = 30,
     LEAST_DISTINCT = 12,
-    NEARBY = 300,
+    NEARBY = 300, SEARCHED_PREFIX = 512,
     AWS_KEY_LEN = 40,
     ALIBABA_KEY_LEN = 30,
     KEY_ID_LEN = 20,
@@ -130,14 +130,14 @@ static bool stands_out(struct slice run, struct span hit) {
 static bool may_hold_prefix(struct slice run) {
     static const struct byteset prefix_sign = BYTESET(IS_PREFIX_SIGN);
     struct span sign = {0};
-    return run.len < 4096 || byteset_next_run(&prefix_sign, run, 1, &sign);
+    return run.len < SEARCHED_PREFIX || byteset_next_run(&prefix_sign, run, 1, &sign);
 }
 
 static const char *kind_by_prefix(struct pattern_matcher *matcher, const struct pattern *pattern,
                                   struct slice text, struct span span, bool is_signed,
                                   struct secret *secret) {
     struct slice run = span_of(text, span);
-    run = may_hold_prefix(run) ? run : slice_first(run, 4096);
+    run = may_hold_prefix(run) ? run : slice_first(run, SEARCHED_PREFIX);
     for (struct pattern_hit hit = {0}; pattern_next(matcher, pattern, run, &hit);) {
         bool is_session = strcmp(hit.mark, "aws-session-token") == 0;
         if (is_session && (is_signed || is_presigned_token(text, span.start + hit.span.start))) {

@@ -352,6 +352,33 @@ void flow_table_packet(struct flow_table *flows, const struct routed_packet *rou
     }
 }
 
+/* Each step follows pointers that the step before has fetched. */
+static void fetch_step(const struct flow_table *flows, const struct routed_packet *routed, unsigned step) {
+    struct table_node *const *bucket = table_bucket(&flows->table, routed->flow_hash);
+    if (step == 0) {
+        __builtin_prefetch(bucket);
+    } else if (step == 1 && *bucket) {
+        prefetch_bytes(*bucket, offsetof(struct flow, stall));
+    } else if (*bucket && (*bucket)->hash != routed->flow_hash) {
+        __builtin_prefetch((*bucket)->next);
+    } else if (*bucket && (routed->packet.payload.len || routed->packet.tcp_flags & TCP_FLAG_FIN)) {
+        const struct flow *flow = CONTAINER_OF(*bucket, struct flow, node);
+        if (flow->connection) {
+            connection_prefetch(flow->connection, step - 2);
+        }
+    }
+}
+
+void flow_table_look_ahead(const struct flow_table *flows, const struct routed_packet *packets, size_t at, size_t count) {
+    enum { STEPS = 2 + CONNECTION_PREFETCH_STEPS, PACKETS_PER_STEP = 2 };
+    for (unsigned step = 0; step < STEPS && flows->table.size; step++) {
+        size_t last = at + (size_t)(STEPS - step) * PACKETS_PER_STEP;
+        for (size_t i = at ? last : 0; i <= last && i < count; i++) {
+            fetch_step(flows, &packets[i], step);
+        }
+    }
+}
+
 void flow_table_init(struct flow_table *flows, struct detector *detector) {
     *flows = (struct flow_table){.detector = detector};
     timer_queue_init(&flows->closing, detector->clock, CLOSING_TIMEOUT, on_idle);

@@ -3,7 +3,10 @@
 #include "system/os.h"
 
 #define BATCH_BYTES (256 * KIB)
-enum { BATCH_PACKETS = 1024, QUEUE_BATCHES = 16, LOOKAHEAD = 4 };
+enum { BATCH_PACKETS = 1024, QUEUE_BATCHES = 16 };
+/* A batch that stays on its thread is only there to look ahead in, and is kept within the cache. */
+#define LOCAL_BATCH_BYTES (64 * KIB)
+enum { LOCAL_BATCH_PACKETS = 256 };
 
 struct batch {
     struct routed_packet packets[BATCH_PACKETS]; /* their payloads follow one another in `bytes` */
@@ -21,7 +24,8 @@ struct worker {
     struct detector detector;
     struct flow_table flows;
 
-    _Alignas(64) struct batch *batches; /* a ring; NULL without a thread */
+    _Alignas(64) struct batch *batches; /* a ring; just one without a thread */
+ bool has_thread;
     struct batch *filling;
     pthread_t thread;
     pthread_mutex_t lock; /* guards all below */
@@ -83,15 +87,12 @@ static void settle(struct worker *worker, int64_t now, struct policy *policy, bo
 static void analyse_batch(struct worker *worker, struct batch *batch) {
     struct slice bytes = buffer_slice(&batch->bytes);
     for (size_t i = 0; i < batch->count; i++) {
-        if (i + LOOKAHEAD < batch->count) {
-            table_prefetch(&worker->flows.table, batch->packets[i + LOOKAHEAD].flow_hash);
-        }
+        flow_table_look_ahead(&worker->flows, batch->packets, i, batch->count);
         struct routed_packet routed = batch->packets[i];
         routed.packet.payload = slice_take(&bytes, routed.packet.payload.len);
         analyse(worker, &routed);
     }
-    settle(worker, batch->now, batch->policy, batch->is_last);
-    policy_release(batch->policy);
+    
 }
 
 static void *run(void *argument) {
@@ -104,7 +105,9 @@ static void *run(void *argument) {
         struct batch *batch = &worker->batches[worker->done % QUEUE_BATCHES];
         pthread_mutex_unlock(&worker->lock);
         analyse_batch(worker, batch);
-        is_last = batch->is_last;
+        settle(worker, batch->now, batch->policy, batch->is_last);
+ policy_release(batch->policy);
+ is_last = batch->is_last;
         pthread_mutex_lock(&worker->lock);
         bool has_room = worker->filled - ++worker->done == QUEUE_BATCHES / 2;
         pthread_mutex_unlock(&worker->lock);
@@ -132,31 +135,47 @@ static void submit(struct worker *worker, int64_t now, struct policy *policy, bo
     worker->filling->count = worker->filling->bytes.len = 0;
 }
 
+static void analyse_here(struct worker *worker) {
+    analyse_batch(worker, worker->filling);
+    worker->filling->count = worker->filling->bytes.len = 0;
+}
+
 void worker_packet(struct worker *worker, const struct routed_packet *routed) {
     struct batch *batch = worker->filling;
-    if (!batch) {
-        analyse(worker, routed);
-        return;
-    }
     batch->packets[batch->count++] = *routed;
     buffer_add(&batch->bytes, routed->packet.payload);
-    if (batch->count == BATCH_PACKETS || batch->bytes.len >= BATCH_BYTES) {
+    if (worker->has_thread && (batch->count == BATCH_PACKETS || batch->bytes.len >= BATCH_BYTES)) {
         submit(worker, routed->now, NULL, false);
+    } else if (!worker->has_thread && (batch->count == LOCAL_BATCH_PACKETS || batch->bytes.len >= LOCAL_BATCH_BYTES)) {
+        analyse_here(worker);
+    }
+}
+
+static void hand_over(struct worker *worker, int64_t now, struct policy *policy, bool is_last) {
+    if (worker->has_thread) {
+        submit(worker, now, policy, is_last);
+    } else {
+        analyse_here(worker);
+        settle(worker, now, policy, is_last);
     }
 }
 
 void worker_flush(struct worker *worker, int64_t now, struct policy *policy) {
-    (worker->batches ? submit : settle)(worker, now, policy, false);
+    hand_over(worker, now, policy, false);
 }
 
 void worker_finish(struct worker *worker, int64_t now) {
-    (worker->batches ? submit : settle)(worker, now, NULL, true);
+    hand_over(worker, now, NULL, true);
 }
 
 void worker_wait(struct worker *worker) {
-    if (worker->batches) {
+    if (worker->has_thread) {
         pthread_join(worker->thread, NULL);
     }
+}
+
+static size_t batch_count(const struct worker *worker) {
+    return worker->has_thread ? QUEUE_BATCHES : 1;
 }
 
 struct worker *worker_new(const struct detector_setup *setup, struct policy *policy,
@@ -170,15 +189,16 @@ struct worker *worker_new(const struct detector_setup *setup, struct policy *pol
     flow_table_init(&worker->flows, &worker->detector);
     pthread_mutex_init(&worker->lock, NULL);
     pthread_cond_init(&worker->changed, NULL);
-    if (has_thread) {
-        worker->filling = worker->batches = allocate(QUEUE_BATCHES * sizeof(struct batch));
+    worker->has_thread = has_thread;
+ worker->filling = worker->batches = allocate(batch_count(worker) * sizeof(struct batch));
+ if (has_thread) {
         thread_start(&worker->thread, "analysis", run, worker);
     }
     return worker;
 }
 
 void worker_free(struct worker *worker) {
-    for (size_t i = 0; worker->batches && i < QUEUE_BATCHES; i++) {
+    for (size_t i = 0; i < batch_count(worker); i++) {
         buffer_free(&worker->batches[i].bytes);
     }
     free(worker->batches);

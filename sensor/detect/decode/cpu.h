@@ -1,9 +1,7 @@
 /* AVX2 is chosen at run time, so one binary serves every x86-64 processor. */
 #pragma once
 
-#include <stdbool.h>
-
-#define ALWAYS_INLINE inline __attribute__((always_inline))
+#include "egret/bytes.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>

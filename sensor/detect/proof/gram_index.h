@@ -1,7 +1,7 @@
 /* One agent's fingerprints: a multimap from a 32-bit key to a place in its remembered text.
  *
  * Nothing is ever removed. Text is forgotten oldest first within a tier, so a range says which
- * places are still live; the rest are dropped when the table is next rebuilt. */
+ * places are still live; the rest are overwritten, or dropped when the table is next rebuilt. */
 #pragma once
 
 #include "egret/bytes.h"
@@ -30,7 +30,7 @@ enum { BUCKET_SLOTS = 8 };
 /* One cache line, filled from the front. Key 0 is an empty slot; a full bucket spills to the next.
  */
 struct gram_bucket {
-    uint32_t keys[BUCKET_SLOTS];
+    _Alignas(64) uint32_t keys[BUCKET_SLOTS];
     uint32_t places[BUCKET_SLOTS];
 };
 
@@ -61,21 +61,22 @@ static inline struct gram_bucket *gram_following(const struct gram_index *index,
     return bucket + 1 == index->buckets + index->bucket_count ? index->buckets : bucket + 1;
 }
 
+/* Half a bucket's keys or places. A comparison of two gives -1 in each lane where it holds. */
+typedef int32_t lanes __attribute__((vector_size(16), may_alias));
+
+static inline unsigned lanes_to_bits(lanes low, lanes high) {
+#ifdef __SSE2__
+    return (unsigned)_mm_movemask_epi8(_mm_packs_epi16(_mm_packs_epi32((__m128i)low, (__m128i)high), _mm_setzero_si128()));
+#else
+    lanes bits = (low & (lanes){1, 2, 4, 8}) | (high & (lanes){16, 32, 64, 128});
+    return (unsigned)(bits[0] | bits[1] | bits[2] | bits[3]);
+#endif
+}
+
 /* A bit for each slot that has this key. */
 static inline unsigned gram_slots(const struct gram_bucket *bucket, uint32_t key) {
-#ifdef __SSE2__
-    __m128i wanted = _mm_set1_epi32((int)key);
-    __m128i low = _mm_cmpeq_epi32(_mm_load_si128((const void *)bucket->keys), wanted);
-    __m128i high = _mm_cmpeq_epi32(_mm_load_si128((const void *)(bucket->keys + 4)), wanted);
-    return (unsigned)_mm_movemask_epi8(
-        _mm_packs_epi16(_mm_packs_epi32(low, high), _mm_setzero_si128()));
-#else
-    unsigned slots = 0;
-    for (unsigned i = 0; i < BUCKET_SLOTS; i++) {
-        slots |= (unsigned)(bucket->keys[i] == key) << i;
-    }
-    return slots;
-#endif
+    const lanes *keys = (const lanes *)bucket->keys;
+    return lanes_to_bits(keys[0] == (int32_t)key, keys[1] == (int32_t)key);
 }
 
 struct gram_cursor {
@@ -108,14 +109,28 @@ static inline uint32_t *gram_next(const struct gram_index *index, struct gram_cu
     }
 }
 
-/* Adds under a cursor that gram_next() has run to its end. There must be room: see gram_reserve().
- */
-static inline void gram_add(struct gram_index *index, const struct gram_cursor *cursor,
-                            uint32_t place) {
-    int slot = __builtin_ctz(gram_slots(cursor->bucket, 0));
-    cursor->bucket->keys[slot] = cursor->key;
-    cursor->bucket->places[slot] = place;
-    index->used++;
+/* The lanes whose slot is empty, or whose place is in this tier and no longer live. */
+static inline lanes gram_free_lanes(const struct gram_index *index, lanes keys, lanes places, enum tier tier) {
+    int32_t first = (int32_t)(index->live[tier].first & PLACE_OFFSET);
+    lanes distance = ((places & (int32_t)PLACE_OFFSET) - first) & (int32_t)PLACE_OFFSET;
+    return (keys == 0) | ((distance >= (int32_t)index->live[tier].len) & ((places >> 30 & 3) == (int32_t)tier));
+}
+
+/* The bucket must not be full. A dead slot is used again, which puts off the next rebuild. Returns
+ * whether the slot was an empty one. */
+static inline bool gram_put(const struct gram_index *index, struct gram_bucket *bucket, enum tier tier, uint32_t key, uint32_t place) {
+    const lanes *keys = (const lanes *)bucket->keys;
+    const lanes *places = (const lanes *)bucket->places;
+    int slot = __builtin_ctz(lanes_to_bits(gram_free_lanes(index, keys[0], places[0], tier), gram_free_lanes(index, keys[1], places[1], tier)));
+    bool was_empty = !bucket->keys[slot];
+    bucket->keys[slot] = key;
+    bucket->places[slot] = place;
+    return was_empty;
+}
+
+/* Adds under a cursor that gram_next() has run to its end. There must be room: see gram_reserve(). */
+static inline void gram_add(struct gram_index *index, const struct gram_cursor *cursor, uint32_t place) {
+    index->used += gram_put(index, cursor->bucket, place_tier(place), cursor->key, place);
 }
 
 /* What an entry costs in a table that has just been rebuilt. */

@@ -6,23 +6,27 @@
 /* The passage's own fields, its origin, and the allocator's share. */
 enum { PASSAGE_OVERHEAD = 320 };
 
+static struct shelved *shelf_slot(const struct shelf *shelf, size_t position) {
+    return &shelf->ring[(shelf->head + position) & (shelf->capacity - 1)];
+}
+
 static struct passage *shelf_at(const struct shelf *shelf, size_t position) {
-    return shelf->ring[(shelf->head + position) & (shelf->capacity - 1)];
+    return shelf_slot(shelf, position)->passage;
 }
 
 static void shelf_append(struct shelf *shelf, struct passage *passage) {
     if (shelf->count == shelf->capacity) {
         size_t capacity = size_max(shelf->capacity * 2, 4);
-        struct passage **ring = allocate(capacity * sizeof(struct passage *));
+        struct shelved *ring = allocate(capacity * sizeof *ring);
         for (size_t i = 0; i < shelf->count; i++) {
-            ring[i] = shelf_at(shelf, i);
+            ring[i] = *shelf_slot(shelf, i);
         }
         free(shelf->ring);
         shelf->ring = ring;
         shelf->capacity = capacity;
         shelf->head = 0;
     }
-    shelf->ring[(shelf->head + shelf->count++) & (shelf->capacity - 1)] = passage;
+    *shelf_slot(shelf, shelf->count++) = (struct shelved){passage, passage->place};
     shelf->text_bytes += passage->len;
 }
 
@@ -30,14 +34,11 @@ struct location memory_locate(const struct memory *memory, uint32_t place) {
     const struct shelf *shelf = &memory->shelves[place_tier(place)];
     uint32_t distance = place_distance(&memory->index, place);
     size_t low = 0;
-    for (size_t high = shelf->count; high - low > 1;) {
-        size_t middle = (low + high) / 2;
-        *(place_distance(&memory->index, shelf_at(shelf, middle)->place) <= distance ? &low
-                                                                                     : &high) =
-            middle;
+    for (size_t span = shelf->count; span > 1; span -= span / 2) {
+        low += place_distance(&memory->index, shelf_slot(shelf, low + span / 2)->place) <= distance ? span / 2 : 0;
     }
-    struct passage *passage = shelf_at(shelf, low);
-    return (struct location){passage, distance - place_distance(&memory->index, passage->place)};
+    const struct shelved *found = shelf_slot(shelf, low);
+    return (struct location){found->passage, distance - place_distance(&memory->index, found->place)};
 }
 
 static uint32_t place_of(struct location location) {
@@ -83,10 +84,16 @@ static void index_once(struct memory *memory, uint32_t key, struct location loca
 }
 
 static void index_windows_around(struct memory *memory, struct location gram) {
-    for (size_t at = size_less(gram.at, NEIGHBOURS);
-         at <= gram.at && at + WINDOW <= gram.passage->len; at++) {
-        struct location window = {gram.passage, at};
-        index_once(memory, key_of_text(memory, location_text(window, WINDOW)), window, WINDOW);
+    uint32_t keys[GRAMS_IN_WINDOW];
+    size_t first = size_less(gram.at, NEIGHBOURS);
+    size_t count = 0;
+    for (; first + count <= gram.at && first + count + WINDOW <= gram.passage->len; count++) {
+        keys[count] = key_of_text(memory, location_text((struct location){gram.passage, first + count}, WINDOW));
+        __builtin_prefetch(gram_home(&memory->index, keys[count]));
+        __builtin_prefetch(gram_home(&memory->index, keys[count]) + 1);
+    }
+    for (size_t i = 0; i < count; i++) {
+        index_once(memory, keys[i], (struct location){gram.passage, first + i}, WINDOW);
     }
 }
 
@@ -110,30 +117,45 @@ static void take_over(struct memory *memory, uint32_t *entry, struct location ne
     }
 }
 
-static void index_grams(struct memory *memory, struct passage *passage) {
-    struct gram_index *index = &memory->index;
+static void index_gram(struct memory *memory, uint32_t key, struct location location) {
+    struct gram_cursor cursor = gram_find(&memory->index, key);
+    for (uint32_t *entry; (entry = gram_next(&memory->index, &cursor));) {
+        if (place_tier(*entry) == place_tier(location.passage->place)) {
+            take_over(memory, entry, location);
+            return;
+        }
+    }
+    gram_add(&memory->index, &cursor, place_of(location));
+    count_entries(location.passage, 1);
+}
+
+static void index_block(struct memory *memory, struct passage *passage, size_t start) {
+    const struct gram_index index = memory->index; /* a copy, which the stores to buckets cannot alias */
+    struct samples samples;
     enum tier tier = place_tier(passage->place);
-    sample_list offsets;
-    sample_list keys;
+ size_t first = passage->place;
+ size_t deferred = 0;
+ size_t used = 0;
+    samples.count = sample_block(passage_text(passage), start, samples.offsets);
+    samples_hash(&samples, memory, passage_text(passage));
+    for (size_t i = 0; i < samples.count; i++) {
+        struct gram_bucket *home = samples_bucket(&samples, &index, i);
+        if (!samples_defer(&samples, i, &deferred, home)) {
+            used += gram_put(&index, home, tier, samples.keys[i], place_make(tier, first + samples.offsets[i]));
+        }
+    }
+    memory->index.used += used;
+    count_entries(passage, samples.count - deferred);
+    for (size_t i = 0; i < deferred; i++) {
+        index_gram(memory, samples.keys[i], (struct location){passage, samples.offsets[i]});
+    }
+}
+
+static void index_grams(struct memory *memory, struct passage *passage) {
     reserve(memory, passage->len / 4);
     for (size_t start = 0; start + GRAM <= passage->len; start += SAMPLE_BLOCK) {
         reserve(memory, size_min(passage->len, SAMPLE_BLOCK));
-        size_t count = sample_keys(memory, passage_text(passage), start, offsets, keys);
-        count_entries(passage, count); /* ahead of time, so that a rebuild leaves room for them */
-        size_t taken_over = 0;
-        for (size_t i = 0; i < count; i++) {
-            struct gram_cursor cursor = gram_find(index, keys[i]);
-            uint32_t *entry;
-            while ((entry = gram_next(index, &cursor)) && place_tier(*entry) != tier) {
-            }
-            if (entry) {
-                take_over(memory, entry, (struct location){passage, offsets[i]});
-                taken_over++;
-            } else {
-                gram_add(index, &cursor, place_make(tier, (size_t)passage->place + offsets[i]));
-            }
-        }
-        count_entries(passage, -taken_over);
+        index_block(memory, passage, start);
     }
 }
 
@@ -147,6 +169,14 @@ static void index_short(struct memory *memory, struct passage *passage) {
                passage->len);
 }
 
+static bool holds_control_byte(struct slice text) {
+    bool holds = gram_has_control_byte(slice_last(text, GRAM).data);
+    for (size_t at = 0; at + GRAM < text.len; at += GRAM) {
+        holds |= gram_has_control_byte(text.data + at);
+    }
+    return holds;
+}
+
 struct passage *memory_add(struct memory *memory, enum tier tier, struct slice text) {
     struct gram_index *index = &memory->index;
     struct passage *passage = reallocate(NULL, sizeof *passage + text.len);
@@ -158,6 +188,8 @@ struct passage *memory_add(struct memory *memory, enum tier tier, struct slice t
     shelf_append(&memory->shelves[tier], passage);
     index->live[tier].len += (uint32_t)text.len;
     memory->passage_count++;
+ passage->is_binary = holds_control_byte(text);
+ memory->binary_count += passage->is_binary;
     (text.len < WINDOW ? index_short : index_grams)(memory, passage);
     return passage;
 }
@@ -190,6 +222,7 @@ static void drop_oldest(struct memory *memory, enum tier tier) {
         *shelf = (struct shelf){0};
     }
     memory->passage_count--;
+ memory->binary_count -= passage->is_binary;
     memory->index.live[tier].first += (uint32_t)passage->len;
     memory->index.live[tier].len -= (uint32_t)passage->len;
     if (passage->len < WINDOW && --memory->short_count == 0) {

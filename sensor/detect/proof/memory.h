@@ -17,12 +17,16 @@ struct passage {
     size_t body_offset;
     uint32_t place, entries; /* of its first byte; how many index entries point into it */
     size_t len;              /* under WINDOW, it proves a leak only as a whole */
-    uint8_t text[];
+    bool is_binary;
+ uint8_t text[];
 };
 
 /* A tier's passages, oldest first, in a ring. */
 struct shelf {
-    struct passage **ring;
+    struct shelved {
+ struct passage *passage;
+ uint32_t place; /* a copy, so that a search stays within the ring */
+ } *ring;
     size_t capacity, head, count;
     size_t text_bytes, entries;
 };
@@ -32,7 +36,7 @@ struct memory {
     uint64_t seed;
     struct gram_index index;
     struct shelf shelves[TIER_COUNT];
-    size_t passage_count, short_count;
+    size_t passage_count, short_count, binary_count;
     bool has_links;
     unsigned short_lengths;   /* bit n: some passage has GRAM + n bytes */
     uint64_t short_starts[8]; /* a filter on how those begin */

@@ -72,21 +72,42 @@ static void try_windows_around(struct search *search, size_t gram_at) {
     search->next_window = at;
 }
 
-static void search_grams(struct search *search) {
+/* Wrong guesses at an encoding decode to noise, which a memory of text alone cannot hold. */
+static void drop_binary_samples(struct samples *samples, struct slice text) {
+    size_t kept = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        samples->offsets[kept] = samples->offsets[i];
+        kept += !gram_has_control_byte(text.data + samples->offsets[i]);
+    }
+    samples->count = kept;
+}
+
+static void try_gram(struct search *search, uint32_t key, size_t at) {
     const struct gram_index *index = &search->memory->index;
-    sample_list offsets;
-    sample_list keys;
-    for (size_t start = 0; start + GRAM <= search->text.len && !search->stopped;
-         start += SAMPLE_BLOCK) {
-        size_t count = sample_keys(search->memory, search->text, start, offsets, keys);
-        for (size_t i = 0; i < count; i++) {
-            struct gram_cursor cursor = gram_find(index, keys[i]);
-            for (const uint32_t *place; (place = gram_next(index, &cursor)) && !search->stopped;) {
-                try_place(search, *place, offsets[i]);
-                if (*place & PLACE_FLAG && !is_inside_latest(search, *place, offsets[i])) {
-                    try_windows_around(search, offsets[i]);
-                }
-            }
+    struct gram_cursor cursor = gram_find(index, key);
+    for (const uint32_t *place; (place = gram_next(index, &cursor)) && !search->stopped;) {
+        try_place(search, *place, at);
+        if (*place & PLACE_FLAG && !is_inside_latest(search, *place, at)) {
+            try_windows_around(search, at);
+        }
+    }
+}
+
+static void search_grams(struct search *search) {
+    const struct memory *memory = search->memory;
+    struct samples samples;
+    for (size_t start = 0; start + GRAM <= search->text.len && !search->stopped; start += SAMPLE_BLOCK) {
+        size_t deferred = 0;
+        samples.count = sample_block(search->text, start, samples.offsets);
+        if (!memory->binary_count) {
+            drop_binary_samples(&samples, search->text);
+        }
+        samples_hash(&samples, memory, search->text);
+        for (size_t i = 0; i < samples.count; i++) {
+            samples_defer(&samples, i, &deferred, samples_bucket(&samples, &memory->index, i));
+        }
+        for (size_t i = 0; i < deferred; i++) {
+            try_gram(search, samples.keys[i], samples.offsets[i]);
         }
     }
 }

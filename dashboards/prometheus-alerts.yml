@@ -1,0 +1,48 @@
+# For a scrape job named "egret".
+groups:
+  - name: egret
+    rules:
+      - alert: EgretCriticalFinding
+        expr: increase(egret_findings_total{level="critical"}[5m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: An agent watched by {{ $labels.instance }} received credentials or leaked data.
+      - alert: EgretDown
+        expr: up{job="egret"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The sensor {{ $labels.instance }} does not answer.
+      - alert: EgretUnhealthy
+        expr: egret_healthy == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The sensor {{ $labels.instance }} is blind or stuck; /healthz says why.
+      - alert: EgretFindingsLost
+        expr: >-
+          increase(egret_redis_shed_total[10m]) > 0
+          or increase(egret_records_unwritten_total[10m]) > 0
+          or increase(egret_limit_hits_total{limit="output"}[10m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The sensor {{ $labels.instance }} could not keep some findings.
+      - alert: EgretPoorMirror
+        expr: >-
+          (rate(egret_flows_with_gaps_total[15m]) + rate(egret_flows_one_sided_total[15m])
+          + rate(egret_flows_cut_total[15m])) / rate(egret_flows_total[15m]) > 0.1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Over a tenth of the connections at {{ $labels.instance }} are seen only in part.
+      - alert: EgretAtLimit
+        expr: rate(egret_limit_hits_total{limit=~"flows|reassembly|fragments|proof|agents"}[10m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The sensor {{ $labels.instance }} keeps hitting its {{ $labels.limit }} limit.
+      - alert: EgretReloadRefused
+        expr: increase(egret_reload_failures_total[30m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The sensor {{ $labels.instance }} refused a new configuration and runs on the old one.

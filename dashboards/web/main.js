@@ -1,0 +1,110 @@
+// Polls the sensor, and keeps the sections in step with it.
+import { drawAgents } from "./agents.js";
+import { byId } from "./dom.js";
+import { download, drawFindings, setFilters, takeFiltersFromForm } from "./findings.js";
+import { drawDisconnected, drawHealth } from "./health.js";
+import { drawIncidents } from "./incidents.js";
+
+/** @typedef {import("./types.js").Status} Status */
+
+const POLL_MILLISECONDS = 2000;
+const TIMEOUT_MILLISECONDS = 8000;
+const MOST_FINDINGS = 5000;
+const INCIDENT_PAGE = 3;
+const ROW_PAGE = 25;
+
+const view = { incidents: INCIDENT_PAGE, rows: ROW_PAGE };
+/** @type {import("./types.js").Finding[]} */
+let findings = [];
+/** @type {import("./types.js").Agent[]} */
+let agents = [];
+/** @type {{status: Status, at: Date} | undefined} */
+let latest;
+
+/** @param {string} path @returns {Promise<any>} */
+async function get(path) {
+  const abort = new AbortController();
+  const timer = setTimeout(() => abort.abort(), TIMEOUT_MILLISECONDS);
+  try {
+    // From `location`, which unlike the document's own URL never holds a password; fetch refuses one.
+    const response = await fetch(new URL(path, location.origin + location.pathname), { signal: abort.signal });
+    if (!response.ok) throw new Error(`${path}: ${response.status}`);
+    return await response.json();
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** @param {string} ip */
+function selectAgent(ip) {
+  setFilters({ agent: ip });
+  draw();
+  byId("findings").scrollIntoView();
+}
+
+function draw() {
+  if (!latest) return;
+  drawIncidents(findings, view.incidents);
+  drawFindings(findings, latest.status.findings, view.rows);
+  drawAgents(agents, findings, selectAgent);
+}
+
+/** @param {Status} status */
+function ratesSinceLatest(status) {
+  if (!latest || status.uptime_seconds < latest.status.uptime_seconds) return undefined;
+  const seconds = (Date.now() - latest.at.getTime()) / 1000;
+  const before = latest.status.counters;
+  return {
+    packets: (status.counters.packets - before.packets) / seconds,
+    bytes: (status.counters.captured_bytes - before.captured_bytes) / seconds,
+  };
+}
+
+/** A finding is counted a moment before it is listed, so the list is fetched once more afterwards. */
+let fetchesDue = 1;
+
+async function refresh() {
+  /** @type {Status} */
+  const status = await get("status");
+  const rates = ratesSinceLatest(status);
+  if (!rates || !latest || JSON.stringify(status.findings) !== JSON.stringify(latest.status.findings)) fetchesDue = 2;
+  if (fetchesDue > 0) {
+    findings = await get(`findings?limit=${MOST_FINDINGS}`);
+    findings.sort((a, b) => b["@timestamp"].localeCompare(a["@timestamp"]));
+    fetchesDue -= 1;
+  }
+  agents = await get("agents");
+  remember(status);
+  drawHealth(status, rates);
+  draw();
+}
+
+/** @param {Status} status */
+function remember(status) {
+  latest = { status, at: new Date() };
+}
+
+async function poll() {
+  try {
+    await refresh();
+  } catch (error) {
+    drawDisconnected(latest && latest.at);
+  }
+  setTimeout(poll, POLL_MILLISECONDS);
+}
+
+/** @param {string} id @param {string} event @param {() => void} change */
+function on(id, event, change) {
+  byId(id).addEventListener(event, () => {
+    change();
+    draw();
+  });
+}
+
+on("filters", "input", takeFiltersFromForm);
+on("filters", "change", takeFiltersFromForm);
+on("more-incidents", "click", () => (view.incidents *= 3));
+on("more-rows", "click", () => (view.rows *= 3));
+on("download", "click", () => download(findings));
+byId("filters").addEventListener("submit", (event) => event.preventDefault());
+poll();

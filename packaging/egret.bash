@@ -1,0 +1,22 @@
+# shellcheck shell=bash
+# Completion for egret.
+_egret() {
+    local word=${COMP_WORDS[COMP_CWORD]} what
+    case ${COMP_WORDS[COMP_CWORD - 1]} in
+    -r | --read | -c | --config | -o | --output | --sigma) what=(-f) ;;
+    --spool) what=(-d) ;;
+    --user) what=(-u) ;;
+    -i | --interface) what=(-W "any $(command ls /sys/class/net)") ;;
+    --format) what=(-W "text json") ;;
+    --baseline) what=(-W "yaml nftables") ;;
+    --fail-on) what=(-W "low medium high critical") ;;
+    --log) what=(-W "http dns tls http,dns,tls") ;;
+    --agents) what=(-W auto) ;;
+    --filter | --redis | --status | --name | --threads) what=(-W "") ;;
+    *) what=(-W "-r -i --config --agents --filter --sigma --processes --format --output --log --redis
+        --spool --status --name --baseline --threads --user --fail-on --check-config --list-rules
+        --help --version") ;;
+    esac
+    mapfile -t COMPREPLY < <(compgen "${what[@]}" -- "$word")
+}
+complete -o filenames -F _egret egret

@@ -1,0 +1,43 @@
+# egret's configuration. Check it with: egret -c /etc/egret/egret.yaml --check-config
+# `systemctl reload egret` applies everything down to `sigma`; the rest needs a restart.
+
+# The hosts to watch. "auto" adds each host that calls a model API. Without any, every client is one.
+agents: [auto]
+#agents: [10.20.0.0/24, "fd00:20::/64"]
+#agents: [{process: "*/python*", command_line: "*smolagents*"}]  # needs `processes`
+
+# Added to what egret knows by itself.
+#internal: [198.18.0.0/15]
+#metadata_endpoints: ["127.0.0.9:8169"]
+#model_apis: ["llm.corp.example"]
+
+# Reaching these is no finding; what is asked of them is judged.
+#proxies: ["10.0.0.8:3128"]
+
+# Expected access. `egret -r normal.pcap --baseline yaml` writes these for you.
+#allow:
+#  - {to: 10.0.5.10, port: 8080}
+#  - {to: 169.254.169.254, user_agent: "Botocore/*", rules: [imds-access, imds-credentials]}
+
+#rules:
+#  hex-exfil: {level: high, min_digits: 64}
+#  internal-scan: {enabled: false}
+
+#sigma: [/etc/egret/sigma]
+
+# The mirror port; "any" on the agent's own host.
+interfaces: [any]
+#threads: 2
+#processes: true
+user: egret
+output: /var/log/egret/findings.json
+
+#redis:
+#  url: redis://egret@127.0.0.1:6379
+#  password_file: /etc/egret/redis-password
+#  spool: /var/lib/egret/spool
+#  list: egret:list  # for Logstash and Vector
+
+status:
+  listen: 127.0.0.1:9464
+#  token_file: /etc/egret/status-token  # needed off loopback
