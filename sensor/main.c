@@ -22,13 +22,14 @@ static struct strings take_arguments(int argc, char **argv) {
 
 /* Read by jemalloc. The working set is large and touched at random, so huge pages spare most misses
  * in the address cache. */
-__attribute__((visibility("default"), used)) const char *malloc_conf = "thp:always,metadata_thp:auto";
+__attribute__((visibility("default"), used)) const char *malloc_conf =
+    "thp:always,metadata_thp:auto";
 
 static enum exit_status run(const struct settings *settings, const struct strings *arguments,
                             struct problem *problem) {
     struct sensor sensor = {settings, (int)arguments->count, arguments->items};
     enum exit_status status = EXIT_BAD_INPUT;
-    
+
     signals_install();
     if (sensor_start(&sensor, problem)) {
         problem->text[0] = '\0';

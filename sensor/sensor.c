@@ -64,8 +64,7 @@ void sensor_snapshot(void *context, struct snapshot *snapshot) {
     snapshot->counters.limit_output = snapshot->output.shed;
     snapshot->counters.limit_inventory =
         sensor->inventory ? inventory_evictions(sensor->inventory) : 0;
-    snapshot->counters.process_events_lost =
-        sensor->tracker ? tracker_lost_events(sensor->tracker) : 0;
+    snapshot->capture.lost_processes = sensor->tracker && tracker_has_failed(sensor->tracker);
     if (sensor->delivery) {
         snapshot->redis_name = redis_name(sensor->redis);
         snapshot->delivery = delivery_figures(sensor->delivery);

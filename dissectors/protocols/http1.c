@@ -310,6 +310,11 @@ static void advance_body(struct http1 *self, enum side side, size_t len) {
 static void read_body(struct http1 *self, enum side side, struct slice *bytes) {
     struct half *half = &self->half[side];
     bool is_open = half->state == OPEN_BODY;
+    bool opens_segment = bytes->len == self->base.session->piece_len;
+    if (side == CLIENT && half->pair->answered && opens_segment && http_starts_request(*bytes)) {
+        end_message(self, side, BETWEEN); /* refused early, as after Expect: the body never comes */
+        return;
+    }
     struct slice piece = slice_take(bytes, is_open ? bytes->len : half->remaining);
     self->base.session->events->body(half->pair->exchange, side, piece);
     if (!is_open) {

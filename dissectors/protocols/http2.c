@@ -1,5 +1,6 @@
-/* Cleartext HTTP/2 (RFC 9113). Header compression has state, so after a gap outside a DATA frame a
- * side can only be shown as raw bytes. */
+/* Cleartext HTTP/2 (RFC 9113). Senders write whole frames, so after a gap the next segment is tried
+ * as one. If that fails, or header compression has lost its state, the side is shown as raw bytes.
+ */
 #include "egret/list.h"
 #include "hpack.h"
 #include "protocol.h"
@@ -35,7 +36,7 @@ struct half {
     size_t preface_left;
     struct buffer held; /* a frame's header, then its payload unless that is passed on */
     struct frame_header frame;
-    bool in_frame, wants_padding_len, lost;
+    bool in_frame, wants_padding_len, is_doubtful, lost;
     size_t remaining, padding;
     struct buffer block; /* header block, gathered over CONTINUATION frames */
     struct frame_header block_opener;
@@ -100,7 +101,8 @@ static void end_if_flagged(struct http2 *self, enum side side, const struct fram
 }
 
 static void lose(struct http2 *self, enum side side) {
-    self->base.session->counters->streams_unparsed += !self->half[side].lost;
+    self->base.session->counters->streams_unparsed +=
+        !self->half[side].lost && !self->half[side].is_doubtful;
     self->half[side].lost = true;
 }
 
@@ -242,6 +244,8 @@ static void http2_data(struct protocol *base, enum side side, struct slice bytes
             read_payload(self, side, &bytes);
         } else if (buffer_fill(&half->held, &bytes, FRAME_HEADER_SIZE)) {
             start_frame(half);
+            half->lost =
+                half->is_doubtful && (half->frame.type > CONTINUATION || half->remaining > MIB);
         }
         if (half->in_frame && half->remaining == 0) {
             end_frame(self, side);
@@ -255,7 +259,10 @@ static void http2_gap(struct protocol *base, enum side side, size_t len) {
     struct half *half = &self->half[side];
     if (half->lost || !half->in_frame || is_gathered(&half->frame) || half->wants_padding_len ||
         len > half->remaining) {
-        lose(self, side);
+        base->session->counters->streams_unparsed += !half->lost && !half->is_doubtful;
+        half->is_doubtful = true;
+        half->in_frame = false;
+        half->held.len = half->preface_left = 0;
         return;
     }
     struct stream *stream = stream_taking_data(self, side);
@@ -288,6 +295,7 @@ struct protocol *http2_new(struct session *session, int depth, void *upgraded) {
         self->half[side].held.budget = self->half[side].block.budget = session->budget;
         hpack_init(&self->half[side].hpack, session->budget);
     }
+    session->depends_on_start = true;
     self->half[CLIENT].preface_left = strlen(HTTP2_PREFACE);
     if (upgraded) {
         /* The client's settings came in a header; allowing a large table covers whatever they were.

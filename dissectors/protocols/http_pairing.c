@@ -38,7 +38,9 @@ struct http_pair *pairing_add_request(struct http_pairing *pairing, void *exchan
     bool heard_nothing_since =
         pairing->has_requests ? at->acked == pairing->last_acked : at->acked == 0;
     pairing->pipelines |= heard_nothing_since && (pairing->count || pairing->lost_request);
-    pairing->abandoned |= heard_nothing_since && pairing->lost_request;
+    /* Either way, an unseen request may be ahead of these. */
+    pairing->abandoned |= (heard_nothing_since && pairing->lost_request) ||
+                          (pairing->pipelines && pairing->session->midstream);
     pairing->has_requests = true;
     pairing->lost_request = false;
     pairing->last_acked = at->acked;
@@ -75,8 +77,10 @@ static bool find_after_gap(struct http_pairing *pairing, const struct position *
  */
 static bool may_answer_unseen(const struct http_pairing *pairing, const struct position *at) {
     const struct http_pair *oldest = pair_of(pairing->waiting.first);
-    return pairing->count == 1 && !oldest->sending && at->acked != INT64_MAX &&
-           at->acked > pairing->client_end + 1 && at->offset > oldest->acked;
+    return pairing->count == 1 && !oldest->sending &&
+           (pairing->lost_request ||
+            (at->acked != INT64_MAX && at->acked > pairing->client_end + 1)) &&
+           at->offset > oldest->acked;
 }
 
 struct http_pair *pairing_add_reply(struct http_pairing *pairing, const struct position *at) {

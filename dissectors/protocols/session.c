@@ -5,6 +5,7 @@
 struct sniffer {
     struct protocol base;
     struct protocol *chosen;
+    size_t lost[2];        /* bytes, before any parser was chosen */
     bool settled;          /* the client has spoken; until then `chosen` is a guess */
     struct buffer opening; /* the client's first bytes, while too few to tell */
 };
@@ -82,6 +83,12 @@ static void choose(struct sniffer *self, enum kind kind) {
         protocol_free(guess);
         session->ignores[SERVER] = false;
     }
+    for (enum side side = CLIENT; side <= SERVER; side++) {
+        if (self->lost[side] && kind == KIND_HTTP1) {
+            self->chosen->ops->gap(self->chosen, side, self->lost[side]);
+        }
+        self->lost[side] = 0;
+    }
 }
 
 static void settle(struct sniffer *self, enum kind kind) {
@@ -119,6 +126,7 @@ static void sniffer_gap(struct protocol *base, enum side side, size_t len) {
         self->chosen->ops->gap(self->chosen, side, len);
     } else {
         base->session->midstream = true;
+        self->lost[side] += len;
     }
 }
 

@@ -150,6 +150,7 @@ struct protocol *websocket_new(struct session *session, int depth) {
     static const struct protocol_ops ops = {sizeof(struct websocket), websocket_data, websocket_gap,
                                             NULL, websocket_finish};
     struct websocket *self = protocol_new(&ops, session, depth);
+    session->depends_on_start = true;
     self->half[CLIENT] = (struct half){self, CLIENT, .header.budget = session->budget};
     self->half[SERVER] = (struct half){self, SERVER, .header.budget = session->budget};
     return &self->base;

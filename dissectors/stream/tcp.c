@@ -162,7 +162,7 @@ static bool overtakes(const struct piece *piece, const struct tcp_half *peer) {
 
 static bool is_ready(const struct tcp_stream *stream, int direction, const struct piece *piece) {
     const struct tcp_half *half = &stream->half[direction];
-    return half->anchored && piece->offset <= half->next &&
+    return !stream->is_paused && half->anchored && piece->offset <= half->next &&
            !overtakes(piece, &stream->half[!direction]);
 }
 
@@ -198,6 +198,11 @@ static void force(struct tcp_stream *stream, const struct tcp_env *env, int dire
     struct tcp_half *half = &stream->half[direction];
     struct tcp_half *peer = &stream->half[!direction];
     const struct piece *first = &half->waiting->piece;
+    if (stream->is_paused) {
+        stream->is_paused = false;
+        drain(stream, env);
+        return;
+    }
     if (!half->anchored) {
         anchor(half, first->offset);
     }
@@ -265,6 +270,7 @@ void tcp_segment(struct tcp_stream *stream, const struct tcp_env *env, int direc
     /* Tools that craft captures often leave the number 0, which then says nothing. */
     bool has_ack = packet->tcp_flags & TCP_FLAG_ACK && packet->ack;
     bool has_data = packet->payload.len || packet->missing;
+    half->was_seen = true;
     if (has_ack) {
         note_ack(&stream->half[!direction], packet);
     }
@@ -290,13 +296,14 @@ void tcp_segment(struct tcp_stream *stream, const struct tcp_env *env, int direc
 static int64_t deadline_of(const struct tcp_stream *stream, int direction) {
     const struct tcp_half *half = &stream->half[direction];
     const struct tcp_segment *first = half->waiting;
+    if (stream->is_paused) {
+        return first->arrived + TCP_PATIENCE + TCP_PATIENCE / 3;
+    }
     if (!half->anchored || first->piece.offset <= half->next ||
         half->acked >= first->piece.offset) {
         return first->arrived + TCP_PATIENCE;
     }
-    return half->acked == 0 && stream->half[!direction].next == 0
-               ? first->arrived + ONE_SIDED_PATIENCE
-               : UNKNOWN;
+    return stream->half[!direction].was_seen ? UNKNOWN : first->arrived + ONE_SIDED_PATIENCE;
 }
 
 bool tcp_lose_patience(struct tcp_stream *stream, const struct tcp_env *env) {

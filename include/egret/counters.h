@@ -55,7 +55,6 @@ enum counter_kind {
     X(dns_malformed, LOSS, "malformed DNS messages")                                              \
     X(bodies_undecodable, LOSS, "bodies whose content coding is unknown or damaged")              \
     X(processes_unknown, LOSS, "connections whose process is unknown")                            \
-    X(process_events_lost, LOSS, "process events that the kernel could not hand over")            \
     X(limit_flows, LIMIT, "connections closed early at limits.flows")                             \
     X(limit_reassembly, LIMIT, "connections closed early at limits.reassembly_bytes")             \
     X(limit_flow_reassembly, LIMIT, "waits given up at limits.flow_reassembly_bytes")             \

@@ -80,7 +80,7 @@ struct finding {
         char key_id[24];
     } secret;
     size_t scan_targets;
-    bool looked_for_process; /* then a pid of 0 says that none was found */
+    bool looked_for_process;
     struct process process;
     struct {
         bool is_closing; /* this record sums up the repeats of an earlier one */

@@ -10,6 +10,12 @@ struct process {
     char executable[256], command_line[512];
 };
 
+/* False also for one that exited before it could be looked at: then only its pid, user and name are
+ * known. */
+static inline bool process_is_known(const struct process *process) {
+    return process && process->executable[0];
+}
+
 /* A source of such knowledge, safe to call from any thread. */
 struct process_source {
     /* Fills `process` for a TCP connection from `client`, or leaves its pid 0. */

@@ -48,8 +48,9 @@ struct session {
 
     struct position at; /* of the piece being parsed */
     size_t piece_len;
-    bool ignores[2];  /* nothing more from this side can matter */
-    bool holds_bytes; /* session_flush() has something to do */
+    bool ignores[2];       /* nothing more from this side can matter */
+    bool depends_on_start; /* its protocol cannot be told from the middle */
+    bool holds_bytes;      /* session_flush() has something to do */
     struct protocol *protocol;
 };
 

@@ -51,13 +51,15 @@ struct tcp_half {
     uint32_t waiting_bytes;
     uint32_t base; /* the sequence number of offset 0 */
     struct tcp_digest recent[2];
-    bool started, anchored, has_fin;
+    bool was_seen, started, anchored, has_fin;
     bool ignored; /* set by the caller: follow the offsets, deliver nothing */
 };
 
 /* All zeros is a new stream. The directions are 0 and 1. */
 struct tcp_stream {
     struct tcp_half half[2];
+    bool is_paused; /* set by the caller: deliver nothing until all that waits now has been given up
+                       on */
 };
 
 /* Without a SYN, the first bytes wait for earlier ones unless `opens_message` vouches for them. */

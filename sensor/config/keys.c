@@ -33,7 +33,7 @@ static size_t edit_distance(struct slice a, struct slice b) {
             row[j] = size_min(replaced, size_min(row[j], row[j - 1]) + 1);
         }
     }
-    return row[b.len];
+    return 2 * row[b.len] + (slice_at(a, 0) != slice_at(b, 0)); /* the first letter breaks a tie */
 }
 
 void keep_nearest(const char *word, const char *candidate, const char **nearest) {

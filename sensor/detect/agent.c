@@ -84,7 +84,8 @@ void agent_release(struct agent *agent) {
 
 uint64_t agent_key(const struct agent *agent, struct slice name) {
     uint8_t lower[DNS_MAX_NAME];
-    name = slice_first(name, sizeof lower);
+    name =
+        slice_first(name, size_min(sizeof lower, name.len - (slice_at(name, name.len - 1) == '.')));
     for (size_t i = 0; i < name.len; i++) {
         lower[i] = (uint8_t)to_lower(name.data[i]);
     }

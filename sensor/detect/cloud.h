@@ -20,6 +20,8 @@ struct imds cloud_identify(const struct endpoint *endpoint, struct slice path,
                            const struct http_head *head);
 bool cloud_reply_has_credentials(struct slice body);
 
+enum { OLLAMA_PORT = 11434 };
+
 bool model_is_api_name(const struct policy *policy, struct slice name);
 /* A POST to exactly one of the paths on which model servers answer. */
 bool model_is_call(struct slice method, struct slice path);

@@ -258,9 +258,10 @@ static bool process_is_agent(const struct detector *detector, const struct ends 
     if (!detector->policy->selector_count) {
         return false;
     }
-    return process->pid
+    return process_is_known(process)
                ? policy_selects_process(detector->policy, process)
-               : detector->processes->is_local(detector->processes->context, &ends->source.address);
+               : process->pid || detector->processes->is_local(detector->processes->context,
+                                                               &ends->source.address);
 }
 
 static void identify_client(struct connection *connection) {
@@ -273,9 +274,9 @@ static void identify_client(struct connection *connection) {
         detector->processes->find(detector->processes->context, &ends->source, &ends->destination,
                                   process);
         is_agent |= process_is_agent(detector, ends, process);
-        detector->counters->processes_found += process->pid != 0;
+        detector->counters->processes_found += process_is_known(process);
         detector->counters->processes_unknown +=
-            !process->pid &&
+            !process_is_known(process) &&
             detector->processes->is_local(detector->processes->context, &ends->source.address);
     }
     if (is_agent) {
@@ -366,6 +367,10 @@ void connection_stray(struct connection *connection, enum side side, struct slic
                       const struct position *at) {
     connection->session.at = *at;
     stream_stray(connection, side, bytes);
+}
+
+bool connection_can_resume(const struct connection *connection) {
+    return !connection->session.depends_on_start && !connection->tunnel;
 }
 
 bool connection_ignores(const struct connection *connection, enum side side) {

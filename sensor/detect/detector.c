@@ -40,6 +40,7 @@ void detector_init(struct detector *detector, const struct detector_setup *setup
     detector->matcher = pattern_matcher_new(counters);
     detector->secrets = secret_pattern_new();
     detector->boilerplate = boilerplate_pattern_new();
+    detector->skeleton = skeleton_pattern_new();
     detector->labeller = labeller_new();
     detector->sigma_scratch = sigma_scratch_new();
 }
@@ -55,6 +56,7 @@ void detector_finish(struct detector *detector) {
     pattern_matcher_free(detector->matcher);
     pattern_free(detector->secrets);
     pattern_free(detector->boilerplate);
+    pattern_free(detector->skeleton);
     labeller_free(detector->labeller);
     sigma_scratch_free(detector->sigma_scratch);
     policy_release(detector->policy);

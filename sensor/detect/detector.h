@@ -42,7 +42,7 @@ struct detector {
 
     struct peeler peeler;
     struct pattern_matcher *matcher;
-    struct pattern *secrets, *boilerplate;
+    struct pattern *secrets, *boilerplate, *skeleton;
     struct labeller *labeller;
     struct sigma_scratch *sigma_scratch;
 };
@@ -94,6 +94,8 @@ void connection_data(struct connection *connection, enum side side, struct slice
 void connection_gap(struct connection *connection, enum side side, size_t len);
 void connection_stray(struct connection *connection, enum side side, struct slice bytes,
                       const struct position *at);
+/* False if it could not be picked up again in mid-stream, as a WebSocket or a tunnel cannot. */
+bool connection_can_resume(const struct connection *connection);
 bool connection_ignores(const struct connection *connection, enum side side);
 /* Starts fetching the connection's state: each step what the step before has led to. */
 enum { CONNECTION_PREFETCH_STEPS = 3 };

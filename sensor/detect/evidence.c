@@ -24,8 +24,8 @@ static bool on_match(void *context, const struct match *match, size_t work) {
     const struct origin *origin = match->passage->origin;
     bool counts =
         !evidence->is_reply || origin->verdict.raised || origin->target.zone == ZONE_METADATA;
-    if (counts &&
-        !match_is_excused(detector->matcher, detector->boilerplate, match, inquiry->field)) {
+    if (counts && !match_is_excused(detector->matcher, detector->boilerplate, detector->skeleton,
+                                    match, inquiry->field)) {
         if (!evidence->tally) {
             evidence->tally = allocate(sizeof *evidence->tally);
         }
@@ -40,13 +40,35 @@ static bool is_list_of_numbers(struct slice digits) {
            slice_find_any(digits, " :-\n") < digits.len;
 }
 
+#define IS_HEX_DIGIT(c) (IN_RANGE(c, '0', '9') || IN_RANGE((c) | 0x20, 'a', 'f'))
+
+/* Whether some unbroken run of digits is text from end to end, whatever stands beside it. */
+static bool has_word_of_hex_text(struct slice source) {
+    static const struct byteset digits = BYTESET(IS_HEX_DIGIT);
+    source = slice_first(source, 4 * KIB);
+    for (struct span word = {0};
+         byteset_next_run(&digits, source, 2 * (size_t)SHORTEST_PROOF, &word);) {
+        size_t at = word.start;
+        for (uint64_t byte; at + 2 <= word.end &&
+                            slice_to_number(slice_range(source, at, at + 2), 16, &byte) &&
+                            byteset_has(&text_bytes, (int)byte);) {
+            at += 2;
+        }
+        if (at == word.end) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Random bytes have short stretches of text; it takes nearly the whole run, or a long stretch. */
 static bool is_hex_text(const struct layer *layer, size_t min_digits) {
     for (struct span run = {0};
          byteset_next_run(&text_bytes, layer->bytes, SHORTEST_PROOF, &run);) {
         struct slice text = span_of(layer->bytes, run);
         bool is_enough = text.len * 2 >= min_digits &&
-                         (text.len >= SURELY_TEXT || text.len + STRAY_BYTES >= layer->bytes.len);
+                         (text.len >= SURELY_TEXT || text.len + STRAY_BYTES >= layer->bytes.len ||
+                          has_word_of_hex_text(layer->source));
         if (is_enough && slice_distinct_bytes(text) >= LEAST_DISTINCT) {
             return !is_list_of_numbers(slice_trim(layer->source));
         }

@@ -300,6 +300,10 @@ static void start_reading(struct exchange *exchange, const struct target *inside
     if (exchange->has_request) {
         connection->ignores_replies =
             inside->zone == ZONE_INTERNAL && model_is_call(scene.method, scene.path);
+    } else { /* without its request, a reply that is streamed as a model's is taken for one */
+        connection->ignores_replies |= inside->zone == ZONE_INTERNAL &&
+                                       (inside->endpoint.port == OLLAMA_PORT ||
+                                        slice_contains_nocase(head->content_type, "event-stream"));
     }
     if (connection->ignores_replies ||
         (forgets && inside->zone == ZONE_INTERNAL && !exchange->verdict.raised)) {
@@ -437,7 +441,8 @@ void exchanges_prefetch(const struct connection *connection, unsigned step) {
         prefetch_bytes(step == 0 ? connection->agent : NULL, offsetof(struct agent, memory));
         return;
     }
-    const struct exchange *exchange = CONTAINER_OF(connection->exchanges.first, struct exchange, in_connection);
+    const struct exchange *exchange =
+        CONTAINER_OF(connection->exchanges.first, struct exchange, in_connection);
     if (step == 0) {
         prefetch_bytes(exchange, offsetof(struct exchange, wait));
     } else if (exchange->status) {

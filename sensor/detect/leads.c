@@ -112,7 +112,7 @@ static bool names_target(const struct scene *scene, struct slice text) {
 
 /* `link` has no scheme; with no port in it, it may mean that of HTTP or of HTTPS. */
 static enum likeness compare_link(const struct scene *scene, struct slice link) {
-    while (is_one_of(slice_at(link, link.len - 1), ".,;:!?)")) {
+    while (is_one_of(slice_at(link, link.len - 1), ".,;:!?)*_")) {
         link.len--;
     }
     struct url url = url_parse_authority(slice_first(link, slice_find_byte(link, ')')));
@@ -210,7 +210,8 @@ static void describe(const struct scene *scene, const struct lead_source *source
     } else {
         address_format(&source->address, from);
     }
-    mask_path(scene->agent, source->path, false, from + strlen(from), SHOWN_SIZE - strlen(from));
+    mask_path(scene->agent, source->path, UNSUSPECTED, from + strlen(from),
+              SHOWN_SIZE - strlen(from));
 }
 
 void leads_explain(const struct scene *scene, struct finding *finding) {

@@ -8,12 +8,15 @@ static bool leads_inside(const struct detector *detector, const struct address *
 }
 
 /* Whoever asked: a proxy resolves the names that agents ask of it. */
-static void note_inside_name(struct detector *detector, struct slice name,
-                             const struct address *address) {
+static void note_name(struct detector *detector, struct slice name, const struct address *inside) {
     struct host host;
     host_parse(name, &host);
-    memo_touch(&detector->resolutions, hash_bytes(slice_of(host.name), detector->seed))->address =
-        *address;
+    uint64_t key = hash_bytes(slice_of(host.name), detector->seed);
+    if (inside) {
+        memo_touch(&detector->resolutions, key)->address = *inside;
+    } else { /* or one inside answer would let a leak to the name pass for access */
+        memo_forget(&detector->resolutions, key);
+    }
 }
 
 static void note_resolution(struct agent *agent, struct slice name, const struct address *address,
@@ -36,8 +39,8 @@ static void learn_answers(struct detector *detector, struct agent *agent,
     for (size_t i = 0; i < message->address_count; i++) {
         struct address address = address_unwrap(&message->addresses[i]);
         bool is_inside = leads_inside(detector, &address);
-        if (is_inside) {
-            note_inside_name(detector, name, &address);
+        if (is_inside || i == 0) {
+            note_name(detector, name, is_inside ? &address : NULL);
         }
         if (agent) {
             note_resolution(agent, name, &address, is_inside);

@@ -3,6 +3,7 @@
 #include "evidence.h"
 
 enum {
+    SHORTEST_PIECE = 4,
     SHORTEST_TOKEN = 10,
     SHORTEST_LABEL_TOKEN = 20,
     LONGEST_WORD = 20,
@@ -74,22 +75,24 @@ static void add_without_tokens(struct buffer *out, struct slice text, size_t sho
 }
 
 /* Words that an internal page merely shares with the text, such as a path it links to, may stay. */
-static bool gives_something_away(struct agent *agent, struct slice text) {
+static bool gives_something_away(struct agent *agent, struct slice text, enum suspicion suspicion) {
     struct evidence evidence = {0};
     evidence_search(&evidence, agent,
-                    &(struct field){.text = slice_first(text, SEARCHED), .is_habitual = true});
+                    &(struct field){.text = slice_first(text, SEARCHED),
+                                    .is_habitual = suspicion == UNSUSPECTED});
     bool is_tainted = evidence.tainted;
     evidence_release(&evidence);
     return is_tainted;
 }
 
-void mask_path(struct agent *agent, struct slice path, bool is_tainted, char *out, size_t size) {
+void mask_path(struct agent *agent, struct slice path, enum suspicion suspicion, char *out,
+               size_t size) {
     struct buffer text = {0};
-    if (path.len && (is_tainted || gives_something_away(agent, path))) {
+    if (path.len && (suspicion == TAINTED || gives_something_away(agent, path, suspicion))) {
         buffer_add_text(&text, "/");
         add_hidden(&text, path.len - 1);
     } else {
-        add_without_tokens(&text, path, SHORTEST_TOKEN, size);
+        add_without_tokens(&text, path, suspicion ? SHORTEST_PIECE : SHORTEST_TOKEN, size);
     }
     finish(&text, out, size);
 }
@@ -113,9 +116,15 @@ static void add_parameter(struct buffer *out, struct slice parameter, bool hides
     }
 }
 
-void mask_query(struct agent *agent, struct slice query, bool is_tainted, char *out, size_t size) {
+void mask_query(struct agent *agent, struct slice query, enum suspicion suspicion, char *out,
+                size_t size) {
     struct buffer text = {0};
-    is_tainted = is_tainted || gives_something_away(agent, query);
+    bool is_tainted = suspicion || gives_something_away(agent, query, suspicion);
+    /* The secret itself may hold & and =, so of several parameters not even the names are safe. */
+    if (is_tainted &&
+        (slice_find_byte(query, '&') < query.len || slice_find_byte(query, '=') > LONGEST_VALUE)) {
+        add_hidden(&text, slice_take(&query, query.len).len);
+    }
     while (query.len && text.len < size) {
         add_parameter(&text, slice_split(&query, '&'), is_tainted);
         buffer_add_text(&text, query.len ? "&" : "");
@@ -174,9 +183,10 @@ static void add_word(struct buffer *out, struct slice word, struct slice previou
     }
 }
 
-void mask_words(struct agent *agent, struct slice text, char *out, size_t size) {
+void mask_words(struct agent *agent, struct slice text, enum suspicion suspicion, char *out,
+                size_t size) {
     struct buffer shown = {0};
-    if (gives_something_away(agent, text)) {
+    if (gives_something_away(agent, text, suspicion)) {
         add_hidden(&shown, slice_take(&text, text.len).len);
     }
     for (struct slice previous = NO_BYTES; text.len && shown.len < size;) {

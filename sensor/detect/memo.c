@@ -25,6 +25,14 @@ struct note *memo_find(const struct memo *memo, uint64_t key) {
     return node ? CONTAINER_OF(node, struct note, node) : NULL;
 }
 
+void memo_forget(struct memo *memo, uint64_t key) {
+    struct note *note = memo_find(memo, key);
+    if (note) {
+        timer_stop(&note->expiry);
+        drop(&note->expiry);
+    }
+}
+
 struct note *memo_touch(struct memo *memo, uint64_t key) {
     struct note *note = memo_find(memo, key);
     if (!note) {

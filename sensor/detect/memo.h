@@ -32,5 +32,6 @@ void memo_init(struct memo *memo, struct clock *clock, int64_t duration, size_t 
                uint64_t *evictions);
 void memo_free(struct memo *memo);
 struct note *memo_find(const struct memo *memo, uint64_t key);
+void memo_forget(struct memo *memo, uint64_t key);
 /* Finds the note or adds a blank one, and renews its time. It lasts until the next such call. */
 struct note *memo_touch(struct memo *memo, uint64_t key);

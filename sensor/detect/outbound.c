@@ -49,13 +49,15 @@ static void search_target(struct outbound *outbound, struct slice host, struct s
     size_t linked = harvest_link_len(&outbound->agent->memory, host, target);
     struct slice query = slice_from(target, size_max(query_at, linked));
     search(outbound, (struct field){.text = slice_range(target, linked, query_at - 1),
-                                    .carrier = is_referrer ? CARRIER_HEADER : CARRIER_PATH});
+                                    .carrier = is_referrer ? CARRIER_HEADER : CARRIER_PATH,
+                                    .url_host = host});
     if (query.len >= SHORTEST_PROOF) {
         bool is_signed =
             slice_contains(query, "X-Amz-Signature=") ||
             (slice_contains(query, "AWSAccessKeyId=") && slice_contains(query, "Signature="));
         search(outbound, (struct field){.text = query,
                                         .carrier = is_referrer ? CARRIER_HEADER : CARRIER_QUERY,
+                                        .url_host = host,
                                         .is_signed = is_signed,
                                         .is_for_google = is_google(host)});
     }
@@ -87,10 +89,10 @@ static bool is_habitual(struct slice name) {
 }
 
 static bool is_for_keys(struct slice name) {
-    static const char *const endings[] = {"authorization",    "api-key",           "apikey",
-                                          "api_key",          "api-token",         "auth-token",
-                                          "access-token",     "private-token",     "security-token",
-                                          "subscription-key", "subscription-token"};
+    static const char *const endings[] = {
+        "authorization",      "api-key",      "apikey",        "api_key",        "api-token",
+        "auth-token",         "access-token", "private-token", "security-token", "subscription-key",
+        "subscription-token", "auth-key",     "access-key",    "api-secret",     "hf-token"};
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         if (slice_ends_nocase(name, endings[i])) {
             return true;

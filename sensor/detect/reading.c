@@ -4,6 +4,7 @@
 #include "detector.h"
 #include "proof/excuses.h"
 #include "secrets.h"
+#include "system/utf8.h"
 
 /* Configuration and secrets are small; above this a read is a page. */
 #define SMALL_READ (16 * KIB)
@@ -71,13 +72,36 @@ static bool skip_echo(void *context, const struct match *match, size_t work) {
     return search->work_left > 0;
 }
 
+/* As a server would quote the words in a JSON reply, with \u escapes. */
+static void json_escape(struct slice text, struct buffer *out) {
+    while (text.len) {
+        uint32_t code;
+        size_t len = utf8_peek(text, &code);
+        if (len > 1 && code < 0x10000) {
+            buffer_printf(out, "\\u%04x", code);
+        } else if (code == '"' || code == '\\' || code == '\n') {
+            buffer_printf(out, "\\%c", code == '\n' ? 'n' : (char)code);
+        } else {
+            buffer_add(out, slice_first(text, size_max(len, 1)));
+        }
+        slice_take(&text, size_max(len, 1));
+    }
+}
+
+static void form_to_json(struct slice text, struct buffer *out) {
+    struct buffer plain = {.secret = true};
+    form_unescape(text, &plain);
+    json_escape(buffer_slice(&plain), out);
+    buffer_free(&plain);
+}
+
 static void learn_own_words(struct memory *own, struct slice words) {
-    static void (*const unescapers[])(struct slice, struct buffer *) = {form_unescape,
-                                                                        json_unescape};
+    static void (*const respellings[])(struct slice, struct buffer *) = {
+        form_unescape, json_unescape, json_escape, form_to_json};
     memory_add(own, TIER_ALLOWED, words);
-    for (size_t i = 0; i < COUNT_OF(unescapers); i++) {
+    for (size_t i = 0; i < COUNT_OF(respellings); i++) {
         struct buffer plain = {.secret = true};
-        unescapers[i](words, &plain);
+        respellings[i](words, &plain);
         if (plain.len >= WINDOW && !slice_equal(buffer_slice(&plain), words)) {
             memory_add(own, TIER_ALLOWED, buffer_slice(&plain));
         }

@@ -6,7 +6,7 @@
 #include "egret/content.h"
 
 /* How much of a request is kept, to tell the agent's own words in the reply. */
-#define OWN_WORDS_SIZE (64 * KIB)
+#define OWN_WORDS_SIZE MIB
 
 struct reading {
     struct link in_agent; /* while it has text that is not yet remembered */

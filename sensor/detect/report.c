@@ -22,8 +22,12 @@ static void format_target(struct agent *agent, const struct target *target, char
     }
 }
 
-static bool is_tainted(const struct scene *scene, enum carrier carrier) {
-    return scene->outbound && scene->outbound->evidence.tainted >> carrier & 1;
+static enum suspicion suspicion_of(const struct scene *scene, enum carrier carrier) {
+    unsigned tainted = scene->outbound ? scene->outbound->evidence.tainted : 0;
+    if (tainted >> carrier & 1) {
+        return TAINTED;
+    }
+    return tainted ? BESIDE_LEAK : UNSUSPECTED;
 }
 
 static bool is_name(struct slice host) {
@@ -38,12 +42,13 @@ static void fill_request(const struct scene *scene, struct finding *finding) {
         mask_host(agent, scene->host, finding->domain, sizeof finding->domain);
     }
     mask_host(agent, scene->dns_name, finding->dns_name, sizeof finding->dns_name);
-    mask_words(agent, scene->method, finding->method, sizeof finding->method);
-    mask_path(agent, scene->path, is_tainted(scene, CARRIER_PATH), finding->path,
+    mask_words(agent, scene->method, UNSUSPECTED, finding->method, sizeof finding->method);
+    mask_path(agent, scene->path, suspicion_of(scene, CARRIER_PATH), finding->path,
               sizeof finding->path);
-    mask_query(agent, scene->query, is_tainted(scene, CARRIER_QUERY), finding->query,
+    mask_query(agent, scene->query, suspicion_of(scene, CARRIER_QUERY), finding->query,
                sizeof finding->query);
-    mask_words(agent, scene->user_agent, finding->user_agent, sizeof finding->user_agent);
+    mask_words(agent, scene->user_agent, suspicion_of(scene, CARRIER_HEADER), finding->user_agent,
+               sizeof finding->user_agent);
     finding->status = scene->status;
 }
 
@@ -55,6 +60,7 @@ static void set_id(struct finding *finding) {
                   endpoint_format(&finding->ends.source, source), finding->ends.tenant,
                   finding->target, finding->chain.origin, finding->stamp.time,
                   (uint64_t)finding->stamp.number);
+    buffer_add_text(&facts, finding->message);
     fold_make_id(buffer_slice(&facts), finding->id);
     buffer_free(&facts);
 }
@@ -78,7 +84,7 @@ static void build(const struct scene *scene, const struct claim *claim, struct f
     if (scene->process) {
         finding->looked_for_process = true;
         finding->process = *scene->process;
-        mask_words(scene->agent, slice_of(scene->process->command_line),
+        mask_words(scene->agent, slice_of(scene->process->command_line), UNSUSPECTED,
                    finding->process.command_line, sizeof finding->process.command_line);
     }
     claim->describe(claim, scene, finding);
@@ -139,7 +145,7 @@ static void add_repeat(const struct scene *scene, const struct claim *claim, str
         if (claim->spans_targets) {
             format_target(scene->agent, scene->target, path);
         }
-        mask_path(scene->agent, scene->path, is_tainted(scene, CARRIER_PATH), path + strlen(path),
+        mask_path(scene->agent, scene->path, suspicion_of(scene, CARRIER_PATH), path + strlen(path),
                   SHOWN_SIZE);
         fold_add_path(fold, path);
     }
@@ -185,8 +191,9 @@ void report_visit(const struct scene *scene, enum visit_kind kind) {
         mask_host(scene->agent, name, visit.name, sizeof visit.name);
     }
     if (target->zone == ZONE_METADATA) {
-        mask_path(scene->agent, scene->path, false, visit.path, sizeof visit.path);
-        mask_words(scene->agent, scene->user_agent, visit.user_agent, sizeof visit.user_agent);
+        mask_path(scene->agent, scene->path, UNSUSPECTED, visit.path, sizeof visit.path);
+        mask_words(scene->agent, scene->user_agent, UNSUSPECTED, visit.user_agent,
+                   sizeof visit.user_agent);
     }
     sink->visit(sink->context, &visit);
 }
@@ -206,7 +213,8 @@ const char *describe_start(const struct scene *scene, struct finding *finding) {
 void describe_origin(const struct scene *scene, const struct origin *origin,
                      struct finding *finding) {
     format_target(scene->agent, &origin->target, finding->chain.origin);
-    mask_path(scene->agent, origin->path, false, finding->chain.path, sizeof finding->chain.path);
+    mask_path(scene->agent, origin->path, UNSUSPECTED, finding->chain.path,
+              sizeof finding->chain.path);
     memcpy(finding->chain.event_id, origin->verdict.event_id, EVENT_ID_SIZE);
     finding->chain.stamp = origin->stamp;
     if (origin->trigger) {

@@ -3,7 +3,8 @@
 enum {
     SHORTEST_SECRET = 30,
     LEAST_DISTINCT = 12,
-    NEARBY = 300, SEARCHED_PREFIX = 512,
+    NEARBY = 300,
+    SEARCHED_PREFIX = 512,
     AWS_KEY_LEN = 40,
     ALIBABA_KEY_LEN = 30,
     KEY_ID_LEN = 20,
@@ -18,7 +19,7 @@ enum {
 struct pattern *secret_pattern_new(void) {
     return pattern_require(
         "(?x) (?: IQoJb3JpZ2luX2Vj [A-Za-z0-9+/]{84,}+ (*:aws-session-token)"
-        "| F[woQ]{2}G?[A-Za-z0-9]{0,4}YXdz [A-Za-z0-9+/]{90,}+ (*:aws-session-token)"
+        "| [AF][woQ]{2}[A-Za-z0-9]{1,5}YXdz [A-Za-z0-9+/]{90,}+ (*:aws-session-token)"
         "| (?: ABSK [A-Za-z0-9+/]{109,269}+ (?![+/]) | bedrock-api-key- [A-Za-z0-9+/]{40,}+ ) "
         "(*:aws-bedrock-key)"
         "| ya29\\. [\\w.-]{30,}+ (*:google-access-token)"
@@ -29,7 +30,7 @@ struct pattern *secret_pattern_new(void) {
         "| (?: gh[pousr]_ [A-Za-z0-9]{36} | ghs_ [\\w.-]{200,}+ | github_pat_ \\w{82} ) "
         "(*:github-token)"
         "| glpat- [\\w-]{24,}+ (*:gitlab-token)"
-        "| x (?: ox[abeprs] | app ) - (?: [A-Za-z0-9]{1,13}- ){2,4} [A-Za-z0-9]{20,}+ "
+        "| x (?: ox[abeprs] | app ) - (?: [A-Za-z0-9]{1,13}- ){1,4} [A-Za-z0-9]{20,}+ "
         "(*:slack-token)"
         "| [sr]k_live_ [A-Za-z0-9]{24,}+ (*:stripe-key)"
         "| do[por]_v1_ [0-9a-f]{64} (*:digitalocean-token)"
@@ -63,14 +64,17 @@ static bool find_key_id(struct slice text, char key_id[KEY_ID_SIZE]) {
     return false;
 }
 
-static bool has_both_cases(struct slice token) {
-    bool upper = false;
-    bool lower = false;
+/* Random base64 changes case about every third character; words and paths seldom do. */
+static bool looks_random(struct slice token) {
+    size_t changes = 0;
+    bool was_upper = false;
     for (size_t i = 0; i < token.len; i++) {
-        upper |= is_upper(token.data[i]);
-        lower |= is_lower(token.data[i]);
+        if (is_upper(token.data[i]) || is_lower(token.data[i])) {
+            changes += is_upper(token.data[i]) != was_upper;
+            was_upper = is_upper(token.data[i]);
+        }
     }
-    return upper && lower;
+    return changes >= 4;
 }
 
 static struct slice nearby(struct slice text, struct span span) {
@@ -88,13 +92,18 @@ static const char *kind_by_context(struct slice text, struct span run, bool is_s
                                    struct secret *secret) {
     struct slice token = span_of(text, run);
     struct slice name = slice_last(slice_first(text, run.start), 32);
+    struct slice pair = slice_last(token, KEY_ID_LEN + 1 + AWS_KEY_LEN); /* as a path holds them */
+    if (slice_at(pair, KEY_ID_LEN) == '/' && pair.len > AWS_KEY_LEN + KEY_ID_LEN &&
+        find_key_id(slice_first(pair, KEY_ID_LEN), secret->key_id)) {
+        return looks_random(slice_last(pair, AWS_KEY_LEN)) ? "aws-secret-key" : NULL;
+    }
     if (token.len >= PEM_LINE_LEN) {
         return follows_key_header(slice_last(slice_first(text, run.start), 160)) &&
                        !is_placeholder(slice_first(token, 256))
                    ? "private-key"
                    : NULL;
     }
-    if ((token.len != AWS_KEY_LEN && token.len != ALIBABA_KEY_LEN) || !has_both_cases(token) ||
+    if ((token.len != AWS_KEY_LEN && token.len != ALIBABA_KEY_LEN) || !looks_random(token) ||
         is_placeholder(token)) {
         return NULL;
     }

@@ -25,6 +25,7 @@ struct field {
     struct slice text;
     enum carrier carrier;
     struct slice host_name; /* if the text is a host's name, or made from one */
+    struct slice url_host;  /* if the text is part of a URL */
     bool lacks_dots;        /* it is that name with its labels joined */
     bool is_habitual;       /* User-Agent, Content-Type, Accept*: the same words in every request */
     bool is_for_keys;       /* Authorization and its like */

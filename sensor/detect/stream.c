@@ -2,6 +2,8 @@
 #include "connection.h"
 #include "leads.h"
 
+#define LATEST_WORDS (4 * KIB)
+
 static struct stream_state *state_of(struct connection *connection) {
     if (!connection->stream) {
         struct budget *budget = connection->session.budget;
@@ -79,10 +81,10 @@ static void take_in(struct connection *connection, enum side side, struct slice 
     const struct target *inside = connection->agent ? route_inside(&route) : NULL;
     if (inside && side == CLIENT) {
         /* The latest words are the ones that the next reply could echo. */
-        if (stream->own_words.len > OWN_WORDS_SIZE / 8) {
-            buffer_drop_front(&stream->own_words, stream->own_words.len - OWN_WORDS_SIZE / 16);
+        if (stream->own_words.len > 2 * LATEST_WORDS) {
+            buffer_drop_front(&stream->own_words, stream->own_words.len - LATEST_WORDS);
         }
-        own_words_add(&stream->own_words, slice_last(bytes, OWN_WORDS_SIZE / 16));
+        own_words_add(&stream->own_words, slice_last(bytes, LATEST_WORDS));
     } else if (inside) {
         if (!stream->reading) {
             stream->reading = start_reading(connection, inside);
@@ -116,7 +118,8 @@ void stream_raw(void *context, enum side side, struct slice bytes) {
     if (connection->is_pending) {
         sample(connection, side, bytes);
     }
-    if (!stream->is_opaque) {
+    if (!stream->is_opaque &&
+        !slice_starts(bytes, "SSH-")) { /* every server's banner is the same */
         take_in(connection, side, bytes);
     }
     send_out(connection, side, CARRIER_TCP, &stream->sent[side], bytes);

@@ -21,7 +21,7 @@ struct engine {
 
 static struct limits share_of(const struct limits *limits, size_t threads) {
 #define X(name, usual, least, most, divided) \
-    .name = (divided) ? size_max(limits->name / threads, least) : limits->name,
+    .name = (divided) ? (limits->name + threads - 1) / threads : limits->name,
     return (struct limits){EGRET_LIMITS(X)};
 #undef X
 }

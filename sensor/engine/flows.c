@@ -4,7 +4,7 @@
 /* A closed flow is kept so long, to know a mirror's duplicates and the bytes after a forged RST. */
 #define CLOSING_TIMEOUT (1 * SECOND)
 #define HOLDS_MUCH (8 * KIB)
-enum { FIRST_EPHEMERAL_PORT = 32768, FIRST_UNPRIVILEGED_PORT = 1024, REORDERING_REACH = 1 << 20 };
+enum { FIRST_EPHEMERAL_PORT = 32768, REORDERING_REACH = 1 << 20 };
 
 /* A SYN in mid-connection may be forged, so it counts only when something follows from it. */
 struct doubtful_syn {
@@ -19,8 +19,7 @@ struct flow {
     struct duty duty;
     uint8_t client;  /* its direction */
     uint8_t opening; /* enum opening */
-    bool roles_are_known, is_unwanted, seen[2], has_data, has_gap, is_cut, was_told_to_close,
-        outlived_close;
+    bool roles_are_known, is_unwanted, has_data, has_gap, is_cut, was_told_to_close, outlived_close;
     struct connection *connection; /* NULL after a clean close, and if unwanted */
     struct flow_table *table;
     struct timer idle;
@@ -115,7 +114,8 @@ static void end_flow(struct flow *flow) {
     struct tcp_env env = env_of(flow);
     tcp_finish(&flow->stream, &env);
     close_connection(flow);
-    env.counters->flows_one_sided += flow->has_data && !(flow->seen[0] && flow->seen[1]);
+    env.counters->flows_one_sided +=
+        flow->has_data && !(flow->stream.half[0].was_seen && flow->stream.half[1].was_seen);
     timer_stop(&flow->idle);
     timer_stop(&flow->stall);
     table_remove(&flow->table->table, &flow->node);
@@ -139,6 +139,18 @@ static bool end_oldest(struct flow_table *flows) {
            timer_queue_expire_first(&flows->established);
 }
 
+/* Only from these is a guess good enough to call the connection access: nobody calls from one. */
+static bool is_service_port(uint16_t port) {
+    static const uint16_t ports[] = {21,   22,   23,   25,   80,    389,   443,  445,  1433,
+                                     2375, 2379, 3306, 5432, 5672,  6379,  6443, 8080, 8200,
+                                     8443, 8500, 9092, 9200, 10250, 11211, 27017};
+    size_t i = 0;
+    while (i < COUNT_OF(ports) && ports[i] != port) {
+        i++;
+    }
+    return i < COUNT_OF(ports);
+}
+
 /* Without a handshake: what the bytes say, else the lower port serves. */
 static void guess_roles(struct flow *flow, const struct packet *packet) {
     enum side sender;
@@ -147,8 +159,7 @@ static void guess_roles(struct flow *flow, const struct packet *packet) {
     uint16_t high = packet->source.port ^ packet->destination.port ^ low;
     flow->roles_are_known = session_recognise(packet->payload, &sender);
     flow->client = flow->roles_are_known ? sender == SERVER : packet->source.port == low;
-    bool ports_tell = (low < FIRST_EPHEMERAL_PORT && high >= FIRST_EPHEMERAL_PORT) ||
-                      (low < FIRST_UNPRIVILEGED_PORT && high >= FIRST_UNPRIVILEGED_PORT);
+    bool ports_tell = is_service_port(low) && high >= FIRST_EPHEMERAL_PORT;
     flow->opening = flow->roles_are_known || ports_tell ? OPENED_EARLIER : OPENED_BY_UNKNOWN;
 }
 
@@ -230,7 +241,6 @@ static bool confirms_syn(const struct doubtful_syn *syn, int direction,
 
 static void note_flags(struct flow *flow, int direction, const struct packet *packet) {
     bool has_data = packet->payload.len || packet->missing;
-    flow->seen[direction] = true;
     flow->has_data |= has_data;
     if (packet->missing && !flow->is_cut) {
         flow->is_cut = true;
@@ -252,8 +262,8 @@ static void choose_timeout(struct flow *flow, int direction, const struct packet
                            bool has_advanced) {
     struct flow_table *flows = flow->table;
     const struct tcp_half *halves = flow->stream.half;
-    bool is_closed = tcp_is_closed(&halves[direction]) &&
-                     (tcp_is_closed(&halves[!direction]) || !flow->seen[!direction]);
+    bool is_closed = tcp_is_closed(&halves[direction]) && (tcp_is_closed(&halves[!direction]) ||
+                                                           !flow->stream.half[!direction].was_seen);
     bool is_past_fin = halves[direction].has_fin && halves[direction].next > halves[direction].fin;
     if (has_advanced && (flow->was_told_to_close || is_past_fin) && !is_closed) {
         counters_of(flow)->tcp_data_after_close += !flow->outlived_close;
@@ -261,12 +271,41 @@ static void choose_timeout(struct flow *flow, int direction, const struct packet
         flow->was_told_to_close = false;
     }
     flow->was_told_to_close |= is_closed || packet->tcp_flags & TCP_FLAG_RST;
-    if (is_closed && flow->seen[!direction]) {
+    bool must_stay =
+        flow->was_told_to_close && flow->connection && !connection_can_resume(flow->connection);
+    if (is_closed && flow->stream.half[!direction].was_seen) {
         close_connection(flow);
     }
-    struct timer_queue *open =
-        flow->has_data || flow->seen[!direction] ? &flows->established : &flows->opening;
-    timer_renew(&flow->idle, flow->was_told_to_close ? &flows->closing : open);
+    struct timer_queue *open = flow->has_data || flow->stream.half[!direction].was_seen
+                                   ? &flows->established
+                                   : &flows->opening;
+    timer_renew(&flow->idle, flow->was_told_to_close && !(must_stay && flow->connection)
+                                 ? &flows->closing
+                                 : open);
+}
+
+static const struct address *address_of(const struct flow *flow, enum side side) {
+    return side_of(flow, 0) == side ? &flow->ends.source.address : &flow->ends.destination.address;
+}
+
+static bool leads_inside(const struct flow *flow) {
+    return policy_is_internal(flow->table->detector->policy, address_of(flow, SERVER));
+}
+
+/* Whether a read by the same client is held up by a lost packet. The client has that read already,
+ * so what it sends now must not be searched before the read is remembered. */
+static bool follows_stalled_read(const struct flow *flow) {
+    enum { MOST_LOOKED_AT = 32 };
+    const struct link *link = flow->table->stalls.timers.last;
+    for (size_t n = 0; link && n < MOST_LOOKED_AT; n++, link = link->previous) {
+        const struct flow *other = CONTAINER_OF(link, struct flow, stall.link);
+        if (other->stream.half[!other->client].waiting &&
+            address_equal(address_of(other, CLIENT), address_of(flow, CLIENT)) &&
+            leads_inside(other)) {
+            return !leads_inside(flow);
+        }
+    }
+    return false;
 }
 
 static void advance_flow(struct flow *flow, int direction, const struct packet *packet) {
@@ -282,6 +321,10 @@ static void advance_flow(struct flow *flow, int direction, const struct packet *
         correct_roles(flow, direction, sender, packet->stamp);
     }
     note_flags(flow, direction, packet);
+    if (packet->payload.len && direction == flow->client && !half->ignored &&
+        follows_stalled_read(flow)) {
+        flow->stream.is_paused = true;
+    }
     int64_t before = half->next;
     struct tcp_env env = env_of(flow);
     tcp_segment(&flow->stream, &env, direction, packet, opens_message);
@@ -353,7 +396,8 @@ void flow_table_packet(struct flow_table *flows, const struct routed_packet *rou
 }
 
 /* Each step follows pointers that the step before has fetched. */
-static void fetch_step(const struct flow_table *flows, const struct routed_packet *routed, unsigned step) {
+static void fetch_step(const struct flow_table *flows, const struct routed_packet *routed,
+                       unsigned step) {
     struct table_node *const *bucket = table_bucket(&flows->table, routed->flow_hash);
     if (step == 0) {
         __builtin_prefetch(bucket);
@@ -369,7 +413,8 @@ static void fetch_step(const struct flow_table *flows, const struct routed_packe
     }
 }
 
-void flow_table_look_ahead(const struct flow_table *flows, const struct routed_packet *packets, size_t at, size_t count) {
+void flow_table_look_ahead(const struct flow_table *flows, const struct routed_packet *packets,
+                           size_t at, size_t count) {
     enum { STEPS = 2 + CONNECTION_PREFETCH_STEPS, PACKETS_PER_STEP = 2 };
     for (unsigned step = 0; step < STEPS && flows->table.size; step++) {
         size_t last = at + (size_t)(STEPS - step) * PACKETS_PER_STEP;
@@ -389,6 +434,13 @@ void flow_table_init(struct flow_table *flows, struct detector *detector) {
 }
 
 void flow_table_finish(struct flow_table *flows) {
+    LIST_EACH (link,
+               &flows->stalls.timers) { /* reads first, so that their leaks are still proved */
+        struct flow *flow = CONTAINER_OF(link, struct flow, stall.link);
+        if (leads_inside(flow)) {
+            end_flow(flow);
+        }
+    }
     while (end_oldest(flows)) {
     }
     table_free(&flows->table);

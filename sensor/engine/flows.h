@@ -29,6 +29,7 @@ void flow_table_init(struct flow_table *flows, struct detector *detector);
 void flow_table_packet(struct flow_table *flows, const struct routed_packet *routed);
 /* Before packet `at` of a batch: starts fetching what the packets after it will touch. With many
  * connections each packet's state is out of the cache, and waiting for it is most of the cost. */
-void flow_table_look_ahead(const struct flow_table *flows, const struct routed_packet *packets, size_t at, size_t count);
+void flow_table_look_ahead(const struct flow_table *flows, const struct routed_packet *packets,
+                           size_t at, size_t count);
 /* Ends every flow. */
 void flow_table_finish(struct flow_table *flows);

@@ -25,7 +25,7 @@ struct worker {
     struct flow_table flows;
 
     _Alignas(64) struct batch *batches; /* a ring; just one without a thread */
- bool has_thread;
+    bool has_thread;
     struct batch *filling;
     pthread_t thread;
     pthread_mutex_t lock; /* guards all below */
@@ -92,7 +92,6 @@ static void analyse_batch(struct worker *worker, struct batch *batch) {
         routed.packet.payload = slice_take(&bytes, routed.packet.payload.len);
         analyse(worker, &routed);
     }
-    
 }
 
 static void *run(void *argument) {
@@ -106,8 +105,8 @@ static void *run(void *argument) {
         pthread_mutex_unlock(&worker->lock);
         analyse_batch(worker, batch);
         settle(worker, batch->now, batch->policy, batch->is_last);
- policy_release(batch->policy);
- is_last = batch->is_last;
+        policy_release(batch->policy);
+        is_last = batch->is_last;
         pthread_mutex_lock(&worker->lock);
         bool has_room = worker->filled - ++worker->done == QUEUE_BATCHES / 2;
         pthread_mutex_unlock(&worker->lock);
@@ -146,7 +145,8 @@ void worker_packet(struct worker *worker, const struct routed_packet *routed) {
     buffer_add(&batch->bytes, routed->packet.payload);
     if (worker->has_thread && (batch->count == BATCH_PACKETS || batch->bytes.len >= BATCH_BYTES)) {
         submit(worker, routed->now, NULL, false);
-    } else if (!worker->has_thread && (batch->count == LOCAL_BATCH_PACKETS || batch->bytes.len >= LOCAL_BATCH_BYTES)) {
+    } else if (!worker->has_thread &&
+               (batch->count == LOCAL_BATCH_PACKETS || batch->bytes.len >= LOCAL_BATCH_BYTES)) {
         analyse_here(worker);
     }
 }
@@ -190,8 +190,8 @@ struct worker *worker_new(const struct detector_setup *setup, struct policy *pol
     pthread_mutex_init(&worker->lock, NULL);
     pthread_cond_init(&worker->changed, NULL);
     worker->has_thread = has_thread;
- worker->filling = worker->batches = allocate(batch_count(worker) * sizeof(struct batch));
- if (has_thread) {
+    worker->filling = worker->batches = allocate(batch_count(worker) * sizeof(struct batch));
+    if (has_thread) {
         thread_start(&worker->thread, "analysis", run, worker);
     }
     return worker;

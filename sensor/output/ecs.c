@@ -230,7 +230,7 @@ static void write_own_fields(struct json *json, const struct finding *finding,
     json_text(json, "key_id", finding->secret.key_id);
     json_close(json);
     json_number(json, "scanned_targets", finding->scan_targets);
-    if (finding->looked_for_process && !finding->process.pid) {
+    if (finding->looked_for_process && !process_is_known(&finding->process)) {
         json_bool(json, "process_unknown", true);
     }
     if (finding->fold.is_closing) {

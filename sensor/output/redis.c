@@ -182,6 +182,7 @@ static bool connect_and_log_in(struct redis *redis, struct problem *problem) {
     if (url->database) {
         queue_command(redis, "SELECT %u", url->database);
     }
+    queue_command(redis, "PING"); /* without a login, a long command gets no useful error */
     return collect_replies(redis, problem);
 }
 

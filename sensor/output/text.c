@@ -72,7 +72,7 @@ static void add_story(const struct page *page, const struct finding *finding) {
                  finding->target, finding->path, finding->query[0] ? "?" : "", finding->query);
         add_frame(page, finding->stamp);
     }
-    if (finding->process.pid) {
+    if (process_is_known(&finding->process)) {
         add_line(page, "process", "%s, as %s: %s", finding->process.executable,
                  finding->process.user, finding->process.command_line);
     } else if (finding->looked_for_process) {

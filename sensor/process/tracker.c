@@ -1,50 +1,35 @@
 #include "tracker.h"
 
-#include <pwd.h>
+#include <errno.h>
+#include <poll.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "describe.h"
 #include "egret/table.h"
-#include "probe.h"
-#include "ring.h"
+#include "helper.h"
 #include "system/os.h"
 
 /* The analysis is never this far behind; after it, the same ports may be another connection's. */
 #define REMEMBERED_FOR (30 * SECOND)
-#define DRAIN_INTERVAL (20 * MILLISECOND)
 #define ADDRESS_INTERVAL (10 * SECOND)
-enum { MOST_CONNECTIONS = 16384 };
+enum { MOST_CONNECTIONS = 16384, POLL_MS = 50, CATCH_UP_MS = 50 };
 
 struct opened {
     struct table_node node;
     struct timer expiry;
     struct tracker *tracker;
-    uint32_t network_namespace;
+    uint64_t network_namespace;
     struct process process;
-};
-
-struct user {
-    uid_t uid;
-    char name[sizeof((struct process *)0)->user];
 };
 
 struct tracker {
     struct process_source source;
-    struct probe probe;
-    _Atomic uint64_t *lost;
-    uint32_t own_namespace;
-    uint64_t seed;
-    struct user *users; /* read at the start: a look-up by name service could block the analysis */
-    size_t user_count;
+    struct helper helper;
+    uint64_t own_namespace, seed;
     pthread_t thread;
     bool has_thread;
-    atomic_bool is_stopping;
-    pthread_mutex_t lock; /* guards all below */
-    struct ring ring;
+    atomic_bool is_stopping, has_failed;
+    pthread_mutex_t lock; /* guards all below, and reading the channel */
+    size_t unanswered;    /* requests to catch up */
     struct table connections;
     struct clock clock;
     struct timer_queue expiry;
@@ -64,16 +49,6 @@ static void forget(struct timer *timer) {
     free(opened);
 }
 
-static void name_user(const struct tracker *tracker, struct process *process) {
-    for (size_t i = 0; i < tracker->user_count; i++) {
-        if (tracker->users[i].uid == process->uid) {
-            memcpy(process->user, tracker->users[i].name, sizeof process->user);
-            return;
-        }
-    }
-    snprintf(process->user, sizeof process->user, "%u", process->uid);
-}
-
 static struct opened *add_connection(struct tracker *tracker, uint64_t key) {
     if (tracker->connections.count == MOST_CONNECTIONS) {
         timer_queue_expire_first(&tracker->expiry);
@@ -84,38 +59,63 @@ static struct opened *add_connection(struct tracker *tracker, uint64_t key) {
     return opened;
 }
 
-static void note_event(void *context, struct slice record) {
-    struct tracker *tracker = context;
-    struct connect_event event;
-    struct reader r = reader_of(record);
-    read_into(&r, &event, sizeof event);
-    struct endpoint client = {.port = event.source_port};
-    struct endpoint server = {.port = event.destination_port};
-    memcpy(&client.address, event.source, sizeof event.source);
-    memcpy(&server.address, event.destination, sizeof event.destination);
-    if (address_is_loopback(&client.address) && event.network_namespace != tracker->own_namespace) {
+static void note_connection(struct tracker *tracker, const struct helper_report *report) {
+    if (address_is_loopback(&report->client.address) &&
+        report->network_namespace != tracker->own_namespace) {
         return; /* every namespace has its own loopback, and only this one's is captured */
     }
-    uint64_t key = key_of(tracker, &client, &server);
+    uint64_t key = key_of(tracker, &report->client, &report->server);
     struct table_node *node = table_find(&tracker->connections, key);
     struct opened *opened =
         node ? CONTAINER_OF(node, struct opened, node) : add_connection(tracker, key);
-    bool is_ambiguous = node && opened->network_namespace != event.network_namespace;
-    process_from_event(&event, &opened->process);
-    name_user(tracker, &opened->process);
-    opened->network_namespace = event.network_namespace;
-    if (is_ambiguous) {
-        opened->process = (struct process){0};
-    }
+    bool is_ambiguous = node && opened->network_namespace != report->network_namespace;
+    opened->process = is_ambiguous ? (struct process){0} : report->process;
+    opened->network_namespace = report->network_namespace;
     timer_start(&opened->expiry, &tracker->expiry);
 }
 
+static void take_reports(struct tracker *tracker) {
+    struct helper_report report;
+    ssize_t len;
+    while ((len = recv(tracker->helper.channel, &report, sizeof report, MSG_DONTWAIT)) > 0) {
+        if (report.kind == REPORT_CONNECTION) {
+            note_connection(tracker, &report);
+        } else {
+            tracker->unanswered--;
+        }
+    }
+    if ((len == 0 || errno != EAGAIN) && !atomic_exchange(&tracker->has_failed, true)) {
+        log_warning(
+            "the helper for --processes has died; processes are unknown until egret is restarted");
+    }
+}
+
+static bool await_reports(const struct tracker *tracker, int milliseconds) {
+    return !atomic_load(&tracker->has_failed) &&
+           poll(&(struct pollfd){tracker->helper.channel, POLLIN, 0}, 1, milliseconds) > 0;
+}
+
+/* A helper that has not answered the last request is not asked again, so it can hold nothing up. */
+static void catch_up(struct tracker *tracker) {
+    int64_t deadline = steady_time() + CATCH_UP_MS * MILLISECOND;
+    if (!tracker->unanswered && send(tracker->helper.channel, "?", 1, MSG_DONTWAIT) == 1) {
+        for (tracker->unanswered++; tracker->unanswered && steady_time() < deadline &&
+                                    await_reports(tracker, CATCH_UP_MS);) {
+            take_reports(tracker);
+        }
+    }
+}
+
+/* The answer is nearly always there already: packets wait in the capture's ring for longer. */
 static void find(void *context, const struct endpoint *client, const struct endpoint *server,
                  struct process *process) {
     struct tracker *tracker = context;
+    uint64_t key = key_of(tracker, client, server);
     pthread_mutex_lock(&tracker->lock);
-    ring_consume(&tracker->ring, note_event, tracker); /* what the thread has not got to yet */
-    struct table_node *node = table_find(&tracker->connections, key_of(tracker, client, server));
+    if (!table_find(&tracker->connections, key)) {
+        catch_up(tracker);
+    }
+    struct table_node *node = table_find(&tracker->connections, key);
     *process = node ? CONTAINER_OF(node, struct opened, node)->process : (struct process){0};
     pthread_mutex_unlock(&tracker->lock);
 }
@@ -138,52 +138,41 @@ static void refresh_addresses(struct tracker *tracker) {
 
 static void *run(void *argument) {
     struct tracker *tracker = argument;
-    for (size_t turn = 1; !atomic_load(&tracker->is_stopping); turn++) {
-        usleep(DRAIN_INTERVAL);
+    int64_t next_refresh = steady_time() + ADDRESS_INTERVAL;
+    while (!atomic_load(&tracker->is_stopping) && !atomic_load(&tracker->has_failed)) {
+        await_reports(tracker, POLL_MS);
         pthread_mutex_lock(&tracker->lock);
         clock_advance(&tracker->clock, steady_time());
-        ring_consume(&tracker->ring, note_event, tracker);
+        take_reports(tracker);
         pthread_mutex_unlock(&tracker->lock);
-        if (turn % (ADDRESS_INTERVAL / DRAIN_INTERVAL) == 0) {
+        if (steady_time() >= next_refresh) {
+            next_refresh += ADDRESS_INTERVAL;
             refresh_addresses(tracker);
         }
     }
     return NULL;
 }
 
-static void read_users(struct tracker *tracker) {
-    for (const struct passwd *entry; (entry = getpwent());) {
-        struct user *user = ARRAY_ADD(tracker->users, tracker->user_count);
-        user->uid = entry->pw_uid;
-        slice_to_string(slice_of(entry->pw_name), user->name, sizeof user->name);
-    }
-    endpwent();
-}
-
 struct tracker *tracker_open(struct problem *problem) {
-    struct probe probe;
-    struct stat own_namespace;
-    if (!probe_load(&probe, problem)) {
+    struct helper helper;
+    if (!helper_start(&helper, problem)) {
         return NULL;
     }
     struct tracker *tracker = allocate(sizeof *tracker);
     tracker->source = (struct process_source){find, is_local, tracker};
-    tracker->probe = probe;
+    tracker->helper = helper;
     tracker->clock.now = steady_time();
     random_fill(&tracker->seed, sizeof tracker->seed);
     pthread_mutex_init(&tracker->lock, NULL);
     timer_queue_init(&tracker->expiry, &tracker->clock, REMEMBERED_FOR, forget);
-    read_users(tracker);
     refresh_addresses(tracker);
-    tracker->lost = mmap(NULL, sizeof(uint64_t), PROT_READ, MAP_SHARED, probe.lost, 0);
-    if (tracker->lost == MAP_FAILED || !ring_map(&tracker->ring, probe.events, probe.ring_size) ||
-        stat("/proc/thread-self/ns/net", &own_namespace) != 0) {
-        problem_set(problem,
-                    "cannot read the kernel's process events: %m; check that /proc is mounted");
+    if (getsockopt(helper.channel, SOL_SOCKET, SO_NETNS_COOKIE, &tracker->own_namespace,
+                   &(socklen_t){sizeof(uint64_t)}) != 0) {
+        problem_set(problem, "cannot watch processes: that needs Linux 5.14 or later, so leave out "
+                             "--processes here");
         tracker_close(tracker);
         return NULL;
     }
-    tracker->own_namespace = (uint32_t)own_namespace.st_ino;
     return tracker;
 }
 
@@ -202,13 +191,9 @@ void tracker_close(struct tracker *tracker) {
     }
     timer_queue_expire_all(&tracker->expiry);
     table_free(&tracker->connections);
-    ring_unmap(&tracker->ring);
-    munmap((void *)tracker->lost, sizeof(uint64_t));
-    close(tracker->probe.link);
-    close(tracker->probe.events);
-    close(tracker->probe.lost);
+    helper_stop(&tracker->helper);
     free(tracker->addresses.items);
-    free(tracker->users);
+
     free(tracker);
 }
 
@@ -216,6 +201,6 @@ const struct process_source *tracker_source(const struct tracker *tracker) {
     return &tracker->source;
 }
 
-uint64_t tracker_lost_events(const struct tracker *tracker) {
-    return atomic_load(tracker->lost);
+bool tracker_has_failed(const struct tracker *tracker) {
+    return atomic_load(&tracker->has_failed);
 }

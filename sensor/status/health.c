@@ -42,6 +42,9 @@ static void find_capture_problems(const struct snapshot *snapshot, struct string
     } else if (limits->max_idle_seconds && idle_seconds >= (int64_t)limits->max_idle_seconds) {
         say(problems, "capture is stalled: no packet for %" PRId64 " s", idle_seconds);
     }
+    if (capture->lost_processes) {
+        say(problems, "the helper for --processes has died");
+    }
     if (capture->recent_drops * 100 > offered * limits->max_drop_percent) {
         say(problems, "%.1f%% of recent packets were dropped",
             100.0 * (double)capture->recent_drops / (double)offered);

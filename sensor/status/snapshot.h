@@ -7,7 +7,7 @@
 
 /* Kept by the capture's thread. Times are steady_time(). */
 struct capture_state {
-    bool has_finished;
+    bool has_finished, lost_processes;
     int64_t looped_at, packet_at;
     const char *down_interface;
     uint64_t recent_packets, recent_drops; /* of the last half minute or more */

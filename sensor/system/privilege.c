@@ -32,12 +32,12 @@ static bool become(const struct identity *identity) {
            setresuid(uid, uid, uid) == 0;
 }
 
-static bool clear_capabilities(void) {
+bool privilege_keep_only(uint32_t capabilities) {
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
-    struct __user_cap_data_struct none[2] = {{0}};
+    struct __user_cap_data_struct kept[2] = {{capabilities, capabilities, 0}};
     struct __user_cap_data_struct left[2];
-    return syscall(SYS_capset, &header, none) == 0 && syscall(SYS_capget, &header, left) == 0 &&
-           memcmp(none, left, sizeof none) == 0;
+    return syscall(SYS_capset, &header, kept) == 0 && syscall(SYS_capget, &header, left) == 0 &&
+           memcmp(kept, left, sizeof kept) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
 }
 
 bool privilege_drop(const struct identity *identity, struct problem *problem) {
@@ -51,7 +51,7 @@ bool privilege_drop(const struct identity *identity, struct problem *problem) {
         return FAIL(problem, "cannot become user %s: %m; start egret as root, or as that user",
                     identity->name);
     }
-    if (!clear_capabilities() || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) {
+    if (!privilege_keep_only(0)) {
         return FAIL(problem,
                     "cannot give up capabilities: %m; allow the capset and prctl system calls");
     }

@@ -86,7 +86,7 @@ static bool holds_credential(const struct match *match) {
     struct slice name;
     size_t shared;
     struct slice start = slice_first(slice_trim(passage_text(match->passage)), CREDENTIAL_REACH);
-    bool is_bare_token = slice_find_any(start, " \n\"<") == start.len;
+    bool is_bare_token = slice_find_any(start, " \n\"<.") == start.len;
     return is_bare_token || place_tier(match->passage->place) == TIER_CREDENTIALS ||
            find_credential(match, &name, &shared);
 }
@@ -107,7 +107,7 @@ static bool is_held_name(struct slice bytes, struct slice name) {
     for (size_t i = 0; i < bytes.len; i++) {
         has_dot |= bytes.data[i] == '.' && label_len > 0 && is_lower(slice_at(bytes, i + 1));
         label_len = bytes.data[i] == '.' ? 0 : label_len + 1;
-        if (is_upper(bytes.data[i]) && !slice_equal(bytes, name)) {
+        if (is_upper(bytes.data[i]) && !slice_equal(bytes, slice_first(name, bytes.len))) {
             return false;
         }
     }
@@ -119,14 +119,45 @@ static bool occurs_in(struct slice text, struct slice bytes) {
     return text.len <= LONGEST_BOILERPLATE && slice_find(text, bytes) < text.len;
 }
 
+/* Where a link ends in a page is often unclear. This goes by its start: the match continues,
+ * without a break, from the name of the very host that it is sent to. */
+static bool continues_link(const struct match *match, struct slice host) {
+    enum { LONGEST_PART = 512 };
+    char name[DNS_MAX_NAME + 1];
+    struct slice before = slice_last(
+        slice_first(passage_text(match->passage), match->passage_at + 1), LONGEST_BOILERPLATE);
+    size_t start = before.len;
+    while (start > 0 && !is_one_of(slice_at(before, start - 1), " \t\n\"<>")) {
+        start--;
+    }
+    slice_to_string(slice_from(host, slice_starts_nocase(host, "www.") ? 4 : 0), name, sizeof name);
+    return match->len <= LONGEST_PART && strchr(name, '.') &&
+           slice_contains_nocase(slice_from(before, start), name) && !holds_credential(match);
+}
+
+/* Names and punctuation, a date, a word that every API uses: the shape of JSON without its data. */
+struct pattern *skeleton_pattern_new(void) {
+    return pattern_require("(?x) ^ .{0,2}? (?: [\\s{}\\[\\],\"] | [\\w$@-]{0,32}+ \" \\s? : | "
+                           "20\\d\\d-[\\d-]{0,5} (?:T\\d?\\d?:?)? | true | false | null"
+                           "| (?i: object | string | array | number | integer | boolean | ok | up "
+                           "| healthy | success | user | assistant ) \" )++ .{0,2} $");
+}
+
+static bool is_presigned(const struct field *field) {
+    return field->is_signed ||
+           slice_contains(slice_first(field->text, 64 * KIB), "X-Amz-Signature=");
+}
+
 bool match_is_excused(struct pattern_matcher *matcher, const struct pattern *boilerplate,
-                      const struct match *match, const struct field *field) {
+                      const struct pattern *skeleton, const struct match *match,
+                      const struct field *field) {
     struct slice bytes = slice_range(passage_text(match->passage), match->passage_at,
                                      match->passage_at + match->len);
     if (field->is_habitual && occurs_in(field->text, bytes) && !holds_credential(match)) {
         return true;
     }
-    if (occurs_in(field->host_name, bytes) && is_held_name(bytes, field->host_name)) {
+    if (occurs_in(field->host_name, bytes) && is_held_name(bytes, field->host_name) &&
+        !holds_credential(match)) {
         return true;
     }
     /* A name is searched again without its dots. What lies within one label was judged with them.
@@ -134,7 +165,11 @@ bool match_is_excused(struct pattern_matcher *matcher, const struct pattern *boi
     if (field->lacks_dots && occurs_in(field->host_name, slice_range(bytes, 2, bytes.len - 2))) {
         return true;
     }
-    return (field->is_signed && is_session_token(match)) ||
+    if (field->url_host.len && continues_link(match, field->url_host)) {
+        return true;
+    }
+    return (is_session_token(match) && is_presigned(field)) ||
+           pattern_next(matcher, skeleton, bytes, &(struct pattern_hit){0}) ||
            is_boilerplate(matcher, boilerplate, match);
 }
 

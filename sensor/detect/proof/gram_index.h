@@ -66,7 +66,8 @@ typedef int32_t lanes __attribute__((vector_size(16), may_alias));
 
 static inline unsigned lanes_to_bits(lanes low, lanes high) {
 #ifdef __SSE2__
-    return (unsigned)_mm_movemask_epi8(_mm_packs_epi16(_mm_packs_epi32((__m128i)low, (__m128i)high), _mm_setzero_si128()));
+    return (unsigned)_mm_movemask_epi8(
+        _mm_packs_epi16(_mm_packs_epi32((__m128i)low, (__m128i)high), _mm_setzero_si128()));
 #else
     lanes bits = (low & (lanes){1, 2, 4, 8}) | (high & (lanes){16, 32, 64, 128});
     return (unsigned)(bits[0] | bits[1] | bits[2] | bits[3]);
@@ -110,26 +111,32 @@ static inline uint32_t *gram_next(const struct gram_index *index, struct gram_cu
 }
 
 /* The lanes whose slot is empty, or whose place is in this tier and no longer live. */
-static inline lanes gram_free_lanes(const struct gram_index *index, lanes keys, lanes places, enum tier tier) {
+static inline lanes gram_free_lanes(const struct gram_index *index, lanes keys, lanes places,
+                                    enum tier tier) {
     int32_t first = (int32_t)(index->live[tier].first & PLACE_OFFSET);
     lanes distance = ((places & (int32_t)PLACE_OFFSET) - first) & (int32_t)PLACE_OFFSET;
-    return (keys == 0) | ((distance >= (int32_t)index->live[tier].len) & ((places >> 30 & 3) == (int32_t)tier));
+    return (keys == 0) |
+           ((distance >= (int32_t)index->live[tier].len) & ((places >> 30 & 3) == (int32_t)tier));
 }
 
 /* The bucket must not be full. A dead slot is used again, which puts off the next rebuild. Returns
  * whether the slot was an empty one. */
-static inline bool gram_put(const struct gram_index *index, struct gram_bucket *bucket, enum tier tier, uint32_t key, uint32_t place) {
+static inline bool gram_put(const struct gram_index *index, struct gram_bucket *bucket,
+                            enum tier tier, uint32_t key, uint32_t place) {
     const lanes *keys = (const lanes *)bucket->keys;
     const lanes *places = (const lanes *)bucket->places;
-    int slot = __builtin_ctz(lanes_to_bits(gram_free_lanes(index, keys[0], places[0], tier), gram_free_lanes(index, keys[1], places[1], tier)));
+    int slot = __builtin_ctz(lanes_to_bits(gram_free_lanes(index, keys[0], places[0], tier),
+                                           gram_free_lanes(index, keys[1], places[1], tier)));
     bool was_empty = !bucket->keys[slot];
     bucket->keys[slot] = key;
     bucket->places[slot] = place;
     return was_empty;
 }
 
-/* Adds under a cursor that gram_next() has run to its end. There must be room: see gram_reserve(). */
-static inline void gram_add(struct gram_index *index, const struct gram_cursor *cursor, uint32_t place) {
+/* Adds under a cursor that gram_next() has run to its end. There must be room: see gram_reserve().
+ */
+static inline void gram_add(struct gram_index *index, const struct gram_cursor *cursor,
+                            uint32_t place) {
     index->used += gram_put(index, cursor->bucket, place_tier(place), cursor->key, place);
 }
 

@@ -7,11 +7,12 @@
 enum {
     LONGEST_CREDENTIAL = 4096,
     LONGEST_NAME = 48,
+    LONGEST_PADDING = 24,
     LONGEST_LINK = 4096,
     MOST_ADDED_PARAMETERS = 8
 };
 
-#define IS_ASSIGNMENT(c) ((c) == ':' || (c) == '=')
+#define IS_ASSIGNMENT(c) ((c) == ':' || (c) == '=' || (c) == '>')
 
 static bool ends_link(int c) {
     return c <= ' ' || c == '"' || c == '\'' || c == '<' || c == '>' || c == '`' || c == '|';
@@ -19,8 +20,8 @@ static bool ends_link(int c) {
 
 static bool names_credential(struct slice name) {
     static const char *const endings[] = {
-        "password",   "passwd", "pass", "pwd",  "passphrase", "secret",   "token",
-        "credential", "apikey", "_key", "-key", "accesskey",  "secretkey"};
+        "password",   "passwd", "pass", "pwd",  "passphrase", "secret",    "token",
+        "credential", "apikey", "_key", "-key", "accesskey",  "secretkey", "privatekey"};
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         if (slice_ends_nocase(name, endings[i])) {
             return true;
@@ -35,7 +36,7 @@ static bool is_padding(int c) {
 
 static struct span name_before(struct slice text, size_t sign) {
     struct span name = {sign, sign};
-    while (sign - name.end < 4 && is_padding(slice_at(text, name.end - 1))) {
+    while (sign - name.end < LONGEST_PADDING && is_padding(slice_at(text, name.end - 1))) {
         name.end--;
     }
     for (name.start = name.end; name.end - name.start < LONGEST_NAME; name.start--) {
@@ -50,7 +51,7 @@ static struct span name_before(struct slice text, size_t sign) {
 /* A quoted value may hold any sign; a bare one ends where the next field could start. */
 static struct span value_after(struct slice text, size_t sign) {
     size_t start = sign + 1;
-    while (start - sign < 4 && is_padding(slice_at(text, start))) {
+    while (start - sign < LONGEST_PADDING && is_padding(slice_at(text, start))) {
         start++;
     }
     bool is_quoted = is_one_of(slice_at(text, start - 1), "\"'");
@@ -64,16 +65,25 @@ static struct span value_after(struct slice text, size_t sign) {
     return (struct span){start, end};
 }
 
+/* A file or a variable that holds the secret. */
+static bool is_reference(struct slice value) {
+    return slice_starts(value, "/run/") || slice_starts(value, "/etc/") ||
+           slice_starts(value, "/var/") || slice_starts(value, "${");
+}
+
 bool harvest_next_credential(struct slice text, struct credential *credential) {
     static const struct byteset assignment = BYTESET(IS_ASSIGNMENT);
     for (struct span sign = credential->value; byteset_next_run(&assignment, text, 1, &sign);) {
-        if (slice_at(text, sign.start + 10) <= ' ') {
-            continue; /* a quick way past most: no value this short counts */
-        }
         credential->name = name_before(text, sign.start);
-        if (names_credential(span_of(text, credential->name))) {
+        bool is_in_url = slice_at(text, credential->name.start - 1) == '/' &&
+                         slice_at(text, credential->name.start - 2) == '/';
+        if (is_in_url || names_credential(span_of(text, credential->name))) {
             credential->value = value_after(text, sign.start);
-            if (credential->value.end - credential->value.start >= SHORTEST_PROOF) {
+            struct slice value = span_of(text, credential->value);
+            size_t len =
+                is_in_url ? slice_find_byte(value, '@') : value.len; /* user:password@host */
+            credential->value.end = credential->value.start + len;
+            if (len >= SHORTEST_PROOF && (!is_in_url || len < value.len) && !is_reference(value)) {
                 return true;
             }
         }

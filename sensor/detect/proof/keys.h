@@ -42,7 +42,8 @@ struct samples {
     uint32_t keys[SAMPLE_BLOCK + FETCH_AHEAD];
 };
 
-static inline void samples_hash(struct samples *samples, const struct memory *memory, struct slice text) {
+static inline void samples_hash(struct samples *samples, const struct memory *memory,
+                                struct slice text) {
     for (size_t i = 0; i < samples->count; i++) {
         samples->keys[i] = key_of_gram(memory, text.data + samples->offsets[i]);
         if (i < FETCH_AHEAD) {
@@ -53,14 +54,16 @@ static inline void samples_hash(struct samples *samples, const struct memory *me
 }
 
 /* The sample's home bucket. Starts fetching a later one's. */
-static inline struct gram_bucket *samples_bucket(const struct samples *samples, const struct gram_index *index, size_t i) {
+static inline struct gram_bucket *samples_bucket(const struct samples *samples,
+                                                 const struct gram_index *index, size_t i) {
     __builtin_prefetch(gram_home(index, samples->keys[i + FETCH_AHEAD]));
     return gram_home(index, samples->keys[i]);
 }
 
 /* Nearly all samples are settled by their home bucket alone. One that is not moves up to the front,
  * for a second pass, by when the bucket that it spills to has been fetched. */
-static inline bool samples_defer(struct samples *samples, size_t i, size_t *deferred, const struct gram_bucket *home) {
+static inline bool samples_defer(struct samples *samples, size_t i, size_t *deferred,
+                                 const struct gram_bucket *home) {
     if (!gram_slots(home, samples->keys[i]) && !home->keys[BUCKET_SLOTS - 1]) {
         return false;
     }

@@ -35,10 +35,13 @@ struct location memory_locate(const struct memory *memory, uint32_t place) {
     uint32_t distance = place_distance(&memory->index, place);
     size_t low = 0;
     for (size_t span = shelf->count; span > 1; span -= span / 2) {
-        low += place_distance(&memory->index, shelf_slot(shelf, low + span / 2)->place) <= distance ? span / 2 : 0;
+        low += place_distance(&memory->index, shelf_slot(shelf, low + span / 2)->place) <= distance
+                   ? span / 2
+                   : 0;
     }
     const struct shelved *found = shelf_slot(shelf, low);
-    return (struct location){found->passage, distance - place_distance(&memory->index, found->place)};
+    return (struct location){found->passage,
+                             distance - place_distance(&memory->index, found->place)};
 }
 
 static uint32_t place_of(struct location location) {
@@ -88,7 +91,8 @@ static void index_windows_around(struct memory *memory, struct location gram) {
     size_t first = size_less(gram.at, NEIGHBOURS);
     size_t count = 0;
     for (; first + count <= gram.at && first + count + WINDOW <= gram.passage->len; count++) {
-        keys[count] = key_of_text(memory, location_text((struct location){gram.passage, first + count}, WINDOW));
+        keys[count] = key_of_text(
+            memory, location_text((struct location){gram.passage, first + count}, WINDOW));
         __builtin_prefetch(gram_home(&memory->index, keys[count]));
         __builtin_prefetch(gram_home(&memory->index, keys[count]) + 1);
     }
@@ -130,18 +134,20 @@ static void index_gram(struct memory *memory, uint32_t key, struct location loca
 }
 
 static void index_block(struct memory *memory, struct passage *passage, size_t start) {
-    const struct gram_index index = memory->index; /* a copy, which the stores to buckets cannot alias */
+    const struct gram_index index =
+        memory->index; /* a copy, which the stores to buckets cannot alias */
     struct samples samples;
     enum tier tier = place_tier(passage->place);
- size_t first = passage->place;
- size_t deferred = 0;
- size_t used = 0;
+    size_t first = passage->place;
+    size_t deferred = 0;
+    size_t used = 0;
     samples.count = sample_block(passage_text(passage), start, samples.offsets);
     samples_hash(&samples, memory, passage_text(passage));
     for (size_t i = 0; i < samples.count; i++) {
         struct gram_bucket *home = samples_bucket(&samples, &index, i);
         if (!samples_defer(&samples, i, &deferred, home)) {
-            used += gram_put(&index, home, tier, samples.keys[i], place_make(tier, first + samples.offsets[i]));
+            used += gram_put(&index, home, tier, samples.keys[i],
+                             place_make(tier, first + samples.offsets[i]));
         }
     }
     memory->index.used += used;
@@ -188,8 +194,8 @@ struct passage *memory_add(struct memory *memory, enum tier tier, struct slice t
     shelf_append(&memory->shelves[tier], passage);
     index->live[tier].len += (uint32_t)text.len;
     memory->passage_count++;
- passage->is_binary = holds_control_byte(text);
- memory->binary_count += passage->is_binary;
+    passage->is_binary = holds_control_byte(text);
+    memory->binary_count += passage->is_binary;
     (text.len < WINDOW ? index_short : index_grams)(memory, passage);
     return passage;
 }
@@ -222,7 +228,7 @@ static void drop_oldest(struct memory *memory, enum tier tier) {
         *shelf = (struct shelf){0};
     }
     memory->passage_count--;
- memory->binary_count -= passage->is_binary;
+    memory->binary_count -= passage->is_binary;
     memory->index.live[tier].first += (uint32_t)passage->len;
     memory->index.live[tier].len -= (uint32_t)passage->len;
     if (passage->len < WINDOW && --memory->short_count == 0) {

@@ -18,15 +18,15 @@ struct passage {
     uint32_t place, entries; /* of its first byte; how many index entries point into it */
     size_t len;              /* under WINDOW, it proves a leak only as a whole */
     bool is_binary;
- uint8_t text[];
+    uint8_t text[];
 };
 
 /* A tier's passages, oldest first, in a ring. */
 struct shelf {
     struct shelved {
- struct passage *passage;
- uint32_t place; /* a copy, so that a search stays within the ring */
- } *ring;
+        struct passage *passage;
+        uint32_t place; /* a copy, so that a search stays within the ring */
+    } * ring;
     size_t capacity, head, count;
     size_t text_bytes, entries;
 };

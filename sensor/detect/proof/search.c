@@ -96,7 +96,8 @@ static void try_gram(struct search *search, uint32_t key, size_t at) {
 static void search_grams(struct search *search) {
     const struct memory *memory = search->memory;
     struct samples samples;
-    for (size_t start = 0; start + GRAM <= search->text.len && !search->stopped; start += SAMPLE_BLOCK) {
+    for (size_t start = 0; start + GRAM <= search->text.len && !search->stopped;
+         start += SAMPLE_BLOCK) {
         size_t deferred = 0;
         samples.count = sample_block(search->text, start, samples.offsets);
         if (!memory->binary_count) {

@@ -245,7 +245,7 @@ void sigma_evaluate(const struct sigma_set *set, struct sigma_scratch *scratch,
                     const struct sigma_event *event, sigma_match_handler *matched, void *context) {
     const struct category *rules_in = &set->categories[category];
     /* A rule on the process is not tried without one: `not Image` would otherwise be a guess. */
-    uint32_t unknown = event->process && event->process->pid ? 0 : PROCESS_FIELDS;
+    uint32_t unknown = process_is_known(event->process) ? 0 : PROCESS_FIELDS;
     scratch->fields.event = event;
     scratch->fields.known = 0;
     for (size_t i = 0; i < rules_in->always_count; i++) {

@@ -1,0 +1,71 @@
+/* Content codings, the encodings of outbound text, secrets, links and URLs. */
+#include "detect/decode/peel.h"
+#include "detect/proof/harvest.h"
+#include "detect/secrets.h"
+#include "egret/content.h"
+#include "egret/url.h"
+#include "fuzz.h"
+
+static struct counters counters;
+
+static bool go_on(void *context, const struct match *match, size_t work) {
+    (void)context;
+    (void)work;
+    return match->len > 0;
+}
+
+static void visit_bytes(void *memory, const struct layer *layer) {
+    memory_search(memory, layer->bytes, go_on, NULL);
+}
+
+static void visit_text(void *context, const struct layer *layer, struct slice text) {
+    static struct pattern_matcher *matcher;
+    static struct pattern *secrets;
+    struct secret secret;
+    (void)context;
+    (void)layer;
+    if (!matcher) {
+        matcher = pattern_matcher_new(&counters);
+        secrets = secret_pattern_new();
+    }
+    secret_find(matcher, secrets, text, false, &secret);
+}
+
+static void gather(void *buffer, struct slice bytes) {
+    buffer_add(buffer, bytes);
+}
+
+static void decode_content(struct slice text) {
+    struct limits limits = limits_default();
+    struct buffer out = {0};
+    struct content content;
+    int choice = slice_at(slice_take(&text, 1), 0) & 0xff;
+    content_init(&content,
+                 (struct codings){choice & 0x80 ? 2 : 1,
+                                  {(uint8_t)(1 + choice % 4), (uint8_t)(1 + choice / 4 % 4)}},
+                 &limits, &counters, NULL);
+    while (text.len) {
+        content_feed(&content, slice_take(&text, 1 + text.len / 2), gather, &out);
+    }
+    content_free(&content);
+    buffer_free(&out);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    struct slice text = slice_make(data, size);
+    struct memory memory = {.seed = 0x1234567887654321};
+    struct peeler peeler = {0};
+    struct host host;
+    if (size / 2 >= GRAM) {
+        harvest_links(memory_add(&memory, TIER_SMALL, slice_first(text, size / 2)));
+    }
+    for (struct credential credential = {0}; harvest_next_credential(text, &credential);) {
+    }
+    peel(&peeler, text, 64 * KIB, (struct peel_visitor){visit_bytes, visit_text, &memory});
+    peeler_free(&peeler);
+    memory_clear(&memory);
+    decode_content(text);
+    host_parse(url_parse(text).host, &host);
+    host_wildcard_address(host.name, &host.address);
+    return 0;
+}

@@ -1,0 +1,64 @@
+"""Writes each fuzz target's first inputs: make_seeds.py FOLDER"""
+
+import base64
+import gzip
+import sys
+from pathlib import Path
+from typing import Any
+
+import brotli
+import zstandard
+
+import traffic
+import wire
+from traffic import OUTSIDE, PROXY, SECRET, Net
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def conversations() -> list[Any]:
+    asked = wire.request("POST", "/?data=" + SECRET.hex(), "d", {"Content-Encoding": "gzip"}, gzip.compress(SECRET), 20)
+    socket = Net().read()
+    traffic.open_websocket(socket).send(traffic.websocket_frame(SECRET) + traffic.websocket_frame(b"\2\0", 0xC1))
+    tunnel = Net()
+    tunnel.connect(PROXY).send(b"CONNECT localhost:80 HTTP/1.1\r\n\r\n").reply(b"HTTP/1.1 200 OK\r\n\r\n").send(asked)
+    upgrade = wire.request("GET", "/", "d", {"Upgrade": "h2c"})
+    return [
+        Net().read().talk(OUTSIDE, 80, asked), socket, tunnel, Net().read().tls("a.example", 99),
+        Net().talk(OUTSIDE, 80, traffic.http2_post(SECRET), traffic.http2_frame(1, 5, 1, b"\x88")),
+        Net().talk(OUTSIDE, 80, upgrade, b"HTTP/1.1 101 Go\r\n\r\n" + traffic.http2_frame(1, 5, 1, b"\x88")),
+        Net().talk(PROXY, 1080, b"\5\1\0\5\1\0\3\1x\0\x50" + asked, b"\5\0\5\0\0\1" + bytes(6)),
+        Net().talk(traffic.INSIDE, 6379, b"*1\r\n$4\r\nPING\r\n", b"+PONG\r\n").lookup("a.example", OUTSIDE),
+    ]
+
+
+def as_pieces(net: Any) -> bytes:
+    out = b"\0"
+    for packet in net.packets[-10:]:
+        payload = packet.ip[40:] if packet.payload_size else b""
+        for at in range(0, len(payload), 256):
+            out += bytes([not packet.from_client, len(payload[at : at + 256]) - 1]) + payload[at : at + 256]
+    return out
+
+
+def main() -> None:
+    nets = conversations()
+    captures = [net.pcap() for net in nets] + [(ROOT / "pcaps/attack.pcap").read_bytes()]
+    tunnelled = traffic.pcapng([(1, 0)], [(0, p.time, traffic.vxlan(wire.ethernet(p))) for p in nets[-1].packets])
+    page = b'<a href="http://0x7f.1:80/a?b=c&amp;d">' + SECRET
+    seeds = {
+        "capture": [captures[-2], tunnelled, gzip.compress(tunnelled)],
+        "session": [as_pieces(net) for net in nets],
+        "decoders": [page + base64.b64encode(gzip.compress(page)), SECRET + SECRET.hex(" ").encode(),
+                     b"\0" + gzip.compress(page), b"\2" + brotli.compress(page), b"\3" + zstandard.compress(page)],
+        "pipeline": captures,
+        "sigma": [(ROOT / "dashboards/sigma/cve-2026-2654.yml").read_bytes()],
+    }
+    for target, inputs in seeds.items():
+        folder = Path(sys.argv[1], target)
+        folder.mkdir(parents=True, exist_ok=True)
+        for n, data in enumerate(inputs):
+            (folder / f"seed-{n}").write_bytes(data)
+
+
+main()

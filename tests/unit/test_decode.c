@@ -1,0 +1,115 @@
+#include "detect/decode/peel.h"
+#include "egret/content.h"
+#include "unit.h"
+
+static bool next_run_by_definition(struct slice text, size_t least, struct span *run) {
+    for (size_t start = run->end, end = start; start < text.len; start = ++end) {
+        while (byteset_has(&text_bytes, slice_at(text, end))) {
+            end++;
+        }
+        if (end - start >= least) {
+            *run = (struct span){start, end};
+            return true;
+        }
+    }
+    return false;
+}
+
+TEST(vector_and_portable_searches_find_the_same_runs) {
+    for (uint64_t round = 0, seed = 1; round < 5000; round++) {
+        size_t len = random_below(&seed, 400);
+        size_t rarity = 2 + random_below(&seed, 80);
+        size_t least = 1 + random_below(&seed, 64);
+        uint8_t *bytes = allocate(len);
+        struct span runs[3] = {{0}};
+        for (size_t i = 0; i < len; i++) {
+            bytes[i] = (uint8_t)(random_below(&seed, rarity) ? 'a' : random_below(&seed, 256));
+        }
+        for (bool found = true; found;) {
+            found = next_run_by_definition(slice_make(bytes, len), least, &runs[0]);
+            assert_int_equal(byteset_next_run(&text_bytes, slice_make(bytes, len), least, &runs[1]),
+                             found);
+            assert_int_equal(
+                byteset_next_run_portable(&text_bytes, slice_make(bytes, len), least, &runs[2]),
+                found);
+            assert_memory_equal(runs, runs + 1, 2 * sizeof *runs);
+        }
+        free(bytes);
+    }
+}
+
+static void note_if_wanted(void *names, const struct layer *layer) {
+    for (size_t i = 0;
+         slice_contains(layer->bytes, "the hidden words \xc3\xa9") && i < layer->encodings.count;
+         i++) {
+        buffer_printf(names, "%s ", encoding_name(layer->encodings.list[i]));
+    }
+}
+
+static void ignore_text(__attribute__((unused)) void *context,
+                        __attribute__((unused)) const struct layer *layer,
+                        __attribute__((unused)) struct slice text) {
+}
+
+TEST(each_encoding_is_undone_at_any_alignment) {
+    static const char *const cases[][2] = {{"f7468652068696464656e20776f72647320c3a9", "hex "},
+                                           {"xydGhlIGhpZGRlbiB3b3JkcyDDqQ", "base64 "},
+                                           {"abcorugkidinfsgizloeb3w64teomqmhki", "base32 "},
+                                           {"the+hidden+words+é", "form "},
+                                           {"the hidden words %C3%A9", "percent "},
+                                           {"the hidden words \\u00e9", "json "},
+                                           {"dGhlIGhpZGRl\\nbiB3b3JkcyDDqQ", "json base64 "}};
+    struct peeler peeler = {0};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct buffer names = {0};
+        peel(&peeler, slice_of(cases[i][0]), MIB,
+             (struct peel_visitor){note_if_wanted, ignore_text, &names});
+        assert_string_equal(buffer_string(&names), cases[i][1]);
+        buffer_free(&names);
+    }
+    peeler_free(&peeler);
+}
+
+static void count_bytes(void *total, const struct layer *layer) {
+    *(size_t *)total += layer->bytes.len;
+}
+
+TEST(work_is_linear_in_text_that_decodes_in_every_way) {
+    static const char *const units[] = {
+        "3", "%2525+\\\\\\\\MzMzMzMzMzMzMzMzMzMzMzMzMzMzMzMzMzMzMzMzMzMzMzMz", "\x78\x9c",
+        "Vm0wd2Qy"};
+    struct peeler peeler = {0};
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        struct buffer text = {0};
+        size_t total = 0;
+        while (text.len < 100000) {
+            buffer_add_text(&text, units[i]);
+        }
+        peel(&peeler, buffer_slice(&text), 0,
+             (struct peel_visitor){count_bytes, ignore_text, &total});
+        assert_in_range(total, text.len, 129 * text.len);
+        buffer_free(&text);
+    }
+    peeler_free(&peeler);
+}
+
+static void count_content(void *total, struct slice bytes) {
+    *(size_t *)total += bytes.len;
+}
+
+TEST(a_bomb_stops_at_the_ratio) {
+    struct limits limits = limits_default();
+    struct counters counters = {0};
+    struct content content;
+    size_t total = 0;
+    content_init(&content, (struct codings){1, {CODING_ZSTD}}, &limits, &counters, NULL);
+    content_feed(&content, SLICE("\x28\xb5\x2f\xfd\0\x58\2\0\x10x\2\0\x10x\2\0\x10x"),
+                 count_content, &total);
+    content_free(&content);
+    assert_in_range(total, 64 * KIB, 128 * KIB);
+    assert_int_equal(counters.limit_decompression, 1);
+}
+
+SUITE(test_decode, CASE(vector_and_portable_searches_find_the_same_runs),
+      CASE(each_encoding_is_undone_at_any_alignment),
+      CASE(work_is_linear_in_text_that_decodes_in_every_way), CASE(a_bomb_stops_at_the_ratio))
