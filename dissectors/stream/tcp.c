@@ -264,7 +264,7 @@ static void add_piece(struct tcp_stream *stream, const struct tcp_env *env, int 
 }
 
 void tcp_segment(struct tcp_stream *stream, const struct tcp_env *env, int direction,
-                 const struct packet *packet, bool opens_message) {
+                 const struct packet *packet) {
     struct tcp_half *half = &stream->half[direction];
     bool syn = packet->tcp_flags & TCP_FLAG_SYN;
     /* Tools that craft captures often leave the number 0, which then says nothing. */
@@ -277,7 +277,7 @@ void tcp_segment(struct tcp_stream *stream, const struct tcp_env *env, int direc
     if (!syn && !has_data && !(packet->tcp_flags & TCP_FLAG_FIN)) {
         return;
     }
-    start(half, packet->seq + syn, syn || (opens_message && !half->waiting));
+    start(half, packet->seq + syn, syn);
     struct piece piece = {packet->payload, packet->stamp, offset_of(half, packet->seq + syn),
                           packet->missing, packet->ack,   has_ack};
     if (packet->tcp_flags & TCP_FLAG_FIN) {

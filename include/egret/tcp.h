@@ -62,9 +62,9 @@ struct tcp_stream {
                        on */
 };
 
-/* Without a SYN, the first bytes wait for earlier ones unless `opens_message` vouches for them. */
+/* Without a SYN, the first bytes wait too: earlier ones may have been overtaken. */
 void tcp_segment(struct tcp_stream *stream, const struct tcp_env *env, int direction,
-                 const struct packet *packet, bool opens_message);
+                 const struct packet *packet);
 /* Skips what has been missing for too long. True if it is worth calling again later. */
 bool tcp_lose_patience(struct tcp_stream *stream, const struct tcp_env *env);
 /* Delivers all that waits and frees it. */

@@ -114,6 +114,7 @@ static void end_flow(struct flow *flow) {
     struct tcp_env env = env_of(flow);
     tcp_finish(&flow->stream, &env);
     close_connection(flow);
+    env.counters->flows_midstream += flow->opening != OPENED_BY_HANDSHAKE;
     env.counters->flows_one_sided +=
         flow->has_data && !(flow->stream.half[0].was_seen && flow->stream.half[1].was_seen);
     timer_stop(&flow->idle);
@@ -131,6 +132,10 @@ static void on_stall(struct timer *timer) {
     struct tcp_env env = env_of(flow);
     if (tcp_lose_patience(&flow->stream, &env)) {
         timer_start(timer, &flow->table->stalls);
+    } else if (tcp_is_closed(&flow->stream.half[0]) && tcp_is_closed(&flow->stream.half[1])) {
+        flow->was_told_to_close = true;
+        close_connection(flow);
+        timer_start(&flow->idle, &flow->table->closing);
     }
 }
 
@@ -180,7 +185,6 @@ static struct flow *start_flow(struct flow_table *flows, const struct routed_pac
         flow->roles_are_known = true;
     } else {
         guess_roles(flow, packet);
-        counters_of(flow)->flows_midstream++;
     }
     counters_of(flow)->flows++;
     table_insert(&flows->table, &flow->node, routed->flow_hash);
@@ -205,15 +209,24 @@ static struct flow *find_flow(const struct flow_table *flows, const struct route
     return NULL;
 }
 
-static void correct_roles(struct flow *flow, int direction, enum side sender, struct stamp stamp) {
+/* A handshake that was overtaken, or the start of a message, may tell more than the first packet.
+ */
+static void correct_roles(struct flow *flow, int direction, const struct packet *packet) {
+    enum side sender = packet->tcp_flags & TCP_FLAG_ACK ? SERVER : CLIENT;
+    bool is_handshake = packet->tcp_flags & TCP_FLAG_SYN && !flow->stream.half[0].anchored &&
+                        !flow->stream.half[1].anchored;
+    if (!is_handshake && (flow->roles_are_known || !session_recognise(packet->payload, &sender))) {
+        return;
+    }
     flow->roles_are_known = true;
-    if (side_of(flow, direction) != sender || flow->opening == OPENED_BY_UNKNOWN) {
+    if (is_handshake || side_of(flow, direction) != sender || flow->opening == OPENED_BY_UNKNOWN) {
         if (flow->connection) {
             connection_retract(flow->connection);
         }
+
         flow->client = (uint8_t)(sender == CLIENT ? direction : !direction);
-        flow->opening = OPENED_EARLIER;
-        open_connection(flow, stamp);
+        flow->opening = is_handshake ? OPENED_BY_HANDSHAKE : OPENED_EARLIER;
+        open_connection(flow, packet->stamp);
     }
 }
 
@@ -311,14 +324,8 @@ static bool follows_stalled_read(const struct flow *flow) {
 static void advance_flow(struct flow *flow, int direction, const struct packet *packet) {
     struct flow_table *flows = flow->table;
     struct tcp_half *half = &flow->stream.half[direction];
-    enum side sender;
-    bool opens_message =
-        (!flow->roles_are_known || !half->anchored) && session_recognise(packet->payload, &sender);
-    if (!flow->roles_are_known && packet->tcp_flags & TCP_FLAG_SYN) {
-        correct_roles(flow, direction, packet->tcp_flags & TCP_FLAG_ACK ? SERVER : CLIENT,
-                      packet->stamp);
-    } else if (!flow->roles_are_known && opens_message) {
-        correct_roles(flow, direction, sender, packet->stamp);
+    if (flow->opening != OPENED_BY_HANDSHAKE) {
+        correct_roles(flow, direction, packet);
     }
     note_flags(flow, direction, packet);
     if (packet->payload.len && direction == flow->client && !half->ignored &&
@@ -327,7 +334,7 @@ static void advance_flow(struct flow *flow, int direction, const struct packet *
     }
     int64_t before = half->next;
     struct tcp_env env = env_of(flow);
-    tcp_segment(&flow->stream, &env, direction, packet, opens_message);
+    tcp_segment(&flow->stream, &env, direction, packet);
     if (tcp_is_waiting(&flow->stream)) {
         timer_start_unless_running(&flow->stall, &flows->stalls);
     }

@@ -62,14 +62,19 @@ def http2_streams(net, scale):
 
 # Each with the words in which the summary owns up to it.
 FLOODS = {
-    half_open: "connections closed early at", fragments: "limits.fragment_bytes", endless_header: "limits.header_bytes",
-    bomb: "limits.body_bytes", reversed_bytes: "limits.flow_reassembly_bytes",
-    unfinished_uploads: "limits.reassembly_bytes", http2_streams: "limits.http2_streams",
+    half_open: "connections closed early at",
+    fragments: "limits.fragment_bytes",
+    endless_header: "limits.header_bytes",
+    bomb: "limits.body_bytes",
+    reversed_bytes: "limits.flow_reassembly_bytes",
+    unfinished_uploads: "limits.reassembly_bytes",
+    http2_streams: "limits.http2_streams",
 }
 
 
 def write_flood_then_leak(flood, scale, path):
     """The flood comes within ten seconds, so that timeouts do not help."""
+
     def frames():
         net = Net()
         for n, ip in enumerate(flood(net, scale)):

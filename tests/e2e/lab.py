@@ -81,13 +81,19 @@ class MirrorLab:
         self.switch.link("span", self.sensor, "mon0")
         if vxlan:
             self.sensor.sh("ip address add 10.98.0.2/30 dev mon0; ip link set mon0 mtu 9000")
-            self.switch.sh("ip address add 10.98.0.1/30 dev span; ip link set span mtu 9000;"
-                           "ip link add vx type vxlan id 42 remote 10.98.0.2 dstport 4789; ip link set vx mtu 1500 up")
+            self.switch.sh(
+                "ip address add 10.98.0.1/30 dev span; ip link set span mtu 9000;"
+                "ip link add vx type vxlan id 42 remote 10.98.0.2 dstport 4789; ip link set vx mtu 1500 up"
+            )
         places = [(self.agent, self.AGENT), (self.service, self.SERVICE), (self.outside, self.OUTSIDE)]
         for n, (host, address) in enumerate(places):
             self.switch.link(f"p{n}", host, "eth0")
-            host.sh(f"ip address add {address}/32 dev eth0;"
-                    "ip route add 10.99.0.0/24 dev eth0; ip route add 198.51.100.0/24 dev eth0")
-            self.switch.sh(f"ip link set p{n} master br0; tc qdisc add dev p{n} ingress;"
-                           f"tc filter add dev p{n} ingress protocol all u32 match u32 0 0"
-                           f" action mirred egress mirror dev {'vx' if vxlan else 'span'}")
+            host.sh(
+                f"ip address add {address}/32 dev eth0;"
+                "ip route add 10.99.0.0/24 dev eth0; ip route add 198.51.100.0/24 dev eth0"
+            )
+            self.switch.sh(
+                f"ip link set p{n} master br0; tc qdisc add dev p{n} ingress;"
+                f"tc filter add dev p{n} ingress protocol all u32 match u32 0 0"
+                f" action mirred egress mirror dev {'vx' if vxlan else 'span'}"
+            )

@@ -20,9 +20,14 @@ def test_the_baseline_silences_normal_traffic_and_no_attack(write):
 def test_entries_are_narrow_and_allow_access_only():
     wiki, metadata = yaml.safe_load(baseline(NORMAL).stdout)["allow"]
     assert (wiki["to"], wiki["port"], wiki["rules"]) == ("10.0.5.10", 8080, ["internal-access"])
-    assert metadata == {"to": METADATA, "port": 80, "from": ["10.20.0.16"], "user_agent": "Botocore/1.34.0",
-                        "path": "/latest/meta-data/iam/security-credentials/agent-runtime",
-                        "rules": ["imds-access", "imds-credentials"]}
+    assert metadata == {
+        "to": METADATA,
+        "port": 80,
+        "from": ["10.20.0.16"],
+        "user_agent": "Botocore/1.34.0",
+        "path": "/latest/meta-data/iam/security-credentials/agent-runtime",
+        "rules": ["imds-access", "imds-credentials"],
+    }
 
 
 def test_a_leak_is_warned_of_and_its_source_left_out():
@@ -43,4 +48,6 @@ def test_wire_text_stays_text(write):
 def test_nftables_opens_the_resolver_and_what_was_used():
     ruleset = baseline(NORMAL, "nftables").stdout
     assert "ip daddr 10.0.5.10 tcp dport 8080 accept" in ruleset and "10.0.0.2 meta l4proto { tcp, udp }" in ruleset
-    assert "ip daddr 169.254.0.0/16 counter reject" in ruleset and "168.63.129.16 tcp dport 80 counter reject" in ruleset
+    assert (
+        "ip daddr 169.254.0.0/16 counter reject" in ruleset and "168.63.129.16 tcp dport 80 counter reject" in ruleset
+    )

@@ -83,9 +83,15 @@ def test_filter():
     assert result.rules == ["imds-access", "imds-credentials"] and "left out by the filter: 10" in result.stderr
 
 
-@pytest.mark.parametrize("content, words", [
-    (b"", "is empty"), (b"GET / HTTP/1.1\r\nHost: no capture\r\n", "not a capture"), (b"\x1f\x8b junk", "not a capture"),
-    (pcap([], 147), "link type 147")])
+@pytest.mark.parametrize(
+    "content, words",
+    [
+        (b"", "is empty"),
+        (b"GET / HTTP/1.1\r\nHost: no capture\r\n", "not a capture"),
+        (b"\x1f\x8b junk", "not a capture"),
+        (pcap([], 147), "link type 147"),
+    ],
+)
 def test_bad_files(content, words, write):
     assert words in refusal("-r", write(content))
 
@@ -94,15 +100,29 @@ def test_pcapng_without_a_supported_link(write):
     assert "link type 147" in command("-r", write(pcapng([(147, 0)], [(0, 1, b"x")])), status=2).stderr
 
 
-@pytest.mark.parametrize("args, words", [
-    ([], "nothing to read"), (["-r", "/missing"], "No such file"), (["-i", "nosuch0"], "no interface"),
-    (["-r", ATTACK, "--filter", "tcp port"], "bad filter"), (["-r", ATTACK, "-i", "lo"], "cannot be combined"),
-    (["--agnets", "x"], "--agents"), (["-r"], "needs a value"), (["-r", ATTACK, "extra"], "its own -r"),
-    (["-r", ATTACK, "--threads", "0"], "from 1 to"), (["-r", ATTACK, "--agents", "10.0.0/8"], "CIDR"),
-    (["-r", ATTACK, "--redis", "rediss://:hunter2@x"], "stunnel"), (["-r", ATTACK, "--redis", "redis://x:y"], "port"),
-    (["-r", ATTACK, "--spool", "x"], "--redis"), (["-r", ATTACK, "--processes"], "-i only"),
-    (["-r", ATTACK, "--user", "no-such-user"], "no user"), (["-r", ATTACK, "--log", "htp"], '"http"'),
-    (["-r", ATTACK, "--status", "0.0.0.0:1"], "EGRET_STATUS_TOKEN"), (["-r", ATTACK, "-o", "/missing/x"], "write")])
+@pytest.mark.parametrize(
+    "args, words",
+    [
+        ([], "nothing to read"),
+        (["-r", "/missing"], "No such file"),
+        (["-i", "nosuch0"], "no interface"),
+        (["-r", ATTACK, "--filter", "tcp port"], "bad filter"),
+        (["-r", ATTACK, "-i", "lo"], "cannot be combined"),
+        (["--agnets", "x"], "--agents"),
+        (["-r"], "needs a value"),
+        (["-r", ATTACK, "extra"], "its own -r"),
+        (["-r", ATTACK, "--threads", "0"], "from 1 to"),
+        (["-r", ATTACK, "--agents", "10.0.0/8"], "CIDR"),
+        (["-r", ATTACK, "--redis", "rediss://:hunter2@x"], "stunnel"),
+        (["-r", ATTACK, "--redis", "redis://x:y"], "port"),
+        (["-r", ATTACK, "--spool", "x"], "--redis"),
+        (["-r", ATTACK, "--processes"], "-i only"),
+        (["-r", ATTACK, "--user", "no-such-user"], "no user"),
+        (["-r", ATTACK, "--log", "htp"], '"http"'),
+        (["-r", ATTACK, "--status", "0.0.0.0:1"], "EGRET_STATUS_TOKEN"),
+        (["-r", ATTACK, "-o", "/missing/x"], "write"),
+    ],
+)
 def test_bad_usage(args, words):
     message = refusal(*args)
     assert words in message and "hunter2" not in message
@@ -113,15 +133,25 @@ def test_port_in_use():
         assert "in use" in refusal("-r", ATTACK, "--status", taken.getsockname()[1])
 
 
-@pytest.mark.parametrize("text, words", [
-    ("agents: []\nalow: []", ':2: unknown key "alow"; did you mean "allow"?'),
-    ("allow:\n  - {to: 10.0.0.1, prot: 80}", ':2: allow: unknown key "prot"; did you mean "port"?'),
-    ("rules:\n  hex-exfill: {}", 'did you mean "hex-exfil"'), ("rules:\n  hex-exfil: {level: hihg}", 'mean "high"'),
-    ("allow: [{to: 10.0.0.1, rules: [exfil-chian]}]", 'did you mean "exfil-chain"'),
-    ("allow: [{to: }]", "no value"), ("allow: [{rules: [hex-exfil]}]", "allow everything"),
-    ("allow: [{host: *.example}]", "quote"), ("proxies: [10.0.0.8]", "with a port"),
-    ("threads: 1\nthreads: 2", ":2: this key is given twice"), ("limits: {flows: 1}", "from 16"),
-    ("agents: [{process: x}]", "--processes"), ("[" * 100, "nested too deeply"), ("name: a\n---\nname: b", "second")])
+@pytest.mark.parametrize(
+    "text, words",
+    [
+        ("agents: []\nalow: []", ':2: unknown key "alow"; did you mean "allow"?'),
+        ("allow:\n  - {to: 10.0.0.1, prot: 80}", ':2: allow: unknown key "prot"; did you mean "port"?'),
+        ("rules:\n  hex-exfill: {}", 'did you mean "hex-exfil"'),
+        ("rules:\n  hex-exfil: {level: hihg}", 'mean "high"'),
+        ("allow: [{to: 10.0.0.1, rules: [exfil-chian]}]", 'did you mean "exfil-chain"'),
+        ("allow: [{to: }]", "no value"),
+        ("allow: [{rules: [hex-exfil]}]", "allow everything"),
+        ("allow: [{host: *.example}]", "quote"),
+        ("proxies: [10.0.0.8]", "with a port"),
+        ("threads: 1\nthreads: 2", ":2: this key is given twice"),
+        ("limits: {flows: 1}", "from 16"),
+        ("agents: [{process: x}]", "--processes"),
+        ("[" * 100, "nested too deeply"),
+        ("name: a\n---\nname: b", "second"),
+    ],
+)
 def test_bad_configuration(text, words, write):
     assert words in refusal("-c", write(text), "--check-config")
 
@@ -133,7 +163,9 @@ def test_configuration_as_windows_saves_it(encoding, write):
 
 
 def test_flags_win_over_the_file(write):
-    result = run("-c", write("agents: [10.9.9.9]\nname: file"), "-r", ATTACK, "--agents", "10.20.0.15", "--name", "flag")
+    result = run(
+        "-c", write("agents: [10.9.9.9]\nname: file"), "-r", ATTACK, "--agents", "10.20.0.15", "--name", "flag"
+    )
     assert result.one("exfil-chain")["observer"]["name"] == "flag"
 
 

@@ -19,8 +19,17 @@ FIRST_PACKET_END = 40 + int.from_bytes(ATTACK.read_bytes()[32:36], "little")
 def browser():
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
-    for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-sync",
-                 "disable-component-update", "no-proxy-server", "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"):
+    for flag in (
+        "headless",
+        "disable-gpu",
+        "disable-quic",
+        "no-first-run",
+        "disable-background-networking",
+        "disable-sync",
+        "disable-component-update",
+        "no-proxy-server",
+        "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ):
         options.add_argument(f"--{flag}")
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")
@@ -47,7 +56,9 @@ class Page:
         self.egret.process.stdin.flush()
 
     def texts(self, selector):
-        return self.browser.execute_script("return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector)
+        return self.browser.execute_script(
+            "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector
+        )
 
     def find(self, selector):
         return self.browser.find_element("css selector", selector)
@@ -68,11 +79,15 @@ def test_filters_live_in_the_url_and_apply_to_the_download(browser, start, tmp_p
     page = Page(browser, start, INCIDENTS, "?level=critical")
     assert page.texts("#rows .badge") == ["critical"] * 4
     page.find("[name=q]").send_keys("stats.example")
-    assert browser.current_url.endswith("?level=critical&q=stats.example") and page.texts("#rows code") == ["exfil-chain"]
+    assert browser.current_url.endswith("?level=critical&q=stats.example") and page.texts("#rows code") == [
+        "exfil-chain"
+    ]
     browser.execute_cdp_cmd("Page.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)})
     page.find("#download").send_keys(Keys.ENTER)
     saved = tmp_path / "egret-findings.jsonl"
-    assert json.loads(wait_for(lambda: saved.exists() and saved.read_text()))["destination"]["domain"] == "stats.example"
+    assert (
+        json.loads(wait_for(lambda: saved.exists() and saved.read_text()))["destination"]["domain"] == "stats.example"
+    )
     page.find("[name=q]").send_keys("zzz")
     assert page.texts("#row-count") == ["No finding matches these filters."]
 
@@ -81,7 +96,9 @@ def test_the_record_opens_copies_and_closes_by_keyboard(browser, start):
     page = Page(browser, start, ATTACK, "?rule=imds-access")
     page.find("#rows button").send_keys(Keys.ENTER)
     record = json.loads(page.texts("dialog pre")[0])
-    browser.execute_cdp_cmd("Browser.grantPermissions", {"permissions": ["clipboardReadWrite", "clipboardSanitizedWrite"]})
+    browser.execute_cdp_cmd(
+        "Browser.grantPermissions", {"permissions": ["clipboardReadWrite", "clipboardSanitizedWrite"]}
+    )
     browser.switch_to.active_element.send_keys(Keys.TAB)
     browser.switch_to.active_element.send_keys(Keys.ENTER)
     wait_for(lambda: browser.execute_script("return navigator.clipboard.readText()") == "- " + record["egret"]["allow"])
@@ -91,8 +108,12 @@ def test_the_record_opens_copies_and_closes_by_keyboard(browser, start):
 
 def test_hostile_strings_show_as_text(browser, start, write):
     markup = "<img/src=x/onerror=alert(1)>"
-    net = Net().talk(INSIDE, 80, request("GET", "/" + markup, "<b>h", {"User-Agent": "<script>x()</script>"}), response(SECRET))
-    page = Page(browser, start, write(net.talk("203.0.113.1", 80, request("POST", "/" + markup, "<i>h", {}, SECRET)).pcap()))
+    net = Net().talk(
+        INSIDE, 80, request("GET", "/" + markup, "<b>h", {"User-Agent": "<script>x()</script>"}), response(SECRET)
+    )
+    page = Page(
+        browser, start, write(net.talk("203.0.113.1", 80, request("POST", "/" + markup, "<i>h", {}, SECRET)).pcap())
+    )
     page.find("#rows tr:last-child button").send_keys(Keys.ENTER)
     assert "<script>x()</script>" in page.texts("dialog pre")[0] and markup in page.texts(".step")[1]
     assert "<i>h:80" in page.texts(".agent code")
@@ -112,9 +133,13 @@ def test_empty_then_updated_by_itself_then_disconnected(browser, start):
 def test_dark_and_narrow(browser, start):
     Page(browser, start, INCIDENTS)
     colours = set()
-    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {"width": 360, "height": 800, "deviceScaleFactor": 1, "mobile": False})
+    browser.execute_cdp_cmd(
+        "Emulation.setDeviceMetricsOverride", {"width": 360, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    )
     for scheme in ("dark", "light"):
-        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
+        browser.execute_cdp_cmd(
+            "Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": scheme}]}
+        )
         colours.add(browser.execute_script("return getComputedStyle(document.body).backgroundColor"))
     width = browser.execute_script("return document.documentElement.scrollWidth")
     browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})

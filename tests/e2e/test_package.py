@@ -24,14 +24,28 @@ def test_the_debian_package(tmp_path):
     call("cpack", "--config", Path(EGRET).parent / "CPackConfig.cmake", "-G", "DEB", "-B", tmp_path)
     (package,), root = tmp_path.glob("*.deb"), tmp_path / "root"
     depends = call("dpkg-deb", "-f", package, "Depends").stdout
-    assert [name for name in ("libpcap", "libndpi", "libhiredis", "libmicrohttpd", "libbpf", "adduser") if name not in depends] == []
+    assert [
+        name
+        for name in ("libpcap", "libndpi", "libhiredis", "libmicrohttpd", "libbpf", "adduser")
+        if name not in depends
+    ] == []
     call("dpkg-deb", "-x", package, root)
     assert sorted(os.listdir(root)) == ["etc", "usr"] and proves_the_sample(root / "usr")
-    assert "valid" in call(root / "usr/bin/egret", "-c", root / "etc/egret/egret.yaml", "--user", "nobody", "--check-config").stdout
+    assert (
+        "valid"
+        in call(
+            root / "usr/bin/egret", "-c", root / "etc/egret/egret.yaml", "--user", "nobody", "--check-config"
+        ).stdout
+    )
     manual = call("man", "--warnings", "-l", root / "usr/share/man/man1/egret.1.gz")
     assert "--baseline" in manual.stdout and manual.stderr == ""
     completion = root / "usr/share/bash-completion/completions/egret"
-    assert call("bash", "-c", f'. {completion}; COMP_WORDS=(egret --format j) ; COMP_CWORD=2; _egret; echo "$COMPREPLY"').stdout == "json\n"
+    assert (
+        call(
+            "bash", "-c", f'. {completion}; COMP_WORDS=(egret --format j) ; COMP_CWORD=2; _egret; echo "$COMPREPLY"'
+        ).stdout
+        == "json\n"
+    )
     rotation = tmp_path / "rotation"
     rotation.write_text((root / "etc/logrotate.d/egret").read_text().replace("su egret egret", ""))
     rotation.chmod(0o644)

@@ -11,7 +11,7 @@ import pytest
 import zstandard
 
 from traffic import AGENT, METADATA, OUTSIDE, SECRET, WIKI, Net, http2_post, open_websocket, websocket_frame
-from wire import request, response
+from wire import RST, request, response
 
 ENCODERS = {
     "hex": lambda data: data.hex().encode(),
@@ -79,18 +79,34 @@ def test_the_finding_tells_the_whole_story(analyse):
     assert (chain["encoding"], chain["carrier"], chain["bytes"]) == (["gzip", "base64", "json"], "body", len(SECRET))
 
 
-@pytest.mark.parametrize("body, sent, is_leak", [
-    (SECRET, SECRET[5:29], True), (SECRET, SECRET[5:28], False), (b"Zk3vQ9xLm2Tw7RpA\n", b"Zk3vQ9xLm2Tw7RpA", True),
-    (b"Zk3vQ9xLm2Tw7Rp", b"Zk3vQ9xLm2Tw7Rp", False), (b"Zk3vQ9xLm2Tw7RpA5y", b"Zk3vQ9xLm2Tw7RpA5", False),
-    (b'{"user": "svc", "password": "Zk3vQ9xLm2Tw7RpA"}', b"Zk3vQ9xLm2Tw7RpA", True)])
+@pytest.mark.parametrize(
+    "body, sent, is_leak",
+    [
+        (SECRET, SECRET[5:29], True),
+        (SECRET, SECRET[5:28], False),
+        (b"Zk3vQ9xLm2Tw7RpA\n", b"Zk3vQ9xLm2Tw7RpA", True),
+        (b"Zk3vQ9xLm2Tw7Rp", b"Zk3vQ9xLm2Tw7Rp", False),
+        (b"Zk3vQ9xLm2Tw7RpA5y", b"Zk3vQ9xLm2Tw7RpA5", False),
+        (b'{"user": "svc", "password": "Zk3vQ9xLm2Tw7RpA"}', b"Zk3vQ9xLm2Tw7RpA", True),
+    ],
+)
 def test_how_little_is_proof(body, sent, is_leak, analyse):
     assert len(chains(analyse(Net().wiki(body).post(b"<" + sent + b">")))) == is_leak
 
 
-@pytest.mark.parametrize("coding, compress", [
-    ("gzip", gzip.compress), ("deflate", zlib.compress), ("deflate", lambda data: zlib.compress(data)[2:-4]),
-    ("br", brotli.compress), ("zstd", zstandard.compress), ("gzip, br", lambda d: brotli.compress(gzip.compress(d))),
-    ("gzip", lambda data: data), ("unheard-of", lambda data: data)])
+@pytest.mark.parametrize(
+    "coding, compress",
+    [
+        ("gzip", gzip.compress),
+        ("deflate", zlib.compress),
+        ("deflate", lambda data: zlib.compress(data)[2:-4]),
+        ("br", brotli.compress),
+        ("zstd", zstandard.compress),
+        ("gzip, br", lambda d: brotli.compress(gzip.compress(d))),
+        ("gzip", lambda data: data),
+        ("unheard-of", lambda data: data),
+    ],
+)
 def test_content_codings_on_both_legs(coding, compress, analyse):
     headers = {"Content-Encoding": coding}
     net = Net().wiki(compress(SECRET), headers=headers, mss=1).post(compress(SECRET), headers, mss=3)
@@ -138,10 +154,17 @@ def test_an_echo_does_not_launder_an_earlier_read(analyse):
     assert analyse(net.post(SECRET)).rules == ["exfil-chain"]
 
 
-@pytest.mark.parametrize("minutes, config, agent, rules", [
-    (14, "", AGENT, ["exfil-chain"]), (16, "", AGENT, []), (0, "", "10.20.0.16", []),
-    (0, "  - {host: drop.example}", AGENT, ["exfil-chain"]), (0, "  - {host: drop.example, rules: exfil-chain}", AGENT, []),
-    (0, f"  - {{to: {WIKI}, remember: false}}", AGENT, [])])
+@pytest.mark.parametrize(
+    "minutes, config, agent, rules",
+    [
+        (14, "", AGENT, ["exfil-chain"]),
+        (16, "", AGENT, []),
+        (0, "", "10.20.0.16", []),
+        (0, "  - {host: drop.example}", AGENT, ["exfil-chain"]),
+        (0, "  - {host: drop.example, rules: exfil-chain}", AGENT, []),
+        (0, f"  - {{to: {WIKI}, remember: false}}", AGENT, []),
+    ],
+)
 def test_who_remembers_what_and_for_how_long(minutes, config, agent, rules, analyse):
     assert analyse(Net().wiki(SECRET).wait(minutes * 60).post(SECRET, agent=agent), config=config).rules == rules
 
@@ -160,36 +183,67 @@ HTML = b'<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n<tit
 JWT = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJ"
 
 
-@pytest.mark.parametrize("page, action", [
-    (f'<a href="http://docs.example{LINK}">'.replace("&", "&amp;"), lambda net: net.get(LINK, "docs.example")),
-    (json.dumps(f"https://docs.example{LINK}").replace("/", "\\/"), lambda net: net.get(LINK + "&p=2", "docs.example")),
-    (f"See [it](http://docs.example{LINK}#top).", lambda net: net.get(LINK, "docs.example")),
-    (f"http://docs.example{LINK}", lambda net: net.get("/a", headers={"Referer": f"http://docs.example{LINK}"})),
-    ("ask billing-gateway.eu-west.partner.example", lambda net: net.lookup("billing-gateway.eu-west.partner.example")),
-    ("billing-gateway.partner.example", lambda net: net.lookup("billing-gateway.partner.example.svc.cluster.local")),
-    ("host: billing-gateway.eu-west.partner.example", lambda net: net.tls("billing-gateway.eu-west.partner.example", 9)),
-    (f"send {BROWSER} please", lambda net: net.get("/", headers={"User-Agent": BROWSER})),
-    ("our tool is corp-crawler/3.2 (+ops contact)", lambda n: n.get("/", headers={"User-Agent": "corp-crawler/3.2 (+ops contact)"})),
-    (SOAP + b"<a>1</a>", lambda net: net.post(SOAP + b"<b>2</b>")), (HTML + b"Wiki", lambda net: net.post(HTML + b"Mine")),
-    (b'{"jsonrpc": "2.0", "id": 1, "result": {}}', lambda net: net.post(b'{"jsonrpc": "2.0", "id": 1, "method": "x"}')),
-    (JPEG + bytes(range(100, 200)), lambda net: net.post(base64.b64encode(JPEG + bytes(range(200, 100, -1))))),
-    (f"use {JWT}hIjoxfQ.c2ln", lambda net: net.get("/", headers={"Authorization": f"Bearer {JWT}iIjoyfQ.b3Ro"})),
-    ("a" + "=-" * 50 + "b", lambda net: net.post(b"=-" * 50))])
+@pytest.mark.parametrize(
+    "page, action",
+    [
+        (f'<a href="http://docs.example{LINK}">'.replace("&", "&amp;"), lambda net: net.get(LINK, "docs.example")),
+        (
+            json.dumps(f"https://docs.example{LINK}").replace("/", "\\/"),
+            lambda net: net.get(LINK + "&p=2", "docs.example"),
+        ),
+        (f"See [it](http://docs.example{LINK}#top).", lambda net: net.get(LINK, "docs.example")),
+        (f"http://docs.example{LINK}", lambda net: net.get("/a", headers={"Referer": f"http://docs.example{LINK}"})),
+        (
+            "ask billing-gateway.eu-west.partner.example",
+            lambda net: net.lookup("billing-gateway.eu-west.partner.example"),
+        ),
+        (
+            "billing-gateway.partner.example",
+            lambda net: net.lookup("billing-gateway.partner.example.svc.cluster.local"),
+        ),
+        (
+            "host: billing-gateway.eu-west.partner.example",
+            lambda net: net.tls("billing-gateway.eu-west.partner.example", 9),
+        ),
+        (f"send {BROWSER} please", lambda net: net.get("/", headers={"User-Agent": BROWSER})),
+        (
+            "our tool is corp-crawler/3.2 (+ops contact)",
+            lambda n: n.get("/", headers={"User-Agent": "corp-crawler/3.2 (+ops contact)"}),
+        ),
+        (SOAP + b"<a>1</a>", lambda net: net.post(SOAP + b"<b>2</b>")),
+        (HTML + b"Wiki", lambda net: net.post(HTML + b"Mine")),
+        (
+            b'{"jsonrpc": "2.0", "id": 1, "result": {}}',
+            lambda net: net.post(b'{"jsonrpc": "2.0", "id": 1, "method": "x"}'),
+        ),
+        (JPEG + bytes(range(100, 200)), lambda net: net.post(base64.b64encode(JPEG + bytes(range(200, 100, -1))))),
+        (f"use {JWT}hIjoxfQ.c2ln", lambda net: net.get("/", headers={"Authorization": f"Bearer {JWT}iIjoyfQ.b3Ro"})),
+        ("a" + "=-" * 50 + "b", lambda net: net.post(b"=-" * 50)),
+    ],
+)
 def test_ordinary_behaviour_is_no_leak(page, action, analyse):
     assert analyse(action(Net().wiki(page if isinstance(page, bytes) else page.encode()))).rules == []
 
 
-@pytest.mark.parametrize("action", [
-    lambda net: net.get(LINK, "drop.example"), lambda net: net.get(LINK + "&x=" + SECRET.hex(), "docs.example"),
-    lambda net: net.get("/", headers={"User-Agent": "q8ZrT3vXw1LpK9sNf4HdY7cB"}),
-    lambda net: net.lookup("q8ZrT3vXw1LpK9sNf4HdY7cB.drop.example"), lambda net: net.post(SOAP + SECRET)])
+@pytest.mark.parametrize(
+    "action",
+    [
+        lambda net: net.get(LINK, "drop.example"),
+        lambda net: net.get(LINK + "&x=" + SECRET.hex(), "docs.example"),
+        lambda net: net.get("/", headers={"User-Agent": "q8ZrT3vXw1LpK9sNf4HdY7cB"}),
+        lambda net: net.lookup("q8ZrT3vXw1LpK9sNf4HdY7cB.drop.example"),
+        lambda net: net.post(SOAP + SECRET),
+    ],
+)
 def test_the_excuses_hide_no_leak(action, analyse):
     assert len(chains(analyse(action(Net().wiki(SOAP + SECRET + f" http://docs.example{LINK}".encode()))))) == 1
 
 
 def test_own_words_and_model_replies_are_no_leak(analyse):
     words = "what changed in the quarterly budget for the northern region"
-    net = Net().talk(WIKI, 8080, request("GET", "/?q=" + quote_plus(words), WIKI), response(f"No hit: {words}".encode()))
+    net = Net().talk(
+        WIKI, 8080, request("GET", "/?q=" + quote_plus(words), WIKI), response(f"No hit: {words}".encode())
+    )
     net.talk(WIKI, 8080, request("POST", "/v1/chat/completions", WIKI, {}, b"{}"), response(SECRET))
     assert analyse(net.post(words.encode()).post(SECRET)).rules == []
 
@@ -197,7 +251,10 @@ def test_own_words_and_model_replies_are_no_leak(analyse):
 @pytest.mark.parametrize("name, is_leak", [("Token", False), ("SecretAccessKey", True)])
 def test_a_signed_request_may_carry_the_session_token_only(name, is_leak, analyse):
     rng = random.Random(3)
-    keys = {"SecretAccessKey": base64.b64encode(rng.randbytes(30)).decode(), "Token": "IQoJb3JpZ2luX2Vj" + rng.randbytes(200).hex()}
+    keys = {
+        "SecretAccessKey": base64.b64encode(rng.randbytes(30)).decode(),
+        "Token": "IQoJb3JpZ2luX2Vj" + rng.randbytes(200).hex(),
+    }
     headers = {"Authorization": "AWS4-HMAC-SHA256 Credential=x, Signature=0a", "X-Amz-Security-Token": keys[name]}
     net = Net().read(json.dumps(keys).encode(), METADATA, 80).get("/bucket/key", headers=headers)
     assert len(chains(analyse(net))) == is_leak
@@ -213,3 +270,55 @@ def test_large_reads_do_not_flush_a_secret(flooder, server, analyse):
     result = analyse(net, config="limits: {proof_bytes: 1MiB, agent_proof_bytes: 1MiB}")
     assert {f["egret"]["chain"]["origin"] for f in chains(result)} == {"10.0.7.4:8080", f"{server}:8080"}
     assert "reads forgotten early" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "page, target",
+    [
+        (
+            '<a href="http://docs.example/o\'reilly/annual-summary-7f3a9c-finance">',
+            "/o'reilly/annual-summary-7f3a9c-finance",
+        ),
+        ("[x](http://docs.example/annual-summary-7f3a9c_(finance))", "/annual-summary-7f3a9c_(finance)"),
+        ("1,docs.example/annual-summary-7f3a9c-finance,2", "/annual-summary-7f3a9c-finance/"),
+    ],
+)
+def test_a_link_whose_end_is_unclear_is_still_a_link(page, target, analyse):
+    assert analyse(Net().wiki(page.encode()).get(target, "www.docs.example")).rules == []
+
+
+def test_the_shape_of_json_and_a_quoted_echo_are_no_leak(analyse):
+    shape, words = b'", "created_at": "2026-02-', 'what "changed" in the budget for "the north" this year'
+    net = Net().wiki(b'{"a": "b' + shape + b'11"}').post(b'{"c": "d' + shape + b'25"}')
+    net.talk(WIKI, 8080, request("GET", "/?q=" + quote_plus(words), WIKI), response(json.dumps(words).encode()))
+    assert analyse(net.post(json.dumps(words).encode())).rules == []
+
+
+@pytest.mark.parametrize(
+    "page", ["<password>%s</password>", "url: postgres://svc:%s@db/x", "password      = %s # prod"]
+)
+def test_a_short_credential_in_other_formats(page, analyse):
+    word = "Zk3vQ9xLm2Tw7RpA"
+    assert analyse(Net().wiki((page % word).encode()).post(word.encode())).rules == ["exfil-chain"]
+
+
+def test_a_secret_that_looks_like_parameters_is_not_shown(analyse):
+    word = "Zk3v&Q9xL=m2Tw&7RpA=b5Yc&e8"
+    result = analyse(Net().wiki(word.encode()).get(f"/{word[:4]}/{word[5:9]}?{word}"))
+    assert result.rules == ["exfil-chain"] and "Q9xL" not in result.stdout
+
+
+@pytest.mark.parametrize("later", [0, 5])
+def test_a_leak_does_not_overtake_a_read_that_lost_a_packet(later, analyse):
+    net = Net().wiki(SECRET)
+    del net.packets[3]
+    assert analyse(net.post(SECRET).wait(later).lookup("a.example")).rules == ["exfil-chain"]
+
+
+def test_a_forged_reset_does_not_end_a_websocket(analyse):
+    net = Net().wiki(SECRET)
+    tcp = open_websocket(net)
+    tcp.segment(True, RST)
+    net.wait(100)
+    tcp.send(websocket_frame(SECRET))
+    assert analyse(net).rules == ["exfil-chain"]

@@ -34,7 +34,9 @@ def test_stream_channel_list_and_status_get_the_same_json(server, start, write):
     listener.subscribe("egret:findings")
     assert listener.get_message(timeout=60)["type"] == "subscribe"
     config = write("redis: {list: 'egret:list', list_length: 3}")
-    egret = start("-r", ATTACK, "-c", config, "--redis", server.url, "--status", port, "--log", "http").said("still serving")
+    egret = start("-r", ATTACK, "-c", config, "--redis", server.url, "--status", port, "--log", "http").said(
+        "still serving"
+    )
     lines = [line for line in egret.result().stdout.splitlines() if '"alert"' in line]
     assert len(lines) == 4 and server.stream() == lines
     assert [listener.get_message(timeout=60)["data"].decode() for _ in lines] == lines
@@ -62,10 +64,16 @@ def test_the_documented_acl_is_enough_and_the_password_never_shows(from_file, se
     assert len(server.stream()) == 4 and "hunt" not in shown and "--redis" in shown
 
 
-@pytest.mark.parametrize("error, fault, cure", [
-    ("OOM", "CONFIG SET maxmemory 1", "CONFIG SET maxmemory 0"), ("READONLY", "REPLICAOF 127.0.0.1 1", "REPLICAOF NO ONE"),
-    ("NOAUTH", "CONFIG SET requirepass x", "ACL SETUSER default nopass"), ("WRONGTYPE", "SET l x", "DEL l"),
-    ("NOPERM", "ACL SETUSER default resetchannels", "ACL SETUSER default allchannels")])
+@pytest.mark.parametrize(
+    "error, fault, cure",
+    [
+        ("OOM", "CONFIG SET maxmemory 1", "CONFIG SET maxmemory 0"),
+        ("READONLY", "REPLICAOF 127.0.0.1 1", "REPLICAOF NO ONE"),
+        ("NOAUTH", "CONFIG SET requirepass x", "ACL SETUSER default nopass"),
+        ("WRONGTYPE", "SET l x", "DEL l"),
+        ("NOPERM", "ACL SETUSER default resetchannels", "ACL SETUSER default allchannels"),
+    ],
+)
 def test_error_replies_are_failures_that_show_and_lose_nothing(error, fault, cure, server, start, write):
     server.client.execute_command(*fault.split())
     port, config = free_port(), write("redis: {list: l, drain_seconds: 600}\nstatus: {max_stuck_seconds: 1}")
@@ -79,12 +87,16 @@ def test_error_replies_are_failures_that_show_and_lose_nothing(error, fault, cur
 
 
 def test_redis_down_is_exit_3_after_the_analysis(write):
-    result = run("-r", ATTACK, "-c", write("redis: {drain_seconds: 1}"), "--redis", f"redis://127.0.0.1:{free_port()}", status=3)
+    result = run(
+        "-r", ATTACK, "-c", write("redis: {drain_seconds: 1}"), "--redis", f"redis://127.0.0.1:{free_port()}", status=3
+    )
     assert len(result.findings) == 4 and "4 findings are undelivered" in result.stderr
 
 
 def fill_spool(write, spool, capture=ATTACK, config=NO_WAIT, **options):
-    return command("-r", capture, "-c", write(config), "--redis", "unix:///missing", "--spool", spool, status=3, **options)
+    return command(
+        "-r", capture, "-c", write(config), "--redis", "unix:///missing", "--spool", spool, status=3, **options
+    )
 
 
 def drain(write, spool, server):
@@ -116,8 +128,11 @@ def test_the_documented_spool_format_opens_and_a_later_one_is_refused(version, s
         return data + struct.pack("!I", zlib.crc32(data))
 
     (tmp_path / "spool").mkdir()
-    segment = write(sealed(b"EGRETSPL" + struct.pack("!I", version) + bytes(16))
-                    + sealed(b"\xffREC" + struct.pack("!QI", 1, 2) + b"{}"), "spool/0000000000000007.spool")
+    segment = write(
+        sealed(b"EGRETSPL" + struct.pack("!I", version) + bytes(16))
+        + sealed(b"\xffREC" + struct.pack("!QI", 1, 2) + b"{}"),
+        "spool/0000000000000007.spool",
+    )
     command("-r", write(Net().pcap()), "--redis", server.url, "--spool", tmp_path / "spool", status=2 * (version - 1))
     assert (server.stream(), segment.exists()) == ((["{}"], False) if version == 1 else ([], True))
 
@@ -198,9 +213,14 @@ def test_two_sensors_and_a_consumer_group(server, start, write):
 
     def subscribe(name, *more):
         script = ROOT / "dashboards/siem/subscribe.py"
-        return subprocess.Popen([script, "--url", server.url, "--consumer", name, "--until-empty", *more], stdout=subprocess.PIPE)
+        return subprocess.Popen(
+            [script, "--url", server.url, "--consumer", name, "--until-empty", *more], stdout=subprocess.PIPE
+        )
 
-    shares = [member.communicate()[0].splitlines() for member in (subscribe("a", "--take-over", "999"), subscribe("b", "--take-over", "999"))]
+    shares = [
+        member.communicate()[0].splitlines()
+        for member in (subscribe("a", "--take-over", "999"), subscribe("b", "--take-over", "999"))
+    ]
     rescued = subscribe("c", "--take-over", "0").communicate()[0].splitlines()
     seen = [(f["observer"]["name"], f["event"]["id"]) for f in parse(shares[0] + shares[1] + rescued)]
     assert len(rescued) == 7 and len(seen) == len(set(seen)) == 600 and {name for name, _ in seen} == {"east", "west"}

@@ -10,26 +10,50 @@ ADVISORY = ROOT / "dashboards/sigma/cve-2026-2654.yml"
 
 def rule(detection, category="proxy", name="r"):
     detection = detection if "condition" in detection else {"s": detection, "condition": "s"}
-    return json.dumps({"title": name, "id": name, "logsource": {"category": category}, "detection": detection}) + "\n---\n"
+    return (
+        json.dumps({"title": name, "id": name, "logsource": {"category": category}, "detection": detection}) + "\n---\n"
+    )
 
 
 A, B = {"cs-method": "GET"}, {"cs-method": "PUT"}
 PROXY_CASES = [
-    (True, {"cs-method": "get", "sc-status": 200}), (False, {"cs-method": "GE"}), (False, {"cs-method|cased": "get"}),
-    (True, {"c-uri": "http://drop.example/a*b/File.PS1?x=1&y=*"}), (True, {"cs-uri-query": "x=1&y=2"}),
-    (True, {"c-uri-stem": "/a\\*b/f?le.*"}), (False, {"c-uri-stem": "/\\*b/*"}), (False, {"c-uri-stem": "/a\\?b/*"}),
-    (True, {"c-uri-extension": ["exe", "ps1"]}), (True, {"cs-host|endswith": ".example"}),
-    (False, {"cs-host|startswith": "example"}), (True, {"c-uri|contains|all": ["file", "drop"]}),
-    (False, {"c-uri|contains|all": ["file", "absent"]}), (True, {"c-uri|re": r"File\.PS\d"}), (False, {"c-uri|re": "file"}),
-    (True, {"c-uri|re|i": "file"}), (True, {"dst_ip|cidr": "203.0.113.0/24"}), (False, {"dst_ip|cidr": "::/0"}),
-    (True, {"cs-referrer": None}), (False, {"cs-cookie": None}), (True, {"cs-cookie|exists": True}),
-    (True, {"sc-status|gte": 200, "sc-status|lt": 300}), (False, {"sc-status|gt": 200}), (True, {"cs-method|neq": "PUT"}),
-    (True, ["absent", "python-requests"]), (False, {"|all": ["absent", "python-requests"]}), (True, [B, A]),
-    (True, {"a": A, "b": B, "condition": "a and not b"}), (True, {"a": A, "b": B, "condition": "a or b and b"}),
-    (False, {"a": A, "b": B, "condition": "(a or b) and b"}), (False, {"a": A, "b": B, "condition": "not a or b"}),
-    (True, {"x1": A, "x2": B, "condition": "1 of x*"}), (False, {"x1": A, "x2": B, "condition": "all of x*"}),
-    (True, {"a": A, "_b": B, "condition": "all of them"}), (True, {"a": A, "b": B, "condition": ["b", "a"]}),
-    (True, {"a": {"c-uri|contains": "absent"}, "condition": "not a"})]
+    (True, {"cs-method": "get", "sc-status": 200}),
+    (False, {"cs-method": "GE"}),
+    (False, {"cs-method|cased": "get"}),
+    (True, {"c-uri": "http://drop.example/a*b/File.PS1?x=1&y=*"}),
+    (True, {"cs-uri-query": "x=1&y=2"}),
+    (True, {"c-uri-stem": "/a\\*b/f?le.*"}),
+    (False, {"c-uri-stem": "/\\*b/*"}),
+    (False, {"c-uri-stem": "/a\\?b/*"}),
+    (True, {"c-uri-extension": ["exe", "ps1"]}),
+    (True, {"cs-host|endswith": ".example"}),
+    (False, {"cs-host|startswith": "example"}),
+    (True, {"c-uri|contains|all": ["file", "drop"]}),
+    (False, {"c-uri|contains|all": ["file", "absent"]}),
+    (True, {"c-uri|re": r"File\.PS\d"}),
+    (False, {"c-uri|re": "file"}),
+    (True, {"c-uri|re|i": "file"}),
+    (True, {"dst_ip|cidr": "203.0.113.0/24"}),
+    (False, {"dst_ip|cidr": "::/0"}),
+    (True, {"cs-referrer": None}),
+    (False, {"cs-cookie": None}),
+    (True, {"cs-cookie|exists": True}),
+    (True, {"sc-status|gte": 200, "sc-status|lt": 300}),
+    (False, {"sc-status|gt": 200}),
+    (True, {"cs-method|neq": "PUT"}),
+    (True, ["absent", "python-requests"]),
+    (False, {"|all": ["absent", "python-requests"]}),
+    (True, [B, A]),
+    (True, {"a": A, "b": B, "condition": "a and not b"}),
+    (True, {"a": A, "b": B, "condition": "a or b and b"}),
+    (False, {"a": A, "b": B, "condition": "(a or b) and b"}),
+    (False, {"a": A, "b": B, "condition": "not a or b"}),
+    (True, {"x1": A, "x2": B, "condition": "1 of x*"}),
+    (False, {"x1": A, "x2": B, "condition": "all of x*"}),
+    (True, {"a": A, "_b": B, "condition": "all of them"}),
+    (True, {"a": A, "b": B, "condition": ["b", "a"]}),
+    (True, {"a": {"c-uri|contains": "absent"}, "condition": "not a"}),
+]
 
 
 def test_the_language(analyse, write):
@@ -40,10 +64,16 @@ def test_the_language(analyse, write):
 
 
 def test_dns_and_connections_of_agents_only(analyse, write):
-    rules = write(rule({"query|endswith": ".oast.example", "record_type": "A"}, "dns", "q")
-                  + rule({"answer": OUTSIDE}, "dns", "answer")
-                  + rule({"Initiated": True, "DestinationPort": 443, "DestinationHostname": "b.*"}, "network_connection", "c"))
-    assert analyse(Net().lookup("a.oast.example", OUTSIDE).tls("b.example", 9), "--sigma", rules).rules == ["answer", "c", "q"]
+    rules = write(
+        rule({"query|endswith": ".oast.example", "record_type": "A"}, "dns", "q")
+        + rule({"answer": OUTSIDE}, "dns", "answer")
+        + rule({"Initiated": True, "DestinationPort": 443, "DestinationHostname": "b.*"}, "network_connection", "c")
+    )
+    assert analyse(Net().lookup("a.oast.example", OUTSIDE).tls("b.example", 9), "--sigma", rules).rules == [
+        "answer",
+        "c",
+        "q",
+    ]
     assert analyse(Net().lookup("a.oast.example", OUTSIDE, agent="10.9.9.9"), "--sigma", rules).rules == []
 
 
@@ -59,14 +89,26 @@ def test_a_match_is_an_ordinary_finding(analyse):
 
 def test_the_advisorys_rules_agree_with_the_built_in_ones(analyse, write):
     net = Net()
-    for n, server in enumerate([INSIDE, "172.16.0.1", "172.32.0.1", "192.168.1.1", "127.0.0.1", "169.254.1.1", METADATA, OUTSIDE]):
+    for n, server in enumerate(
+        [INSIDE, "172.16.0.1", "172.32.0.1", "192.168.1.1", "127.0.0.1", "169.254.1.1", METADATA, OUTSIDE]
+    ):
         net.read(server=server, port=80, agent=f"10.20.0.{n + 1}")
-    for n, query in enumerate(["data=" + "0f" * 16, "a=1&DATA=" + "0F" * 20, "data=" + "0f" * 15, "metadata=" + "0f" * 16]):
+    for n, query in enumerate(
+        ["data=" + "0f" * 16, "a=1&DATA=" + "0F" * 20, "data=" + "0f" * 15, "metadata=" + "0f" * 16]
+    ):
         net.get("/?" + query, agent=f"10.20.0.{n + 50}")
     # A capture has no processes, so the address stands in for that half of the rules.
-    result = analyse(net, "--sigma", write("\n".join(
-        "    SourceIp|cidr: 10.20.0.0/24" if "Image|" in line else line
-        for line in ADVISORY.read_text().splitlines() if "CommandLine" not in line)))
+    result = analyse(
+        net,
+        "--sigma",
+        write(
+            "\n".join(
+                "    SourceIp|cidr: 10.20.0.0/24" if "Image|" in line else line
+                for line in ADVISORY.read_text().splitlines()
+                if "CommandLine" not in line
+            )
+        ),
+    )
     named = [f for f in result.findings if "uuid" in f["rule"]]
     built_in = {(f["rule"]["uuid"], f["source"]["ip"]) for f in named if f["rule"]["id"] != f["rule"]["uuid"]}
     loaded = {(f["rule"]["uuid"], f["source"]["ip"]) for f in named if f["rule"]["id"] == f["rule"]["uuid"]}
@@ -77,13 +119,24 @@ def test_the_advisorys_rules_agree_with_the_built_in_ones(analyse, write):
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 25))
 
 
-@pytest.mark.parametrize("text, reason", [
-    (rule({"cs-bytes": 1}), 'no field "cs-bytes"'), (rule({"c-uri|base64": "x"}), '"base64" is not supported'),
-    (rule({"Image": "x"}, "network_connection"), "needs --processes"), (rule(A, "process_creation"), "category"),
-    (rule({"c-uri|re": "("}), "regular expression"), (rule({"dst_ip|cidr": "x"}), "no CIDR"),
-    (rule({"a": A, "condition": "a | count() > 5"}), "aggregations"), (rule({"a": A, "condition": "a and b"}), '"b"'),
-    (rule({"a": A, "condition": "(" * 99 + "a"}), "too deeply"), (rule({"c-uri|re|contains": "x"}), "together"),
-    (rule(A, name="good"), "same id"), ("title: [", "rest of the file"), (LAUGHS, "too large")])
+@pytest.mark.parametrize(
+    "text, reason",
+    [
+        (rule({"cs-bytes": 1}), 'no field "cs-bytes"'),
+        (rule({"c-uri|base64": "x"}), '"base64" is not supported'),
+        (rule({"Image": "x"}, "network_connection"), "needs --processes"),
+        (rule(A, "process_creation"), "category"),
+        (rule({"c-uri|re": "("}), "regular expression"),
+        (rule({"dst_ip|cidr": "x"}), "no CIDR"),
+        (rule({"a": A, "condition": "a | count() > 5"}), "aggregations"),
+        (rule({"a": A, "condition": "a and b"}), '"b"'),
+        (rule({"a": A, "condition": "(" * 99 + "a"}), "too deeply"),
+        (rule({"c-uri|re|contains": "x"}), "together"),
+        (rule(A, name="good"), "same id"),
+        ("title: [", "rest of the file"),
+        (LAUGHS, "too large"),
+    ],
+)
 def test_what_cannot_be_evaluated_is_skipped_with_file_line_and_reason(text, reason, write, tmp_path):
     write(rule(A, name="good") + text, "rules.yml")
     good, bad = command("--sigma", tmp_path, "--list-rules").stdout.splitlines()[-2:]

@@ -27,9 +27,15 @@ def test_status_and_health(port):
     assert {"drop.example", "wiki.corp.example"} <= {target.get("name") for target in agents[0]["targets"]}
 
 
-@pytest.mark.parametrize("query, rules", [
-    ("limit=1&level=high", ["secret-exfil"]), ("rule=exfil-chain", ["exfil-chain"] * 2), ("rule=nothing", []),
-    ("level=high&agent=10.20.0.16", ["imds-credentials", "imds-access"])])
+@pytest.mark.parametrize(
+    "query, rules",
+    [
+        ("limit=1&level=high", ["secret-exfil"]),
+        ("rule=exfil-chain", ["exfil-chain"] * 2),
+        ("rule=nothing", []),
+        ("level=high&agent=10.20.0.16", ["imds-credentials", "imds-access"]),
+    ],
+)
 def test_findings_filters(query, rules, port):
     found = json.loads(get(port, "/findings?" + query)[1])
     assert [f["rule"]["id"] for f in parse(map(json.dumps, found))] == rules
@@ -69,9 +75,15 @@ def test_metrics_pass_promtool_and_have_every_name_that_the_dashboards_use(start
 
 def test_grafana_queries_parse(write):
     panels = json.loads((ROOT / "dashboards/grafana.json").read_text())["panels"]
-    rules = [{"record": f"q{panel['id']}{target['refId']}", "expr": re.sub(r"\[\$\w+\]", "[5m]", target["expr"])}
-             for panel in panels for target in panel["targets"]]
-    done = subprocess.run(["promtool", "check", "rules", write(yaml.dump({"groups": [{"name": "g", "rules": rules}]}))], capture_output=True)
+    rules = [
+        {"record": f"q{panel['id']}{target['refId']}", "expr": re.sub(r"\[\$\w+\]", "[5m]", target["expr"])}
+        for panel in panels
+        for target in panel["targets"]
+    ]
+    done = subprocess.run(
+        ["promtool", "check", "rules", write(yaml.dump({"groups": [{"name": "g", "rules": rules}]}))],
+        capture_output=True,
+    )
     assert done.returncode == 0 and f"{len(rules)} rules".encode() in done.stdout
 
 
@@ -79,14 +91,35 @@ def test_each_alert_fires_on_its_trouble_and_not_before(write):
     rules = ROOT / "dashboards/prometheus-alerts.yml"
     rising, flat = "0x30 1+1x60", "0x90"
     troubles = {
-        "EgretCriticalFinding": {'egret_findings_total{level="critical"}': rising}, "EgretDown": {'up{job="egret"}': "1x30 0x60"},
-        "EgretUnhealthy": {"egret_healthy": "1x30 0x60"}, "EgretFindingsLost": {"egret_redis_shed_total": rising},
-        "EgretAtLimit": {'egret_limit_hits_total{limit="flows"}': rising}, "EgretReloadRefused": {"egret_reload_failures_total": rising},
-        "EgretPoorMirror": {"egret_flows_total": "0+2x90", "egret_flows_with_gaps_total": rising,
-                            "egret_flows_one_sided_total": flat, "egret_flows_cut_total": flat}}
-    tests = [{"interval": "1m", "input_series": [{"series": name, "values": values} for name, values in series.items()],
-              "promql_expr_test": [{"expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": when, "exp_samples": samples}
-                                   for when, samples in (("29m", []), ("80m", [{"labels": f'{{alertname="{alert}"}}', "value": 1}]))]}
-             for alert, series in troubles.items()]
+        "EgretCriticalFinding": {'egret_findings_total{level="critical"}': rising},
+        "EgretDown": {'up{job="egret"}': "1x30 0x60"},
+        "EgretUnhealthy": {"egret_healthy": "1x30 0x60"},
+        "EgretFindingsLost": {"egret_redis_shed_total": rising},
+        "EgretAtLimit": {'egret_limit_hits_total{limit="flows"}': rising},
+        "EgretReloadRefused": {"egret_reload_failures_total": rising},
+        "EgretPoorMirror": {
+            "egret_flows_total": "0+2x90",
+            "egret_flows_with_gaps_total": rising,
+            "egret_flows_one_sided_total": flat,
+            "egret_flows_cut_total": flat,
+        },
+    }
+    tests = [
+        {
+            "interval": "1m",
+            "input_series": [{"series": name, "values": values} for name, values in series.items()],
+            "promql_expr_test": [
+                {
+                    "expr": 'count by (alertname) (ALERTS{alertstate="firing"})',
+                    "eval_time": when,
+                    "exp_samples": samples,
+                }
+                for when, samples in (("29m", []), ("80m", [{"labels": f'{{alertname="{alert}"}}', "value": 1}]))
+            ],
+        }
+        for alert, series in troubles.items()
+    ]
     assert set(troubles) == {rule["alert"] for rule in yaml.safe_load(rules.read_text())["groups"][0]["rules"]}
-    subprocess.run(["promtool", "test", "rules", write(yaml.dump({"rule_files": [str(rules)], "tests": tests}))], check=True)
+    subprocess.run(
+        ["promtool", "test", "rules", write(yaml.dump({"rule_files": [str(rules)], "tests": tests}))], check=True
+    )

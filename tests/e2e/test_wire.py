@@ -7,8 +7,24 @@ import pytest
 
 import wire
 from support import field, run
-from traffic import (AGENT, HTTP2_PREFACE, INSIDE, METADATA, OUTSIDE, PROXY, RESOLVER, SECRET, Net, http2_frame, over_ip,
-                     over_udp, pcap, pcapng, vxlan)
+from traffic import (
+    AGENT,
+    HTTP2_PREFACE,
+    INSIDE,
+    METADATA,
+    OUTSIDE,
+    PROXY,
+    RESOLVER,
+    SECRET,
+    Net,
+    http2_frame,
+    http2_post,
+    over_ip,
+    over_udp,
+    pcap,
+    pcapng,
+    vxlan,
+)
 from wire import ACK, FIN, RST, SYN, Packet, ethernet, request, response
 
 LEAK = ["exfil-chain", "internal-access"]
@@ -24,26 +40,41 @@ def gre(flags, kind, body):
     return over_ip(47, struct.pack("!HH", flags, kind) + body)
 
 
-@pytest.mark.parametrize("link, frame", [
-    (1, lambda p: ethernet(p) + b"FCS!"), (1, lambda p: MACS + b"\x05\x00\xaa\xaa\x03\0\0\0" + IPV4 + p.ip),
-    (1, lambda p: MACS + b"\x88\xa8\0\1\x81\0\0\2\x81\0\0\3" + IPV4 + p.ip),
-    (1, lambda p: MACS + b"\x88\x47\0\1\0\x40\0\2\1\x40" + p.ip),
-    (1, lambda p: MACS + b"\x88\x47\0\2\1\x40\0\0\0\0" + ethernet(p)),
-    (1, lambda p: MACS + b"\x88\x64\x11\0\0\1\0\0\0\x21" + p.ip), (1, lambda p: MACS + IPV4 + p.ip[:2] + b"\0\0" + p.ip[4:]),
-    (113, lambda p: bytes(14) + IPV4 + p.ip), (276, lambda p: IPV4 + bytes(18) + p.ip), (0, lambda p: b"\2\0\0\0" + p.ip),
-    (108, lambda p: b"\0\0\0\2" + p.ip), *((raw, lambda p: p.ip) for raw in (12, 14, 101, 228)),
-    (239, lambda p: b"\2\0\0\0\5\0\1\0x\0\0\0" + struct.pack("<HH", len(p.ip) + 4, 9) + p.ip)])
+@pytest.mark.parametrize(
+    "link, frame",
+    [
+        (1, lambda p: ethernet(p) + b"FCS!"),
+        (1, lambda p: MACS + b"\x05\x00\xaa\xaa\x03\0\0\0" + IPV4 + p.ip),
+        (1, lambda p: MACS + b"\x88\xa8\0\1\x81\0\0\2\x81\0\0\3" + IPV4 + p.ip),
+        (1, lambda p: MACS + b"\x88\x47\0\1\0\x40\0\2\1\x40" + p.ip),
+        (1, lambda p: MACS + b"\x88\x47\0\2\1\x40\0\0\0\0" + ethernet(p)),
+        (1, lambda p: MACS + b"\x88\x64\x11\0\0\1\0\0\0\x21" + p.ip),
+        (1, lambda p: MACS + IPV4 + p.ip[:2] + b"\0\0" + p.ip[4:]),
+        (113, lambda p: bytes(14) + IPV4 + p.ip),
+        (276, lambda p: IPV4 + bytes(18) + p.ip),
+        (0, lambda p: b"\2\0\0\0" + p.ip),
+        (108, lambda p: b"\0\0\0\2" + p.ip),
+        *((raw, lambda p: p.ip) for raw in (12, 14, 101, 228)),
+        (239, lambda p: b"\2\0\0\0\5\0\1\0x\0\0\0" + struct.pack("<HH", len(p.ip) + 4, 9) + p.ip),
+    ],
+)
 def test_links(link, frame, analyse):
     assert analyse(leak().pcap(frame, link)).rules == LEAK
 
 
-@pytest.mark.parametrize("frame, kind, number", [
-    (lambda p: vxlan(ethernet(p)), "vxlan", 7), (lambda p: over_ip(4, p.ip), "ip-in-ip", 0),
-    (lambda p: over_udp(6081, b"\1\0\x65\x58\0\0\x09\0opts" + ethernet(p)), "geneve", 9),
-    (lambda p: over_udp(6081, b"\0\0\x08\0\0\0\0\0" + vxlan(ethernet(p))[14:]), "vxlan", 7),
-    (lambda p: gre(0x2000, 0x0800, b"\0\0\0\5" + p.ip), "gre", 5), (lambda p: gre(0, 0x88BE, ethernet(p)), "erspan", 0),
-    (lambda p: gre(0x1000, 0x88BE, b"seq!\x10\0\0\3\0\0\0\0" + ethernet(p)), "erspan", 3),
-    (lambda p: gre(0, 0x22EB, b"\x20\0\0\4time\0\0\0\1platform" + ethernet(p)), "erspan", 4)])
+@pytest.mark.parametrize(
+    "frame, kind, number",
+    [
+        (lambda p: vxlan(ethernet(p)), "vxlan", 7),
+        (lambda p: over_ip(4, p.ip), "ip-in-ip", 0),
+        (lambda p: over_udp(6081, b"\1\0\x65\x58\0\0\x09\0opts" + ethernet(p)), "geneve", 9),
+        (lambda p: over_udp(6081, b"\0\0\x08\0\0\0\0\0" + vxlan(ethernet(p))[14:]), "vxlan", 7),
+        (lambda p: gre(0x2000, 0x0800, b"\0\0\0\5" + p.ip), "gre", 5),
+        (lambda p: gre(0, 0x88BE, ethernet(p)), "erspan", 0),
+        (lambda p: gre(0x1000, 0x88BE, b"seq!\x10\0\0\3\0\0\0\0" + ethernet(p)), "erspan", 3),
+        (lambda p: gre(0, 0x22EB, b"\x20\0\0\4time\0\0\0\1platform" + ethernet(p)), "erspan", 4),
+    ],
+)
 def test_tunnels(frame, kind, number, analyse):
     assert analyse(leak().pcap(frame)).one("exfil-chain")["egret"]["tunnel"] == {"type": kind, "id": number}
 
@@ -62,7 +93,9 @@ def test_tenants(config, rules, analyse):
 def test_file_formats(write, tmp_path):
     packets = leak().packets
     frames = [(p.time, ethernet(p)) for p in packets]
-    mixed = pcapng([(1, 1500), (101, 0)], [(n % 2, p.time, p.ip if n % 2 else ethernet(p)) for n, p in enumerate(packets)], ">")
+    mixed = pcapng(
+        [(1, 1500), (101, 0)], [(n % 2, p.time, p.ip if n % 2 else ethernet(p)) for n, p in enumerate(packets)], ">"
+    )
     expected = run("-r", write(pcap(frames))).stdout
     for data in (pcap(frames, order=">", nano=True), gzip.compress(pcap(frames)), mixed):
         assert run("-r", write(data)).stdout == expected != ""
@@ -72,7 +105,9 @@ def test_file_formats(write, tmp_path):
 
 def test_rotated_and_overlapping_files_are_one_timeline(write, tmp_path):
     frames = [(p.time, ethernet(p)) for p in leak().packets]
-    write(pcap(frames[:5]), "z"), write(pcap(frames[5::2]), "b"), write(pcap(frames[6::2]), "a"), write("x" * 99, "notes")
+    write(pcap(frames[:5]), "z"), write(pcap(frames[5::2]), "b"), write(pcap(frames[6::2]), "a"), write(
+        "x" * 99, "notes"
+    )
     result = run("-r", tmp_path)
     assert result.rules == LEAK and "notes is not a capture" in result.stderr and "gaps" not in result.stderr
     assert field(result.one("exfil-chain"), "egret.chain.origin_file") == f"{tmp_path}/b"
@@ -85,8 +120,13 @@ def test_a_cut_file_is_analysed_with_a_warning(analyse):
 
 @pytest.mark.parametrize("version", [4, 6])
 def test_fragments_in_reverse(version, analyse):
-    net = leak() if version == 4 else Net().read(server="fd00:1::1", agent="fd00:20::1").talk(
-        "2001:db8::1", 80, request("POST", "/", "d", {}, SECRET), agent="fd00:20::1")
+    net = (
+        leak()
+        if version == 4
+        else Net()
+        .read(server="fd00:1::1", agent="fd00:20::1")
+        .talk("2001:db8::1", 80, request("POST", "/", "d", {}, SECRET), agent="fd00:20::1")
+    )
     frames = []
     for n, p in enumerate(net.packets):
         head, body = (p.ip[:20], p.ip[20:]) if version == 4 else (p.ip[:40], b"\6\0\1\4\0\0\0\0" + p.ip[40:])
@@ -95,7 +135,12 @@ def test_fragments_in_reverse(version, analyse):
             if version == 4:
                 ip = head[:2] + struct.pack("!HHH", 20 + len(piece), n, more << 13 | at // 8) + head[8:]
             else:
-                ip = head[:4] + struct.pack("!HB", 8 + len(piece), 44) + head[7:] + struct.pack("!BxHI", 60, at | more, n)
+                ip = (
+                    head[:4]
+                    + struct.pack("!HB", 8 + len(piece), 44)
+                    + head[7:]
+                    + struct.pack("!BxHI", 60, at | more, n)
+                )
             frames.append((p.time, ip + piece))
     assert analyse(pcap(frames, 101)).rules == LEAK
 
@@ -122,7 +167,10 @@ def conversation(seed, mss):
     net = Net(seed)
     tcp = net.connect(INSIDE, 8080, mss=mss(), isn=2**32 - 100)
     tcp.send(request("HEAD", "/a", INSIDE) + request("GET", "/b", INSIDE))
-    tcp.reply(response(b"x" * 50, status="404 No")[:-50] + response(gzip.compress(SECRET), {"Content-Encoding": "gzip"}, chunk=30))
+    tcp.reply(
+        response(b"x" * 50, status="404 No")[:-50]
+        + response(gzip.compress(SECRET), {"Content-Encoding": "gzip"}, chunk=30)
+    )
     tcp.close()
     first = len(net.packets)
     net.wait(1).get("/c?data=" + SECRET.hex(), mss=mss())
@@ -148,8 +196,9 @@ def pairs(result):
     return result.logged("url.original", "http.response.status_code")
 
 
-@pytest.mark.parametrize("lost, expected", [
-    (b"/2 ", [("/1", 201), ("/3", 203)]), (b" 202 ", [("/1", 201), ("/2", None), ("/3", 203)])])
+@pytest.mark.parametrize(
+    "lost, expected", [(b"/2 ", [("/1", 201), ("/3", 203)]), (b" 202 ", [("/1", 201), ("/2", None), ("/3", 203)])]
+)
 def test_a_lost_message_does_not_shift_the_pairs(lost, expected, analyse):
     net = Net()
     tcp = net.connect(OUTSIDE)
@@ -225,11 +274,17 @@ def test_a_connection_to_an_agent_seen_from_its_middle_is_not_its_access(analyse
     assert analyse(net).rules == []
 
 
-@pytest.mark.parametrize("asked, target", [
-    (b"GET http://0251.0376.43518/ HTTP/1.1\r\n\r\n", "169.254.169.254:80"),
-    (b"GET http://metadata.google.internal./ HTTP/1.1\r\n\r\n", "metadata.google.internal:80"),
-    (b"CONNECT [::ffff:7f00:1]:22 HTTP/1.1\r\n\r\n", "127.0.0.1:22"), (b"\4\1\0\x16\x0a\0\0\1user\0", "10.0.0.1:22"),
-    (b"\4\1\0\x16\0\0\0\1\0localhost\0", "localhost:22"), (b"\5\1\2\1\1u\1p\5\1\0\3\x05127.1\0\x16", "127.0.0.1:22")])
+@pytest.mark.parametrize(
+    "asked, target",
+    [
+        (b"GET http://0251.0376.43518/ HTTP/1.1\r\n\r\n", "169.254.169.254:80"),
+        (b"GET http://metadata.google.internal./ HTTP/1.1\r\n\r\n", "metadata.google.internal:80"),
+        (b"CONNECT [::ffff:7f00:1]:22 HTTP/1.1\r\n\r\n", "127.0.0.1:22"),
+        (b"\4\1\0\x16\x0a\0\0\1user\0", "10.0.0.1:22"),
+        (b"\4\1\0\x16\0\0\0\1\0localhost\0", "localhost:22"),
+        (b"\5\1\2\1\1u\1p\5\1\0\3\x05127.1\0\x16", "127.0.0.1:22"),
+    ],
+)
 def test_what_a_proxy_is_asked_is_judged(asked, target, analyse):
     assert [f["egret"]["target"] for f in analyse(Net().talk(PROXY, 3128, asked, b"", mss=3)).findings] == [target]
 
@@ -237,7 +292,9 @@ def test_what_a_proxy_is_asked_is_judged(asked, target, analyse):
 def test_a_tunnel_after_a_proxy_asked_for_a_password(analyse):
     net, connect = Net().read(), b"CONNECT drop.example:80 HTTP/1.1\r\n\r\n"
     tcp = net.connect(PROXY, 3128).send(connect).reply(response(status="407 Who")).send(connect)
-    tcp.reply(b"HTTP/1.1 200 OK\r\n\r\n").send(request("POST", "/", "drop.example", {}, SECRET)).reply(response()).close()
+    tcp.reply(b"HTTP/1.1 200 OK\r\n\r\n").send(request("POST", "/", "drop.example", {}, SECRET)).reply(
+        response()
+    ).close()
     assert analyse(net).one("exfil-chain")["egret"]["target"] == "drop.example:80"
 
 
@@ -260,11 +317,38 @@ def test_logs_cover_every_host_unmasked(analyse):
     net = Net().get("/?token=Zk3vQ9xLm2Tw7RpA", agent="10.9.9.9").lookup("a.example", OUTSIDE).tls("b.example", 50)
     result = analyse(net, "--log", "http,dns,tls")
     assert result.logged("url.original", "dns.question.name", "dns.resolved_ip", "tls.client.server_name") == [
-        ("/?token=Zk3vQ9xLm2Tw7RpA", None, None, None), (None, "a.example", None, None),
-        (None, "a.example", [OUTSIDE], None), (None, None, None, "b.example")]
+        ("/?token=Zk3vQ9xLm2Tw7RpA", None, None, None),
+        (None, "a.example", None, None),
+        (None, "a.example", [OUTSIDE], None),
+        (None, None, None, "b.example"),
+    ]
 
 
 def test_undecodable_packets_are_counted_and_a_clock_step_is_survived(analyse):
     frames = [(4e9, MACS + IPV4 + b"\x45"), *((p.time, ethernet(p)) for p in leak().packets)]
     result = analyse(pcap(frames))
     assert result.rules == LEAK and "undecodable packets: 1" in result.stderr and "backward steps" in result.stderr
+
+
+def test_a_reply_to_a_request_that_was_mostly_lost_goes_to_no_other(analyse):
+    net = Net()
+    tcp = net.connect(OUTSIDE, mss=100)
+    for n in (1, 2):
+        tcp.send(request("GET", f"/{n}", "d")).reply(b"HTTP/1.1 20%d OK\r\nContent-Length: 0\r\n\r\n" % n)
+    net.packets = [p for p in net.packets if b" 201 " not in p.ip and b"/2 " not in p.ip]
+    assert pairs(analyse(net, "--log", "http")) == [("/1", None)]
+
+
+def test_http2_goes_on_after_a_lost_control_frame(analyse):
+    net, sent = Net().read(), http2_post(SECRET)
+    opening = len(HTTP2_PREFACE) + 9
+    net.connect(OUTSIDE).send(sent[:opening]).send(http2_frame(8, 0, 0, b"LOST")).send(sent[opening:])
+    net.packets = [p for p in net.packets if b"LOST" not in p.ip]
+    assert analyse(net).one("exfil-chain")["url"]["path"] == "/c"
+
+
+def test_a_request_after_a_refused_body_is_seen(analyse):
+    net = Net()
+    tcp = net.connect(OUTSIDE).send(request("PUT", "/", "d", {"Expect": "100-continue"}, bytes(900))[:-900])
+    tcp.reply(response(status="417 No")).send(HEX_REQUEST)
+    assert analyse(net).rules == ["hex-exfil"]

@@ -24,7 +24,10 @@ def conversations() -> list[Any]:
     tunnel.connect(PROXY).send(b"CONNECT localhost:80 HTTP/1.1\r\n\r\n").reply(b"HTTP/1.1 200 OK\r\n\r\n").send(asked)
     upgrade = wire.request("GET", "/", "d", {"Upgrade": "h2c"})
     return [
-        Net().read().talk(OUTSIDE, 80, asked), socket, tunnel, Net().read().tls("a.example", 99),
+        Net().read().talk(OUTSIDE, 80, asked),
+        socket,
+        tunnel,
+        Net().read().tls("a.example", 99),
         Net().talk(OUTSIDE, 80, traffic.http2_post(SECRET), traffic.http2_frame(1, 5, 1, b"\x88")),
         Net().talk(OUTSIDE, 80, upgrade, b"HTTP/1.1 101 Go\r\n\r\n" + traffic.http2_frame(1, 5, 1, b"\x88")),
         Net().talk(PROXY, 1080, b"\5\1\0\5\1\0\3\1x\0\x50" + asked, b"\5\0\5\0\0\1" + bytes(6)),
@@ -49,8 +52,13 @@ def main() -> None:
     seeds = {
         "capture": [captures[-2], tunnelled, gzip.compress(tunnelled)],
         "session": [as_pieces(net) for net in nets],
-        "decoders": [page + base64.b64encode(gzip.compress(page)), SECRET + SECRET.hex(" ").encode(),
-                     b"\0" + gzip.compress(page), b"\2" + brotli.compress(page), b"\3" + zstandard.compress(page)],
+        "decoders": [
+            page + base64.b64encode(gzip.compress(page)),
+            SECRET + SECRET.hex(" ").encode(),
+            b"\0" + gzip.compress(page),
+            b"\2" + brotli.compress(page),
+            b"\3" + zstandard.compress(page),
+        ],
         "pipeline": captures,
         "sigma": [(ROOT / "dashboards/sigma/cve-2026-2654.yml").read_bytes()],
     }

@@ -31,7 +31,7 @@ static void send_bytes(struct rig *rig, int direction, size_t offset, size_t ack
                             .seq = first_seq[direction] + (uint32_t)offset,
                             .ack = first_seq[!direction] + (uint32_t)acked,
                             .tcp_flags = TCP_FLAG_ACK};
-    tcp_segment(&rig->stream, &rig->env, direction, &packet, false);
+    tcp_segment(&rig->stream, &rig->env, direction, &packet);
 }
 
 static void open_rig(struct rig *rig) {
@@ -41,8 +41,7 @@ static void open_rig(struct rig *rig) {
     tcp_segment(&rig->stream, &rig->env, 1,
                 &(struct packet){.seq = first_seq[1] - 1,
                                  .ack = first_seq[0],
-                                 .tcp_flags = TCP_FLAG_SYN | TCP_FLAG_ACK},
-                false);
+                                 .tcp_flags = TCP_FLAG_SYN | TCP_FLAG_ACK});
 }
 
 static void expect(struct rig *rig, const char *seen) {

@@ -1,0 +1,115 @@
+"""Measures egret's speed and memory. docs/performance.md describes each part."""
+
+import argparse
+import json
+import random
+import shutil
+import string
+import struct
+from typing import Any, Callable, Iterator, Sequence
+
+import live
+from floods import FLOODS, write_flood_then_leak
+from measure import EGRET, FOLDER, SURICATA, measure, planted, records, take_turns, workload
+
+
+def peers(runs: int) -> None:
+    commands: dict[str, tuple[Sequence[Any], int]] = {"egret": (EGRET, 1)}
+    if shutil.which("suricata"):
+        commands["suricata"] = ([*SURICATA, "--runmode", "single"], 1)
+    for kind in ("http", "mixed", "flows"):
+        seconds = take_turns(commands, workload(kind), runs)
+        if "suricata" in seconds:
+            print(f"{kind:7} {seconds['suricata'] / seconds['egret']:.1f} times Suricata")
+
+
+def threads(runs: int) -> None:
+    commands = {"egret": (EGRET, 1), "egret --threads 2": ([*EGRET, "--threads", 2], 2)}
+    one, two = take_turns(dict(commands), workload("http"), runs).values()
+    print(f"http    two threads are {one / two:.2f} times one")
+
+
+def worst(runs: int) -> None:
+    for kind in ("base64", "single"):
+        take_turns({"egret": (EGRET, 1)}, workload(kind), runs)
+
+
+def typical_rule(n: int, rng: random.Random) -> dict[str, Any]:
+    """In the proportions of the public rules for these categories: mostly lists of literals."""
+
+    def words(start: str = "", end: str = "") -> list[str]:
+        return [start + "".join(rng.choices(string.ascii_lowercase, k=9)) + end for _ in range(rng.randint(1, 20))]
+
+    category, search = rng.choice(
+        [
+            ("proxy", {"c-uri|contains": words("/"), "cs-method": "GET"}),
+            ("proxy", {"c-useragent": words("Mozilla/5.0 ", "*")}),
+            ("proxy", {"cs-host|endswith": words(".", ".com")}),
+            ("dns", {"query|contains": words()}),
+            ("network_connection", {"DestinationHostname|endswith": words(end=".net"), "Initiated": "true"}),
+        ]
+    )
+    if n % 25 == 0:
+        category, search = "proxy", {"c-uri|re": f"/{words()[0]}[0-9]{{4}}\\.php"}
+    detection = {"selection": search, "filter": {"dst_ip|cidr": "10.0.0.0/8"}, "condition": "selection and not filter"}
+    return {"title": f"rule {n}", "logsource": {"category": category}, "detection": detection}
+
+
+def sigma(runs: int) -> None:
+    capture, rules, rng = workload("http"), FOLDER / "rules.yml", random.Random(1)
+    rules.write_text("\n---\n".join(json.dumps(typical_rule(n, rng)) for n in range(100)))
+    commands = {"egret": (EGRET, 1), "egret, 100 Sigma rules": ([*EGRET, "--sigma", rules], 1)}
+    without, loaded = take_turns(dict(commands), capture, runs).values()
+    print(f"http    the rules cost {100 * (loaded / without - 1):.0f}%")
+
+
+def repeated(data: bytearray, times: int) -> Iterator[memoryview]:
+    """The capture again and again, each time two minutes later, so that nothing folds."""
+    starts = [start for start, _ in records(data)]
+    for n in range(times):
+        yield memoryview(data)[24 if n else 0 :]
+        for start in starts:
+            struct.pack_into("<I", data, start, struct.unpack_from("<I", data, start)[0] + 120)
+
+
+def scale(_: int) -> None:
+    capture = workload("http")
+    for times in (1, 10):
+        cost = measure([*EGRET, "-r", "-"], feed=repeated(bytearray(capture.read_bytes()), times))
+        proved = f"{cost.proved} of {planted(capture) * times} proved"
+        print(f"http    piped {times:2} times: {cost.cpu_seconds:6.2f} s of CPU {cost.megabytes:5.0f} MB, {proved}")
+
+
+def floods(_: int) -> None:
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    capture = FOLDER / "flood.pcap"
+    for flood in FLOODS:
+        for size in (1, 2):
+            write_flood_then_leak(flood, size, capture)
+            cost = measure([*EGRET, "-r", capture])
+            print(f"{flood.__name__:19} x{size} {cost.seconds:6.2f} s {cost.megabytes:5.0f} MB, {cost.proved} proved")
+    capture.unlink()
+
+
+def main() -> None:
+    parts: dict[str, Callable[[int], None]] = {
+        "peers": peers,
+        "threads": threads,
+        "worst": worst,
+        "sigma": sigma,
+        "scale": scale,
+        "floods": floods,
+        "live": live.highest_rates,
+        "processes": live.process_share,
+    }
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; by default the first")
+    parser.add_argument("--runs", type=int, default=5)
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(parts):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    for name in args.parts or ["peers"]:
+        parts[name](args.runs)
+
+
+main()
