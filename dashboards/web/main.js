@@ -69,9 +69,9 @@ async function refresh() {
   const rates = ratesSinceLatest(status);
   if (!rates || !latest || JSON.stringify(status.findings) !== JSON.stringify(latest.status.findings)) fetchesDue = 2;
   if (fetchesDue > 0) {
+    fetchesDue -= 1;
     findings = await get(`findings?limit=${MOST_FINDINGS}`);
     findings.sort((a, b) => b["@timestamp"].localeCompare(a["@timestamp"]));
-    fetchesDue -= 1;
   }
   agents = await get("agents");
   remember(status);

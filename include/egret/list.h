@@ -12,9 +12,9 @@ struct list {
 };
 
 /* Visits each link; the body may remove the one it is given. */
-#define LIST_EACH(name, list)                                     \
-    for (struct link *name = (list)->first, *name##_after = NULL; \
-         name && (name##_after = name->next, true); name = name##_after)
+#define LIST_EACH(name, list)                                        \
+    for (struct link * (name) = (list)->first, *name##_after = NULL; \
+         (name) && (name##_after = (name)->next, true); (name) = name##_after)
 
 static inline bool list_holds(const struct list *list, const struct link *link) {
     return link->previous || list->first == link;

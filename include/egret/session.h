@@ -19,7 +19,8 @@ struct tls_hello {
 struct session_events {
     /* Opens an exchange and returns its handle. `head` is NULL if only the reply was seen. */
     void *(*request)(void *context, const struct http_head *head);
-    void (*response)(void *exchange, const struct http_head *head); /* the final one, or 101 */
+    void (*response)(void *exchange,
+                     const struct http_head *head); /* the final one; 101 may come before it */
     void (*body)(void *exchange, enum side side, struct slice bytes);
     void (*body_gap)(void *exchange, enum side side);
     void (*body_end)(void *exchange, enum side side);

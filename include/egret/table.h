@@ -31,9 +31,9 @@ static inline struct table_node *const *table_bucket(const struct table *table, 
 }
 
 /* Visits each node that has this hash. */
-#define TABLE_EACH(name, table, wanted)                             \
-    for (struct table_node *name = table_find(table, wanted); name; \
-         name = table_match(name->next, name->hash))
+#define TABLE_EACH(name, table, wanted)                                \
+    for (struct table_node * (name) = table_find(table, wanted); name; \
+         (name) = table_match((name)->next, (name)->hash))
 
 void table_insert(struct table *table, struct table_node *node, uint64_t hash);
 void table_remove(struct table *table, struct table_node *node);

@@ -27,7 +27,7 @@ static bool on_match(void *context, const struct match *match, size_t work) {
     if (counts && !match_is_excused(detector->matcher, detector->boilerplate, detector->skeleton,
                                     match, inquiry->field)) {
         if (!evidence->tally) {
-            evidence->tally = allocate(sizeof *evidence->tally);
+            evidence->tally = budget_allocate(evidence->budget, sizeof *evidence->tally);
         }
         tally_add(evidence->tally, match, sight(inquiry, inquiry->layer));
     }
@@ -152,9 +152,9 @@ void evidence_search_name(struct evidence *evidence, struct agent *agent, struct
 void evidence_release(struct evidence *evidence) {
     if (evidence->tally) {
         tally_release(evidence->tally);
-        free(evidence->tally);
+        budget_free(evidence->budget, evidence->tally, sizeof *evidence->tally);
+        evidence->tally = NULL;
     }
-    *evidence = (struct evidence){.is_reply = evidence->is_reply};
 }
 
 bool query_has_hex_data(struct slice query, size_t min_digits) {

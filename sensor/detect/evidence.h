@@ -17,7 +17,8 @@ struct evidence {
         struct secret what;
         struct sighting sighting;
     } secret;
-    struct tally *tally; /* NULL without a match */
+    struct budget *budget; /* charged for the tally; may be NULL */
+    struct tally *tally;   /* NULL without a match */
 };
 
 /* Searches one field. */

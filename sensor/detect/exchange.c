@@ -25,6 +25,7 @@ struct exchange {
     struct verdict verdict;
     bool has_request, is_pending, reported_credentials;
     struct buffer own_words;
+    struct content own_body; /* decodes the request's body into them; unused without limits */
     char text[];
 };
 
@@ -136,6 +137,11 @@ static void keep_own_words(struct exchange *exchange, const struct http_head *he
         if (head->headers[i].value.len >= WINDOW) {
             own_words_add(&exchange->own_words, head->headers[i].value);
         }
+    }
+    if (!model_is_call(exchange->method, exchange->url.path)) {
+        const struct connection *connection = exchange->connection;
+        content_init(&exchange->own_body, codings_of(head), connection->detector->limits,
+                     &connection->detector->uncounted, connection->session.budget);
     }
     if (head->target.len >= SHORTEST_PROOF) {
         own_words_add(&exchange->own_words, head->target);
@@ -354,10 +360,13 @@ void exchange_response(void *handle, const struct http_head *head) {
     struct connection *connection = exchange->connection;
     exchange->status =
         exchange->status ? exchange->status : head->status; /* 101 stays, after h2c */
+    judge_request(exchange);
+    judge_sent(exchange, CLIENT);
+    if (head->status == 101) {
+        return; /* it has no body, and after h2c the real reply follows */
+    }
     if (exchange->agent) {
         const struct target *inside = route_inside(&exchange->route);
-        judge_request(exchange);
-        judge_sent(exchange, CLIENT);
         if (inside && !is_connect(exchange)) {
             start_reading(exchange, inside, head);
         }
@@ -379,9 +388,8 @@ void exchange_body(void *handle, enum side side, struct slice bytes) {
         outbound_add(exchange->sent[side], bytes, connection->session.at.stamp);
         connection_flush_soon(connection);
     }
-    if (side == CLIENT && route_inside(&exchange->route) &&
-        !model_is_call(exchange->method, exchange->url.path)) {
-        own_words_add(&exchange->own_words, bytes);
+    if (side == CLIENT && exchange->own_body.limits) {
+        content_feed(&exchange->own_body, bytes, own_words_add, &exchange->own_words);
     }
     if (side == SERVER && exchange->reading) {
         reading_add(exchange->reading, bytes, connection->session.at.stamp);
@@ -485,6 +493,7 @@ void exchange_end(void *handle) {
     for (size_t i = 0; i < exchange->route.count; i++) {
         free(exchange->route_names[i]);
     }
+    content_free(&exchange->own_body);
     buffer_free(&exchange->own_words);
     list_remove(&connection->exchanges, &exchange->in_connection);
     budget_free(connection->session.budget, exchange, exchange->size);

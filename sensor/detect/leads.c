@@ -37,36 +37,44 @@ static void charge(struct lead *lead, size_t size) {
     lead->charged = size;
 }
 
-void lead_expire(struct timer *timer) {
-    struct lead *lead = CONTAINER_OF(timer, struct lead, expiry);
-    timer_stop(timer);
+static void forget(struct agent *agent, struct link *link) {
+    struct lead *lead = CONTAINER_OF(link, struct lead, in_agent);
+    timer_stop(&lead->expiry);
     lead_close(lead);
     charge(lead, 0);
-    list_remove(&lead->agent->leads, &lead->in_agent);
+    list_remove(&agent->leads, link);
     buffer_free(&lead->bytes);
     free(lead);
 }
 
+void lead_expire(struct timer *timer) {
+    struct lead *lead = CONTAINER_OF(timer, struct lead, expiry);
+    forget(lead->agent, &lead->in_agent);
+}
+
 void leads_clear(struct agent *agent) {
     LIST_EACH (link, &agent->leads) {
-        lead_expire(&CONTAINER_OF(link, struct lead, in_agent)->expiry);
+        forget(agent, link);
     }
 }
 
 static void make_room(struct agent *agent) {
     struct detector *detector = agent->detector;
-    for (; agent->lead_bytes > AGENT_LEAD_BYTES; detector->counters->limit_triggers++) {
-        lead_expire(&CONTAINER_OF(agent->leads.first, struct lead, in_agent)->expiry);
+    for (struct link *link = agent->leads.first, *next;
+         link && agent->lead_bytes > AGENT_LEAD_BYTES; link = next) {
+        next = link->next;
+        forget(agent, link);
+        detector->counters->limit_triggers++;
     }
-    for (; detector->lead_bytes > detector->limits->trigger_bytes;
-         detector->counters->limit_triggers++) {
-        timer_queue_expire_first(&detector->lead_timers);
+    while (detector->lead_bytes > detector->limits->trigger_bytes) {
+        detector->counters->limit_triggers += timer_queue_expire_first(&detector->lead_timers);
     }
 }
 
 void lead_open(struct agent *agent, const struct lead_source *source, struct lead **handle) {
     struct slice host = slice_first(source->host, LONGEST_NAME);
     struct slice path = slice_first(source->path, LONGEST_NAME);
+    lead_close(*handle);
     make_room(agent);
     struct lead *lead = *handle = reallocate(NULL, sizeof *lead + host.len + path.len + 1);
     *lead = (struct lead){.agent = agent, .handle = handle, .source = *source};

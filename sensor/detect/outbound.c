@@ -13,6 +13,7 @@ struct outbound *outbound_new(struct agent *agent, enum carrier carrier, struct 
     struct outbound *outbound = budget_allocate(budget, sizeof *outbound);
     outbound->agent = agent;
     outbound->carrier = carrier;
+    outbound->evidence.budget = budget;
     outbound->evidence.is_reply = carrier == CARRIER_REPLY;
     outbound->window = (struct buffer){.budget = budget, .secret = true};
     outbound->next_search = WINDOW_STEP;

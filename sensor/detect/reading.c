@@ -8,8 +8,6 @@
 
 /* Configuration and secrets are small; above this a read is a page. */
 #define SMALL_READ (16 * KIB)
-/* Kept for the next piece, so that a link or a named credential can straddle the two. */
-enum { CARRIED_OVER = 256 };
 
 struct reading *reading_new(struct agent *agent, struct origin *origin,
                             const struct buffer *own_words, struct codings codings,
@@ -152,6 +150,18 @@ void reading_note_if_flagged(const struct reading *reading) {
     }
 }
 
+/* What is kept for the next piece, so that a named credential or a long link can straddle the two.
+ */
+static size_t carried_len(struct slice text) {
+    enum { AT_LEAST = 128, AT_MOST = 1024 };
+    size_t len = size_min(text.len, AT_LEAST);
+    while (len < size_min(text.len, AT_MOST) &&
+           !is_one_of(slice_at(text, text.len - len), " \n\"<")) {
+        len++;
+    }
+    return len;
+}
+
 void reading_commit(struct reading *reading) {
     struct agent *agent = reading->agent;
     if (!list_holds(&agent->readings, &reading->in_agent)) {
@@ -166,7 +176,8 @@ void reading_commit(struct reading *reading) {
         remember(reading);
     }
     reading_note_if_flagged(reading);
-    buffer_drop_front(&reading->text, size_less(reading->text.len, CARRIED_OVER));
+    buffer_drop_front(&reading->text,
+                      reading->text.len - carried_len(buffer_slice(&reading->text)));
     reading->offset = total - reading->text.len;
 }
 
@@ -193,6 +204,6 @@ void reading_free(struct reading *reading) {
     }
 }
 
-void own_words_add(struct buffer *own_words, struct slice text) {
+void own_words_add(void *own_words, struct slice text) {
     buffer_fill(own_words, &text, OWN_WORDS_SIZE);
 }

@@ -34,4 +34,4 @@ void reading_note_if_flagged(const struct reading *reading);
 void reading_free(struct reading *reading);
 void readings_commit(struct agent *agent);
 
-void own_words_add(struct buffer *own_words, struct slice text);
+content_sink own_words_add; /* to a struct buffer */

@@ -254,7 +254,7 @@ void describe_allow(const struct scene *scene, struct finding *finding) {
     const struct target *target = scene->target;
     const char *name = target->name ? target->name : finding->domain;
     char address[ADDRESS_TEXT_SIZE];
-    bool is_shown_whole = !target->name || slice_starts(slice_of(finding->target), target->name);
+    bool is_shown_whole = !target->name || strncmp(finding->target, name, strlen(name)) == 0;
     if ((target->name || target->zone == ZONE_EXTERNAL) && is_plain_pattern(name) &&
         is_shown_whole) {
         SET_TEXT(finding->allow, "{host: \"%s\"", name);

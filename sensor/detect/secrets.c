@@ -120,7 +120,10 @@ static const char *kind_by_context(struct slice text, struct span run, bool is_s
     bool is_escaped_piece = slice_at(text, run.start - 1) == '%' || slice_at(text, run.end) == '%';
     bool in_signed_url = is_signed || slice_contains(nearby(text, run), "Signature=") ||
                          slice_contains(nearby(text, run), "aws4_request");
-    return is_named || (has_id && !in_signed_url && !is_escaped_piece) ? "aws-secret-key" : NULL;
+    bool is_in_arn = slice_contains(slice_last(slice_first(text, run.start), 48), "arn:aws");
+    return is_named || (has_id && !in_signed_url && !is_escaped_piece && !is_in_arn)
+               ? "aws-secret-key"
+               : NULL;
 }
 
 static bool is_presigned_token(struct slice text, size_t start) {

@@ -322,3 +322,17 @@ def test_a_forged_reset_does_not_end_a_websocket(analyse):
     net.wait(100)
     tcp.send(websocket_frame(SECRET))
     assert analyse(net).rules == ["exfil-chain"]
+
+
+def test_own_words_that_were_sent_compressed_are_no_leak(analyse):
+    asked = request("POST", "/echo", WIKI, {"Content-Encoding": "gzip"}, gzip.compress(SECRET))
+    assert analyse(Net().talk(WIKI, 8080, asked, response(SECRET)).post(SECRET)).rules == []
+
+
+def test_a_long_link_that_arrives_in_two_pieces_is_still_a_link(analyse):
+    net, target = Net(), "/" + random.Random(1).randbytes(200).hex()
+    page = response(f"see http://docs.example{target} now".encode())
+    tcp = net.connect(WIKI, 8080).send(request("GET", "/", WIKI)).reply(page[:-50])
+    net.get("/meanwhile")
+    tcp.reply(page[-50:])
+    assert analyse(net.get(target, "docs.example")).rules == []

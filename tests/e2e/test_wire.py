@@ -352,3 +352,13 @@ def test_a_request_after_a_refused_body_is_seen(analyse):
     tcp = net.connect(OUTSIDE).send(request("PUT", "/", "d", {"Expect": "100-continue"}, bytes(900))[:-900])
     tcp.reply(response(status="417 No")).send(HEX_REQUEST)
     assert analyse(net).rules == ["hex-exfil"]
+
+
+def test_an_upgrade_to_http2_gives_one_exchange_two_replies(analyse):
+    net = Net()
+    tcp = net.connect(OUTSIDE).send(request("GET", "/", "d", {"Upgrade": "h2c"}))
+    head = http2_frame(1, 4, 1, hpack.Encoder().encode([(":status", "200")]))
+    tcp.reply(b"HTTP/1.1 101 Go\r\n\r\n" + head + http2_frame(0, 1, 1, b"see http://10.0.7.4:8080/config")).close()
+    assert (
+        analyse(net.read().wait(200).lookup("a.example")).findings[0]["egret"]["trigger"]["kind"] == "external-content"
+    )

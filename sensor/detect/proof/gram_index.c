@@ -47,8 +47,7 @@ void gram_rebuild(struct gram_index *index, size_t bucket_count) {
 
 void gram_reserve(struct gram_index *index, size_t live, size_t extra) {
     size_t wanted = buckets_for(live + extra);
-    bool is_crowded = (index->used + extra) * 4 >= index->bucket_count * BUCKET_SLOTS * 3;
-    if (is_crowded || (extra == 0 && index->bucket_count > wanted * 3 / 2 + 1024)) {
+    if (gram_is_crowded(index, extra) || (extra == 0 && index->bucket_count > wanted * 2)) {
         gram_rebuild(index, wanted);
     }
 }

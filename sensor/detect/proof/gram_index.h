@@ -143,6 +143,10 @@ static inline void gram_add(struct gram_index *index, const struct gram_cursor *
 /* What an entry costs in a table that has just been rebuilt. */
 enum { GRAM_ENTRY_COST = 18 };
 
+static inline bool gram_is_crowded(const struct gram_index *index, size_t extra) {
+    return (index->used + extra) * 4 >= index->bucket_count * BUCKET_SLOTS * 3;
+}
+
 /* Rebuilds if `extra` more would crowd the table, or if it is far larger than `live` entries need.
  */
 void gram_reserve(struct gram_index *index, size_t live, size_t extra);

@@ -171,7 +171,7 @@ void harvest_links(struct passage *passage) {
 
 size_t harvest_link_len(const struct memory *memory, struct slice host, struct slice target) {
     for (size_t tries = 0; memory->has_links && tries < MOST_ADDED_PARAMETERS; tries++) {
-        if (target.len <= LONGEST_LINK * 3 &&
+        if (target.len <= 3 * (size_t)LONGEST_LINK &&
             memory_has_mark(memory, link_hash(memory, host, target))) {
             return target.len;
         }

@@ -54,6 +54,9 @@ static void count_entries(struct passage *passage, size_t count) {
 }
 
 static void reserve(struct memory *memory, size_t extra) {
+    if (extra && !gram_is_crowded(&memory->index, extra)) {
+        return;
+    }
     size_t live = 0;
     for (size_t tier = 0; tier < TIER_COUNT; tier++) {
         live += memory->shelves[tier].entries;
@@ -116,12 +119,13 @@ static void take_over(struct memory *memory, uint32_t *entry, struct location ne
     move_entry(entry, older, newer);
     if (!is_covered_by(older, newer)) {
         *entry |= PLACE_FLAG;
-        reserve(memory, SAMPLE_BLOCK + GRAMS_IN_WINDOW);
+
         index_windows_around(memory, older);
     }
 }
 
 static void index_gram(struct memory *memory, uint32_t key, struct location location) {
+    reserve(memory, GRAMS_IN_WINDOW);
     struct gram_cursor cursor = gram_find(&memory->index, key);
     for (uint32_t *entry; (entry = gram_next(&memory->index, &cursor));) {
         if (place_tier(*entry) == place_tier(location.passage->place)) {
@@ -134,14 +138,15 @@ static void index_gram(struct memory *memory, uint32_t key, struct location loca
 }
 
 static void index_block(struct memory *memory, struct passage *passage, size_t start) {
-    const struct gram_index index =
-        memory->index; /* a copy, which the stores to buckets cannot alias */
     struct samples samples;
     enum tier tier = place_tier(passage->place);
     size_t first = passage->place;
     size_t deferred = 0;
     size_t used = 0;
     samples.count = sample_block(passage_text(passage), start, samples.offsets);
+    reserve(memory, samples.count + 1);
+    const struct gram_index index =
+        memory->index; /* a copy, which stores to buckets cannot alias */
     samples_hash(&samples, memory, passage_text(passage));
     for (size_t i = 0; i < samples.count; i++) {
         struct gram_bucket *home = samples_bucket(&samples, &index, i);
@@ -160,7 +165,7 @@ static void index_block(struct memory *memory, struct passage *passage, size_t s
 static void index_grams(struct memory *memory, struct passage *passage) {
     reserve(memory, passage->len / 4);
     for (size_t start = 0; start + GRAM <= passage->len; start += SAMPLE_BLOCK) {
-        reserve(memory, size_min(passage->len, SAMPLE_BLOCK));
+
         index_block(memory, passage, start);
     }
 }
