@@ -123,7 +123,7 @@ static void read_interface(struct savefile *file, struct reader *r) {
 
 static int64_t time_of(const struct interface *interface, uint64_t ticks) {
     __extension__ unsigned __int128 fraction =
-        (unsigned __int128)(ticks % interface->ticks_per_second) * SECOND;
+        (unsigned __int128)(ticks % interface->ticks_per_second) * (uint64_t)SECOND;
     int64_t seconds = (int64_t)size_min(ticks / interface->ticks_per_second, LAST_SECOND) +
                       interface->offset_seconds;
     return seconds < 0 || seconds > LAST_SECOND

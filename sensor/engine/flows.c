@@ -368,8 +368,10 @@ static void restart_flow(struct flow *flow, int direction, const struct routed_p
 static void enforce_budget(struct flow_table *flows) {
     while (flows->held_bytes > flows->detector->limits->reassembly_bytes) {
         flows->detector->counters->limit_reassembly++;
-        if (flows->holders.first) {
-            end_flow(CONTAINER_OF(flows->holders.first, struct flow, in_holders));
+        struct link *holder = flows->holders.first;
+        if (holder) {
+            list_remove(&flows->holders, holder);
+            end_flow(CONTAINER_OF(holder, struct flow, in_holders));
         } else if (!timer_queue_expire_first(&flows->opening) &&
                    !timer_queue_expire_first(&flows->established) && !end_oldest(flows)) {
             return;

@@ -50,7 +50,7 @@ int on_connect6(struct bpf_sock_addr *call) {
 #define WORD(field) (*(volatile __u32 *)&socket->field)
 #define COPY_WORDS(to, a, b, c, d) __builtin_memcpy(to, (__u32[4]){a, b, c, d}, 16)
 #define COPY_IPV6(to, field) \
-    COPY_WORDS(to, WORD(field[0]), WORD(field[1]), WORD(field[2]), WORD(field[3]))
+    COPY_WORDS(to, WORD((field)[0]), WORD((field)[1]), WORD((field)[2]), WORD((field)[3]))
 #define COPY_IPV4(to, field) COPY_WORDS(to, 0, 0, bpf_htonl(0xffff), WORD(field))
 
 SEC("sockops")

@@ -43,9 +43,9 @@ static void try_place(struct search *search, uint32_t place, size_t text_at) {
     }
     struct match *latest = &search->latest[place_tier(place)];
     struct location location = memory_locate(search->memory, place);
-    bool continues_latest = location.passage == latest->passage &&
+    bool continues_latest = text_at < latest->text_at + latest->len &&
                             location.at - latest->passage_at == text_at - latest->text_at &&
-                            text_at < latest->text_at + latest->len;
+                            location.passage == latest->passage;
     if (continues_latest) {
         return;
     }
