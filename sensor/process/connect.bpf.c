@@ -49,8 +49,9 @@ int on_connect6(struct bpf_sock_addr *call) {
 /* The kernel lets a program read these fields only a word at a time, at constant offsets. */
 #define WORD(field) (*(volatile __u32 *)&socket->field)
 #define COPY_WORDS(to, a, b, c, d) __builtin_memcpy(to, (__u32[4]){a, b, c, d}, 16)
+#define ITEM(field, n) (*(volatile __u32 *)&socket->field[n])
 #define COPY_IPV6(to, field) \
-    COPY_WORDS(to, WORD((field)[0]), WORD((field)[1]), WORD((field)[2]), WORD((field)[3]))
+    COPY_WORDS(to, ITEM(field, 0), ITEM(field, 1), ITEM(field, 2), ITEM(field, 3))
 #define COPY_IPV4(to, field) COPY_WORDS(to, 0, 0, bpf_htonl(0xffff), WORD(field))
 
 SEC("sockops")

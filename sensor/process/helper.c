@@ -106,7 +106,7 @@ static void serve(int channel, struct ring_buffer *ring) {
 
 /* A failure goes back as the text of the problem, which is shorter than a report. */
 _Noreturn static void run(int channel) {
-    struct ring_buffer *ring;
+    struct ring_buffer *ring = NULL;
     struct problem problem;
     signal(SIGINT, SIG_IGN);
     signal(SIGTERM, SIG_IGN);
