@@ -49,27 +49,8 @@ def try_rate(sender: Any, sensor: Any, command: Sequence[Any], megabits: int) ->
 
 
 def highest_rates(_: int) -> None:
-    ring = [
-        "--set",
-        "af-packet.0.interface=mon0",
-        "--set",
-        "af-packet.0.use-mmap=yes",
-        "--set",
-        "af-packet.0.threads=1",
-        "--set",
-        "af-packet.0.tpacket-v3=yes",
-        "--set",
-        "af-packet.0.ring-size=40000",
-        "--set",
-        "af-packet.0.cluster-id=9",
-        "--set",
-        "af-packet.0.block-size=262144",
-        "--set",
-        "default-packet-size=1600",
-        "--set",
-        "logging.default-log-level=notice",
-    ]
-    commands = {"egret": [*EGRET, "-i", "mon0"], "suricata": [*SURICATA, *ring, "--af-packet=mon0"]}
+    suricata = [*SURICATA, "--af-packet=mon0", "--set", "logging.default-log-level=notice"]
+    commands = {"egret": [*EGRET, "-i", "mon0"], "suricata": suricata}
     workload("http")
     with closing(Hosts()) as hosts:
         sender, sensor = hosts.add(), hosts.add()
