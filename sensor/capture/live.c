@@ -15,8 +15,8 @@ enum {
     SNAP_LENGTH = 262144,
     BLOCK_TIMEOUT_MS = 20,
     POLL_MS = 50,
-    PACKETS_PER_TURN = 256,
-    TURNS = 16
+    HOLD_MS = 5,
+    PACKETS_PER_POLL = 4096
 };
 /* Packets can wait in an unfinished block, so a tick stays behind the clock. */
 #define TICK_LAG (3 * MILLISECOND * BLOCK_TIMEOUT_MS)
@@ -31,10 +31,13 @@ struct port {
     struct stamp stamp;
     struct pcap_stat counted;
     struct engine *engine;
+    struct pcap_pkthdr *held; /* the next packet, read but not yet due */
+    const u_char *held_bytes;
 };
 
 struct live {
     struct pollfd *polled;
+    bool has_backlog;
     size_t count;
     struct port ports[];
 };
@@ -124,47 +127,89 @@ void live_close(struct live *live) {
     }
 }
 
+static int64_t time_of(const struct pcap_pkthdr *header) {
+    return header->ts.tv_sec * SECOND + header->ts.tv_usec;
+}
+
 static void on_packet(u_char *context, const struct pcap_pkthdr *header, const u_char *bytes) {
     struct port *port = (struct port *)(void *)context;
-    port->stamp.time = header->ts.tv_sec * SECOND + header->ts.tv_usec;
+    port->stamp.time = time_of(header);
     port->stamp.number++;
     engine_frame(port->engine, &(struct frame){slice_make(bytes, header->caplen), header->len,
                                                port->link_type, port->stamp});
 }
 
-/* The port that is furthest behind goes next, so that two taps, one for each direction, keep step.
+/* Here and below, an error from libpcap is a link that went down, which live_check() looks after.
  */
-static bool take_turn(struct live *live, struct engine *engine) {
-    struct port *behind = NULL;
+static void hold_next(struct port *port) {
+    if (pcap_next_ex(port->pcap, &port->held, &port->held_bytes) != 1) {
+        port->held = NULL;
+    }
+}
+
+/* A port with nothing to show may still have earlier packets in an unfinished block, so the others
+ * wait for it a little. A time far ahead means that the clock was set back. */
+static struct port *port_due(struct live *live, int64_t now) {
+    struct port *earliest = NULL;
+    bool all_hold = true;
     for (size_t i = 0; i < live->count; i++) {
-        if (live->polled[i].revents &&
-            (!behind || live->ports[i].stamp.time < behind->stamp.time)) {
-            behind = &live->ports[i];
+        struct port *port = &live->ports[i];
+        all_hold = all_hold && port->held;
+        if (port->held && (!earliest || time_of(port->held) < time_of(earliest->held))) {
+            earliest = port;
         }
     }
-    if (behind) {
-        behind->engine = engine;
-        /* An error is a link that went down, which live_check() looks after. */
-        if (pcap_dispatch(behind->pcap, PACKETS_PER_TURN, on_packet, (u_char *)behind) <= 0) {
-            live->polled[behind - live->ports].revents = 0;
+    if (!earliest || all_hold) {
+        return earliest;
+    }
+    int64_t age = now - time_of(earliest->held);
+    return age > TICK_LAG || age < -SECOND ? earliest : NULL;
+}
+
+/* In order of time, or with a tap for each direction a send could overtake the read that it leaks.
+ */
+static void merge_ports(struct live *live, int64_t now) {
+    for (size_t i = 0; i < live->count; i++) {
+        if (!live->ports[i].held && live->polled[i].revents) {
+            hold_next(&live->ports[i]);
         }
     }
-    return behind != NULL;
+    struct port *port;
+    for (size_t n = 0; n < PACKETS_PER_POLL && (port = port_due(live, now)); n++) {
+        on_packet((u_char *)port, port->held, port->held_bytes);
+        hold_next(port);
+    }
+}
+
+static bool holds_packets(const struct live *live) {
+    bool holds = false;
+    for (size_t i = 0; i < live->count; i++) {
+        holds = holds || live->ports[i].held;
+    }
+    return holds;
 }
 
 void live_poll(struct live *live, struct engine *engine) {
     uint64_t before = engine_counters(engine)->packets;
     int64_t started = wall_time();
-    if (poll(live->polled, live->count, POLL_MS) < 0) {
+    for (size_t i = 0; i < live->count; i++) {
+        live->ports[i].engine = engine;
+        live->polled[i].events = live->ports[i].held ? 0 : POLLIN;
+    }
+    int patience = holds_packets(live) ? HOLD_MS : POLL_MS;
+    if (poll(live->polled, live->count, live->has_backlog ? 0 : patience) < 0) {
         return;
     }
-    size_t turns = 0;
-    while (turns < TURNS && take_turn(live, engine)) {
-        turns++;
+    if (live->count > 1) {
+        merge_ports(live, started);
+    } else if (live->polled[0].revents) {
+        pcap_dispatch(live->ports[0].pcap, PACKETS_PER_POLL, on_packet, (u_char *)live->ports);
     }
-    if (engine_counters(engine)->packets == before) {
+    uint64_t taken = engine_counters(engine)->packets - before;
+    live->has_backlog = taken >= PACKETS_PER_POLL;
+    if (taken == 0) {
         engine_tick(engine, started - TICK_LAG);
-    } else if (turns < TURNS) {
+    } else if (!live->has_backlog) {
         engine_flush(engine);
     }
 }
@@ -175,7 +220,8 @@ void live_drain(struct live *live, struct engine *engine) {
     do {
         before = engine_counters(engine)->packets;
         live_poll(live, engine);
-    } while (engine_counters(engine)->packets != before && steady_time() < deadline);
+    } while ((engine_counters(engine)->packets != before || holds_packets(live)) &&
+             steady_time() < deadline);
 }
 
 /* An interface that was deleted and made again has a new index. Moving a socket that is already

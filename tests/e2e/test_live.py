@@ -117,7 +117,8 @@ def test_mirror_lab(vxlan, hosts, start, write):
     assert egret.stop().rules == FOUND
 
 
-def test_one_interface_for_each_direction(hosts, start, write):
+@pytest.mark.parametrize("falls_behind", [False, True])
+def test_one_interface_for_each_direction(falls_behind, hosts, start, write):
     lab = MirrorLab(hosts)
     lab.switch.link("span2", lab.sensor, "mon1")
     lab.switch.sh(
@@ -125,7 +126,10 @@ def test_one_interface_for_each_direction(hosts, start, write):
         "tc filter add dev p0 ingress protocol all u32 match u32 0 0 action mirred egress mirror dev span2"
     )
     egret = watch(lab, start, write, "-i", "mon1").said("watching", 2)
+    if falls_behind:  # so that each ring holds its whole side of the attack
+        egret.process.send_signal(signal.SIGSTOP)
     attack_in(lab)
+    egret.process.send_signal(signal.SIGCONT)
     assert egret.found("hex-exfil") and egret.stop().rules == FOUND
 
 
