@@ -36,7 +36,7 @@ void judge_outbound(struct scene *scene, const struct route *route) {
 
 struct note *contact_with(const struct scene *scene, int64_t since) {
     const struct target *target = scene->target;
-    struct slice name = target->name ? slice_of(target->name) : scene->host;
+    struct slice name = scene_name(scene);
     name = name.len ? name : slice_make(&target->endpoint.address, sizeof(struct address));
     struct note *note = memo_touch(&scene->detector->contacts, agent_key(scene->agent, name));
     if (!note->contact.first_at) {
@@ -81,7 +81,7 @@ void judge_sigma(struct scene *scene, enum sigma_category category, struct sigma
     event->has_destination_address = target->has_address;
     event->transport = scene->ends.transport;
     event->process = scene->process;
-    event->host = target->name ? slice_of(target->name) : scene->host;
+    event->host = scene_name(scene);
     event->method = scene->method;
     event->path = scene->path;
     event->query = scene->query;

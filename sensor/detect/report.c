@@ -186,7 +186,7 @@ void report_visit(const struct scene *scene, enum visit_kind kind) {
                           !scene->verdict.raised,
                           scene->outcome == OUTCOME_FAILURE,
                           .time = scene->stamp.time};
-    struct slice name = target->name ? slice_of(target->name) : scene->host;
+    struct slice name = scene_name(scene);
     if (is_name(name)) {
         mask_host(scene->agent, name, visit.name, sizeof visit.name);
     }

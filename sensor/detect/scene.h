@@ -32,3 +32,8 @@ static inline struct attempt scene_attempt(const struct scene *scene) {
                             scene->user_agent,
                             scene->process};
 }
+
+/* The name that a proxy was asked for, else the one in the request or the TLS hello. */
+static inline struct slice scene_name(const struct scene *scene) {
+    return scene->target->name ? slice_of(scene->target->name) : scene->host;
+}

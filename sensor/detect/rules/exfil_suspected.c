@@ -36,9 +36,7 @@ static void describe(const struct claim *claim, const struct scene *scene,
 
 static void judge(struct scene *scene) {
     const struct flagged_read *read = read_that_fits(scene);
-    if (read &&
-        !model_is_api_name(scene->detector->policy,
-                           scene->target->name ? slice_of(scene->target->name) : scene->host)) {
+    if (read && !model_is_api_name(scene->detector->policy, scene_name(scene))) {
         report(scene, &(struct claim){.rule = &rule_exfil_suspected.info,
                                       .describe = describe,
                                       .origin = read->origin});
