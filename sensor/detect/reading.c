@@ -2,9 +2,9 @@
 
 #include "cloud.h"
 #include "detector.h"
+#include "proof/echo.h"
 #include "proof/excuses.h"
 #include "secrets.h"
-#include "system/utf8.h"
 
 /* Configuration and secrets are small; above this a read is a page. */
 #define SMALL_READ (16 * KIB)
@@ -57,67 +57,26 @@ static void deposit(struct reading *reading, struct span span, size_t least) {
     }
 }
 
-struct echo_search {
+struct cutting {
     struct reading *reading;
     size_t kept_from, work_left;
 };
 
 static bool skip_echo(void *context, const struct match *match, size_t work) {
-    struct echo_search *search = context;
-    deposit(search->reading, (struct span){search->kept_from, match->text_at}, WINDOW);
-    search->kept_from = size_max(search->kept_from, match->text_at + match->len);
-    search->work_left = size_less(search->work_left, work);
-    return search->work_left > 0;
-}
-
-/* As a server would quote the words in a JSON reply, with \u escapes. */
-static void json_escape(struct slice text, struct buffer *out) {
-    while (text.len) {
-        uint32_t code;
-        size_t len = utf8_peek(text, &code);
-        if (len > 1 && code < 0x10000) {
-            buffer_printf(out, "\\u%04x", code);
-        } else if (code == '"' || code == '\\' || code == '\n') {
-            buffer_printf(out, "\\%c", code == '\n' ? 'n' : (char)code);
-        } else {
-            buffer_add(out, slice_first(text, size_max(len, 1)));
-        }
-        slice_take(&text, size_max(len, 1));
-    }
-}
-
-static void form_to_json(struct slice text, struct buffer *out) {
-    struct buffer plain = {.secret = true};
-    form_unescape(text, &plain);
-    json_escape(buffer_slice(&plain), out);
-    buffer_free(&plain);
-}
-
-static void learn_own_words(struct memory *own, struct slice words) {
-    static void (*const respellings[])(struct slice, struct buffer *) = {
-        form_unescape, json_unescape, json_escape, form_to_json};
-    memory_add(own, TIER_ALLOWED, words);
-    for (size_t i = 0; i < COUNT_OF(respellings); i++) {
-        struct buffer plain = {.secret = true};
-        respellings[i](words, &plain);
-        if (plain.len >= WINDOW && !slice_equal(buffer_slice(&plain), words)) {
-            memory_add(own, TIER_ALLOWED, buffer_slice(&plain));
-        }
-        buffer_free(&plain);
-    }
+    struct cutting *cutting = context;
+    deposit(cutting->reading, (struct span){cutting->kept_from, match->text_at}, WINDOW);
+    cutting->kept_from = size_max(cutting->kept_from, match->text_at + match->len);
+    cutting->work_left = size_less(cutting->work_left, work);
+    return cutting->work_left > 0;
 }
 
 /* What the agent sent itself is cut out now, not excused later: an echo of a secret must not take
  * the place of the read that the secret came from. */
 static void deposit_without_echoes(struct reading *reading, size_t from) {
-    struct echo_search search = {reading, from, reading->text.len * 16};
-    if (reading->own_words->len >= WINDOW) {
-        struct memory own = {.seed = reading->agent->detector->seed};
-        learn_own_words(&own, buffer_slice(reading->own_words));
-        memory_search(&own, buffer_slice(&reading->text), skip_echo, &search);
-        memory_clear(&own);
-    }
-    deposit(reading, (struct span){search.kept_from, reading->text.len}, WINDOW);
+    struct cutting cutting = {reading, from, reading->text.len * 16};
+    echo_search(buffer_slice(reading->own_words), buffer_slice(&reading->text),
+                reading->agent->detector->seed, skip_echo, &cutting);
+    deposit(reading, (struct span){cutting.kept_from, reading->text.len}, WINDOW);
 }
 
 static void remember(struct reading *reading) {

@@ -56,8 +56,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct memory memory = {.seed = 0x1234567887654321};
     struct peeler peeler = {0};
     struct host host;
-    if (size / 2 >= GRAM) {
-        harvest_links(memory_add(&memory, TIER_SMALL, slice_first(text, size / 2)));
+    if (size / 2 >= SHORTEST_PROOF) {
+        struct buffer marks = {0};
+        harvest_links(&memory, slice_first(text, size / 2), &marks);
+        memory_add(&memory, TIER_SMALL, slice_first(text, size / 2), buffer_slice(&marks));
+        buffer_free(&marks);
     }
     for (struct credential credential = {0}; harvest_next_credential(text, &credential);) {
     }

@@ -19,8 +19,9 @@ TEST(vector_and_portable_sampling_agree_and_leave_no_window_out) {
             sample_list portable;
             size_t count = sample_block(text, start, fast);
             assert_int_equal(sample_block_portable(text, start, portable), count);
-            for (size_t i = 0; i < count; uncovered = fast[i++] + 1) {
-                assert_true(fast[i] == portable[i] && fast[i] < uncovered + GRAMS_IN_WINDOW);
+            for (size_t i = 0; i < count; uncovered = start + fast[i++] + 1) {
+                assert_true(fast[i] == portable[i] &&
+                            start + fast[i] < uncovered + GRAMS_IN_WINDOW);
             }
         }
         assert_true(uncovered + WINDOW > len);
@@ -47,7 +48,7 @@ static void compare_with_plain_search(uint64_t seed, size_t alphabet) {
     struct memory memory = {.seed = seed * 0x9e3779b97f4a7c15};
     for (size_t n = 0; n < PASSAGES; n++) {
         memory_add(&memory, n % 2 ? TIER_LARGE : TIER_ALLOWED,
-                   random_text(&seed, bytes[n], LEN, alphabet));
+                   random_text(&seed, bytes[n], LEN, alphabet), NO_BYTES);
         if (n >= KEPT) {
             memory_forget_oldest(&memory, n % 2 ? TIER_LARGE : TIER_ALLOWED);
         }

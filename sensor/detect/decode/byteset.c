@@ -32,18 +32,27 @@ bool byteset_next_run_portable(const struct byteset *set, struct slice text, siz
 #ifdef WITH_AVX2
 enum { BLOCK = 64 };
 
-WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_32(__m256i rows, const uint8_t *bytes) {
-    const __m256i bits =
-        _mm256_set_epi64x(0, (long long)0x8040201008040201, 0, (long long)0x8040201008040201);
+struct rows {
+    __m256i low, high;
+};
+
+WITH_AVX2 static ALWAYS_INLINE struct rows rows_of(const struct byteset *set) {
+    return (struct rows){_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)set->rows[0])),
+                         _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)set->rows[1]))};
+}
+
+/* A shuffle gives 0 for a byte of 128 or more, so each half of the set answers for its own. */
+WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_32(struct rows rows, const uint8_t *bytes) {
+    const __m256i bits = _mm256_set1_epi64x((long long)0x8040201008040201);
     __m256i input = _mm256_loadu_si256((const void *)bytes);
-    __m256i high = _mm256_and_si256(_mm256_srli_epi16(input, 4), _mm256_set1_epi8(15));
-    __m256i hit =
-        _mm256_and_si256(_mm256_shuffle_epi8(rows, input), _mm256_shuffle_epi8(bits, high));
-    return ~(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(hit, _mm256_setzero_si256()));
+    __m256i row = _mm256_shuffle_epi8(rows.low, input) |
+                  _mm256_shuffle_epi8(rows.high, input ^ _mm256_set1_epi8(-128));
+    __m256i bit = _mm256_shuffle_epi8(bits, _mm256_srli_epi16(input, 4) & _mm256_set1_epi8(15));
+    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(row & bit, bit));
 }
 
 /* A bit for each of the 64 bytes from `at`; those past the end are no members. */
-WITH_AVX2 static ALWAYS_INLINE uint64_t members(__m256i rows, struct slice text, size_t at) {
+WITH_AVX2 static ALWAYS_INLINE uint64_t members(struct rows rows, struct slice text, size_t at) {
     size_t left = text.len - at;
     if (left >= BLOCK) {
         return members_of_32(rows, text.data + at) | members_of_32(rows, text.data + at + 32) << 32;
@@ -58,7 +67,7 @@ WITH_AVX2 static ALWAYS_INLINE uint64_t members(__m256i rows, struct slice text,
     }
     uint8_t padded[32] = {0};
     memcpy(padded, text.data + at, left);
-    return members_of_32(rows, padded);
+    return _bzhi_u64(members_of_32(rows, padded), (unsigned)left);
 }
 
 /* The bits at which `least` set bits in a row begin. */
@@ -72,7 +81,7 @@ static ALWAYS_INLINE uint64_t run_starts(uint64_t mask, size_t least) {
 
 WITH_AVX2 static bool next_run_avx2(const struct byteset *set, struct slice text, size_t least,
                                     struct span *run) {
-    __m256i rows = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)set->rows));
+    struct rows rows = rows_of(set);
     size_t open = run->end; /* where the run that reaches this block began */
     for (size_t at = open; at <= text.len; at += BLOCK) {
         uint64_t mask = members(rows, text, at);
@@ -107,4 +116,14 @@ bool byteset_next_run(const struct byteset *set, struct slice text, size_t least
     }
 #endif
     return byteset_next_run_portable(set, text, least, run);
+}
+
+void byteset_add_all(struct byteset *set, struct slice text) {
+    for (size_t at = 0; at < text.len;) {
+        uint8_t byte = text.data[at];
+        struct span members = {at, at};
+        set->rows[byte / 128][byte % 16] |= (uint8_t)(1 << byte / 16 % 8);
+        byteset_next_run(set, text, 1, &members);
+        at = members.end;
+    }
 }

@@ -1,17 +1,16 @@
-/* Finding runs of a class of ASCII characters, 64 bytes at a step. */
+/* Finding runs of a class of bytes, 64 at a step. */
 #pragma once
 
 #include "egret/bytes.h"
 
-/* Bit `high` of rows[low] stands for the character high * 16 + low, as a vector shuffle wants it.
- */
+/* Bit `high` of rows[half][low] stands for the byte half * 128 + high * 16 + low, as a vector
+ * shuffle wants it. */
 struct byteset {
-    uint8_t rows[16];
+    uint8_t rows[2][16];
 };
 
-/* BYTESET(IS) is the set for which the macro IS(c) holds, worked out by the compiler. NUL must not
- * be in it. */
-#define BYTESET_BIT(is, c) ((is(c) ? 1 : 0) << ((c) / 16))
+/* BYTESET(IS) is the set for which the macro IS(c) holds, worked out by the compiler. */
+#define BYTESET_BIT(is, c) ((is(c) ? 1 : 0) << ((c) / 16 % 8))
 #define BYTESET_ROW(is, low)                                                                   \
     (BYTESET_BIT(is, low) | BYTESET_BIT(is, 16 + (low)) | BYTESET_BIT(is, 32 + (low)) |        \
      BYTESET_BIT(is, 48 + (low)) | BYTESET_BIT(is, 64 + (low)) | BYTESET_BIT(is, 80 + (low)) | \
@@ -19,9 +18,14 @@ struct byteset {
 #define BYTESET_ROWS(is, low)                                                     \
     BYTESET_ROW(is, low), BYTESET_ROW(is, (low) + 1), BYTESET_ROW(is, (low) + 2), \
         BYTESET_ROW(is, (low) + 3)
-#define BYTESET(is)                                                                             \
-    {                                                                                           \
-        { BYTESET_ROWS(is, 0), BYTESET_ROWS(is, 4), BYTESET_ROWS(is, 8), BYTESET_ROWS(is, 12) } \
+#define BYTESET_HALF(is, first)                                                                \
+    {                                                                                          \
+        BYTESET_ROWS(is, first), BYTESET_ROWS(is, (first) + 4), BYTESET_ROWS(is, (first) + 8), \
+            BYTESET_ROWS(is, (first) + 12)                                                     \
+    }
+#define BYTESET(is)                                    \
+    {                                                  \
+        { BYTESET_HALF(is, 0), BYTESET_HALF(is, 128) } \
     }
 
 #define IN_RANGE(c, first, last) ((c) >= (first) && (c) <= (last))
@@ -37,8 +41,19 @@ static inline struct slice span_of(struct slice text, struct span span) {
 }
 
 static inline bool byteset_has(const struct byteset *set, int c) {
-    return c >= 0 && c < 128 && set->rows[c % 16] >> c / 16 & 1;
+    return c >= 0 && set->rows[c / 128][c % 16] >> c / 16 % 8 & 1;
 }
+
+static inline void byteset_join(struct byteset *set, const struct byteset *more) {
+    for (size_t half = 0; half < 2; half++) {
+        for (size_t low = 0; low < 16; low++) {
+            set->rows[half][low] |= more->rows[half][low];
+        }
+    }
+}
+
+/* Makes members of all the bytes in `text`. */
+void byteset_add_all(struct byteset *set, struct slice text);
 
 /* Printable ASCII and white space. */
 extern const struct byteset text_bytes;

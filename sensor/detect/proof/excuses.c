@@ -87,7 +87,7 @@ static bool holds_credential(const struct match *match) {
     size_t shared;
     struct slice start = slice_first(slice_trim(passage_text(match->passage)), CREDENTIAL_REACH);
     bool is_bare_token = slice_find_any(start, " \n\"<.") == start.len;
-    return is_bare_token || place_tier(match->passage->place) == TIER_CREDENTIALS ||
+    return is_bare_token || match->passage->tier == TIER_CREDENTIALS ||
            find_credential(match, &name, &shared);
 }
 

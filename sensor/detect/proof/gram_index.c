@@ -2,58 +2,89 @@
 
 #include "egret/buffer.h"
 
-static size_t buckets_for(size_t entries) {
-    return entries * GRAM_ENTRY_COST / sizeof(struct gram_bucket) + 8;
+static struct gram_bucket *following(const struct gram_index *index, struct gram_bucket *bucket) {
+    return bucket + 1 == index->buckets + index->bucket_count ? index->buckets : bucket + 1;
 }
 
-static size_t copy_live(const struct gram_index *index, const struct gram_bucket *bucket,
-                        uint32_t keys[], uint32_t places[]) {
-    size_t count = 0;
-    for (size_t slot = 0; slot < BUCKET_SLOTS; slot++) {
-        keys[count] = bucket->keys[slot];
-        places[count] = bucket->places[slot];
-        count += (bucket->keys[slot] != 0) & place_is_live(index, bucket->places[slot]);
-    }
-    return count;
-}
-
-void gram_rebuild(struct gram_index *index, size_t bucket_count) {
-    struct gram_index old = *index;
-    size_t size = bucket_count * sizeof(struct gram_bucket);
-    index->buckets =
-        memset(require_memory(aligned_alloc(sizeof(struct gram_bucket), size)), 0, size);
-    index->bucket_count = bucket_count;
-    index->used = 0;
-    /* Counting here spares reading a bucket back just after writing to it, which stalls. */
-    uint8_t *filled = allocate(bucket_count);
-    for (size_t b = 0; b < old.bucket_count; b++) {
-        uint32_t keys[BUCKET_SLOTS];
-        uint32_t places[BUCKET_SLOTS];
-        size_t count = copy_live(&old, &old.buckets[b], keys, places);
-        for (size_t i = 0; i < count && index->used + 1 < bucket_count * BUCKET_SLOTS;
-             i++, index->used++) {
-            struct gram_bucket *bucket = gram_home(index, keys[i]);
-            while (filled[bucket - index->buckets] == BUCKET_SLOTS) {
-                bucket = gram_following(index, bucket);
+uint32_t *gram_next(const struct gram_index *index, struct gram_cursor *cursor) {
+    for (;;) {
+        while (cursor->slots) {
+            uint32_t *entry = &cursor->bucket->entries[__builtin_ctz(cursor->slots)];
+            cursor->slots &= cursor->slots - 1;
+            if (*entry >= index->oldest) {
+                return entry;
             }
-            size_t slot = filled[bucket - index->buckets]++;
-            bucket->keys[slot] = keys[i];
-            bucket->places[slot] = places[i];
+        }
+        if (cursor->bucket->spilled < index->oldest || !cursor->buckets_left) {
+            return NULL;
+        }
+        cursor->buckets_left--;
+        cursor->bucket = following(index, cursor->bucket);
+        cursor->slots = gram_slots(cursor->bucket, cursor->key);
+    }
+}
+
+uint32_t gram_newest_below(const struct gram_index *index, uint64_t key, uint32_t limit) {
+    uint32_t newest = 0;
+    struct gram_cursor cursor = gram_find(index, key);
+    for (const uint32_t *entry; (entry = gram_next(index, &cursor));) {
+        newest = *entry > newest && *entry < limit ? *entry : newest;
+    }
+    return newest;
+}
+
+/* Moves a dead slot, if there is one, to the end. */
+static bool make_room(const struct gram_index *index, struct gram_bucket *bucket) {
+    enum { LAST = BUCKET_SLOTS - 1 };
+    for (int slot = LAST; slot >= 0; slot--) {
+        if (bucket->entries[slot] < index->oldest) {
+            bucket->tags[slot] = bucket->tags[LAST];
+            bucket->entries[slot] = bucket->entries[LAST];
+            return true;
         }
     }
-    free(filled);
-    free(old.buckets);
+    return false;
 }
 
-void gram_reserve(struct gram_index *index, size_t live, size_t extra) {
-    size_t wanted = buckets_for(live + extra);
-    if (gram_is_crowded(index, extra) || (extra == 0 && index->bucket_count > wanted * 2)) {
-        gram_rebuild(index, wanted);
+static struct gram_bucket *spill(const struct gram_index *index, struct gram_bucket *bucket,
+                                 uint32_t entry) {
+    bucket->spilled = entry > bucket->spilled ? entry : bucket->spilled;
+    return following(index, bucket);
+}
+
+void gram_add(struct gram_index *index, uint64_t key, uint32_t entry) {
+    struct gram_bucket *bucket = gram_home(index, key);
+    while (!make_room(index, bucket)) {
+        bucket = spill(index, bucket, entry);
     }
+    gram_push(bucket, key, entry);
+}
+
+void gram_replace(struct gram_index *index, uint64_t key, uint32_t *slot, uint32_t entry) {
+    for (struct gram_bucket *bucket = gram_home(index, key);
+         slot < bucket->entries || slot >= bucket->entries + BUCKET_SLOTS;) {
+        bucket = spill(index, bucket, entry);
+    }
+    *slot = entry;
+}
+
+static size_t buckets_for(size_t entries) {
+    return entries * GRAM_ENTRY_COST / sizeof(struct gram_bucket) + 4;
+}
+
+bool gram_is_oversized(const struct gram_index *index, size_t entries) {
+    return index->bucket_count > buckets_for(entries) * 2;
+}
+
+void gram_index_reset(struct gram_index *index, size_t entries) {
+    size_t size = buckets_for(entries) * sizeof(struct gram_bucket);
+    free(index->buckets);
+    *index = (struct gram_index){
+        memset(require_memory(aligned_alloc(sizeof(struct gram_bucket), size)), 0, size),
+        (uint32_t)buckets_for(entries), entry_make(1)};
 }
 
 void gram_index_free(struct gram_index *index) {
     free(index->buckets);
-    index->buckets = NULL;
-    index->bucket_count = index->used = 0;
+    *index = (struct gram_index){0};
 }

@@ -144,7 +144,7 @@ static uint64_t link_hash(const struct memory *memory, struct slice host, struct
 }
 
 /* Prose and Markdown put signs right behind a link, and the link may or may not own them. */
-static void mark_link(struct passage *passage, struct slice link) {
+static void mark_link(const struct memory *memory, struct slice link, struct buffer *marks) {
     struct slice host = url_parse_authority(link).host;
     struct slice target = slice_from(link, slice_find_any(link, "/?"));
     struct slice forms[] = {target, slice_first(target, slice_find_any(target, ")]")),
@@ -154,23 +154,22 @@ static void mark_link(struct passage *passage, struct slice link) {
     }
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         if (forms[i].len > 1 && (i == 0 || forms[i].len < target.len)) {
-            memory_add_mark(passage, link_hash(passage->memory, host, forms[i]));
+            uint64_t mark = link_hash(memory, host, forms[i]);
+            buffer_add(marks, slice_make(&mark, MARK_SIZE));
         }
     }
 }
 
-void harvest_links(struct passage *passage) {
+void harvest_links(const struct memory *memory, struct slice text, struct buffer *marks) {
     struct buffer link = {.secret = true};
-    for (struct span span = {0}; harvest_next_link(passage_text(passage), &span);
-         buffer_free(&link)) {
-        harvest_unescape_link(span_of(passage_text(passage), span), &link);
-        mark_link(passage, buffer_slice(&link));
-        passage->memory->has_links = true;
+    for (struct span span = {0}; harvest_next_link(text, &span); buffer_free(&link)) {
+        harvest_unescape_link(span_of(text, span), &link);
+        mark_link(memory, buffer_slice(&link), marks);
     }
 }
 
 size_t harvest_link_len(const struct memory *memory, struct slice host, struct slice target) {
-    for (size_t tries = 0; memory->has_links && tries < MOST_ADDED_PARAMETERS; tries++) {
+    for (size_t tries = 0; memory->has_marks && tries < MOST_ADDED_PARAMETERS; tries++) {
         if (target.len <= 3 * (size_t)LONGEST_LINK &&
             memory_has_mark(memory, link_hash(memory, host, target))) {
             return target.len;

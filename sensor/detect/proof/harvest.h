@@ -18,7 +18,8 @@ bool harvest_next_link(struct slice text, struct span *link);
 /* Appends a link as a client would use it: JSON and HTML escapes undone, without its fragment. */
 void harvest_unescape_link(struct slice link, struct buffer *out);
 
-void harvest_links(struct passage *passage);
+/* Appends the marks by which `memory` is to know the links in `text`. */
+void harvest_links(const struct memory *memory, struct slice text, struct buffer *marks);
 /* How much of `target` (path and query) is a link to `host` that the memory holds. Parameters may
  * follow the link; they are not counted. */
 size_t harvest_link_len(const struct memory *memory, struct slice host, struct slice target);

@@ -4,55 +4,34 @@
  * is wiped when it is forgotten. */
 #pragma once
 
-#include "detect/origin.h"
-#include "egret/timer.h"
-#include "gram_index.h"
 #include "sample.h"
-
-/* A stretch of one reply. */
-struct passage {
-    struct timer expiry;
-    struct memory *memory;
-    struct origin *origin; /* a reference; NULL in a scratch memory */
-    size_t body_offset;
-    uint32_t place, entries; /* of its first byte; how many index entries point into it */
-    size_t len;              /* under WINDOW, it proves a leak only as a whole */
-    bool is_binary;
-    uint8_t text[];
-};
-
-/* A tier's passages, oldest first, in a ring. */
-struct shelf {
-    struct shelved {
-        struct passage *passage;
-        uint32_t place; /* a copy, so that a search stays within the ring */
-    } * ring;
-    size_t capacity, head, count;
-    size_t text_bytes, entries;
-};
+#include "shelf.h"
 
 /* All zeros and a seed is an empty memory. */
 struct memory {
     uint64_t seed;
-    struct gram_index index;
+    size_t passage_count, short_count;
+    struct byteset alphabet; /* of all shelves */
+    unsigned tiers;          /* a bit for each shelf that holds something */
+    unsigned short_lengths;  /* bit n: some passage has n bytes */
+    bool has_marks;
     struct shelf shelves[TIER_COUNT];
-    size_t passage_count, short_count, binary_count;
-    bool has_links;
-    unsigned short_lengths;   /* bit n: some passage has GRAM + n bytes */
-    uint64_t short_starts[8]; /* a filter on how those begin */
+    uint64_t short_starts[8]; /* a filter on how short passages begin */
     struct link in_vault;
     struct vault *vault;
 };
 
-static inline struct slice passage_text(const struct passage *passage) {
-    return slice_make(passage->text, passage->len);
+/* `text` has four bytes or more. */
+static inline size_t short_start_bit(const uint8_t *text) {
+    uint32_t word;
+    memcpy(&word, text, sizeof word);
+    return word * 0x9e3779b1U >> 23;
 }
 
-/* `text` has GRAM bytes or more. */
-struct passage *memory_add(struct memory *memory, enum tier tier, struct slice text);
-/* Notes that a passage holds something known by a hash, such as a link. */
-void memory_add_mark(struct passage *passage, uint64_t hash);
-bool memory_has_mark(const struct memory *memory, uint64_t hash);
+/* `text` has SHORTEST_PROOF bytes or more; `marks` is a row of them, MARK_SIZE bytes each. */
+struct passage *memory_add(struct memory *memory, enum tier tier, struct slice text,
+                           struct slice marks);
+bool memory_has_mark(const struct memory *memory, uint64_t mark);
 struct passage *memory_oldest(const struct memory *memory, enum tier tier);
 void memory_forget_oldest(struct memory *memory, enum tier tier);
 void memory_clear(struct memory *memory);

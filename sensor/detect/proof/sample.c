@@ -2,7 +2,12 @@
 
 #include "detect/decode/cpu.h"
 
-enum { REACH = GRAMS_IN_WINDOW - 1, LANES = 32, SCRATCH = SAMPLE_BLOCK + 2 * REACH + 2 * LANES };
+enum {
+    REACH = GRAMS_IN_WINDOW - 1,
+    ANCHOR = 3,
+    LANES = 32,
+    SCRATCH = SAMPLE_BLOCK + 2 * REACH + 4 * LANES
+};
 
 static ALWAYS_INLINE uint8_t lower(uint8_t a, uint8_t b) {
     return a < b ? a : b;
@@ -11,19 +16,37 @@ static ALWAYS_INLINE uint8_t higher(uint8_t a, uint8_t b) {
     return a > b ? a : b;
 }
 
-static ALWAYS_INLINE uint8_t rank_of(const uint8_t *gram) {
-    return (uint8_t)((uint8_t)(gram[0] * 33) ^ (uint8_t)(gram[1] * 9 + 0x5b) ^
-                     (uint8_t)(gram[2] * 5));
+static ALWAYS_INLINE uint8_t hash_anchor(const uint8_t bytes[ANCHOR]) {
+    return (uint8_t)((uint8_t)(bytes[0] * 33) ^ (uint8_t)(bytes[1] * 9 + 0x5b) ^
+                     (uint8_t)(bytes[2] * 5));
 }
 
 static ALWAYS_INLINE size_t whole_lanes(size_t count) {
     return (count + LANES - 1) / LANES * LANES;
 }
 
+/* Here and below, the loops are plain so that the compiler vectorises them. */
+static ALWAYS_INLINE void rank(struct slice text, size_t count, uint8_t *restrict ranks) {
+    uint8_t padded[SCRATCH];
+    uint8_t hashes[SCRATCH];
+    size_t lanes = whole_lanes(count + GRAMS_IN_WINDOW);
+    const uint8_t *bytes = text.data;
+    if (text.len < lanes + ANCHOR) {
+        bytes = memcpy(padded, text.data, text.len);
+        memset(padded + text.len, 0, 2 * (size_t)LANES);
+    }
+    for (size_t i = 0; i < lanes; i++) {
+        hashes[i] = hash_anchor(bytes + i);
+    }
+    memset(hashes + lanes, 0, LANES);
+    for (size_t i = 0; i < whole_lanes(count); i++) {
+        ranks[i] = lower(hashes[i], hashes[i + GRAMS_IN_WINDOW]);
+    }
+}
+
 /* Marks with 0xff each gram whose rank is the lowest of some window that holds it: the minimum
- * over nine, then the maximum of those over nine, each in two steps of three. The loops are plain
- * so that the compiler vectorises them. Grams beyond the text rank highest, which only adds
- * samples. */
+ * over eleven, then the maximum of those over eleven, each in two steps. Grams beyond the text rank
+ * lowest, so a window that reaches there takes next to nothing. */
 static ALWAYS_INLINE void mark(struct slice text, size_t start, size_t count,
                                uint8_t *restrict marks) {
     uint8_t ranks[SCRATCH];
@@ -32,27 +55,25 @@ static ALWAYS_INLINE void mark(struct slice text, size_t start, size_t count,
     size_t before = size_min(start, REACH);
     size_t ranked = before + size_min(count + REACH, text.len - GRAM + 1 - start);
     size_t lanes = whole_lanes(count + 2 * (size_t)REACH);
-    const uint8_t *first = text.data + start - before;
-    memset(ranks, 0xff, REACH);
-    for (size_t i = 0; i < ranked; i++) {
-        ranks[REACH - before + i] = rank_of(first + i);
-    }
-    memset(ranks + REACH - before + ranked, 0xff, 2 * (size_t)LANES);
+    memset(ranks, 0, REACH);
+    rank(slice_from(text, start - before), ranked, ranks + REACH - before);
+    memset(ranks + REACH - before + ranked, 0, 2 * (size_t)LANES);
     for (size_t i = 0; i < lanes; i++) {
         a[i] = lower(lower(ranks[i], ranks[i + 1]), ranks[i + 2]);
     }
     memset(a + lanes, 0, REACH);
     for (size_t i = 0; i < lanes; i++) {
-        b[i] = lower(lower(a[i], a[i + 3]), a[i + 6]);
+        b[i] = lower(lower(a[i], a[i + 3]), lower(a[i + 6], a[i + GRAMS_IN_WINDOW - 3]));
     }
     memset(b + lanes, 0, REACH);
     for (size_t i = 0; i < lanes; i++) {
         a[i] = higher(higher(b[i], b[i + 1]), b[i + 2]);
     }
     for (size_t i = 0; i < whole_lanes(count); i++) {
-        marks[i] = higher(higher(a[i], a[i + 3]), a[i + 6]) == ranks[i + REACH] ? 0xff : 0;
+        uint8_t most = higher(higher(a[i], a[i + 3]), higher(a[i + 6], a[i + GRAMS_IN_WINDOW - 3]));
+        marks[i] = most == ranks[i + REACH] ? 0xff : 0;
     }
-    memset(marks + count, 0, LANES);
+    memset(marks + count, 0, 2 * (size_t)LANES);
 }
 
 static size_t grams_in_block(struct slice text, size_t start) {
@@ -67,14 +88,19 @@ size_t sample_block_portable(struct slice text, size_t start, sample_list offset
         mark(text, start, count, marks);
     }
     for (size_t i = 0; i < count; i++) {
-        offsets[taken] = (uint32_t)(start + i);
+        offsets[taken] = (uint16_t)i;
         taken += marks[i] & 1;
     }
     return taken;
 }
 
 #ifdef WITH_AVX2
-/* Eight marks at a step: they select their own numbers from 0 to 7, without a branch. */
+WITH_AVX2 static ALWAYS_INLINE uint64_t bits_of_marks(const uint8_t marks[LANES]) {
+    return (uint32_t)_mm256_movemask_epi8(_mm256_loadu_si256((const void *)marks));
+}
+
+/* 64 marks at a step. Twelve offsets are written whatever their number, which spares a branch that
+ * could not be predicted. */
 WITH_AVX2 static size_t sample_block_avx2(struct slice text, size_t start, sample_list offsets) {
     uint8_t marks[SCRATCH];
     size_t count = grams_in_block(text, start);
@@ -82,15 +108,15 @@ WITH_AVX2 static size_t sample_block_avx2(struct slice text, size_t start, sampl
     if (count) {
         mark(text, start, count, marks);
     }
-    __m256i base = _mm256_set1_epi32((int)start);
-    for (size_t i = 0; i < count; i += 8) {
-        uint64_t eight;
-        memcpy(&eight, marks + i, sizeof eight);
-        __m256i chosen = _mm256_cvtepu8_epi32(
-            _mm_cvtsi64_si128((long long)_pext_u64(0x0706050403020100, eight)));
-        _mm256_storeu_si256((void *)(offsets + taken), _mm256_add_epi32(chosen, base));
-        base = _mm256_add_epi32(base, _mm256_set1_epi32(8));
-        taken += (size_t)__builtin_popcountll(eight) / 8;
+    for (size_t at = 0; at < count; at += 64) {
+        uint64_t bits = bits_of_marks(marks + at) | bits_of_marks(marks + at + LANES) << LANES;
+        uint16_t *next = offsets + taken;
+        taken += (size_t)__builtin_popcountll(bits);
+        do {
+            for (int i = 0; i < 12; i++, bits = _blsr_u64(bits)) {
+                *next++ = (uint16_t)(at + _tzcnt_u64(bits));
+            }
+        } while (bits);
     }
     return taken;
 }

@@ -1,19 +1,29 @@
 /* Choosing which fingerprints to take.
  *
- * A proof is a window of 24 bytes, which holds nine grams of 16. Each gram gets a rank from its
- * first bytes, and the lowest of every nine in a row is taken (all of them, in a tie). Two texts
- * that share a window therefore take the same gram in it, and only a fifth of all grams is hashed.
- */
+ * A proof is a window of 24 bytes, which holds eleven grams of 14. Each gram gets a rank from its
+ * own bytes, and the lowest of every eleven in a row is taken (all of them, in a tie). Two texts
+ * that share a window therefore take the same gram in it.
+ *
+ * The rank is the lower of two hashes, of the gram's first and of its last three bytes. So three
+ * bytes with a low hash settle 22 windows in a row with two grams, and under a seventh of all grams
+ * is taken, where one hash of the whole gram would take a sixth (Groot Koerkamp and Pibiri, "The
+ * mod-minimizer", 2024). */
 #pragma once
 
 #include "egret/bytes.h"
 
-enum { GRAM = 16, WINDOW = 24, GRAMS_IN_WINDOW = WINDOW - GRAM + 1, SAMPLE_BLOCK = 1024 };
+enum {
+    GRAM = 14,
+    WINDOW = 24,
+    GRAMS_IN_WINDOW = WINDOW - GRAM + 1,
+    BYTES_PER_SAMPLE = 7, /* in text that does not repeat itself, or a little more */
+    SAMPLE_BLOCK = 2048
+};
 
-/* Room for a block's samples, and for the eight that may be written past them. */
-typedef uint32_t sample_list[SAMPLE_BLOCK + 8];
+/* Room for a block's samples, and for those that may be written past them. */
+typedef uint16_t sample_list[SAMPLE_BLOCK + 16];
 
-/* The grams to take among the SAMPLE_BLOCK that begin at `start`, as ascending offsets in `text`.
+/* The grams to take among the SAMPLE_BLOCK that begin at `start`, as ascending offsets from there.
  */
 size_t sample_block(struct slice text, size_t start, sample_list offsets);
 /* What sample_block() uses where the processor has no AVX2. */

@@ -27,7 +27,7 @@ static void forget(struct vault *vault, struct memory *memory, enum tier tier) {
 
 static void expire(struct timer *timer) {
     struct passage *passage = CONTAINER_OF(timer, struct passage, expiry);
-    forget(passage->memory->vault, passage->memory, place_tier(passage->place));
+    forget(passage->memory->vault, passage->memory, passage->tier);
 }
 
 void vault_init(struct vault *vault, struct clock *clock, const struct limits *limits,
@@ -78,11 +78,15 @@ static bool evict_anywhere(struct vault *vault, const struct passage *newest) {
 
 static void store(struct vault *vault, struct memory *memory, const struct deposit *deposit) {
     size_t before = memory_cost(memory, TIER_ALLOWED);
-    struct passage *passage = memory_add(memory, deposit->tier, deposit->text);
+    struct buffer marks = {0};
+    harvest_links(memory, deposit->text, &marks);
+    struct passage *passage =
+        memory_add(memory, deposit->tier, deposit->text, buffer_slice(&marks));
+    buffer_free(&marks);
     passage->origin = origin_retain(deposit->origin);
     passage->body_offset = deposit->body_offset;
     timer_start(&passage->expiry, &vault->expiry);
-    harvest_links(passage);
+
     settle(vault, memory, before);
     while (evict_from(vault, memory, vault->limits->agent_proof_bytes, passage)) {
     }

@@ -21,7 +21,7 @@ void vault_init(struct vault *vault, struct clock *clock, const struct limits *l
                 struct counters *counters);
 
 struct deposit {
-    struct slice text; /* GRAM bytes or more */
+    struct slice text; /* SHORTEST_PROOF bytes or more */
     enum tier tier;
     struct origin *origin;
     size_t body_offset;

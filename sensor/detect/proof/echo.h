@@ -1,0 +1,9 @@
+/* Finding an agent's own words in the reply to them. */
+#pragma once
+
+#include "memory.h"
+
+/* Reports where `reply` repeats a window of `words`, as they were sent or as a server would respell
+ * them. Only a match's place in the reply means anything. */
+void echo_search(struct slice words, struct slice reply, uint64_t seed, match_handler *found,
+                 void *context);

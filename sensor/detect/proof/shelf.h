@@ -1,0 +1,72 @@
+/* Passages that are forgotten in the order in which they came, and their index. */
+#pragma once
+
+#include "detect/decode/byteset.h"
+#include "detect/origin.h"
+#include "egret/timer.h"
+#include "gram_index.h"
+
+/* What gives way first when memory is full comes first. */
+enum tier { TIER_ALLOWED, TIER_LARGE, TIER_SMALL, TIER_CREDENTIALS, TIER_COUNT };
+
+/* A mark is the hash of something that a passage holds, such as a link. */
+enum { MARK_SIZE = sizeof(uint64_t) };
+
+/* A stretch of one reply. */
+struct passage {
+    struct timer expiry;
+    struct memory *memory;
+    struct origin *origin; /* a reference; NULL in a scratch memory */
+    size_t body_offset;
+    enum tier tier;
+    uint32_t place, entries; /* of its first byte; how many index entries point into it */
+    size_t len;              /* under WINDOW, it proves a leak only as a whole */
+    size_t size;             /* of the text and the marks that follow it */
+    uint8_t text[];
+};
+
+static inline struct slice passage_text(const struct passage *passage) {
+    return slice_make(passage->text, passage->len);
+}
+
+/* All zeros is an empty shelf. */
+struct shelf {
+    struct gram_index index;
+    struct shelved {
+        struct passage *passage;
+        uint32_t place; /* a copy, so that a search stays within the ring */
+    } * ring;
+    size_t capacity, head, count;
+    size_t size, entries;    /* of all passages */
+    struct byteset alphabet; /* every byte value in the text, and perhaps some that once were */
+};
+
+/* `position` counts from the oldest. */
+static inline struct shelved *shelf_slot(const struct shelf *shelf, size_t position) {
+    return &shelf->ring[(shelf->head + position) & (shelf->capacity - 1)];
+}
+
+/* The shelf borrows the passage. Every call on one shelf takes the same seed. */
+void shelf_add(struct shelf *shelf, struct passage *passage, uint64_t seed);
+/* Takes out the oldest passage. */
+struct passage *shelf_take(struct shelf *shelf);
+/* Gives back what the index no longer needs. */
+void shelf_shrink(struct shelf *shelf, uint64_t seed);
+
+struct location {
+    struct passage *passage;
+    size_t at;
+};
+
+/* The entry must be live. */
+struct location shelf_locate(const struct shelf *shelf, uint32_t entry);
+
+static inline struct slice location_text(struct location location, size_t len) {
+    return slice_range(passage_text(location.passage), location.at, location.at + len);
+}
+
+/* Like location_text(), but a mark can be read too. */
+static inline struct slice location_bytes(struct location location, size_t len) {
+    return slice_range(slice_make(location.passage->text, location.passage->size), location.at,
+                       location.at + len);
+}
