@@ -45,7 +45,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(DISSECTOR_LIBS REQUIRED IMPORTED_TARGET
-  libndpi zlib libbrotlidec libzstd libnghttp2 libxxhash)
+  libndpi zlib libdeflate libbrotlidec libzstd libnghttp2 libxxhash)
 pkg_check_modules(SENSOR_LIBS REQUIRED IMPORTED_TARGET
   libpcap hiredis libmicrohttpd yaml-0.1 libpcre2-8 libmd libbpf)
 find_program(CLANG NAMES clang clang-14 REQUIRED)

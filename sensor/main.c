@@ -21,9 +21,10 @@ static struct strings take_arguments(int argc, char **argv) {
 }
 
 /* Read by jemalloc. The working set is large and touched at random, so huge pages spare most misses
- * in the address cache. */
+ * in the address cache. Giving freed pages back would break those up, so they are kept for reuse.
+ */
 __attribute__((visibility("default"), used)) const char *malloc_conf =
-    "thp:always,metadata_thp:auto";
+    "thp:always,metadata_thp:auto,dirty_decay_ms:-1";
 
 static enum exit_status run(const struct settings *settings, const struct strings *arguments,
                             struct problem *problem) {

@@ -11,12 +11,19 @@ void *require_memory(void *pointer) {
     return pointer;
 }
 
+/* Only malloc() has the allocator's shortest path; a large block may be zero already. */
 void *allocate(size_t size) {
-    return require_memory(calloc(1, size ? size : 1));
+    enum { SMALL = 4096 };
+    if (size > SMALL) {
+        return require_memory(calloc(1, size));
+    }
+    void *block = reallocate(NULL, size);
+    explicit_bzero(block, size); /* the compiler would turn memset() back into calloc() */
+    return block;
 }
 
 void *reallocate(void *old, size_t size) {
-    return require_memory(realloc(old, size ? size : 1));
+    return require_memory(old ? realloc(old, size ? size : 1) : malloc(size ? size : 1));
 }
 
 char *string_copy(struct slice text) {

@@ -1,6 +1,7 @@
 #include "egret/content.h"
 
 #include <brotli/decode.h>
+#include <libdeflate.h>
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
@@ -208,10 +209,39 @@ static void decode(struct content_stage *stage, struct slice bytes, content_sink
     }
 }
 
+/* libdeflate is faster than zlib, but needs a gzip member whole. Such a one ends with its size,
+ * where a part of one has noise. */
+static bool looks_like_small_gzip(struct slice bytes) {
+    struct reader trailer = reader_of(slice_last(bytes, 4));
+    return slice_starts(bytes, "\x1f\x8b") && read_u32(&trailer, false) <= RATIO_GRACE &&
+           !trailer.failed;
+}
+
+static __attribute__((noinline)) bool decode_whole(struct content_stage *stage, struct slice bytes,
+                                                   content_sink *sink, void *context) {
+    struct libdeflate_decompressor *inflater = require_memory(libdeflate_alloc_decompressor());
+    uint8_t out[RATIO_GRACE];
+    size_t used = 0;
+    size_t len = 0;
+    bool is_whole = libdeflate_gzip_decompress_ex(inflater, bytes.data, bytes.len, out, sizeof out,
+                                                  &used, &len) == LIBDEFLATE_SUCCESS &&
+                    used == bytes.len;
+    libdeflate_free_decompressor(inflater);
+    if (is_whole) {
+        feed(stage->content, stage->next, slice_make(out, len), sink, context);
+        check_ratio(stage->content, len);
+    }
+    return is_whole;
+}
+
 static void feed(struct content *content, struct content_stage *stage, struct slice bytes,
                  content_sink *sink, void *context) {
     if (!stage) {
         emit(content, bytes, sink, context);
+        return;
+    }
+    if (stage->coding == CODING_ZLIB && !stage->opening_len && looks_like_small_gzip(bytes) &&
+        decode_whole(stage, bytes, sink, context)) {
         return;
     }
     if (stage->coding != CODING_NONE && !stage->started) {

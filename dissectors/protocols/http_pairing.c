@@ -4,6 +4,23 @@ static struct http_pair *pair_of(struct link *link) {
     return link ? CONTAINER_OF(link, struct http_pair, link) : NULL;
 }
 
+static struct http_pair *pair_new(struct http_pairing *pairing) {
+    if (pairing->own_pair_is_taken) {
+        return budget_allocate(pairing->session->budget, sizeof(struct http_pair));
+    }
+    pairing->own_pair_is_taken = true;
+    pairing->own_pair = (struct http_pair){0};
+    return &pairing->own_pair;
+}
+
+static void pair_free(struct http_pairing *pairing, struct http_pair *pair) {
+    if (pair == &pairing->own_pair) {
+        pairing->own_pair_is_taken = false;
+    } else {
+        budget_free(pairing->session->budget, pair, sizeof(struct http_pair));
+    }
+}
+
 void pairing_release(struct http_pairing *pairing, struct http_pair *pair, enum side side) {
     pair->sending &= side != CLIENT;
     pair->answered |= side == SERVER;
@@ -11,7 +28,7 @@ void pairing_release(struct http_pairing *pairing, struct http_pair *pair, enum 
         if (pair->exchange) {
             pairing->session->events->exchange_end(pair->exchange);
         }
-        budget_free(pairing->session->budget, pair, sizeof *pair);
+        pair_free(pairing, pair);
     }
 }
 
@@ -45,7 +62,7 @@ struct http_pair *pairing_add_request(struct http_pairing *pairing, void *exchan
     pairing->lost_request = false;
     pairing->last_acked = at->acked;
 
-    struct http_pair *pair = budget_allocate(pairing->session->budget, sizeof *pair);
+    struct http_pair *pair = pair_new(pairing);
     *pair = (struct http_pair){
         .exchange = exchange, .offset = at->offset, .acked = at->acked, .sending = true};
     list_append(&pairing->waiting, &pair->link);
@@ -96,7 +113,7 @@ struct http_pair *pairing_add_reply(struct http_pairing *pairing, const struct p
         pairing_finish(pairing);
     }
     session->counters->http_unpaired++;
-    struct http_pair *pair = budget_allocate(session->budget, sizeof *pair);
+    struct http_pair *pair = pair_new(pairing);
     pair->exchange = session->events->request(session->context, NULL);
     return pair;
 }

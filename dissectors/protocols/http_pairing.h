@@ -28,6 +28,8 @@ struct http_pairing {
     int64_t client_end; /* how far the client's stream has been read; kept by the parser */
     bool has_requests, pipelines;
     bool had_gap, lost_request, abandoned;
+    bool own_pair_is_taken;
+    struct http_pair own_pair; /* without pipelining, no other is needed */
 };
 
 struct http_pair *pairing_add_request(struct http_pairing *pairing, void *exchange,

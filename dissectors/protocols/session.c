@@ -142,10 +142,11 @@ static void sniffer_finish(struct protocol *base) {
     protocol_free(self->chosen);
 }
 
+static const struct protocol_ops sniffer_ops = {sizeof(struct sniffer), sniffer_data, sniffer_gap,
+                                                sniffer_flush, sniffer_finish};
+
 struct protocol *sniffer_new(struct session *session, int depth) {
-    static const struct protocol_ops ops = {sizeof(struct sniffer), sniffer_data, sniffer_gap,
-                                            sniffer_flush, sniffer_finish};
-    struct sniffer *self = protocol_new(&ops, session, depth);
+    struct sniffer *self = protocol_new(&sniffer_ops, session, depth);
     self->opening.budget = session->budget;
     return &self->base;
 }
@@ -157,15 +158,26 @@ static struct protocol *outermost(struct session *session) {
     return session->protocol;
 }
 
+/* Once it has chosen for good, the sniffer would only be one more stop for every packet. */
+static void retire_sniffer(struct session *session) {
+    struct sniffer *sniffer = (struct sniffer *)session->protocol;
+    if (session->protocol->ops == &sniffer_ops && sniffer->settled) {
+        session->protocol = sniffer->chosen;
+        budget_free(session->budget, sniffer, sizeof *sniffer);
+    }
+}
+
 void session_data(struct session *session, enum side side, struct slice bytes,
                   const struct position *at) {
     session->at = *at;
     session->piece_len = bytes.len;
     protocol_data(outermost(session), side, bytes);
+    retire_sniffer(session);
 }
 
 void session_gap(struct session *session, enum side side, size_t len) {
-    sniffer_gap(outermost(session), side, len);
+    struct protocol *protocol = outermost(session);
+    protocol->ops->gap(protocol, side, len);
 }
 
 void session_flush(struct session *session) {
@@ -178,14 +190,9 @@ void session_finish(struct session *session) {
     session->protocol = NULL;
 }
 
-void session_prefetch(const struct session *session, unsigned step) {
-    enum { TYPICAL_PARSER_SIZE = 288 };
-    const struct sniffer *sniffer = (const struct sniffer *)session->protocol;
-    if (sniffer && step == 0) {
-        prefetch_bytes(sniffer, offsetof(struct sniffer, opening));
-    } else if (sniffer) {
-        prefetch_bytes(sniffer->chosen, TYPICAL_PARSER_SIZE);
-    }
+void session_prefetch(const struct session *session) {
+    enum { TYPICAL_PARSER_SIZE = 352 };
+    prefetch_bytes(session->protocol, TYPICAL_PARSER_SIZE);
 }
 
 bool session_recognise(struct slice bytes, enum side *side) {

@@ -18,10 +18,10 @@ char *string_copy(struct slice text);
     ((items) = array_grow((items), (count), sizeof *(items)), &(items)[(count)++])
 void *array_grow(void *items, size_t count, size_t item_size);
 
-/* Starts bringing memory into the cache. */
+/* Starts bringing memory into the cache. Takes NULL too. */
 static inline void prefetch_bytes(const void *start, size_t size) {
     enum { CACHE_LINE = 64 };
-    for (size_t at = 0; start && at < size + CACHE_LINE / 2; at += CACHE_LINE) {
+    for (size_t at = 0; start && at < size; at += CACHE_LINE) {
         __builtin_prefetch((const char *)start + at);
     }
 }

@@ -63,8 +63,8 @@ void session_flush(struct session *session);
 /* Ends what is open and frees it. */
 void session_finish(struct session *session);
 
-/* Starts fetching the parsers' state: step 0, and a little later step 1. */
-void session_prefetch(const struct session *session, unsigned step);
+/* Starts fetching the parser's state. */
+void session_prefetch(const struct session *session);
 
 /* Whether these bytes plainly start a message, and if so which side sends such a one. */
 bool session_recognise(struct slice bytes, enum side *side);

@@ -379,10 +379,17 @@ bool connection_ignores(const struct connection *connection, enum side side) {
 
 void connection_prefetch(const struct connection *connection, unsigned step) {
     if (step == 0) {
-        prefetch_bytes(connection, sizeof *connection);
-    } else {
-        session_prefetch(&connection->session, step - 1);
+        prefetch_bytes(connection, offsetof(struct connection, wait));
+        return;
+    }
+    if (step == 1) {
+        session_prefetch(&connection->session);
+    }
+    if (connection->exchanges.first) {
         exchanges_prefetch(connection, step - 1);
+    } else if (step == 1) {
+        connection_prefetch_rest(connection);
+        prefetch_bytes(connection->agent, offsetof(struct agent, memory.shelves[1]));
     }
 }
 

@@ -17,27 +17,29 @@ struct stream_state {
 };
 
 struct connection {
+    struct session session;
     struct detector *detector;
+    struct agent *agent; /* the client, if it is one of this thread's agents */
+    struct list exchanges;
+    enum outcome outcome;
+    struct timer flush;
+    /* The bytes of an HTTP body need only what is above. */
+    struct timer wait;
     struct ends ends;
     struct duty duty;
     struct stamp opened;
     int64_t opened_at;
-    struct agent *agent;  /* the client, if it is one of this thread's agents */
-    struct agent *callee; /* likewise the server */
+    struct agent *callee; /* the server, if it is one of this thread's agents */
     struct process *process;
     struct target peer;
     struct tunnel_end *tunnel;
     char *tls_name;
     const char *protocol;
-    enum outcome outcome;
     bool peer_is_proxy, caller_is_external;
     bool is_pending; /* the connection has yet to be judged as a whole */
     bool is_suspected, ignores_replies;
     struct verdict verdict; /* the latest on access */
-    struct timer wait, flush;
-    struct list exchanges;
     struct stream_state *stream;
-    struct session session;
 };
 
 timer_handler connection_wait_expire, connection_flush_expire;
@@ -56,6 +58,11 @@ void connection_judge(struct connection *connection);
 static inline bool connection_may_discover(const struct connection *connection) {
     return !connection->agent && connection->duty.source &&
            connection->detector->policy->discovers_agents;
+}
+
+/* Starts fetching what only heads and ends of messages need. */
+static inline void connection_prefetch_rest(const struct connection *connection) {
+    prefetch_bytes(&connection->ends, sizeof *connection - offsetof(struct connection, ends));
 }
 
 static inline void connection_flush_soon(struct connection *connection) {

@@ -148,6 +148,39 @@ static void keep_own_words(struct exchange *exchange, const struct http_head *he
     }
 }
 
+static void judge_by_sigma(struct exchange *exchange, struct scene *scene) {
+    const struct route *route = &exchange->route;
+    scene->target = route->count ? &route->targets[route->count - 1] : &exchange->connection->peer;
+    judge_sigma(scene, SIGMA_PROXY,
+                &(struct sigma_event){.target = exchange->target,
+                                      .authority = exchange->host_header,
+                                      .version = exchange->version,
+                                      .referrer = exchange->referrer,
+                                      .cookie = exchange->cookie});
+}
+
+/* A tunnel is judged by what then travels in it, so its CONNECT request is not. */
+static void judge_request(struct exchange *exchange) {
+    if (!exchange->is_pending) {
+        return;
+    }
+    struct connection *connection = exchange->connection;
+    struct scene scene = scene_of(exchange);
+    exchange->is_pending = false;
+    timer_stop(&exchange->wait);
+    if (!is_connect(exchange)) {
+        connection->verdict = exchange->verdict = judge_access(&scene, &exchange->route);
+        judge_contact(&scene, &exchange->route, connection->opened_at);
+    }
+    if (exchange->has_request && wants_sigma(connection->detector, SIGMA_PROXY)) {
+        judge_by_sigma(exchange, &scene);
+    }
+}
+
+void exchange_wait_expire(struct timer *timer) {
+    judge_request(CONTAINER_OF(timer, struct exchange, wait));
+}
+
 static void watch_request(struct exchange *exchange, const struct http_head *head) {
     struct connection *connection = exchange->connection;
     struct detector *detector = connection->detector;
@@ -176,6 +209,8 @@ static void watch_request(struct exchange *exchange, const struct http_head *hea
     exchange->is_pending = true;
     if (inside || wants_sigma(detector, SIGMA_PROXY)) {
         timer_start(&exchange->wait, &detector->exchange_waits);
+    } else {
+        judge_request(exchange); /* no finding could show the reply */
     }
 }
 
@@ -224,39 +259,6 @@ void *exchange_request(void *context, const struct http_head *head) {
         note_prompt(exchange, head);
     }
     return exchange;
-}
-
-static void judge_by_sigma(struct exchange *exchange, struct scene *scene) {
-    const struct route *route = &exchange->route;
-    scene->target = route->count ? &route->targets[route->count - 1] : &exchange->connection->peer;
-    judge_sigma(scene, SIGMA_PROXY,
-                &(struct sigma_event){.target = exchange->target,
-                                      .authority = exchange->host_header,
-                                      .version = exchange->version,
-                                      .referrer = exchange->referrer,
-                                      .cookie = exchange->cookie});
-}
-
-/* A tunnel is judged by what then travels in it, so its CONNECT request is not. */
-static void judge_request(struct exchange *exchange) {
-    if (!exchange->is_pending) {
-        return;
-    }
-    struct connection *connection = exchange->connection;
-    struct scene scene = scene_of(exchange);
-    exchange->is_pending = false;
-    timer_stop(&exchange->wait);
-    if (!is_connect(exchange)) {
-        connection->verdict = exchange->verdict = judge_access(&scene, &exchange->route);
-        judge_contact(&scene, &exchange->route, connection->opened_at);
-    }
-    if (exchange->has_request && wants_sigma(connection->detector, SIGMA_PROXY)) {
-        judge_by_sigma(exchange, &scene);
-    }
-}
-
-void exchange_wait_expire(struct timer *timer) {
-    judge_request(CONTAINER_OF(timer, struct exchange, wait));
 }
 
 static void judge_sent(struct exchange *exchange, enum side side) {
@@ -336,13 +338,11 @@ static bool may_hold_links(const struct http_head *head) {
 
 static void note_leads(struct exchange *exchange, const struct http_head *head) {
     struct connection *connection = exchange->connection;
-    struct lead_source source = {LEAD_REDIRECT,
-                                 connection->session.at.stamp,
-                                 connection->ends.destination.address,
-                                 exchange->host,
-                                 exchange->url.path,
-                                 {0},
-                                 -1};
+    struct lead_source source = {.kind = LEAD_REDIRECT,
+                                 .stamp = connection->session.at.stamp,
+                                 .address = connection->ends.destination.address,
+                                 .host = exchange->host,
+                                 .path = exchange->url.path};
     if (head->status / 100 == 3 && head->location.len) {
         lead_open(exchange->agent, &source, &exchange->lead[SERVER]);
         lead_add(exchange->lead[SERVER], head->location);
@@ -415,7 +415,10 @@ void exchange_body_end(void *handle, enum side side) {
     if (exchange->sent[side]) {
         outbound_search(exchange->sent[side], true);
         /* A request's finding waits a moment for the status of the reply. */
-        if (exchange->status) {
+        if (!exchange->sent[side]->evidence.tainted) {
+            outbound_free(exchange->sent[side]);
+            exchange->sent[side] = NULL;
+        } else if (exchange->status) {
             judge_sent(exchange, side);
         } else if (outbound_has_news(exchange->sent[side])) {
             connection_flush_soon(exchange->connection);
@@ -445,19 +448,16 @@ void exchanges_flush(struct connection *connection) {
 }
 
 void exchanges_prefetch(const struct connection *connection, unsigned step) {
-    if (!connection->exchanges.first) {
-        prefetch_bytes(step == 0 ? connection->agent : NULL, offsetof(struct agent, memory));
-        return;
-    }
     const struct exchange *exchange =
         CONTAINER_OF(connection->exchanges.first, struct exchange, in_connection);
     if (step == 0) {
         prefetch_bytes(exchange, offsetof(struct exchange, wait));
     } else if (exchange->status) {
-        prefetch_bytes(exchange->lead[SERVER], 128);
+        prefetch_bytes(exchange->lead[SERVER], LEAD_HOT_BYTES);
         prefetch_bytes(exchange->reading, sizeof *exchange->reading);
     } else {
-        prefetch_bytes(&exchange->wait, sizeof *exchange - offsetof(struct exchange, wait));
+        connection_prefetch_rest(connection);
+        prefetch_bytes(&exchange->stamp, sizeof *exchange - offsetof(struct exchange, stamp));
         prefetch_bytes(exchange->sent[CLIENT], sizeof(struct outbound));
     }
 }

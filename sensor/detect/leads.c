@@ -14,13 +14,13 @@
 enum { LONGEST_NAME = 128 };
 
 struct lead {
+    struct buffer bytes;
+    size_t seen, charged;
+    struct lead_source source;
     struct timer expiry;
     struct link in_agent;
     struct agent *agent;
     struct lead **handle;
-    struct lead_source source;
-    struct buffer bytes;
-    size_t charged;
     char names[];
 };
 
@@ -87,19 +87,42 @@ void lead_open(struct agent *agent, const struct lead_source *source, struct lea
     charge(lead, sizeof *lead + 2 * (size_t)LONGEST_NAME);
 }
 
+static void keep(struct lead *lead, struct slice bytes) {
+    enum { FEW_BYTES = 256, USUAL_PAGE = 8192 };
+    size_t capacity = lead->bytes.capacity;
+    if (bytes.len > FEW_BYTES && capacity - lead->bytes.len < bytes.len) {
+        size_t expected =
+            lead->source.expected_len > 0 ? (size_t)lead->source.expected_len : USUAL_PAGE;
+        buffer_grow(&lead->bytes,
+                    size_max(size_less(size_min(expected, LEAD_SIZE), lead->seen), bytes.len));
+    }
+    buffer_add(&lead->bytes, bytes);
+    if (lead->bytes.capacity != capacity) {
+        charge(lead, lead->charged + lead->bytes.capacity - capacity);
+    }
+}
+
+/* A URL has no space, and has a slash, plain or escaped. So whole words before the first such sign
+ * can be left out. */
+static void keep_possible_urls(struct lead *lead, struct slice text) {
+    struct slice words = slice_first(text, slice_find_any(text, "/%"));
+    size_t first_space = slice_find_byte(words, ' ');
+    keep(lead, slice_first(words, first_space));
+    keep(lead, slice_from(text, slice_find_last_byte(words, ' ')));
+}
+
 void lead_add(struct lead *lead, struct slice bytes) {
     if (!lead) {
         return;
     }
-    size_t capacity = lead->bytes.capacity;
-    if (!capacity && lead->source.expected_len > 0) {
-        buffer_grow(&lead->bytes, size_min((size_t)lead->source.expected_len, LEAD_SIZE));
-    }
-    if (buffer_fill(&lead->bytes, &bytes, LEAD_SIZE)) {
+    size_t charged = lead->charged;
+    bytes = slice_first(bytes, LEAD_SIZE - lead->seen);
+    (lead->source.codings.count ? keep : keep_possible_urls)(lead, bytes);
+    lead->seen += bytes.len;
+    if (lead->seen == LEAD_SIZE) {
         lead_close(lead);
     }
-    if (lead->bytes.capacity != capacity) {
-        charge(lead, lead->charged + lead->bytes.capacity - capacity);
+    if (lead->charged != charged) {
         make_room(lead->agent);
     }
 }

@@ -1,6 +1,7 @@
 /* What may have led an agent inside: redirects, requests to it, and pages from outside.
  *
- * They are kept as they came, still compressed, and read only when an access finding asks. */
+ * They are kept nearly as they came, still compressed, and read only when an access finding asks.
+ */
 #pragma once
 
 #include "agent.h"
@@ -8,15 +9,18 @@
 
 struct lead;
 
+/* How much of a lead lead_add() looks at, for fetching ahead. */
+enum { LEAD_HOT_BYTES = 128 };
+
 enum lead_kind { LEAD_PAGE, LEAD_REQUEST, LEAD_REDIRECT };
 
 struct lead_source {
     enum lead_kind kind;
+    struct codings codings;
+    int64_t expected_len; /* 0 or less if unknown */
     struct stamp stamp;
     struct address address;
     struct slice host, path; /* of a page or a redirect */
-    struct codings codings;
-    int64_t expected_len; /* -1 if unknown */
 };
 
 /* Sets `*handle`, and clears it if the lead is forgotten before lead_close(). */

@@ -8,6 +8,7 @@
 
 /* Configuration and secrets are small; above this a read is a page. */
 #define SMALL_READ (16 * KIB)
+#define CODED_BATCH (16 * KIB)
 
 struct reading *reading_new(struct agent *agent, struct origin *origin,
                             const struct buffer *own_words, struct codings codings,
@@ -16,7 +17,7 @@ struct reading *reading_new(struct agent *agent, struct origin *origin,
     reading->agent = agent;
     reading->origin = origin;
     reading->own_words = own_words;
-    reading->text = (struct buffer){.budget = budget, .secret = true};
+    reading->coded = reading->text = (struct buffer){.budget = budget, .secret = true};
     content_init(&reading->content, codings, agent->detector->limits, agent->detector->counters,
                  budget);
     return reading;
@@ -25,16 +26,38 @@ struct reading *reading_new(struct agent *agent, struct origin *origin,
 static void add_decoded(void *context, struct slice bytes) {
     struct reading *reading = context;
     buffer_add(&reading->text, bytes);
-    if (!list_holds(&reading->agent->readings, &reading->in_agent)) {
-        list_append(&reading->agent->readings, &reading->in_agent);
+    reading->has_news = true;
+}
+
+static void decode(struct reading *reading) {
+    if (reading->coded.len) {
+        content_feed(&reading->content, buffer_slice(&reading->coded), add_decoded, reading);
+        buffer_free(&reading->coded);
     }
 }
 
+/* A decoder's tables leave the cache between two packets, so it is given many at once. */
+static void gather_coded(struct reading *reading, struct slice bytes) {
+    if (reading->coded.len + bytes.len > CODED_BATCH) {
+        decode(reading);
+    }
+    buffer_room(&reading->coded, size_less(CODED_BATCH / 4, reading->coded.len));
+    buffer_add(&reading->coded, bytes);
+}
+
 void reading_add(struct reading *reading, struct slice bytes, struct stamp stamp) {
-    if (!reading->content.stopped) {
-        reading->origin->stamp = stamp;
-        reading->added_at = reading->agent->detector->clock->now;
+    if (reading->content.stopped) {
+        return;
+    }
+    reading->origin->stamp = stamp;
+    reading->added_at = reading->agent->detector->clock->now;
+    if (reading->content.stages) {
+        gather_coded(reading, bytes);
+    } else {
         content_feed(&reading->content, bytes, add_decoded, reading);
+    }
+    if (!list_holds(&reading->agent->readings, &reading->in_agent)) {
+        list_append(&reading->agent->readings, &reading->in_agent);
     }
 }
 
@@ -127,6 +150,11 @@ void reading_commit(struct reading *reading) {
         return;
     }
     list_remove(&agent->readings, &reading->in_agent);
+    decode(reading);
+    if (!reading->has_news) {
+        return;
+    }
+    reading->has_news = false;
     size_t total = reading->offset + reading->text.len;
     if (reading->origin->target.zone == ZONE_METADATA && !reading->has_credentials) {
         reading->has_credentials = holds_credentials(reading);

@@ -9,15 +9,17 @@
 #define OWN_WORDS_SIZE MIB
 
 struct reading {
-    struct link in_agent; /* while it has text that is not yet remembered */
+    struct link in_agent; /* while it has bytes that are not yet remembered */
     struct agent *agent;
     struct origin *origin;
     const struct buffer *own_words; /* borrowed */
     struct content content;
+    struct buffer coded; /* has yet to go through `content` */
     struct buffer text;
     size_t offset; /* of `text` in the body */
     int64_t added_at;
-    bool forgets; /* look at it, but do not remember it */
+    bool has_news; /* `text` has grown since it was last remembered */
+    bool forgets;  /* look at it, but do not remember it */
     bool has_credentials;
 };
 

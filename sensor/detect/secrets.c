@@ -82,6 +82,9 @@ static struct slice nearby(struct slice text, struct span span) {
 }
 
 static bool follows_key_header(struct slice before) {
+    if (slice_find_byte(before, '-') == before.len) {
+        return false;
+    }
     size_t at = size_min(slice_find(before, SLICE("PRIVATE KEY-----")),
                          slice_find(before, SLICE("PRIVATE KEY BLOCK-----")));
     return at < before.len && slice_contains(slice_last(slice_first(before, at), 24), "BEGIN ");
@@ -138,19 +141,38 @@ static bool stands_out(struct slice run, struct span hit) {
            !(is_alnum(before) || before == '_' || before == '-');
 }
 
-/* A long run of plain base64 is an attachment: a key that is in it as text stands at its start. */
-static bool may_hold_prefix(struct slice run) {
+#define SPELLS(at, word)                                                        \
+    (((at)[0] == (word)[0]) & ((at)[1] == (word)[1]) & ((at)[2] == (word)[2]) & \
+     ((at)[3] == (word)[3]))
+
+/* Each format in the pattern has a prefix sign, or one of these. The loop is one that the compiler
+ * vectorises. */
+static bool holds_signless_prefix(struct slice text) {
+    uint8_t holds = 0;
+    for (size_t i = 0; i < size_less(text.len, 3); i++) {
+        const uint8_t *at = text.data + i;
+        holds |= (uint8_t)(SPELLS(at, "IQoJ") | SPELLS(at, "YXdz") | SPELLS(at, "ABSK") |
+                           SPELLS(at, "AIza"));
+    }
+    return holds;
+}
+
+/* What of a run the pattern must see. A long run of plain base64 is an attachment: a key that is in
+ * it as text stands at its start. */
+static struct slice worth_matching(struct slice run) {
     static const struct byteset prefix_sign = BYTESET(IS_PREFIX_SIGN);
-    struct span sign = {0};
-    return run.len < SEARCHED_PREFIX || byteset_next_run(&prefix_sign, run, 1, &sign);
+    if (byteset_next_run(&prefix_sign, run, 1, &(struct span){0})) {
+        return run;
+    }
+    run = slice_first(run, SEARCHED_PREFIX);
+    return holds_signless_prefix(run) ? run : NO_BYTES;
 }
 
 static const char *kind_by_prefix(struct pattern_matcher *matcher, const struct pattern *pattern,
                                   struct slice text, struct span span, bool is_signed,
                                   struct secret *secret) {
-    struct slice run = span_of(text, span);
-    run = may_hold_prefix(run) ? run : slice_first(run, SEARCHED_PREFIX);
-    for (struct pattern_hit hit = {0}; pattern_next(matcher, pattern, run, &hit);) {
+    struct slice run = worth_matching(span_of(text, span));
+    for (struct pattern_hit hit = {0}; run.len && pattern_next(matcher, pattern, run, &hit);) {
         bool is_session = strcmp(hit.mark, "aws-session-token") == 0;
         if (is_session && (is_signed || is_presigned_token(text, span.start + hit.span.start))) {
             continue;

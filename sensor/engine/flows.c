@@ -19,12 +19,15 @@ struct flow {
     struct duty duty;
     uint8_t client;  /* its direction */
     uint8_t opening; /* enum opening */
-    bool roles_are_known, is_unwanted, has_data, has_gap, is_cut, was_told_to_close, outlived_close;
+    bool roles_are_known : 1, is_unwanted : 1, has_data : 1, has_gap : 1, is_cut : 1;
+    bool was_told_to_close : 1, outlived_close : 1;
+    bool is_holder : 1, has_doubtful_syn : 1;
     struct connection *connection; /* NULL after a clean close, and if unwanted */
     struct flow_table *table;
     struct timer idle;
     struct budget budget;
     struct tcp_stream stream;
+    /* Most packets need only what is above. */
     struct timer stall;
     struct link in_holders;
     struct doubtful_syn doubtful;
@@ -102,12 +105,19 @@ static struct tcp_env env_of(struct flow *flow) {
                             counters_of(flow), &flow->budget, detector->clock->now};
 }
 
+static void set_holder(struct flow *flow, bool is_holder) {
+    if (is_holder != flow->is_holder) {
+        (is_holder ? list_append : list_remove)(&flow->table->holders, &flow->in_holders);
+        flow->is_holder = is_holder;
+    }
+}
+
 static void close_connection(struct flow *flow) {
     if (flow->connection) {
         connection_close(flow->connection);
         flow->connection = NULL;
     }
-    list_remove(&flow->table->holders, &flow->in_holders);
+    set_holder(flow, false);
 }
 
 static void end_flow(struct flow *flow) {
@@ -125,6 +135,18 @@ static void end_flow(struct flow *flow) {
 
 static void on_idle(struct timer *timer) {
     end_flow(CONTAINER_OF(timer, struct flow, idle));
+}
+
+/* Flows end here by the thousand, long after they have left the cache. */
+static void on_closed(struct timer *timer) {
+    struct flow_table *flows = CONTAINER_OF(timer, struct flow, idle)->table;
+    const struct link *next = flows->closing.timers.first;
+    if (next && next->next) {
+        __builtin_prefetch(
+            table_bucket(&flows->table, CONTAINER_OF(next, struct flow, idle.link)->node.hash));
+        prefetch_bytes(CONTAINER_OF(next->next, struct flow, idle.link), sizeof(struct flow));
+    }
+    on_idle(timer);
 }
 
 static void on_stall(struct timer *timer) {
@@ -339,11 +361,7 @@ static void advance_flow(struct flow *flow, int direction, const struct packet *
         timer_start_unless_running(&flow->stall, &flows->stalls);
     }
     choose_timeout(flow, direction, packet, half->next > before);
-    if (flow->budget.used < HOLDS_MUCH) {
-        list_remove(&flows->holders, &flow->in_holders);
-    } else if (!list_holds(&flows->holders, &flow->in_holders)) {
-        list_append(&flows->holders, &flow->in_holders);
-    }
+    set_holder(flow, flow->budget.used >= HOLDS_MUCH);
 }
 
 /* The port is in use again: starts the new connection from the SYN that was set aside. */
@@ -370,7 +388,7 @@ static void enforce_budget(struct flow_table *flows) {
         flows->detector->counters->limit_reassembly++;
         struct link *holder = flows->holders.first;
         if (holder) {
-            list_remove(&flows->holders, holder);
+
             end_flow(CONTAINER_OF(holder, struct flow, in_holders));
         } else if (!timer_queue_expire_first(&flows->opening) &&
                    !timer_queue_expire_first(&flows->established) && !end_oldest(flows)) {
@@ -384,12 +402,13 @@ void flow_table_packet(struct flow_table *flows, const struct routed_packet *rou
     bool is_syn = packet->tcp_flags & TCP_FLAG_SYN;
     int direction;
     struct flow *flow = find_flow(flows, routed, &direction);
-    if (flow && flow->doubtful.flags && confirms_syn(&flow->doubtful, direction, packet)) {
+    if (flow && flow->has_doubtful_syn && confirms_syn(&flow->doubtful, direction, packet)) {
         restart_flow(flow, direction, routed);
         flow = find_flow(flows, routed, &direction);
     }
     if (flow && is_syn && !is_own_syn(flow, direction, packet)) {
         if (flow->has_data && !flow->was_told_to_close) {
+            flow->has_doubtful_syn = true;
             flow->doubtful = (struct doubtful_syn){packet->seq, packet->ack, packet->tcp_flags,
                                                    (uint8_t)direction};
             return;
@@ -435,7 +454,7 @@ void flow_table_look_ahead(const struct flow_table *flows, const struct routed_p
 
 void flow_table_init(struct flow_table *flows, struct detector *detector) {
     *flows = (struct flow_table){.detector = detector};
-    timer_queue_init(&flows->closing, detector->clock, CLOSING_TIMEOUT, on_idle);
+    timer_queue_init(&flows->closing, detector->clock, CLOSING_TIMEOUT, on_closed);
     timer_queue_init(&flows->opening, detector->clock, OPENING_TIMEOUT, on_idle);
     timer_queue_init(&flows->established, detector->clock,
                      (int64_t)detector->limits->flow_idle_seconds * SECOND, on_idle);

@@ -88,9 +88,9 @@ static void analyse_batch(struct worker *worker, struct batch *batch) {
     struct slice bytes = buffer_slice(&batch->bytes);
     for (size_t i = 0; i < batch->count; i++) {
         flow_table_look_ahead(&worker->flows, batch->packets, i, batch->count);
-        struct routed_packet routed = batch->packets[i];
-        routed.packet.payload = slice_take(&bytes, routed.packet.payload.len);
-        analyse(worker, &routed);
+        struct routed_packet *routed = &batch->packets[i];
+        routed->packet.payload = slice_take(&bytes, routed->packet.payload.len);
+        analyse(worker, routed);
     }
 }
 

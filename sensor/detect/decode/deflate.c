@@ -17,7 +17,8 @@ static bool starts_gzip(struct slice bytes) {
 
 static bool starts_zlib(struct slice bytes) {
     int flags = slice_at(bytes, 1);
-    return flags == 0x01 || flags == 0x5e || flags == 0x9c || flags == 0xda;
+    return slice_at(bytes, 0) == 0x78 &&
+           (flags == 0x01 || flags == 0x5e || flags == 0x9c || flags == 0xda);
 }
 
 static z_stream *fresh_stream(struct peeler *peeler) {
@@ -51,25 +52,34 @@ static size_t inflate_stream(struct peeler *peeler, struct slice bytes, struct b
     return status == Z_STREAM_END ? z->total_in : 0;
 }
 
-static void decode(struct peeler *peeler, const struct layer *parent, struct slice bytes,
-                   enum encoding encoding) {
-    bool is_gzip = encoding == ENCODING_GZIP;
-    while ((bytes = slice_from(bytes, slice_find_byte(bytes, is_gzip ? 0x1f : 0x78))).len) {
-        size_t len = 0;
-        if (is_gzip ? starts_gzip(bytes) : starts_zlib(bytes)) {
-            if (!peel_spend(peeler, WORK_PER_ATTEMPT)) {
-                return;
-            }
-            len = inflate_stream(peeler, bytes, peel_output(peeler, parent));
-            peel_descend(peeler, parent, encoding, bytes);
-        }
-        slice_take(&bytes, size_max(len, 1));
+#define IS_IN_MAGIC(c)                                                                         \
+    ((c) == 0x1f || (c) == 0x8b || (c) == 0x78 || (c) == 0x01 || (c) == 0x5e || (c) == 0x9c || \
+     (c) == 0xda)
+
+/* Returns where to go on from. */
+static size_t decode_at(struct peeler *peeler, const struct layer *parent, struct slice bytes,
+                        size_t at) {
+    struct slice stream = slice_from(bytes, at);
+    if (!starts_gzip(stream) && !starts_zlib(stream)) {
+        return at + 1;
     }
+    if (!peel_spend(peeler, WORK_PER_ATTEMPT)) {
+        return bytes.len;
+    }
+    size_t len = inflate_stream(peeler, stream, peel_output(peeler, parent));
+    peel_descend(peeler, parent, starts_gzip(stream) ? ENCODING_GZIP : ENCODING_ZLIB, stream);
+    return at + size_max(len, 1);
 }
 
 void decode_deflate(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
-    decode(peeler, parent, bytes, ENCODING_GZIP);
-    decode(peeler, parent, bytes, ENCODING_ZLIB);
+    static const struct byteset in_magic = BYTESET(IS_IN_MAGIC);
+    for (struct span run = {0}; byteset_next_run(&in_magic, bytes, 2, &run);) {
+        size_t at = run.start;
+        while (at < run.end) {
+            at = decode_at(peeler, parent, bytes, at);
+        }
+        run.end = at;
+    }
 }
 
 void decode_deflate_free(struct peeler *peeler) {

@@ -50,13 +50,18 @@ void decode_percent(struct peeler *peeler, const struct layer *parent, struct sl
     decode(&percent, peeler, parent, bytes);
 }
 
+static void add_with_spaces(struct slice text, struct buffer *out) {
+    uint8_t *restrict to = buffer_room(out, text.len);
+    for (size_t i = 0; i < text.len; i++) {
+        to[i] = text.data[i] == '+' ? ' ' : text.data[i];
+    }
+    out->len += text.len;
+}
+
 void form_unescape(struct slice text, struct buffer *out) {
     while (text.len) {
-        bool has_plus = slice_find_byte(text, '+') < text.len;
-        percent_decode(slice_split(&text, '+'), out);
-        if (has_plus) {
-            buffer_add_byte(out, ' ');
-        }
+        add_with_spaces(slice_take(&text, slice_find_byte(text, '%')), out);
+        percent_decode(slice_take(&text, slice_find_byte(text, '+')), out);
     }
 }
 

@@ -13,7 +13,7 @@ static const struct {
 } encodings[ENCODING_COUNT] = {
     [ENCODING_HEX] = {"hex", decode_hex, true, false, 0},
     [ENCODING_BASE64] = {"base64", decode_base64, true, false, 0},
-    [ENCODING_BASE32] = {"base32", decode_base32, true, false, 0},
+    [ENCODING_BASE32] = {"base32", NULL, true, false, 0},
     [ENCODING_PERCENT] = {"percent", decode_percent, true, true, 0},
     /* These two hold no spaces, so the percent branch sees all that this one could. */
     [ENCODING_FORM] = {"form", decode_form, true, true,

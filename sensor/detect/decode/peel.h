@@ -70,8 +70,7 @@ void peel_descend(struct peeler *peeler, const struct layer *parent, enum encodi
                   struct slice source);
 
 typedef void decoder(struct peeler *peeler, const struct layer *parent, struct slice bytes);
-decoder decode_hex, decode_base64, decode_base32, decode_percent, decode_form, decode_json,
-    decode_deflate;
+decoder decode_hex, decode_base64, decode_percent, decode_form, decode_json, decode_deflate;
 void decode_deflate_free(struct peeler *peeler);
 
 /* The escapes by themselves, for comparing text. Each appends to `out`. */

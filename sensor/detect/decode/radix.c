@@ -2,8 +2,8 @@
  *
  * A run of digits may begin with text that is no part of the encoding, so each way of aligning it
  * is decoded. */
-#include "cpu.h"
 #include "peel.h"
+#include <endian.h>
 
 enum { SEPARATOR = 0xff };
 
@@ -67,7 +67,7 @@ static ALWAYS_INLINE size_t pack(const struct radix *radix, struct slice run,
                 word |= (uint64_t)value << (64 - radix->bits * (i + 1));
             }
             if (seen != SEPARATOR) {
-                word = __builtin_bswap64(word);
+                word = htobe64(word);
                 memcpy(out + count / 8 * radix->bits, &word, 8);
                 at += 8;
                 count += 8;
@@ -79,40 +79,57 @@ static ALWAYS_INLINE size_t pack(const struct radix *radix, struct slice run,
         if (value != SEPARATOR && !is_0x) {
             pending = (count % 8 ? pending : 0) | (uint64_t)value
                                                       << (64 - radix->bits * (count % 8 + 1));
-            uint64_t word = __builtin_bswap64(pending);
+            uint64_t word = htobe64(pending);
             memcpy(out + count++ / 8 * radix->bits, &word, 8);
         }
     }
     packed->len = (count * radix->bits + 7) / 8;
-    out[packed->len] = 0; /* shift_out() reads one byte further */
+    memset(out + packed->len, 0, 2 * sizeof(uint64_t)); /* shift_out() reads further */
     return count;
 }
 
 /* Every alignment is the same string of bits, read from another starting bit. */
 static void shift_out(const struct buffer *packed, size_t first_bit, size_t len,
                       struct buffer *output) {
-    const uint8_t *restrict from = packed->data + first_bit / 8;
-    uint8_t *restrict to = buffer_room(output, len);
-    unsigned shift = 8 - first_bit % 8;
-    for (size_t i = 0; i < len; i++) {
-        to[i] = (uint8_t)((uint16_t)(from[i] << 8 | from[i + 1]) >> shift);
+    const uint8_t *from = packed->data + first_bit / 8;
+    uint8_t *to = buffer_room(output, len + sizeof(uint64_t));
+    unsigned shift = first_bit % 8;
+    for (size_t i = 0; i < len; i += sizeof(uint64_t) - 1) {
+        uint64_t word;
+        memcpy(&word, from + i, sizeof word);
+        word = htobe64(be64toh(word) << shift);
+        memcpy(to + i, &word, sizeof word);
     }
+    memset(to + len, 0, sizeof(uint64_t)); /* which is not wiped later */
     output->len = len;
+}
+
+static size_t least_digits(const struct radix *radix) {
+    return ((size_t)SHORTEST_PROOF * 8 + radix->bits - 1) / radix->bits;
+}
+
+static bool next_run(const struct radix *radix, const struct peeler *peeler, struct slice text,
+                     struct span *run) {
+    return peeler->work_left &&
+           byteset_next_run(&radix->characters, text, least_digits(radix), run);
+}
+
+static ALWAYS_INLINE void decode_run(const struct radix *radix, struct peeler *peeler,
+                                     const struct layer *parent, struct slice run) {
+    struct buffer *packed = &peeler->digits[parent->encodings.count];
+    size_t count = pack(radix, run, packed);
+    for (size_t skip = 0; skip < radix->group && skip + least_digits(radix) <= count; skip++) {
+        shift_out(packed, skip * radix->bits, (count - skip) * radix->bits / 8,
+                  peel_output(peeler, parent));
+        peel_descend(peeler, parent, radix->encoding, run);
+    }
+    explicit_bzero(packed->data, packed->len);
 }
 
 static ALWAYS_INLINE void decode(const struct radix *radix, struct peeler *peeler,
                                  const struct layer *parent, struct slice text) {
-    size_t least = ((size_t)SHORTEST_PROOF * 8 + radix->bits - 1) / radix->bits;
-    struct buffer *packed = &peeler->digits[parent->encodings.count];
-    for (struct span run = {0};
-         byteset_next_run(&radix->characters, text, least, &run) && peeler->work_left;) {
-        size_t count = pack(radix, span_of(text, run), packed);
-        for (size_t skip = 0; skip < radix->group && skip + least <= count; skip++) {
-            shift_out(packed, skip * radix->bits, (count - skip) * radix->bits / 8,
-                      peel_output(peeler, parent));
-            peel_descend(peeler, parent, radix->encoding, span_of(text, run));
-        }
-        explicit_bzero(packed->data, packed->len);
+    for (struct span run = {0}; next_run(radix, peeler, text, &run);) {
+        decode_run(radix, peeler, parent, span_of(text, run));
     }
 }
 
@@ -120,11 +137,11 @@ void decode_hex(struct peeler *peeler, const struct layer *parent, struct slice 
     decode(&hex, peeler, parent, bytes);
 }
 
+/* Each run of base32 lies within one of base64, so the text between those is read just once. */
 void decode_base64(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
-    decode(&base64, peeler, parent, bytes);
-}
-
-void decode_base32(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
-    decode(&base32_upper, peeler, parent, bytes);
-    decode(&base32_lower, peeler, parent, bytes);
+    for (struct span run = {0}; next_run(&base64, peeler, bytes, &run);) {
+        decode_run(&base64, peeler, parent, span_of(bytes, run));
+        decode(&base32_upper, peeler, parent, span_of(bytes, run));
+        decode(&base32_lower, peeler, parent, span_of(bytes, run));
+    }
 }

@@ -69,12 +69,12 @@ static bool may_echo(const struct spellings *spellings, struct slice reply, uint
     uint64_t sieve[SIEVE_WORDS] = {0};
     for (size_t i = 0; i < spellings->count; i++) {
         for (size_t at = 0; at + GRAM <= spellings->texts[i].len; at++) {
-            uint64_t key = key_of_gram(spellings->texts[i].data + at, seed);
+            uint64_t key = key_of_core(spellings->texts[i].data + at, GRAM, seed);
             sieve[(key >> 32) % SIEVE_WORDS] |= sieve_bits(key);
         }
     }
-    for (size_t at = NEIGHBOURS; at + GRAM <= reply.len; at += GRAMS_IN_WINDOW) {
-        uint64_t key = key_of_gram(reply.data + at, seed);
+    for (size_t at = WINDOW - GRAM; at + GRAM <= reply.len; at += GRAMS_IN_WINDOW) {
+        uint64_t key = key_of_core(reply.data + at, GRAM, seed);
         if (!(sieve_bits(key) & ~sieve[(key >> 32) % SIEVE_WORDS])) {
             return true;
         }

@@ -12,9 +12,10 @@
 #include <emmintrin.h>
 #endif
 
-/* A place is an offset in a shelf's text, from 1. An entry is a place and a flag for the owner. */
+/* A place is an offset in a shelf's text, from 1. An entry is a place, and a bit that keys.h
+ * explains. */
 #define LAST_PLACE (UINT32_MAX >> 1)
-enum { ENTRY_FLAG = 1 };
+enum { ENTRY_IS_MARKER = 1 };
 
 static inline uint32_t entry_make(size_t place) {
     return (uint32_t)place << 1;
@@ -101,7 +102,7 @@ uint32_t *gram_next(const struct gram_index *index, struct gram_cursor *cursor);
 uint32_t gram_newest_below(const struct gram_index *index, uint64_t key, uint32_t limit);
 /* There must be room: see gram_is_crowded(). */
 void gram_add(struct gram_index *index, uint64_t key, uint32_t entry);
-/* Overwrites what gram_next() gave for this key with a newer entry. */
+/* Overwrites what gram_next() gave for this key with an entry that lives as long, or longer. */
 void gram_replace(struct gram_index *index, uint64_t key, uint32_t *slot, uint32_t entry);
 
 /* What an entry costs in a new table, which has four to a bucket. */

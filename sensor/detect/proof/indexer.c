@@ -2,70 +2,43 @@
 
 #include "keys.h"
 
-/* Most grams that repeat do so once or twice. Spare entries for those cost less than looking at
- * their older places, which have long left the cache. */
-enum { MOST_COPIES = 4 };
+/* Most cores that repeat do so just once or twice. Spare entries for those cost less than looking
+ * at their older places, which have long left the cache. */
+enum { MOST_COPIES = 2 };
 
-static uint32_t entry_for(struct location location) {
-    return entry_make(location.passage->place + location.at);
+struct indexer {
+    struct shelf *shelf;
+    struct passage *passage;
+    uint64_t seed;
+};
+
+static uint32_t entry_for(const struct indexer *indexer, size_t at) {
+    return entry_make(indexer->passage->place + at);
 }
 
-static bool has_room(const struct shelf *shelf, size_t extra) {
-    return !gram_is_crowded(&shelf->index, shelf->entries + extra);
+static bool has_room(const struct indexer *indexer) {
+    return !gram_is_crowded(&indexer->shelf->index, indexer->shelf->entries);
 }
 
-static void count_entries(struct shelf *shelf, struct passage *passage, size_t count) {
-    passage->entries += (uint32_t)count;
-    shelf->entries += count;
+static void count_entries(const struct indexer *indexer, size_t count) {
+    indexer->passage->entries += (uint32_t)count;
+    indexer->shelf->entries += count;
 }
 
-static void add_entry(struct shelf *shelf, uint64_t key, struct location location) {
-    gram_add(&shelf->index, key, entry_for(location));
-    count_entries(shelf, location.passage, 1);
-}
-
-static void move_entry(struct shelf *shelf, uint64_t key, uint32_t *entry, struct location from,
-                       struct location to) {
-    from.passage->entries--;
-    to.passage->entries++;
-    gram_replace(&shelf->index, key, entry, entry_for(to) | (*entry & ENTRY_FLAG));
-}
-
-/* One entry for each text, at its newest place: that is forgotten last. A `len` of WINDOW takes
- * the whole of a short passage. */
-static void index_once(struct shelf *shelf, uint64_t key, struct location location, size_t len,
-                       struct slice (*read)(struct location, size_t)) {
-    struct gram_cursor cursor = gram_find(&shelf->index, key);
-    for (uint32_t *entry; (entry = gram_next(&shelf->index, &cursor));) {
-        struct location other = shelf_locate(shelf, *entry);
-        if (slice_equal(read(other, len), read(location, len))) {
-            if (*entry < entry_for(location)) {
-                move_entry(shelf, key, entry, other, location);
-            }
-            return;
-        }
-    }
-    add_entry(shelf, key, location);
-}
-
-static void index_windows_around(struct shelf *shelf, struct location gram, uint64_t seed) {
-    uint64_t keys[GRAMS_IN_WINDOW];
-    size_t first = size_less(gram.at, NEIGHBOURS);
-    size_t count = size_less(size_min(gram.at + WINDOW, gram.passage->len) + 1, first + WINDOW);
-    for (size_t i = 0; i < count; i++) {
-        struct location window = {gram.passage, first + i};
-        keys[i] = key_of_text(location_text(window, WINDOW), KEY_WINDOW, seed);
-        __builtin_prefetch(gram_home(&shelf->index, keys[i]));
-    }
-    for (size_t i = 0; i < count; i++) {
-        index_once(shelf, keys[i], (struct location){gram.passage, first + i}, WINDOW,
-                   location_text);
+/* Adds the entry, or puts it in the place of `older`. An earlier passage keeps the count of what it
+ * loses so, which spares a visit to it. */
+static void enter(const struct indexer *indexer, uint64_t key, uint32_t *older, uint32_t entry) {
+    count_entries(indexer, !older || *older < entry_for(indexer, 0));
+    if (older) {
+        gram_replace(&indexer->shelf->index, key, older, entry);
+    } else {
+        gram_add(&indexer->shelf->index, key, entry);
     }
 }
 
-/* Whether each window around the older gram is also one around the newer. */
-static bool is_covered_by(struct location older, struct location newer) {
-    size_t before = size_min(older.at, NEIGHBOURS);
+/* Whether each window around the older core is also one around the newer. */
+static bool is_covered_by(struct location older, struct location newer, size_t len) {
+    size_t before = size_min(older.at, WINDOW - len);
     struct slice around =
         location_text((struct location){older.passage, older.at - before}, before + WINDOW);
     return newer.at >= before &&
@@ -73,30 +46,32 @@ static bool is_covered_by(struct location older, struct location newer) {
                                              around.len));
 }
 
-/* The entry may be another gram's, with the same tag. A search for that gram still finds the
- * entry, and follows its flag. */
-static void take_over(struct shelf *shelf, uint64_t key, uint32_t *entry, struct location newer,
-                      uint64_t seed) {
-    struct location older = shelf_locate(shelf, *entry);
-    move_entry(shelf, key, entry, older, newer);
-    if (!is_covered_by(older, newer)) {
-        *entry |= ENTRY_FLAG;
-        index_windows_around(shelf, older, seed);
+/* An entry that the core at `at` could stand in for, or NULL. */
+static uint32_t *find_covered(const struct indexer *indexer, uint64_t key, size_t at, size_t len) {
+    struct gram_cursor cursor = gram_find(&indexer->shelf->index, key);
+    uint32_t *entry;
+    while ((entry = gram_next(&indexer->shelf->index, &cursor)) &&
+           !is_covered_by(shelf_locate(indexer->shelf, *entry),
+                          (struct location){indexer->passage, at}, len)) {
     }
+    return entry;
 }
 
-static void index_gram(struct shelf *shelf, uint64_t key, struct location location, uint64_t seed) {
-    struct gram_cursor cursor = gram_find(&shelf->index, key);
-    uint32_t *oldest = NULL;
+/* Returns false if the core is common, and has only been marked as that. */
+static bool index_core(const struct indexer *indexer, uint64_t key, size_t at, size_t len) {
+    const struct gram_index *index = &indexer->shelf->index;
+    struct gram_cursor cursor = gram_find(index, key);
     size_t copies = 0;
-    for (uint32_t *entry; (entry = gram_next(&shelf->index, &cursor)); copies++) {
-        oldest = !oldest || *entry < *oldest ? entry : oldest;
+    for (uint32_t *entry; (entry = gram_next(index, &cursor)); copies++) {
+        if (*entry & ENTRY_IS_MARKER) {
+            enter(indexer, key, entry, entry_for(indexer, at) | ENTRY_IS_MARKER);
+            return false;
+        }
     }
-    if (copies < MOST_COPIES) {
-        add_entry(shelf, key, location);
-    } else {
-        take_over(shelf, key, oldest, location, seed);
-    }
+    uint32_t *covered = copies < MOST_COPIES ? NULL : find_covered(indexer, key, at, len);
+    bool is_common = copies >= MOST_COPIES && !covered && len < WINDOW;
+    enter(indexer, key, covered, entry_for(indexer, at) | (is_common ? ENTRY_IS_MARKER : 0));
+    return !is_common;
 }
 
 static bool has_most_copies(unsigned slots) {
@@ -106,57 +81,97 @@ static bool has_most_copies(unsigned slots) {
     return slots != 0;
 }
 
-/* Adds the samples that their home bucket alone settles, which are nearly all. The others move to
- * the front of the list; returns how many they are. */
-static size_t push_samples(struct gram_index index, struct samples *samples, size_t first_place) {
+/* Enters the cores that their home bucket alone settles, which are nearly all, and leaves the
+ * others in the list. `first` is the entry for the start of the block. */
+static ALWAYS_INLINE void push_cores(struct gram_index index, struct cores *cores, size_t len,
+                                     uint32_t first) {
     size_t left = 0;
-    samples_fetch_first(samples, &index);
-    for (size_t i = 0; i < samples->count; i++) {
-        struct gram_bucket *home = samples_home(samples, &index, i);
-        uint64_t key = samples->keys[i];
+    cores_start(cores, len, &index);
+    for (size_t i = 0; i < cores->count; i++) {
+        struct gram_bucket *home = cores_home(cores, len, &index, i);
+        uint64_t key = cores->keys[i];
         if (gram_last_is_dead(&index, home) && !has_most_copies(gram_slots(home, key))) {
-            gram_push(home, key, entry_make(first_place + samples->offsets[i]));
+            gram_push(home, key, first + entry_make((size_t)cores->offsets[i]));
         } else {
             __builtin_prefetch(home + 1);
-            samples->keys[left] = key;
-            samples->offsets[left++] = samples->offsets[i];
+            cores->keys[left] = key;
+            cores->offsets[left++] = cores->offsets[i];
         }
     }
-    return left;
+    cores->count = left;
 }
 
-static bool index_block(struct shelf *shelf, struct passage *passage, size_t start, uint64_t seed) {
-    struct samples samples;
-    samples_take(&samples, passage_text(passage), start, seed);
-    size_t left = push_samples(shelf->index, &samples, passage->place + start);
-    count_entries(shelf, passage, samples.count - left);
-    for (size_t i = 0; i < left && has_room(shelf, 0); i++) {
-        index_gram(shelf, samples.keys[i], (struct location){passage, start + samples.offsets[i]},
-                   seed);
+static void index_cores(const struct indexer *indexer, struct cores *cores, size_t len);
+
+static void add_longer_cores(const struct indexer *indexer, struct cores *longer, size_t at,
+                             size_t len) {
+    size_t start = (size_t)(longer->block - indexer->passage->text);
+    for (size_t before = 0; before <= size_min(CORE_GROWTH, at); before += longer_core_step(len)) {
+        if (longer->count == SAMPLE_BLOCK) {
+            index_cores(indexer, longer, len + CORE_GROWTH);
+        }
+        if (at - before + len + CORE_GROWTH <= indexer->passage->len) {
+            longer->offsets[longer->count++] = (int16_t)(at - before - start);
+        }
     }
-    return has_room(shelf, 0);
 }
 
-static bool index_marks(struct shelf *shelf, struct passage *passage, uint64_t seed) {
-    for (size_t at = passage->len; at < passage->size && has_room(shelf, 0); at += MARK_SIZE) {
-        struct location mark = {passage, at};
-        index_once(shelf, key_of_text(location_bytes(mark, MARK_SIZE), KEY_MARK, seed), mark,
-                   MARK_SIZE, location_bytes);
+/* One by one, for those that push_cores() left. */
+static void index_other_cores(const struct indexer *indexer, const struct cores *cores,
+                              size_t len) {
+    struct cores longer;
+    longer.block = cores->block;
+    longer.seed = cores->seed;
+    longer.count = 0;
+    for (size_t i = 0; i < cores->count && has_room(indexer); i++) {
+        size_t at = (size_t)(cores->block + cores->offsets[i] - indexer->passage->text);
+        if (!index_core(indexer, cores->keys[i], at, len)) {
+            add_longer_cores(indexer, &longer, at, len);
+        }
     }
-    return has_room(shelf, 0);
+    if (longer.count) {
+        index_cores(indexer, &longer, len + CORE_GROWTH);
+    }
+}
+
+/* Empties the list. */
+static void index_cores(const struct indexer *indexer, struct cores *cores, size_t len) {
+    size_t count = cores->count;
+    uint32_t first = entry_for(indexer, (size_t)(cores->block - indexer->passage->text));
+    if (len == GRAM) { /* compiled by itself, being nearly all of the work */
+        push_cores(indexer->shelf->index, cores, GRAM, first);
+    } else {
+        push_cores(indexer->shelf->index, cores, len, first);
+    }
+    count_entries(indexer, count - cores->count);
+    if (cores->count) {
+        index_other_cores(indexer, cores, len);
+    }
+    cores->count = 0;
+}
+
+/* One entry for each short passage and each mark, at its newest place: that is forgotten last. */
+static void index_whole(const struct indexer *indexer, size_t at) {
+    struct slice bytes = location_whole((struct location){indexer->passage, at});
+    uint64_t key = key_of_whole(bytes, indexer->seed);
+    enter(indexer, key, shelf_find_whole(indexer->shelf, key, bytes), entry_for(indexer, at));
 }
 
 bool index_passage(struct shelf *shelf, struct passage *passage, uint64_t seed) {
+    const struct indexer indexer = {shelf, passage, seed};
     struct slice text = passage_text(passage);
+    struct cores grams;
     byteset_add_all(&shelf->alphabet, text);
     if (text.len < WINDOW) {
-        index_once(shelf, key_of_text(text, KEY_SHORT, seed), (struct location){passage, 0}, WINDOW,
-                   location_text);
+        index_whole(&indexer, 0);
     }
-    for (size_t start = 0; text.len >= WINDOW && start + GRAM <= text.len; start += SAMPLE_BLOCK) {
-        if (!index_block(shelf, passage, start, seed)) {
-            return false;
-        }
+    for (size_t start = 0; text.len >= WINDOW && start < text.len && has_room(&indexer);
+         start += SAMPLE_BLOCK) {
+        cores_sample(&grams, text, start, seed);
+        index_cores(&indexer, &grams, GRAM);
     }
-    return index_marks(shelf, passage, seed);
+    for (size_t at = text.len; at < passage->size && has_room(&indexer); at += MARK_SIZE) {
+        index_whole(&indexer, at);
+    }
+    return has_room(&indexer);
 }

@@ -1,65 +1,82 @@
 /* The keys of the index, shared by the side that adds and the side that searches.
  *
- * A sampled gram has entries for its newest few places. When a newer place with other neighbours
- * takes one over, the windows around the older place get entries of their own, and ENTRY_FLAG tells
- * a search to look for those too. A gram that repeats a million times thus loses no window and
- * makes no long chain. */
+ * An entry stands for the windows around a core, which at first is a sampled gram. A core may have
+ * a few entries. If it then turns up again among other neighbours it is common: a marker says so,
+ * and its new places are entered under longer cores, at most twice over, when a core is a whole
+ * window. A gram that repeats a million times thus loses no window and makes no long chain. */
 #pragma once
 
 #include "egret/table.h"
 #include "gram_index.h"
 #include "sample.h"
 
-enum { NEIGHBOURS = WINDOW - GRAM };
+enum { CORE_GROWTH = (WINDOW - GRAM) / 2 };
 
-/* Part of the tag, so that an entry of one kind is never taken for one of another. */
-enum key_kind { KEY_GRAM, KEY_WINDOW, KEY_SHORT, KEY_MARK };
-
-static inline uint64_t key_of_hash(uint64_t hash, enum key_kind kind) {
-    return (hash & ~(uint64_t)3) | kind;
+/* The longer cores of a common one start from CORE_GROWTH bytes before it up to its own start, so
+ * far apart. Each window around it holds one of them. */
+static inline size_t longer_core_step(size_t core_len) {
+    return core_len == GRAM ? CORE_GROWTH : 1;
 }
 
-static inline uint64_t key_of_gram(const uint8_t gram[GRAM], uint64_t seed) {
-    uint64_t first;
-    uint64_t last;
-    memcpy(&first, gram, sizeof first);
-    memcpy(&last, gram + GRAM - sizeof last, sizeof last);
-    return key_of_hash(hash_words(first, last, seed), KEY_GRAM);
+/* The lowest bits of a key say what it is for, so an entry is never taken for another kind. */
+enum { KEY_KINDS = 3, KEY_OF_WHOLE = 3 };
+
+static inline uint64_t word_at(const uint8_t *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
 }
 
-static inline uint64_t key_of_text(struct slice text, enum key_kind kind, uint64_t seed) {
-    return key_of_hash(hash_bytes(text, seed), kind);
+static ALWAYS_INLINE uint64_t key_of_core(const uint8_t *core, size_t len, uint64_t seed) {
+    uint64_t hash = hash_words(word_at(core), word_at(core + len - 8), seed);
+    if (len > GRAM) {
+        hash = hash_words(hash, word_at(core + 8), seed);
+    }
+    return (hash & ~(uint64_t)KEY_KINDS) | (len - GRAM) / CORE_GROWTH;
 }
 
-/* The samples of one block. Each one's bucket is fetched some samples ahead of its use. */
-enum { FETCH_AHEAD = 32 };
+/* For a short passage, or a mark. */
+static inline uint64_t key_of_whole(struct slice bytes, uint64_t seed) {
+    return hash_bytes(bytes, seed) | KEY_OF_WHOLE;
+}
 
-struct samples {
+/* Cores of one length in one block of a text. */
+struct cores {
+    const uint8_t *block;
+    uint64_t seed;
     size_t count;
-    sample_list offsets; /* from the block's start */
+    sample_list offsets; /* from `block`; those of longer cores can be negative */
     uint64_t keys[SAMPLE_BLOCK];
 };
 
-static inline void samples_take(struct samples *samples, struct slice text, size_t start,
+/* A core is hashed, and its bucket fetched, this many cores ahead of its use. */
+enum { FETCH_AHEAD = 32 };
+
+static ALWAYS_INLINE void cores_fetch(struct cores *cores, size_t len,
+                                      const struct gram_index *index, size_t i) {
+    cores->keys[i] = key_of_core(cores->block + cores->offsets[i], len, cores->seed);
+    __builtin_prefetch(gram_home(index, cores->keys[i]));
+}
+
+static ALWAYS_INLINE void cores_start(struct cores *cores, size_t len,
+                                      const struct gram_index *index) {
+    for (size_t i = 0; i < size_min(cores->count, FETCH_AHEAD); i++) {
+        cores_fetch(cores, len, index, i);
+    }
+}
+
+/* After cores_start(), for each core in turn: its home bucket. Its key is then known too. */
+static ALWAYS_INLINE struct gram_bucket *cores_home(struct cores *cores, size_t len,
+                                                    const struct gram_index *index, size_t i) {
+    if (i + FETCH_AHEAD < cores->count) {
+        cores_fetch(cores, len, index, i + FETCH_AHEAD);
+    }
+    return gram_home(index, cores->keys[i]);
+}
+
+static inline void cores_sample(struct cores *cores, struct slice text, size_t start,
                                 uint64_t seed) {
-    size_t count = samples->count = sample_block(text, start, samples->offsets);
-    for (size_t i = 0; i < count; i++) {
-        samples->keys[i] = key_of_gram(text.data + start + samples->offsets[i], seed);
-    }
-}
-
-static inline void samples_fetch_first(const struct samples *samples,
-                                       const struct gram_index *index) {
-    for (size_t i = 0; i < size_min(samples->count, FETCH_AHEAD); i++) {
-        __builtin_prefetch(gram_home(index, samples->keys[i]));
-    }
-}
-
-/* The sample's home bucket. Starts fetching a later one's. */
-static inline struct gram_bucket *samples_home(const struct samples *samples,
-                                               const struct gram_index *index, size_t i) {
-    if (i + FETCH_AHEAD < samples->count) {
-        __builtin_prefetch(gram_home(index, samples->keys[i + FETCH_AHEAD]));
-    }
-    return gram_home(index, samples->keys[i]);
+    cores->block = text.data + start;
+    cores->seed = seed;
+    cores->count = sample_block(text, start, cores->offsets);
 }

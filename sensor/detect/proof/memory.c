@@ -39,20 +39,11 @@ struct passage *memory_add(struct memory *memory, enum tier tier, struct slice t
     return passage;
 }
 
-static bool shelf_has_mark(const struct shelf *shelf, struct slice mark, uint64_t seed) {
-    struct gram_cursor cursor = gram_find(&shelf->index, key_of_text(mark, KEY_MARK, seed));
-    for (const uint32_t *entry; (entry = gram_next(&shelf->index, &cursor));) {
-        if (slice_equal(location_bytes(shelf_locate(shelf, *entry), MARK_SIZE), mark)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 bool memory_has_mark(const struct memory *memory, uint64_t mark) {
-    for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
-        if (memory->tiers >> tier & 1 &&
-            shelf_has_mark(&memory->shelves[tier], slice_make(&mark, MARK_SIZE), memory->seed)) {
+    struct slice bytes = slice_make(&mark, MARK_SIZE);
+    for (unsigned tiers = memory->tiers; tiers; tiers &= tiers - 1) {
+        if (shelf_find_whole(&memory->shelves[__builtin_ctz(tiers)],
+                             key_of_whole(bytes, memory->seed), bytes)) {
             return true;
         }
     }

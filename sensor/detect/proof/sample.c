@@ -88,7 +88,7 @@ size_t sample_block_portable(struct slice text, size_t start, sample_list offset
         mark(text, start, count, marks);
     }
     for (size_t i = 0; i < count; i++) {
-        offsets[taken] = (uint16_t)i;
+        offsets[taken] = (int16_t)i;
         taken += marks[i] & 1;
     }
     return taken;
@@ -110,11 +110,11 @@ WITH_AVX2 static size_t sample_block_avx2(struct slice text, size_t start, sampl
     }
     for (size_t at = 0; at < count; at += 64) {
         uint64_t bits = bits_of_marks(marks + at) | bits_of_marks(marks + at + LANES) << LANES;
-        uint16_t *next = offsets + taken;
+        int16_t *next = offsets + taken;
         taken += (size_t)__builtin_popcountll(bits);
         do {
             for (int i = 0; i < 12; i++, bits = _blsr_u64(bits)) {
-                *next++ = (uint16_t)(at + _tzcnt_u64(bits));
+                *next++ = (int16_t)(at + _tzcnt_u64(bits));
             }
         } while (bits);
     }

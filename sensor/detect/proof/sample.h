@@ -21,7 +21,7 @@ enum {
 };
 
 /* Room for a block's samples, and for those that may be written past them. */
-typedef uint16_t sample_list[SAMPLE_BLOCK + 16];
+typedef int16_t sample_list[SAMPLE_BLOCK + 16];
 
 /* The grams to take among the SAMPLE_BLOCK that begin at `start`, as ascending offsets from there.
  */

@@ -7,7 +7,7 @@ struct search {
     match_handler *found;
     void *context;
     struct match latest[TIER_COUNT]; /* the match that reaches furthest */
-    size_t next_window[TIER_COUNT];
+
     size_t work;
     bool stopped;
 };
@@ -32,10 +32,11 @@ static struct match extend(struct slice text, size_t text_at, struct location lo
     return (struct match){location.passage, location.at - before, text_at - before, before + after};
 }
 
-static bool is_inside_latest(const struct search *search, enum tier tier, size_t text_at) {
+/* Whether a match holds every window around the core. */
+static bool is_inside_latest(const struct search *search, enum tier tier, size_t at, size_t len) {
     const struct match *latest = &search->latest[tier];
-    return text_at + WINDOW <= latest->text_at + latest->len &&
-           size_less(text_at, NEIGHBOURS) >= latest->text_at;
+    return at + WINDOW <= latest->text_at + latest->len &&
+           size_less(at, WINDOW - len) >= latest->text_at;
 }
 
 static void try_entry(struct search *search, enum tier tier, uint32_t entry, size_t text_at) {
@@ -57,79 +58,69 @@ static void try_entry(struct search *search, enum tier tier, uint32_t entry, siz
     }
 }
 
-/* Newest first, since a match hides older ones inside it. Returns whether one was flagged. */
-static bool try_entries(struct search *search, enum tier tier, uint64_t key, size_t at) {
+static void try_core(struct search *search, enum tier tier, size_t at, size_t len);
+
+static void try_longer_cores(struct search *search, enum tier tier, size_t at, size_t len) {
+    for (size_t before = 0; before <= size_min(CORE_GROWTH, at); before += longer_core_step(len)) {
+        if (at - before + len + CORE_GROWTH <= search->text.len) {
+            try_core(search, tier, at - before, len + CORE_GROWTH);
+        }
+    }
+}
+
+/* Newest first, since a match hides older ones inside it. */
+static void try_core(struct search *search, enum tier tier, size_t at, size_t len) {
     const struct gram_index *index = &search->memory->shelves[tier].index;
-    bool is_flagged = false;
-    for (uint32_t entry = UINT32_MAX; !search->stopped && !is_inside_latest(search, tier, at) &&
+    uint64_t key = key_of_core(search->text.data + at, len, search->memory->seed);
+    for (uint32_t entry = UINT32_MAX; !search->stopped &&
+                                      !is_inside_latest(search, tier, at, len) &&
                                       (entry = gram_newest_below(index, key, entry));) {
-        try_entry(search, tier, entry, at);
-        is_flagged |= entry & ENTRY_FLAG;
+        if (entry & ENTRY_IS_MARKER) {
+            try_longer_cores(search, tier, at, len);
+        } else {
+            try_entry(search, tier, entry, at);
+        }
     }
-    return is_flagged;
 }
 
-static void try_gram(struct search *search, enum tier tier, uint64_t key, size_t gram_at) {
-    if (!try_entries(search, tier, key, gram_at) || is_inside_latest(search, tier, gram_at)) {
-        return;
-    }
-    size_t at = size_max(size_less(gram_at, NEIGHBOURS), search->next_window[tier]);
-    for (; at <= gram_at && at + WINDOW <= search->text.len; at++) {
-        struct slice window = slice_range(search->text, at, at + WINDOW);
-        try_entries(search, tier, key_of_text(window, KEY_WINDOW, search->memory->seed), at);
-    }
-    search->next_window[tier] = at;
-}
-
-/* Nearly all samples are settled by their home bucket alone. The others wait for a second pass, by
+/* Nearly all grams are settled by their home bucket alone. The others wait for a second pass, by
  * when the bucket that they spill to has been fetched. */
-static void try_samples(struct search *search, enum tier tier, const struct samples *samples,
-                        size_t start) {
-    const struct gram_index *index = &search->memory->shelves[tier].index;
+static void try_grams(struct search *search, enum tier tier, struct cores *grams) {
+    const struct gram_index index = search->memory->shelves[tier].index;
     sample_list unsettled;
     size_t count = 0;
-    samples_fetch_first(samples, index);
-    for (size_t i = 0; i < samples->count; i++) {
-        const struct gram_bucket *home = samples_home(samples, index, i);
-        if (gram_may_hold(index, home, samples->keys[i])) {
+    cores_start(grams, GRAM, &index);
+    for (size_t i = 0; i < grams->count; i++) {
+        const struct gram_bucket *home = cores_home(grams, GRAM, &index, i);
+        if (gram_may_hold(&index, home, grams->keys[i])) {
             __builtin_prefetch(home + 1);
-            unsettled[count++] = (uint16_t)i;
+            unsettled[count++] = grams->offsets[i];
         }
     }
     for (size_t i = 0; i < count; i++) {
-        try_gram(search, tier, samples->keys[unsettled[i]], start + samples->offsets[unsettled[i]]);
+        try_core(search, tier, (size_t)(grams->block + unsettled[i] - search->text.data), GRAM);
     }
 }
 
-static void search_grams(struct search *search, struct span run) {
-    struct slice text = span_of(search->text, run);
-    struct samples samples;
-    for (size_t start = 0; start + GRAM <= text.len && !search->stopped; start += SAMPLE_BLOCK) {
-        samples_take(&samples, text, start, search->memory->seed);
+static void search_grams(struct search *search, struct slice run) {
+    struct cores grams;
+    for (size_t start = 0; start + GRAM <= run.len && !search->stopped; start += SAMPLE_BLOCK) {
+        cores_sample(&grams, run, start, search->memory->seed);
         for (unsigned tiers = search->memory->tiers; tiers; tiers &= tiers - 1) {
-            try_samples(search, (enum tier)__builtin_ctz(tiers), &samples, run.start + start);
+            try_grams(search, (enum tier)__builtin_ctz(tiers), &grams);
         }
     }
 }
 
-static void try_short(struct search *search, const struct shelf *shelf, size_t at, size_t len) {
-    struct slice candidate = slice_range(search->text, at, at + len);
-    struct gram_cursor cursor =
-        gram_find(&shelf->index, key_of_text(candidate, KEY_SHORT, search->memory->seed));
-    for (const uint32_t *entry; (entry = gram_next(&shelf->index, &cursor));) {
-        const struct passage *passage = shelf_locate(shelf, *entry).passage;
-        if (passage->len == len && slice_equal(passage_text(passage), candidate)) {
-            report(search, &(struct match){passage, 0, at, len});
-        }
-    }
-}
-
-static void try_shorts_at(struct search *search, size_t at) {
+static void try_short(struct search *search, size_t at, size_t len) {
     const struct memory *memory = search->memory;
-    for (unsigned lengths = memory->short_lengths; lengths; lengths &= lengths - 1) {
-        for (unsigned tiers = memory->tiers; tiers; tiers &= tiers - 1) {
-            try_short(search, &memory->shelves[__builtin_ctz(tiers)], at,
-                      (size_t)__builtin_ctz(lengths));
+    struct slice candidate = slice_range(search->text, at, at + len);
+    uint64_t key = key_of_whole(candidate, memory->seed);
+    for (unsigned tiers = memory->tiers; tiers && candidate.len == len; tiers &= tiers - 1) {
+        const struct shelf *shelf = &memory->shelves[__builtin_ctz(tiers)];
+        const uint32_t *entry = shelf_find_whole(shelf, key, candidate);
+        if (entry) {
+            report(search, &(struct match){shelf_locate(shelf, *entry).passage, 0, at, len});
         }
     }
 }
@@ -139,7 +130,10 @@ static void search_shorts(struct search *search, struct span run, size_t shortes
     for (size_t at = run.start; at + shortest <= run.end && !search->stopped; at++) {
         size_t bit = short_start_bit(search->text.data + at);
         if (search->memory->short_starts[bit / 64] >> bit % 64 & 1) {
-            try_shorts_at(search, at);
+            for (unsigned lengths = search->memory->short_lengths; lengths;
+                 lengths &= lengths - 1) {
+                try_short(search, at, (size_t)__builtin_ctz(lengths));
+            }
         }
     }
 }
@@ -156,7 +150,7 @@ void memory_search(const struct memory *memory, struct slice text, match_handler
     struct search search = {.memory = memory, .text = text, .found = found, .context = context};
     do {
         if (memory->passage_count > memory->short_count && run.end - run.start >= WINDOW) {
-            search_grams(&search, run);
+            search_grams(&search, span_of(text, run));
         }
         if (memory->short_count) {
             search_shorts(&search, run, shortest);

@@ -86,3 +86,12 @@ struct location shelf_locate(const struct shelf *shelf, uint32_t entry) {
     const struct shelved *found = shelf_slot(shelf, low);
     return (struct location){found->passage, place - found->place};
 }
+
+uint32_t *shelf_find_whole(const struct shelf *shelf, uint64_t key, struct slice bytes) {
+    struct gram_cursor cursor = gram_find(&shelf->index, key);
+    uint32_t *entry;
+    while ((entry = gram_next(&shelf->index, &cursor)) &&
+           !slice_equal(location_whole(shelf_locate(shelf, *entry)), bytes)) {
+    }
+    return entry;
+}

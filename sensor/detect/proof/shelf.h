@@ -19,7 +19,7 @@ struct passage {
     struct origin *origin; /* a reference; NULL in a scratch memory */
     size_t body_offset;
     enum tier tier;
-    uint32_t place, entries; /* of its first byte; how many index entries point into it */
+    uint32_t place, entries; /* of its first byte; at most so many index entries point into it */
     size_t len;              /* under WINDOW, it proves a leak only as a whole */
     size_t size;             /* of the text and the marks that follow it */
     uint8_t text[];
@@ -65,8 +65,14 @@ static inline struct slice location_text(struct location location, size_t len) {
     return slice_range(passage_text(location.passage), location.at, location.at + len);
 }
 
-/* Like location_text(), but a mark can be read too. */
-static inline struct slice location_bytes(struct location location, size_t len) {
-    return slice_range(slice_make(location.passage->text, location.passage->size), location.at,
-                       location.at + len);
+/* The mark that is there, or else all of the passage's text. */
+static inline struct slice location_whole(struct location location) {
+    const struct passage *passage = location.passage;
+    return location.at < passage->len
+               ? passage_text(passage)
+               : slice_make(passage->text + location.at,
+                            size_min(MARK_SIZE, passage->size - location.at));
 }
+
+/* The entry for a short passage or a mark, or NULL. The shelf must not be empty. */
+uint32_t *shelf_find_whole(const struct shelf *shelf, uint64_t key, struct slice bytes);
