@@ -38,7 +38,7 @@ if(EGRET_SANITIZE)
     -fno-omit-frame-pointer -g -O1 $<$<BOOL:${EGRET_FUZZ}>:-fsanitize=fuzzer-no-link>)
   add_link_options(-fsanitize=${EGRET_SANITIZE})
 elseif(NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
-  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fno-plt)
   check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
 endif()
 

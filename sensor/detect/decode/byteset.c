@@ -101,6 +101,10 @@ WITH_AVX2 static bool next_run_avx2(const struct byteset *set, struct slice text
         if (mask == UINT64_MAX) {
             continue;
         }
+        if (mask == 0 && open == at) {
+            open += BLOCK;
+            continue;
+        }
         size_t end = at + (size_t)__builtin_ctzll(~mask);
         if (end - open >= least) {
             *run = (struct span){open, end};

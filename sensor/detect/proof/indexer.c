@@ -83,14 +83,14 @@ static bool has_most_copies(unsigned slots) {
 
 /* Enters the cores that their home bucket alone settles, which are nearly all, and leaves the
  * others in the list. `first` is the entry for the start of the block. */
-static ALWAYS_INLINE void push_cores(struct gram_index index, struct cores *cores, size_t len,
-                                     uint32_t first) {
+static ALWAYS_INLINE void push_cores(const struct gram_index *index, struct cores *cores,
+                                     size_t len, uint32_t first) {
+    const struct pass pass = pass_start(cores, len, index);
     size_t left = 0;
-    cores_start(cores, len, &index);
-    for (size_t i = 0; i < cores->count; i++) {
-        struct gram_bucket *home = cores_home(cores, len, &index, i);
-        uint64_t key = cores->keys[i];
-        if (gram_last_is_dead(&index, home) && !has_most_copies(gram_slots(home, key))) {
+    for (size_t i = 0; i < pass.count; i++) {
+        uint64_t key = pass_key(&pass, i);
+        struct gram_bucket *home = gram_home(&pass.index, key);
+        if (gram_last_is_dead(&pass.index, home) && !has_most_copies(gram_slots(home, key))) {
             gram_push(home, key, first + entry_make((size_t)cores->offsets[i]));
         } else {
             __builtin_prefetch(home + 1);
@@ -139,9 +139,9 @@ static void index_cores(const struct indexer *indexer, struct cores *cores, size
     size_t count = cores->count;
     uint32_t first = entry_for(indexer, (size_t)(cores->block - indexer->passage->text));
     if (len == GRAM) { /* compiled by itself, being nearly all of the work */
-        push_cores(indexer->shelf->index, cores, GRAM, first);
+        push_cores(&indexer->shelf->index, cores, GRAM, first);
     } else {
-        push_cores(indexer->shelf->index, cores, len, first);
+        push_cores(&indexer->shelf->index, cores, len, first);
     }
     count_entries(indexer, count - cores->count);
     if (cores->count) {

@@ -40,6 +40,9 @@ static inline uint64_t key_of_whole(struct slice bytes, uint64_t seed) {
     return hash_bytes(bytes, seed) | KEY_OF_WHOLE;
 }
 
+/* A core is hashed, and its bucket fetched, this many cores ahead of its use. */
+enum { FETCH_AHEAD = 32 };
+
 /* Cores of one length in one block of a text. */
 struct cores {
     const uint8_t *block;
@@ -49,29 +52,37 @@ struct cores {
     uint64_t keys[SAMPLE_BLOCK];
 };
 
-/* A core is hashed, and its bucket fetched, this many cores ahead of its use. */
-enum { FETCH_AHEAD = 32 };
+/* One pass over a list of cores. It has copies of what it reads for each, so that they can stay in
+ * registers. */
+struct pass {
+    struct gram_index index;
+    struct cores *cores;
+    const uint8_t *block;
+    uint64_t seed;
+    size_t count, len;
+};
 
-static ALWAYS_INLINE void cores_fetch(struct cores *cores, size_t len,
-                                      const struct gram_index *index, size_t i) {
-    cores->keys[i] = key_of_core(cores->block + cores->offsets[i], len, cores->seed);
-    __builtin_prefetch(gram_home(index, cores->keys[i]));
+static ALWAYS_INLINE void pass_fetch(const struct pass *pass, size_t i) {
+    uint64_t key = key_of_core(pass->block + pass->cores->offsets[i], pass->len, pass->seed);
+    pass->cores->keys[i] = key;
+    __builtin_prefetch(gram_home(&pass->index, key));
 }
 
-static ALWAYS_INLINE void cores_start(struct cores *cores, size_t len,
-                                      const struct gram_index *index) {
-    for (size_t i = 0; i < size_min(cores->count, FETCH_AHEAD); i++) {
-        cores_fetch(cores, len, index, i);
+static ALWAYS_INLINE struct pass pass_start(struct cores *cores, size_t len,
+                                            const struct gram_index *index) {
+    struct pass pass = {*index, cores, cores->block, cores->seed, cores->count, len};
+    for (size_t i = 0; i < size_min(pass.count, FETCH_AHEAD); i++) {
+        pass_fetch(&pass, i);
     }
+    return pass;
 }
 
-/* After cores_start(), for each core in turn: its home bucket. Its key is then known too. */
-static ALWAYS_INLINE struct gram_bucket *cores_home(struct cores *cores, size_t len,
-                                                    const struct gram_index *index, size_t i) {
-    if (i + FETCH_AHEAD < cores->count) {
-        cores_fetch(cores, len, index, i + FETCH_AHEAD);
+/* For each core in turn: its key. */
+static ALWAYS_INLINE uint64_t pass_key(const struct pass *pass, size_t i) {
+    if (i + FETCH_AHEAD < pass->count) {
+        pass_fetch(pass, i + FETCH_AHEAD);
     }
-    return gram_home(index, cores->keys[i]);
+    return pass->cores->keys[i];
 }
 
 static inline void cores_sample(struct cores *cores, struct slice text, size_t start,

@@ -17,7 +17,7 @@ enum {
     WINDOW = 24,
     GRAMS_IN_WINDOW = WINDOW - GRAM + 1,
     BYTES_PER_SAMPLE = 7, /* in text that does not repeat itself, or a little more */
-    SAMPLE_BLOCK = 2048
+    SAMPLE_BLOCK = 4096
 };
 
 /* Room for a block's samples, and for those that may be written past them. */

@@ -86,13 +86,13 @@ static void try_core(struct search *search, enum tier tier, size_t at, size_t le
 /* Nearly all grams are settled by their home bucket alone. The others wait for a second pass, by
  * when the bucket that they spill to has been fetched. */
 static void try_grams(struct search *search, enum tier tier, struct cores *grams) {
-    const struct gram_index index = search->memory->shelves[tier].index;
+    const struct pass pass = pass_start(grams, GRAM, &search->memory->shelves[tier].index);
     sample_list unsettled;
     size_t count = 0;
-    cores_start(grams, GRAM, &index);
-    for (size_t i = 0; i < grams->count; i++) {
-        const struct gram_bucket *home = cores_home(grams, GRAM, &index, i);
-        if (gram_may_hold(&index, home, grams->keys[i])) {
+    for (size_t i = 0; i < pass.count; i++) {
+        uint64_t key = pass_key(&pass, i);
+        const struct gram_bucket *home = gram_home(&pass.index, key);
+        if (gram_may_hold(&pass.index, home, key)) {
             __builtin_prefetch(home + 1);
             unsettled[count++] = grams->offsets[i];
         }
