@@ -70,23 +70,17 @@ WITH_AVX2 static ALWAYS_INLINE uint64_t members(struct rows rows, struct slice t
     return _bzhi_u64(members_of_32(rows, padded), (unsigned)left);
 }
 
-/* The shifts that take a mask of members to a mask of where `least` in a row begin. */
-struct shifts {
-    unsigned by[6];
-};
-
-static ALWAYS_INLINE struct shifts shifts_for(size_t least) {
-    struct shifts shifts;
-    for (size_t i = 0; i < COUNT_OF(shifts.by); i++) {
-        size_t have = (size_t)1 << i;
-        shifts.by[i] = (unsigned)size_min(have, size_less(least, have));
+/* The bits at which `least` set bits in a row begin. */
+static ALWAYS_INLINE uint64_t run_starts(uint64_t mask, size_t least) {
+    size_t have = 1;
+    if (least >= 16) { /* as it mostly is, so these steps are spelt out */
+        for (; have < 16; have *= 2) {
+            mask &= mask >> have;
+        }
+        return mask & mask >> (least - have);
     }
-    return shifts;
-}
-
-static ALWAYS_INLINE uint64_t run_starts(uint64_t mask, const struct shifts *shifts) {
-    for (size_t i = 0; i < COUNT_OF(shifts->by); i++) {
-        mask &= mask >> shifts->by[i];
+    for (; have < least; have++) {
+        mask &= mask >> 1;
     }
     return mask;
 }
@@ -94,7 +88,7 @@ static ALWAYS_INLINE uint64_t run_starts(uint64_t mask, const struct shifts *shi
 WITH_AVX2 static bool next_run_avx2(const struct byteset *set, struct slice text, size_t least,
                                     struct span *run) {
     struct rows rows = rows_of(set);
-    struct shifts shifts = shifts_for(least);
+
     size_t open = run->end; /* where the run that reaches this block began */
     for (size_t at = open; at <= text.len; at += BLOCK) {
         uint64_t mask = members(rows, text, at);
@@ -110,7 +104,7 @@ WITH_AVX2 static bool next_run_avx2(const struct byteset *set, struct slice text
             *run = (struct span){open, end};
             return true;
         }
-        uint64_t starts = run_starts(mask, &shifts);
+        uint64_t starts = run_starts(mask, least);
         size_t first = starts ? (size_t)__builtin_ctzll(starts) : 0;
         if (starts && ~mask >> first) {
             *run = (struct span){at + first, at + first + (size_t)__builtin_ctzll(~mask >> first)};

@@ -105,8 +105,8 @@ void gram_add(struct gram_index *index, uint64_t key, uint32_t entry);
 /* Overwrites what gram_next() gave for this key with an entry that lives as long, or longer. */
 void gram_replace(struct gram_index *index, uint64_t key, uint32_t *slot, uint32_t entry);
 
-/* What an entry costs in a new table, which has four to a bucket. */
-enum { GRAM_ENTRY_COST = sizeof(struct gram_bucket) / 4 };
+/* What an entry costs in a new table, which has three to a bucket. */
+enum { GRAM_ENTRY_COST = sizeof(struct gram_bucket) / 3 };
 
 /* Beyond seven to a bucket, too many would spill. */
 static inline bool gram_is_crowded(const struct gram_index *index, size_t entries) {

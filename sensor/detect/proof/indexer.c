@@ -57,8 +57,16 @@ static uint32_t *find_covered(const struct indexer *indexer, uint64_t key, size_
     return entry;
 }
 
+/* Text that was read before repeats in one core after another. A core that repeats by itself has
+ * other neighbours now, which is known without a look at its older places. */
+static bool repeats_alone(const struct cores *cores, size_t i) {
+    return (i == 0 || cores->offsets[i] - cores->offsets[i - 1] > GRAMS_IN_WINDOW) &&
+           (i + 1 == cores->count || cores->offsets[i + 1] - cores->offsets[i] > GRAMS_IN_WINDOW);
+}
+
 /* Returns false if the core is common, and has only been marked as that. */
-static bool index_core(const struct indexer *indexer, uint64_t key, size_t at, size_t len) {
+static bool index_core(const struct indexer *indexer, uint64_t key, size_t at, size_t len,
+                       bool may_be_covered) {
     const struct gram_index *index = &indexer->shelf->index;
     struct gram_cursor cursor = gram_find(index, key);
     size_t copies = 0;
@@ -68,7 +76,8 @@ static bool index_core(const struct indexer *indexer, uint64_t key, size_t at, s
             return false;
         }
     }
-    uint32_t *covered = copies < MOST_COPIES ? NULL : find_covered(indexer, key, at, len);
+    uint32_t *covered =
+        copies >= MOST_COPIES && may_be_covered ? find_covered(indexer, key, at, len) : NULL;
     bool is_common = copies >= MOST_COPIES && !covered && len < WINDOW;
     enter(indexer, key, covered, entry_for(indexer, at) | (is_common ? ENTRY_IS_MARKER : 0));
     return !is_common;
@@ -125,7 +134,7 @@ static void index_other_cores(const struct indexer *indexer, const struct cores 
     longer.count = 0;
     for (size_t i = 0; i < cores->count && has_room(indexer); i++) {
         size_t at = (size_t)(cores->block + cores->offsets[i] - indexer->passage->text);
-        if (!index_core(indexer, cores->keys[i], at, len)) {
+        if (!index_core(indexer, cores->keys[i], at, len, len > GRAM || !repeats_alone(cores, i))) {
             add_longer_cores(indexer, &longer, at, len);
         }
     }
