@@ -51,16 +51,17 @@ static bool reassemble(struct walk *walk, struct fragment *fragment) {
 
 static enum layer ipv4(struct walk *walk) {
     struct reader *r = &walk->reader;
-    size_t header_len = (size_t)(read_u8(r) & 0x0f) * 4;
-    read_skip(r, 1);
-    size_t total_len = read_be16(r);
-    uint16_t id = read_be16(r);
-    uint16_t placement = read_be16(r);
-    read_skip(r, 1);
-    uint8_t protocol = read_u8(r);
-    read_skip(r, 2);
-    read_ipv4(r, &walk->packet->source.address);
-    read_ipv4(r, &walk->packet->destination.address);
+    struct reader header = read_fixed(r, 20);
+    size_t header_len = (size_t)(read_u8(&header) & 0x0f) * 4;
+    read_skip(&header, 1);
+    size_t total_len = read_be16(&header);
+    uint16_t id = read_be16(&header);
+    uint16_t placement = read_be16(&header);
+    read_skip(&header, 1);
+    uint8_t protocol = read_u8(&header);
+    read_skip(&header, 2);
+    read_ipv4(&header, &walk->packet->source.address);
+    read_ipv4(&header, &walk->packet->destination.address);
     read_skip(r, size_less(header_len, 20));
     if (r->failed || header_len < 20 || (total_len && total_len < header_len)) {
         return LAYER_INVALID;

@@ -18,13 +18,14 @@ void packet_decoder_free(struct packet_decoder *decoder) {
 static enum layer tcp(struct walk *walk) {
     struct reader *r = &walk->reader;
     struct packet *packet = walk->packet;
+    struct reader header = read_fixed(r, 14);
     packet->transport = TRANSPORT_TCP;
-    packet->source.port = read_be16(r);
-    packet->destination.port = read_be16(r);
-    packet->seq = read_be32(r);
-    packet->ack = read_be32(r);
-    size_t header_len = (size_t)(read_u8(r) >> 4) * 4;
-    packet->tcp_flags = read_u8(r);
+    packet->source.port = read_be16(&header);
+    packet->destination.port = read_be16(&header);
+    packet->seq = read_be32(&header);
+    packet->ack = read_be32(&header);
+    size_t header_len = (size_t)(read_u8(&header) >> 4) * 4;
+    packet->tcp_flags = read_u8(&header);
     if (header_len < 20) {
         return LAYER_INVALID;
     }

@@ -37,9 +37,10 @@ static inline bool address_is_v4(const struct address *address) {
     return memcmp(address, &mapped, 12) == 0;
 }
 
-static inline void read_ipv4(struct reader *r, struct address *address) {
-    *address = (struct address)IPV4(0, 0, 0, 0);
-    read_into(r, address->bytes + 12, 4);
+/* Written as the two words that it will be read as, which spares the processor a stall. */
+static ALWAYS_INLINE void read_ipv4(struct reader *r, struct address *address) {
+    uint64_t words[2] = {0, htobe64((uint64_t)0xffff << 32 | read_be32(r))};
+    memcpy(address->bytes, words, sizeof words);
 }
 
 static inline void read_ipv6(struct reader *r, struct address *address) {

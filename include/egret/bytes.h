@@ -4,6 +4,7 @@
  * from a packet can give a wrong answer but never an overrun. */
 #pragma once
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -215,9 +216,9 @@ static ALWAYS_INLINE uint8_t read_u8(struct reader *r) {
 }
 
 static ALWAYS_INLINE uint16_t read_be16(struct reader *r) {
-    uint8_t b[2];
-    read_into(r, b, sizeof b);
-    return (uint16_t)(b[0] << 8 | b[1]);
+    uint16_t value;
+    read_into(r, &value, sizeof value);
+    return be16toh(value);
 }
 
 static ALWAYS_INLINE uint32_t read_be24(struct reader *r) {
@@ -226,14 +227,15 @@ static ALWAYS_INLINE uint32_t read_be24(struct reader *r) {
 }
 
 static ALWAYS_INLINE uint32_t read_be32(struct reader *r) {
-    uint8_t b[4];
-    read_into(r, b, sizeof b);
-    return (uint32_t)b[0] << 24 | (uint32_t)b[1] << 16 | (uint32_t)b[2] << 8 | b[3];
+    uint32_t value;
+    read_into(r, &value, sizeof value);
+    return be32toh(value);
 }
 
 static ALWAYS_INLINE uint64_t read_be64(struct reader *r) {
-    uint64_t high = read_be32(r);
-    return high << 32 | read_be32(r);
+    uint64_t value;
+    read_into(r, &value, sizeof value);
+    return be64toh(value);
 }
 
 static ALWAYS_INLINE uint16_t read_u16(struct reader *r, bool big_endian) {
@@ -244,6 +246,13 @@ static ALWAYS_INLINE uint16_t read_u16(struct reader *r, bool big_endian) {
 static ALWAYS_INLINE uint32_t read_u32(struct reader *r, bool big_endian) {
     uint32_t value = read_be32(r);
     return big_endian ? value : __builtin_bswap32(value);
+}
+
+/* A header of a fixed size, as a reader of its own: the compiler then checks its length once. If it
+ * is not all there, its fields are zeros. */
+static ALWAYS_INLINE struct reader read_fixed(struct reader *r, size_t size) {
+    struct slice header = read_bytes(r, size);
+    return (struct reader){header, r->failed};
 }
 
 /* A field behind a one-byte or two-byte length, as a reader that cannot reach its neighbours. */

@@ -141,37 +141,63 @@ static bool stands_out(struct slice run, struct span hit) {
            !(is_alnum(before) || before == '_' || before == '-');
 }
 
-#define SPELLS(at, word)                                                        \
-    (((at)[0] == (word)[0]) & ((at)[1] == (word)[1]) & ((at)[2] == (word)[2]) & \
-     ((at)[3] == (word)[3]))
+/* Each format in the pattern has a prefix sign in it, or one of these. */
+static const char signless_prefixes[][4] = {"IQoJ", "YXdz", "ABSK", "AIza"};
+#define IS_IN_SIGNLESS_PREFIX(c)                                                         \
+    ((c) == 'I' || (c) == 'Q' || (c) == 'o' || (c) == 'J' || (c) == 'Y' || (c) == 'X' || \
+     (c) == 'd' || (c) == 'z' || (c) == 'A' || (c) == 'B' || (c) == 'S' || (c) == 'K' || \
+     (c) == 'a')
 
-/* Each format in the pattern has a prefix sign, or one of these. The loop is one that the compiler
- * vectorises. */
-static bool holds_signless_prefix(struct slice text) {
-    uint8_t holds = 0;
-    for (size_t i = 0; i < size_less(text.len, 3); i++) {
-        const uint8_t *at = text.data + i;
-        holds |= (uint8_t)(SPELLS(at, "IQoJ") | SPELLS(at, "YXdz") | SPELLS(at, "ABSK") |
-                           SPELLS(at, "AIza"));
+static size_t find_sign(struct slice text, size_t from) {
+    static const struct byteset sign = BYTESET(IS_PREFIX_SIGN);
+    struct span run = {from, from};
+    return byteset_next_run(&sign, text, 1, &run) ? run.start : text.len;
+}
+
+static size_t find_signless_prefix(struct slice text, size_t from) {
+    static const struct byteset letters = BYTESET(IS_IN_SIGNLESS_PREFIX);
+    enum { LEN = sizeof *signless_prefixes };
+    for (struct span run = {from, from}; byteset_next_run(&letters, text, LEN, &run);) {
+        for (size_t at = run.start; at + LEN <= run.end; at++) {
+            for (size_t i = 0; i < COUNT_OF(signless_prefixes); i++) {
+                if (memcmp(text.data + at, signless_prefixes[i], LEN) == 0) {
+                    return at;
+                }
+            }
+        }
     }
-    return holds;
+    return text.len;
+}
+
+/* Where the next of each is. Base64 can fall into thousands of runs, and they share one search. */
+struct clues {
+    size_t sign, signless_prefix;
+};
+
+static bool has_sign(struct clues *clues, struct slice text, struct span run) {
+    if (clues->sign <= run.start) {
+        clues->sign = find_sign(text, run.start);
+    }
+    return clues->sign < run.end;
 }
 
 /* What of a run the pattern must see. A long run of plain base64 is an attachment: a key that is in
  * it as text stands at its start. */
-static struct slice worth_matching(struct slice run) {
-    static const struct byteset prefix_sign = BYTESET(IS_PREFIX_SIGN);
-    if (byteset_next_run(&prefix_sign, run, 1, &(struct span){0})) {
-        return run;
+static struct slice worth_matching(struct clues *clues, struct slice text, struct span run) {
+    if (has_sign(clues, text, run)) {
+        return span_of(text, run);
     }
-    run = slice_first(run, SEARCHED_PREFIX);
-    return holds_signless_prefix(run) ? run : NO_BYTES;
+    if (clues->signless_prefix <= run.start) {
+        clues->signless_prefix = find_signless_prefix(text, run.start);
+    }
+    return clues->signless_prefix < run.end ? slice_first(span_of(text, run), SEARCHED_PREFIX)
+                                            : NO_BYTES;
 }
 
+/* `run` is the start of the span, or all of it. */
 static const char *kind_by_prefix(struct pattern_matcher *matcher, const struct pattern *pattern,
-                                  struct slice text, struct span span, bool is_signed,
-                                  struct secret *secret) {
-    struct slice run = worth_matching(span_of(text, span));
+                                  struct slice text, struct span span, struct slice run,
+                                  bool is_signed, struct secret *secret) {
     for (struct pattern_hit hit = {0}; run.len && pattern_next(matcher, pattern, run, &hit);) {
         bool is_session = strcmp(hit.mark, "aws-session-token") == 0;
         if (is_session && (is_signed || is_presigned_token(text, span.start + hit.span.start))) {
@@ -187,21 +213,31 @@ static const char *kind_by_prefix(struct pattern_matcher *matcher, const struct 
     return NULL;
 }
 
+/* For a run of a token's characters, in which signs divide the runs of base64. */
+static const char *kind_of_any_part(struct slice text, struct span span, bool is_signed,
+                                    struct secret *secret) {
+    static const struct byteset base64 = BYTESET(IS_BASE64);
+    const char *kind = NULL;
+    for (struct span run = {span.start, span.start};
+         !kind && byteset_next_run(&base64, slice_first(text, span.end), SHORTEST_SECRET, &run);) {
+        secret->key_id[0] = '\0';
+        kind = kind_by_context(text, run, is_signed, secret);
+    }
+    return kind;
+}
+
 bool secret_find(struct pattern_matcher *matcher, const struct pattern *pattern, struct slice text,
                  bool is_signed, struct secret *secret) {
     static const struct byteset token = BYTESET(IS_TOKEN);
-    static const struct byteset base64 = BYTESET(IS_BASE64);
+    struct clues clues = {0};
     for (struct span span = {0}; byteset_next_run(&token, text, SHORTEST_SECRET, &span);) {
         struct secret found = {0};
-        struct slice through_span = slice_first(text, span.end);
-        for (struct span run = {span.start, span.start};
-             !found.kind && byteset_next_run(&base64, through_span, SHORTEST_SECRET, &run);) {
-            found.key_id[0] = '\0';
-            found.kind = kind_by_context(text, run, is_signed, &found);
-        }
+        found.kind = (has_sign(&clues, text, span) ? kind_of_any_part : kind_by_context)(
+            text, span, is_signed, &found);
         if (!found.kind) {
             found = (struct secret){0};
-            found.kind = kind_by_prefix(matcher, pattern, text, span, is_signed, &found);
+            found.kind = kind_by_prefix(matcher, pattern, text, span,
+                                        worth_matching(&clues, text, span), is_signed, &found);
         }
         if (found.kind) {
             *secret = found;

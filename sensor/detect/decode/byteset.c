@@ -42,16 +42,21 @@ WITH_AVX2 static ALWAYS_INLINE struct rows rows_of(const struct byteset *set) {
 }
 
 /* A shuffle gives 0 for a byte of 128 or more, so each half of the set answers for its own. */
-WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_32(struct rows rows, const uint8_t *bytes) {
+WITH_AVX2 static ALWAYS_INLINE uint64_t members_of(struct rows rows, __m256i input) {
     const __m256i bits = _mm256_set1_epi64x((long long)0x8040201008040201);
-    __m256i input = _mm256_loadu_si256((const void *)bytes);
+
     __m256i row = _mm256_shuffle_epi8(rows.low, input) |
                   _mm256_shuffle_epi8(rows.high, input ^ _mm256_set1_epi8(-128));
     __m256i bit = _mm256_shuffle_epi8(bits, _mm256_srli_epi16(input, 4) & _mm256_set1_epi8(15));
     return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(row & bit, bit));
 }
 
-/* A bit for each of the 64 bytes from `at`; those past the end are no members. */
+WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_32(struct rows rows, const uint8_t *bytes) {
+    return members_of(rows, _mm256_loadu_si256((const void *)bytes));
+}
+
+/* A bit for each of the 64 bytes from `at`; those past the end are no members. The text has 16
+ * bytes or more, and its end is read by loads that overlap. */
 WITH_AVX2 static ALWAYS_INLINE uint64_t members(struct rows rows, struct slice text, size_t at) {
     size_t left = text.len - at;
     if (left >= BLOCK) {
@@ -65,9 +70,9 @@ WITH_AVX2 static ALWAYS_INLINE uint64_t members(struct rows rows, struct slice t
         return left <= 32 ? tail >> (32 - left)
                           : members_of_32(rows, text.data + at) | tail << (left - 32);
     }
-    uint8_t padded[32] = {0};
-    memcpy(padded, text.data + at, left);
-    return _bzhi_u64(members_of_32(rows, padded), (unsigned)left);
+    uint64_t ends = members_of(rows, _mm256_loadu2_m128i((const void *)(text.data + text.len - 16),
+                                                         (const void *)text.data));
+    return ((ends & 0xffff) | ends >> 16 << (text.len - 16)) >> at;
 }
 
 /* The bits at which `least` set bits in a row begin. */
@@ -122,7 +127,7 @@ bool byteset_next_run(const struct byteset *set, struct slice text, size_t least
         return false;
     }
 #ifdef WITH_AVX2
-    if (cpu_has_avx2()) {
+    if (text.len >= 16 && cpu_has_avx2()) {
         return next_run_avx2(set, text, least, run);
     }
 #endif

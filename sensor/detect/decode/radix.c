@@ -2,8 +2,8 @@
  *
  * A run of digits may begin with text that is no part of the encoding, so each way of aligning it
  * is decoded. */
+#include "cpu.h"
 #include "peel.h"
-#include <endian.h>
 
 enum { SEPARATOR = 0xff };
 
@@ -49,8 +49,70 @@ static const struct radix base32_upper = {ENCODING_BASE32, 5, 8, BYTESET(IS_BASE
 static const struct radix base32_lower = {ENCODING_BASE32, 5, 8, BYTESET(IS_BASE32_LOWER),
                                           VALUES(BASE32_VALUE)};
 
+#ifdef WITH_AVX2
+WITH_AVX2 static ALWAYS_INLINE __m256i values_of_32(const struct radix *radix,
+                                                    const uint8_t *digits) {
+    __m256i input = _mm256_loadu_si256((const void *)digits);
+    __m256i row = _mm256_srli_epi16(input, 4) & _mm256_set1_epi8(15);
+    __m256i values = _mm256_set1_epi8((char)SEPARATOR);
+    for (size_t i = ' ' / 16; i < sizeof radix->values / 16; i++) {
+        __m256i table =
+            _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(radix->values + i * 16)));
+        values = _mm256_blendv_epi8(values, _mm256_shuffle_epi8(table, input),
+                                    _mm256_cmpeq_epi8(row, _mm256_set1_epi8((char)i)));
+    }
+    return values;
+}
+
+/* Packs 32 digits at a step, until a separator is among them; returns how many digits. */
+WITH_AVX2 static size_t pack_avx2(const struct radix *radix, struct slice run, uint8_t *out) {
+    int bits = (int)radix->bits;
+    size_t at = 0;
+    for (; at + 32 <= run.len; at += 32) {
+        __m256i ones = values_of_32(radix, run.data + at);
+        if (_mm256_movemask_epi8(ones)) {
+            break;
+        }
+        __m256i twos = _mm256_maddubs_epi16(ones, _mm256_set1_epi16((short)(0x100 | 1 << bits)));
+        __m256i fours = _mm256_madd_epi16(twos, _mm256_set1_epi32(0x10000 | 1 << 2 * bits));
+        __m256i eights = _mm256_slli_epi64(fours, 64 - 4 * bits) |
+                         _mm256_slli_epi64(_mm256_srli_epi64(fours, 32), 64 - 8 * bits);
+        uint64_t words[4];
+        memcpy(words, &eights, sizeof words);
+        for (size_t i = 0; i < COUNT_OF(words); i++, out += bits) {
+            uint64_t word = htobe64(words[i]);
+            memcpy(out, &word, sizeof word);
+        }
+    }
+    return at;
+}
+#endif
+
+/* Packs whole groups of eight digits, until a separator is among them; returns how many digits. */
+static ALWAYS_INLINE size_t pack_groups(const struct radix *radix, struct slice run, uint8_t *out) {
+    size_t at = 0;
+#ifdef WITH_AVX2
+    at = run.len >= 32 && cpu_has_avx2() ? pack_avx2(radix, run, out) : 0;
+#endif
+    for (; at + 8 <= run.len; at += 8) {
+        uint64_t word = 0;
+        unsigned seen = 0;
+        for (size_t i = 0; i < 8; i++) {
+            unsigned value = radix->values[run.data[at + i]];
+            seen |= value;
+            word |= (uint64_t)value << (64 - radix->bits * (i + 1));
+        }
+        if (seen == SEPARATOR) {
+            break;
+        }
+        word = htobe64(word);
+        memcpy(out + at / 8 * radix->bits, &word, sizeof word);
+    }
+    return at;
+}
+
 /* Packs the run's digits into one string of bits, most significant first; returns how many digits.
- * Eight digits go in one step where no separator is among them. */
+ */
 static ALWAYS_INLINE size_t pack(const struct radix *radix, struct slice run,
                                  struct buffer *packed) {
     packed->len = 0;
@@ -58,21 +120,12 @@ static ALWAYS_INLINE size_t pack(const struct radix *radix, struct slice run,
     uint64_t pending = 0;
     size_t count = 0;
     for (size_t at = 0; at < run.len;) {
-        if (count % 8 == 0 && at + 8 <= run.len) {
-            uint64_t word = 0;
-            unsigned seen = 0;
-            for (size_t i = 0; i < 8; i++) {
-                unsigned value = radix->values[run.data[at + i]];
-                seen |= value;
-                word |= (uint64_t)value << (64 - radix->bits * (i + 1));
-            }
-            if (seen != SEPARATOR) {
-                word = htobe64(word);
-                memcpy(out + count / 8 * radix->bits, &word, 8);
-                at += 8;
-                count += 8;
-                continue;
-            }
+        size_t grouped =
+            count % 8 ? 0 : pack_groups(radix, slice_from(run, at), out + count / 8 * radix->bits);
+        count += grouped;
+        at += grouped;
+        if (at == run.len) {
+            break;
         }
         unsigned value = radix->values[run.data[at++]];
         bool is_0x = radix->encoding == ENCODING_HEX && value == 0 && slice_at(run, at) == 'x';

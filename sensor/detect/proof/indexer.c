@@ -4,7 +4,7 @@
 
 /* Most cores that repeat do so just once or twice. Spare entries for those cost less than looking
  * at their older places, which have long left the cache. */
-enum { MOST_COPIES = 2 };
+enum { MOST_COPIES = 3 };
 
 struct indexer {
     struct shelf *shelf;
