@@ -22,6 +22,11 @@ void *allocate(size_t size) {
     return block;
 }
 
+void *allocate_lines(size_t size) {
+    size = (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    return memset(require_memory(aligned_alloc(CACHE_LINE, size)), 0, size);
+}
+
 void *reallocate(void *old, size_t size) {
     return require_memory(old ? realloc(old, size ? size : 1) : malloc(size ? size : 1));
 }

@@ -6,9 +6,12 @@
 
 #include "egret/bytes.h"
 
+enum { CACHE_LINE = 64 };
+
 /* These never return NULL. What traffic can make egret hold is bounded by the limits, so a failure
  * means that the host has less memory than they allow: egret says so and exits. */
-void *allocate(size_t size); /* zeroed */
+void *allocate(size_t size);       /* zeroed */
+void *allocate_lines(size_t size); /* zeroed, and starting a cache line */
 void *reallocate(void *old, size_t size);
 void *require_memory(void *pointer); /* for what a library allocated */
 char *string_copy(struct slice text);
@@ -20,7 +23,7 @@ void *array_grow(void *items, size_t count, size_t item_size);
 
 /* Starts bringing memory into the cache. Takes NULL too. */
 static inline void prefetch_bytes(const void *start, size_t size) {
-    enum { CACHE_LINE = 64 };
+
     for (size_t at = 0; start && at < size; at += CACHE_LINE) {
         __builtin_prefetch((const char *)start + at);
     }

@@ -119,6 +119,7 @@ void evidence_search(struct evidence *evidence, struct agent *agent, const struc
         size_min(field->text.len * limits->decompression_ratio, 4 * limits->body_bytes);
     peel(&detector->peeler, field->text, inflation,
          (struct peel_visitor){visit_bytes, visit_text, &inquiry});
+    vault_review(&detector->vault, &agent->memory);
     detector->counters->limit_decoding_work += detector->peeler.gave_up;
 }
 

@@ -48,6 +48,7 @@ static void search_target(struct outbound *outbound, struct slice host, struct s
                           bool is_referrer) {
     size_t query_at = slice_find_byte(target, '?') + 1;
     size_t linked = harvest_link_len(&outbound->agent->memory, host, target);
+    vault_review(&outbound->agent->detector->vault, &outbound->agent->memory);
     struct slice query = slice_from(target, size_max(query_at, linked));
     search(outbound, (struct field){.text = slice_range(target, linked, query_at - 1),
                                     .carrier = is_referrer ? CARRIER_HEADER : CARRIER_PATH,

@@ -24,7 +24,7 @@ struct worker {
     struct detector detector;
     struct flow_table flows;
 
-    _Alignas(64) struct batch *batches; /* a ring; just one without a thread */
+    _Alignas(CACHE_LINE) struct batch *batches; /* a ring; just one without a thread */
     bool has_thread;
     struct batch *filling;
     pthread_t thread;
@@ -180,8 +180,7 @@ static size_t batch_count(const struct worker *worker) {
 
 struct worker *worker_new(const struct detector_setup *setup, struct policy *policy,
                           bool has_thread) {
-    struct worker *worker = memset(
-        require_memory(aligned_alloc(_Alignof(struct worker), sizeof *worker)), 0, sizeof *worker);
+    struct worker *worker = allocate_lines(sizeof *worker);
     struct detector_setup own = *setup;
     worker->limits = *setup->limits;
     own.limits = &worker->limits;

@@ -35,7 +35,7 @@ static bool note_match(void *found, const struct match *match, size_t work) {
     return true;
 }
 
-static bool holds(const struct memory *memory, struct slice text) {
+static bool holds(struct memory *memory, struct slice text) {
     bool found = false;
     memory_search(memory, text, note_match, &found);
     return found;

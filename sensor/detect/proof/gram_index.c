@@ -77,11 +77,10 @@ bool gram_is_oversized(const struct gram_index *index, size_t entries) {
 }
 
 void gram_index_reset(struct gram_index *index, size_t entries) {
-    size_t size = buckets_for(entries) * sizeof(struct gram_bucket);
+    size_t count = buckets_for(entries);
     free(index->buckets);
-    *index = (struct gram_index){
-        memset(require_memory(aligned_alloc(sizeof(struct gram_bucket), size)), 0, size),
-        (uint32_t)buckets_for(entries), entry_make(1)};
+    *index = (struct gram_index){allocate_lines(count * sizeof *index->buckets), (uint32_t)count,
+                                 entry_make(1)};
 }
 
 void gram_index_free(struct gram_index *index) {

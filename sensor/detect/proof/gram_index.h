@@ -6,7 +6,7 @@
  * nearly every operation touches one line of it. */
 #pragma once
 
-#include "egret/bytes.h"
+#include "keys.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -41,8 +41,12 @@ struct gram_index {
     uint32_t oldest; /* entries below this are dead */
 };
 
+static inline struct spread gram_spread(const struct gram_index *index) {
+    return (struct spread){index->buckets, index->bucket_count, sizeof *index->buckets};
+}
+
 static inline struct gram_bucket *gram_home(const struct gram_index *index, uint64_t key) {
-    return &index->buckets[(key >> 32) * index->bucket_count >> 32];
+    return spread_home(gram_spread(index), key);
 }
 
 /* A bit for each slot, live or dead, that has the key's tag. */

@@ -168,7 +168,7 @@ void harvest_links(const struct memory *memory, struct slice text, struct buffer
     }
 }
 
-size_t harvest_link_len(const struct memory *memory, struct slice host, struct slice target) {
+size_t harvest_link_len(struct memory *memory, struct slice host, struct slice target) {
     for (size_t tries = 0; memory->has_marks && tries < MOST_ADDED_PARAMETERS; tries++) {
         if (target.len <= 3 * (size_t)LONGEST_LINK &&
             memory_has_mark(memory, link_hash(memory, host, target))) {

@@ -22,4 +22,4 @@ void harvest_unescape_link(struct slice link, struct buffer *out);
 void harvest_links(const struct memory *memory, struct slice text, struct buffer *marks);
 /* How much of `target` (path and query) is a link to `host` that the memory holds. Parameters may
  * follow the link; they are not counted. */
-size_t harvest_link_len(const struct memory *memory, struct slice host, struct slice target);
+size_t harvest_link_len(struct memory *memory, struct slice host, struct slice target);

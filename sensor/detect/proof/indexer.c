@@ -1,6 +1,6 @@
 #include "indexer.h"
 
-#include "keys.h"
+#include "cores.h"
 
 /* Most cores that repeat do so just once or twice. Spare entries for those cost less than looking
  * at their older places, which have long left the cache. */
@@ -92,14 +92,14 @@ static bool has_most_copies(unsigned slots) {
 
 /* Enters the cores that their home bucket alone settles, which are nearly all, and leaves the
  * others in the list. `first` is the entry for the start of the block. */
-static ALWAYS_INLINE void push_cores(const struct gram_index *index, struct cores *cores,
-                                     size_t len, uint32_t first) {
-    const struct pass pass = pass_start(cores, len, index);
+static ALWAYS_INLINE void push_cores(struct gram_index index, struct cores *cores, size_t len,
+                                     uint32_t first) {
+    const struct pass pass = pass_start(cores, len, gram_spread(&index));
     size_t left = 0;
     for (size_t i = 0; i < pass.count; i++) {
         uint64_t key = pass_key(&pass, i);
-        struct gram_bucket *home = gram_home(&pass.index, key);
-        if (gram_last_is_dead(&pass.index, home) && !has_most_copies(gram_slots(home, key))) {
+        struct gram_bucket *home = spread_home(pass.table, key);
+        if (gram_last_is_dead(&index, home) && !has_most_copies(gram_slots(home, key))) {
             gram_push(home, key, first + entry_make((size_t)cores->offsets[i]));
         } else {
             __builtin_prefetch(home + 1);
@@ -148,9 +148,9 @@ static void index_cores(const struct indexer *indexer, struct cores *cores, size
     size_t count = cores->count;
     uint32_t first = entry_for(indexer, (size_t)(cores->block - indexer->passage->text));
     if (len == GRAM) { /* compiled by itself, being nearly all of the work */
-        push_cores(&indexer->shelf->index, cores, GRAM, first);
+        push_cores(indexer->shelf->index, cores, GRAM, first);
     } else {
-        push_cores(&indexer->shelf->index, cores, len, first);
+        push_cores(indexer->shelf->index, cores, len, first);
     }
     count_entries(indexer, count - cores->count);
     if (cores->count) {
@@ -162,8 +162,8 @@ static void index_cores(const struct indexer *indexer, struct cores *cores, size
 /* One entry for each short passage and each mark, at its newest place: that is forgotten last. */
 static void index_whole(const struct indexer *indexer, size_t at) {
     struct slice bytes = location_whole((struct location){indexer->passage, at});
-    uint64_t key = key_of_whole(bytes, indexer->seed);
-    enter(indexer, key, shelf_find_whole(indexer->shelf, key, bytes), entry_for(indexer, at));
+    enter(indexer, key_of_whole(bytes, indexer->seed),
+          shelf_find_whole(indexer->shelf, bytes, indexer->seed), entry_for(indexer, at));
 }
 
 bool index_passage(struct shelf *shelf, struct passage *passage, uint64_t seed) {

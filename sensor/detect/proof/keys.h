@@ -7,7 +7,6 @@
 #pragma once
 
 #include "egret/table.h"
-#include "gram_index.h"
 #include "sample.h"
 
 enum { CORE_GROWTH = (WINDOW - GRAM) / 2 };
@@ -40,54 +39,12 @@ static inline uint64_t key_of_whole(struct slice bytes, uint64_t seed) {
     return hash_bytes(bytes, seed) | KEY_OF_WHOLE;
 }
 
-/* A core is hashed, and its bucket fetched, this many cores ahead of its use. */
-enum { FETCH_AHEAD = 32 };
-
-/* Cores of one length in one block of a text. */
-struct cores {
-    const uint8_t *block;
-    uint64_t seed;
-    size_t count;
-    sample_list offsets; /* from `block`; those of longer cores can be negative */
-    uint64_t keys[SAMPLE_BLOCK];
+/* A table over which keys are spread by their top bits. */
+struct spread {
+    void *items;
+    size_t count, item_size;
 };
 
-/* One pass over a list of cores. It has copies of what it reads for each, so that they can stay in
- * registers. */
-struct pass {
-    struct gram_index index;
-    struct cores *cores;
-    const uint8_t *block;
-    uint64_t seed;
-    size_t count, len;
-};
-
-static ALWAYS_INLINE void pass_fetch(const struct pass *pass, size_t i) {
-    uint64_t key = key_of_core(pass->block + pass->cores->offsets[i], pass->len, pass->seed);
-    pass->cores->keys[i] = key;
-    __builtin_prefetch(gram_home(&pass->index, key));
-}
-
-static ALWAYS_INLINE struct pass pass_start(struct cores *cores, size_t len,
-                                            const struct gram_index *index) {
-    struct pass pass = {*index, cores, cores->block, cores->seed, cores->count, len};
-    for (size_t i = 0; i < size_min(pass.count, FETCH_AHEAD); i++) {
-        pass_fetch(&pass, i);
-    }
-    return pass;
-}
-
-/* For each core in turn: its key. */
-static ALWAYS_INLINE uint64_t pass_key(const struct pass *pass, size_t i) {
-    if (i + FETCH_AHEAD < pass->count) {
-        pass_fetch(pass, i + FETCH_AHEAD);
-    }
-    return pass->cores->keys[i];
-}
-
-static inline void cores_sample(struct cores *cores, struct slice text, size_t start,
-                                uint64_t seed) {
-    cores->block = text.data + start;
-    cores->seed = seed;
-    cores->count = sample_block(text, start, cores->offsets);
+static ALWAYS_INLINE void *spread_home(struct spread table, uint64_t key) {
+    return (char *)table.items + ((key >> 32) * table.count >> 32) * table.item_size;
 }

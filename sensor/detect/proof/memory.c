@@ -1,7 +1,6 @@
 #include "memory.h"
 
 #include "egret/buffer.h"
-#include "keys.h"
 
 /* The passage's own fields, its origin, and the allocator's share. */
 enum { PASSAGE_OVERHEAD = 320 };
@@ -31,6 +30,7 @@ struct passage *memory_add(struct memory *memory, enum tier tier, struct slice t
     memcpy(passage->text + text.len, marks.data, marks.len);
     shelf_add(&memory->shelves[tier], passage, memory->seed);
     memory->passage_count++;
+    memory->newest = passage;
     memory->has_marks |= marks.len > 0;
     if (text.len < WINDOW) {
         note_short(memory, text);
@@ -39,11 +39,10 @@ struct passage *memory_add(struct memory *memory, enum tier tier, struct slice t
     return passage;
 }
 
-bool memory_has_mark(const struct memory *memory, uint64_t mark) {
+bool memory_has_mark(struct memory *memory, uint64_t mark) {
     struct slice bytes = slice_make(&mark, MARK_SIZE);
     for (unsigned tiers = memory->tiers; tiers; tiers &= tiers - 1) {
-        if (shelf_find_whole(&memory->shelves[__builtin_ctz(tiers)],
-                             key_of_whole(bytes, memory->seed), bytes)) {
+        if (shelf_find_whole(&memory->shelves[__builtin_ctz(tiers)], bytes, memory->seed)) {
             return true;
         }
     }
@@ -62,6 +61,7 @@ static void drop_oldest(struct memory *memory, enum tier tier) {
         memory->short_lengths = 0;
         memset(memory->short_starts, 0, sizeof memory->short_starts);
     }
+    memory->newest = memory->newest == passage ? NULL : memory->newest;
     timer_stop(&passage->expiry);
     origin_release(passage->origin);
     explicit_bzero(passage->text, passage->size);

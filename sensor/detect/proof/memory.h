@@ -16,9 +16,11 @@ struct memory {
     unsigned short_lengths;  /* bit n: some passage has n bytes */
     bool has_marks;
     struct shelf shelves[TIER_COUNT];
-    uint64_t short_starts[8]; /* a filter on how short passages begin */
+    uint64_t short_starts[8];     /* a filter on how short passages begin */
+    const struct passage *newest; /* NULL once it is forgotten */
     struct link in_vault;
     struct vault *vault;
+    size_t charged; /* by the vault */
 };
 
 /* `text` has four bytes or more. */
@@ -31,7 +33,7 @@ static inline size_t short_start_bit(const uint8_t *text) {
 /* `text` has SHORTEST_PROOF bytes or more; `marks` is a row of them, MARK_SIZE bytes each. */
 struct passage *memory_add(struct memory *memory, enum tier tier, struct slice text,
                            struct slice marks);
-bool memory_has_mark(const struct memory *memory, uint64_t mark);
+bool memory_has_mark(struct memory *memory, uint64_t mark);
 struct passage *memory_oldest(const struct memory *memory, enum tier tier);
 void memory_forget_oldest(struct memory *memory, enum tier tier);
 void memory_clear(struct memory *memory);
@@ -47,6 +49,6 @@ struct match {
 /* Returns false to stop the search. `work` is the bytes compared since the last call. */
 typedef bool match_handler(void *context, const struct match *match, size_t work);
 
-/* Every window of `text` that is in the memory lies in some match; so does every short passage. */
-void memory_search(const struct memory *memory, struct slice text, match_handler *found,
-                   void *context);
+/* Every window of `text` that is in the memory lies in some match; so does every short passage. A
+ * search, also for a mark, can raise the cost of the memory. */
+void memory_search(struct memory *memory, struct slice text, match_handler *found, void *context);

@@ -1,8 +1,7 @@
-#include "keys.h"
 #include "memory.h"
 
 struct search {
-    const struct memory *memory;
+    struct memory *memory;
     struct slice text;
     match_handler *found;
     void *context;
@@ -86,13 +85,14 @@ static void try_core(struct search *search, enum tier tier, size_t at, size_t le
 /* Nearly all grams are settled by their home bucket alone. The others wait for a second pass, by
  * when the bucket that they spill to has been fetched. */
 static void try_grams(struct search *search, enum tier tier, struct cores *grams) {
-    const struct pass pass = pass_start(grams, GRAM, &search->memory->shelves[tier].index);
+    const struct gram_index index = search->memory->shelves[tier].index;
+    const struct pass pass = pass_start(grams, GRAM, gram_spread(&index));
     sample_list unsettled;
     size_t count = 0;
     for (size_t i = 0; i < pass.count; i++) {
         uint64_t key = pass_key(&pass, i);
-        const struct gram_bucket *home = gram_home(&pass.index, key);
-        if (gram_may_hold(&pass.index, home, key)) {
+        const struct gram_bucket *home = spread_home(pass.table, key);
+        if (gram_may_hold(&index, home, key)) {
             __builtin_prefetch(home + 1);
             unsettled[count++] = grams->offsets[i];
         }
@@ -107,18 +107,21 @@ static void search_grams(struct search *search, struct slice run) {
     for (size_t start = 0; start + GRAM <= run.len && !search->stopped; start += SAMPLE_BLOCK) {
         cores_sample(&grams, run, start, search->memory->seed);
         for (unsigned tiers = search->memory->tiers; tiers; tiers &= tiers - 1) {
-            try_grams(search, (enum tier)__builtin_ctz(tiers), &grams);
+            enum tier tier = (enum tier)__builtin_ctz(tiers);
+            if (shelf_prepare_for(&search->memory->shelves[tier], &grams)) {
+                try_grams(search, tier, &grams);
+            }
         }
     }
 }
 
 static void try_short(struct search *search, size_t at, size_t len) {
-    const struct memory *memory = search->memory;
+    struct memory *memory = search->memory;
     struct slice candidate = slice_range(search->text, at, at + len);
-    uint64_t key = key_of_whole(candidate, memory->seed);
+
     for (unsigned tiers = memory->tiers; tiers && candidate.len == len; tiers &= tiers - 1) {
-        const struct shelf *shelf = &memory->shelves[__builtin_ctz(tiers)];
-        const uint32_t *entry = shelf_find_whole(shelf, key, candidate);
+        struct shelf *shelf = &memory->shelves[__builtin_ctz(tiers)];
+        const uint32_t *entry = shelf_find_whole(shelf, candidate, memory->seed);
         if (entry) {
             report(search, &(struct match){shelf_locate(shelf, *entry).passage, 0, at, len});
         }
@@ -140,8 +143,7 @@ static void search_shorts(struct search *search, struct span run, size_t shortes
 
 /* A match has only bytes that the memory has. That rules out nearly all of the noise which wrong
  * guesses at an encoding decode to. */
-void memory_search(const struct memory *memory, struct slice text, match_handler *found,
-                   void *context) {
+void memory_search(struct memory *memory, struct slice text, match_handler *found, void *context) {
     size_t shortest = (size_t)__builtin_ctz(memory->short_lengths | 1U << WINDOW);
     struct span run = {0};
     if (!memory->passage_count || !byteset_next_run(&memory->alphabet, text, shortest, &run)) {

@@ -2,7 +2,6 @@
 
 #include "egret/buffer.h"
 #include "indexer.h"
-#include "sample.h"
 
 static void grow_ring(struct shelf *shelf) {
     size_t capacity = size_max(shelf->capacity * 2, 4);
@@ -14,6 +13,17 @@ static void grow_ring(struct shelf *shelf) {
     shelf->ring = ring;
     shelf->capacity = capacity;
     shelf->head = 0;
+}
+
+static uint32_t likely_entries(const struct passage *passage) {
+    return (uint32_t)(passage->size / BYTES_PER_SAMPLE + 1);
+}
+
+/* It is charged for the entries that it would have, since it may get them at any moment. */
+static void add_to_sifter(struct shelf *shelf, struct passage *passage, uint64_t seed) {
+    passage->entries = likely_entries(passage);
+    shelf->entries += passage->entries;
+    sifter_add(shelf, seed);
 }
 
 /* Numbers the places from 1 again. */
@@ -29,7 +39,8 @@ static void renumber(struct shelf *shelf) {
 
 /* An entry keeps too little of its hash to be moved, so a new table is filled from the text.
  * `entries` is a guess. */
-static void reindex(struct shelf *shelf, size_t entries, uint64_t seed) {
+static void renew_index(struct shelf *shelf, size_t entries, uint64_t seed) {
+    sifter_free(&shelf->sifter);
     for (bool fits = false; !fits; entries = size_max(entries * 2, 64)) {
         gram_index_reset(&shelf->index, entries);
         renumber(shelf);
@@ -42,19 +53,23 @@ static void reindex(struct shelf *shelf, size_t entries, uint64_t seed) {
     }
 }
 
+static void add_to_index(struct shelf *shelf, struct passage *passage, uint64_t seed) {
+    size_t end = entry_place(shelf->index.oldest) + shelf->size;
+    size_t entries = shelf->entries + likely_entries(passage);
+    shelf_slot(shelf, shelf->count - 1)->place = passage->place = (uint32_t)(end - passage->size);
+    if (end >= LAST_PLACE || gram_is_crowded(&shelf->index, entries) ||
+        !index_passage(shelf, passage, seed)) {
+        renew_index(shelf, size_max(entries, shelf->entries), seed);
+    }
+}
+
 void shelf_add(struct shelf *shelf, struct passage *passage, uint64_t seed) {
-    size_t place = entry_place(shelf->index.oldest) + shelf->size;
-    size_t entries = shelf->entries + passage->size / BYTES_PER_SAMPLE + 1;
     if (shelf->count == shelf->capacity) {
         grow_ring(shelf);
     }
-    passage->place = (uint32_t)place;
-    *shelf_slot(shelf, shelf->count++) = (struct shelved){passage, passage->place};
+    shelf_slot(shelf, shelf->count++)->passage = passage;
     shelf->size += passage->size;
-    if (place + passage->size >= LAST_PLACE || gram_is_crowded(&shelf->index, entries) ||
-        !index_passage(shelf, passage, seed)) {
-        reindex(shelf, size_max(entries, shelf->entries), seed);
-    }
+    (shelf_is_indexed(shelf) ? add_to_index : add_to_sifter)(shelf, passage, seed);
 }
 
 struct passage *shelf_take(struct shelf *shelf) {
@@ -63,7 +78,9 @@ struct passage *shelf_take(struct shelf *shelf) {
     shelf->size -= passage->size;
     shelf->entries -= passage->entries;
     shelf->index.oldest += entry_make(passage->size);
+    sifter_take(&shelf->sifter);
     if (--shelf->count == 0) {
+        sifter_free(&shelf->sifter);
         gram_index_free(&shelf->index);
         free(shelf->ring);
         *shelf = (struct shelf){0};
@@ -72,9 +89,18 @@ struct passage *shelf_take(struct shelf *shelf) {
 }
 
 void shelf_shrink(struct shelf *shelf, uint64_t seed) {
-    if (gram_is_oversized(&shelf->index, shelf->entries)) {
-        reindex(shelf, shelf->entries, seed);
+    if (!shelf_is_indexed(shelf)) {
+        sifter_shrink(shelf, seed);
+    } else if (gram_is_oversized(&shelf->index, shelf->entries)) {
+        renew_index(shelf, shelf->entries, seed);
     }
+}
+
+bool shelf_prepare_for(struct shelf *shelf, struct cores *grams) {
+    if (!shelf_is_indexed(shelf) && !sifter_lacks_grams(shelf, grams)) {
+        renew_index(shelf, shelf->entries, grams->seed);
+    }
+    return shelf_is_indexed(shelf);
 }
 
 struct location shelf_locate(const struct shelf *shelf, uint32_t entry) {
@@ -87,7 +113,14 @@ struct location shelf_locate(const struct shelf *shelf, uint32_t entry) {
     return (struct location){found->passage, place - found->place};
 }
 
-uint32_t *shelf_find_whole(const struct shelf *shelf, uint64_t key, struct slice bytes) {
+uint32_t *shelf_find_whole(struct shelf *shelf, struct slice bytes, uint64_t seed) {
+    uint64_t key = key_of_whole(bytes, seed);
+    if (!shelf_is_indexed(shelf)) {
+        if (sifter_lacks_whole(&shelf->sifter, key)) {
+            return NULL;
+        }
+        renew_index(shelf, shelf->entries, seed);
+    }
     struct gram_cursor cursor = gram_find(&shelf->index, key);
     uint32_t *entry;
     while ((entry = gram_next(&shelf->index, &cursor)) &&

@@ -1,10 +1,15 @@
-/* Passages that are forgotten in the order in which they came, and their index. */
+/* Passages that are forgotten in the order in which they came, and the way to find text in them.
+ *
+ * Most of what an agent reads, it never sends anything like. So a shelf starts with only sieves,
+ * and gets its index when it is first asked for something that it holds. That can raise its count
+ * of entries. */
 #pragma once
 
 #include "detect/decode/byteset.h"
 #include "detect/origin.h"
 #include "egret/timer.h"
 #include "gram_index.h"
+#include "sifter.h"
 
 /* What gives way first when memory is full comes first. */
 enum tier { TIER_ALLOWED, TIER_LARGE, TIER_SMALL, TIER_CREDENTIALS, TIER_COUNT };
@@ -31,6 +36,7 @@ static inline struct slice passage_text(const struct passage *passage) {
 
 /* All zeros is an empty shelf. */
 struct shelf {
+    struct sifter sifter; /* empty once there is an index */
     struct gram_index index;
     struct shelved {
         struct passage *passage;
@@ -46,12 +52,20 @@ static inline struct shelved *shelf_slot(const struct shelf *shelf, size_t posit
     return &shelf->ring[(shelf->head + position) & (shelf->capacity - 1)];
 }
 
+static inline bool shelf_is_indexed(const struct shelf *shelf) {
+    return shelf->index.buckets != NULL;
+}
+
 /* The shelf borrows the passage. Every call on one shelf takes the same seed. */
 void shelf_add(struct shelf *shelf, struct passage *passage, uint64_t seed);
 /* Takes out the oldest passage. */
 struct passage *shelf_take(struct shelf *shelf);
-/* Gives back what the index no longer needs. */
+/* Gives back room that is no longer needed. */
 void shelf_shrink(struct shelf *shelf, uint64_t seed);
+
+/* False if the shelf, which must not be empty, holds none of the grams. Otherwise it now has an
+ * index. */
+bool shelf_prepare_for(struct shelf *shelf, struct cores *grams);
 
 struct location {
     struct passage *passage;
@@ -75,4 +89,4 @@ static inline struct slice location_whole(struct location location) {
 }
 
 /* The entry for a short passage or a mark, or NULL. The shelf must not be empty. */
-uint32_t *shelf_find_whole(const struct shelf *shelf, uint64_t key, struct slice bytes);
+uint32_t *shelf_find_whole(struct shelf *shelf, struct slice bytes, uint64_t seed);

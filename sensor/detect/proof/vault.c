@@ -5,9 +5,10 @@
 /* From one deposit, so that a page of made-up passwords cannot flood the tier that they go to. */
 enum { MOST_CREDENTIALS = 64 };
 
-/* Brings the totals up to date after `memory` has changed from costing `before`. */
-static void settle(struct vault *vault, struct memory *memory, size_t before) {
-    size_t cost = memory_cost(memory, TIER_ALLOWED);
+/* Brings the totals up to date after `memory` has changed. */
+static void settle(struct vault *vault, struct memory *memory) {
+    size_t before = memory->charged;
+    size_t cost = memory->charged = memory_cost(memory, TIER_ALLOWED);
     vault->cost += cost - before;
     if (cost && !before) {
         memory->vault = vault;
@@ -20,9 +21,8 @@ static void settle(struct vault *vault, struct memory *memory, size_t before) {
 }
 
 static void forget(struct vault *vault, struct memory *memory, enum tier tier) {
-    size_t before = memory_cost(memory, TIER_ALLOWED);
     memory_forget_oldest(memory, tier);
-    settle(vault, memory, before);
+    settle(vault, memory);
 }
 
 static void expire(struct timer *timer) {
@@ -38,9 +38,9 @@ void vault_init(struct vault *vault, struct clock *clock, const struct limits *l
 
 /* Evicts from `tier` if that tier and those above it are by themselves more than `share`. */
 static bool evict_above(struct vault *vault, struct memory *memory, enum tier tier, size_t share,
-                        const struct passage *newest) {
+                        const struct passage *spared) {
     struct passage *oldest = memory_oldest(memory, tier);
-    if (!oldest || oldest == newest || memory_cost(memory, tier) <= share) {
+    if (!oldest || oldest == spared || memory_cost(memory, tier) <= share) {
         return false;
     }
     *(tier == TIER_ALLOWED ? &vault->counters->limit_proof_bulk : &vault->counters->limit_proof) +=
@@ -50,24 +50,25 @@ static bool evict_above(struct vault *vault, struct memory *memory, enum tier ti
 }
 
 static bool evict_from(struct vault *vault, struct memory *memory, size_t share,
-                       const struct passage *newest) {
+                       const struct passage *spared) {
     for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
-        if (evict_above(vault, memory, tier, share, newest)) {
+        if (evict_above(vault, memory, tier, share, spared)) {
             return true;
         }
     }
     return false;
 }
 
-/* The reader pays first; then the others in turn. One that was passed over goes to the back. */
-static bool evict_anywhere(struct vault *vault, const struct passage *newest) {
+/* The one that grew pays first; then the others in turn. One that was passed over goes to the back.
+ */
+static bool evict_anywhere(struct vault *vault, struct memory *grown) {
     size_t share = vault->limits->proof_bytes / vault->memory_count;
-    if (evict_from(vault, newest->memory, share, newest)) {
+    if (evict_from(vault, grown, share, grown->newest)) {
         return true;
     }
     for (size_t turn = vault->memory_count; turn > 0; turn--) {
         struct link *link = vault->memories.first;
-        if (evict_from(vault, CONTAINER_OF(link, struct memory, in_vault), share, newest)) {
+        if (evict_from(vault, CONTAINER_OF(link, struct memory, in_vault), share, grown->newest)) {
             return true;
         }
         list_remove(&vault->memories, link);
@@ -76,8 +77,21 @@ static bool evict_anywhere(struct vault *vault, const struct passage *newest) {
     return false;
 }
 
+static void enforce_caps(struct vault *vault, struct memory *grown) {
+    settle(vault, grown);
+    while (evict_from(vault, grown, vault->limits->agent_proof_bytes, grown->newest)) {
+    }
+    while (vault->cost > vault->limits->proof_bytes && evict_anywhere(vault, grown)) {
+    }
+}
+
+void vault_review(struct vault *vault, struct memory *memory) {
+    if (memory->passage_count && memory_cost(memory, TIER_ALLOWED) != memory->charged) {
+        enforce_caps(vault, memory);
+    }
+}
+
 static void store(struct vault *vault, struct memory *memory, const struct deposit *deposit) {
-    size_t before = memory_cost(memory, TIER_ALLOWED);
     struct buffer marks = {0};
     harvest_links(memory, deposit->text, &marks);
     struct passage *passage =
@@ -87,11 +101,7 @@ static void store(struct vault *vault, struct memory *memory, const struct depos
     passage->body_offset = deposit->body_offset;
     timer_start(&passage->expiry, &vault->expiry);
 
-    settle(vault, memory, before);
-    while (evict_from(vault, memory, vault->limits->agent_proof_bytes, passage)) {
-    }
-    while (vault->cost > vault->limits->proof_bytes && evict_anywhere(vault, passage)) {
-    }
+    enforce_caps(vault, memory);
 }
 
 /* A short value is kept by itself, since only the whole of it proves anything. A long one in a
@@ -122,7 +132,6 @@ void vault_deposit(struct vault *vault, struct memory *memory, const struct depo
 }
 
 void vault_clear(struct vault *vault, struct memory *memory) {
-    size_t before = memory_cost(memory, TIER_ALLOWED);
     memory_clear(memory);
-    settle(vault, memory, before);
+    settle(vault, memory);
 }

@@ -1,0 +1,115 @@
+#include "sieve.h"
+
+#include "detect/decode/cpu.h"
+#include "egret/buffer.h"
+
+enum { LANES = 8, KEYS_PER_BLOCK = 10 };
+
+/* A key sets one bit in each lane. */
+struct sieve_block {
+    uint32_t __attribute__((vector_size(LANES * sizeof(uint32_t)))) lanes;
+};
+
+static ALWAYS_INLINE void bits_of(uint64_t key, struct sieve_block *bits) {
+    const struct sieve_block odd = {{0x9e3779b1, 0x85ebca77, 0xc2b2ae3d, 0x27d4eb2f, 0x165667b1,
+                                     0xd3a2646d, 0xfd7046c5, 0xb55a4f09}};
+    bits->lanes = 1U << (odd.lanes * (uint32_t)key >> 27);
+}
+
+static ALWAYS_INLINE void put(struct sieve_block *block, uint64_t key) {
+    struct sieve_block bits;
+    bits_of(key, &bits);
+    block->lanes |= bits.lanes;
+}
+
+static ALWAYS_INLINE bool holds(const struct sieve_block *block, uint64_t key) {
+    struct sieve_block missing;
+    uint64_t words[LANES / 2];
+    bits_of(key, &missing);
+    missing.lanes &= ~block->lanes;
+    memcpy(words, &missing, sizeof words);
+    return !(words[0] | words[1] | words[2] | words[3]);
+}
+
+static ALWAYS_INLINE struct spread spread_of(const struct sieve *sieve) {
+    return (struct spread){sieve->blocks, sieve->block_count, sizeof *sieve->blocks};
+}
+
+size_t sieve_capacity(const struct sieve *sieve) {
+    return sieve->block_count * KEYS_PER_BLOCK;
+}
+
+size_t sieve_size(const struct sieve *sieve) {
+    return sieve->block_count * sizeof *sieve->blocks;
+}
+
+void sieve_reset(struct sieve *sieve, size_t capacity) {
+    free(sieve->blocks);
+    sieve->block_count = capacity / KEYS_PER_BLOCK + 1;
+    sieve->blocks = allocate_lines(sieve_size(sieve));
+}
+
+void sieve_free(struct sieve *sieve) {
+    free(sieve->blocks);
+    *sieve = (struct sieve){0};
+}
+
+void sieve_add(struct sieve *sieve, uint64_t key) {
+    put(spread_home(spread_of(sieve), key), key);
+}
+
+bool sieve_passes(const struct sieve *sieve, uint64_t key) {
+    return holds(spread_home(spread_of(sieve), key), key);
+}
+
+static ALWAYS_INLINE void add_grams(struct sieve *sieve, struct cores *grams) {
+    const struct pass pass = pass_start(grams, GRAM, spread_of(sieve));
+    for (size_t i = 0; i < pass.count; i++) {
+        uint64_t key = pass_key(&pass, i);
+        put(spread_home(pass.table, key), key);
+    }
+}
+
+static ALWAYS_INLINE size_t sift_grams(const struct sieve *sieve, struct cores *grams,
+                                       sample_list passed) {
+    const struct pass pass = pass_start(grams, GRAM, spread_of(sieve));
+    size_t count = 0;
+    for (size_t i = 0; i < pass.count; i++) {
+        uint64_t key = pass_key(&pass, i);
+        if (holds(spread_home(pass.table, key), key)) {
+            passed[count++] = grams->offsets[i];
+        }
+    }
+    return count;
+}
+
+/* The same code, in which a block is then one register. */
+#ifdef WITH_AVX2
+WITH_AVX2 static void add_grams_avx2(struct sieve *sieve, struct cores *grams) {
+    add_grams(sieve, grams);
+}
+
+WITH_AVX2 static size_t sift_grams_avx2(const struct sieve *sieve, struct cores *grams,
+                                        sample_list passed) {
+    return sift_grams(sieve, grams, passed);
+}
+#endif
+
+void sieve_add_grams(struct sieve *sieve, struct cores *grams) {
+#ifdef WITH_AVX2
+    if (cpu_has_avx2()) {
+        add_grams_avx2(sieve, grams);
+        return;
+    }
+#endif
+    add_grams(sieve, grams);
+}
+
+size_t sieve_sift_grams(const struct sieve *sieve, struct cores *grams, sample_list passed) {
+#ifdef WITH_AVX2
+    if (cpu_has_avx2()) {
+        return sift_grams_avx2(sieve, grams, passed);
+    }
+#endif
+    return sift_grams(sieve, grams, passed);
+}

@@ -1,0 +1,118 @@
+#include "sifter.h"
+
+#include "egret/buffer.h"
+#include "shelf.h"
+
+/* What entering text in the index costs, in scans of it. */
+enum { SCANS_PER_INDEXING = 16 };
+
+static void enter(struct shelf *shelf, struct sieve *sieve, const struct passage *passage,
+                  uint64_t seed) {
+    struct slice text = passage_text(passage);
+    struct cores grams;
+    byteset_add_all(&shelf->alphabet, text);
+    if (text.len < WINDOW) {
+        sieve_add(sieve, key_of_whole(text, seed));
+    }
+    for (size_t start = 0; text.len >= WINDOW && start < text.len; start += SAMPLE_BLOCK) {
+        cores_sample(&grams, text, start, seed);
+        sieve_add_grams(sieve, &grams);
+    }
+    for (size_t at = text.len; at < passage->size; at += MARK_SIZE) {
+        sieve_add(sieve, key_of_whole(slice_make(passage->text + at, MARK_SIZE), seed));
+    }
+}
+
+/* With room for more than the shelf holds, it mostly outlasts the older one. */
+static void start_newer(struct shelf *shelf, size_t older_passages) {
+    struct sifter *sifter = &shelf->sifter;
+    sifter->older_passages = older_passages;
+    sifter->newer_keys = 0;
+    sieve_reset(&sifter->newer, shelf->entries * 3 / 2);
+}
+
+static void start_afresh(struct shelf *shelf, uint64_t seed) {
+    sieve_reset(&shelf->sifter.older, shelf->entries);
+    shelf->alphabet = (struct byteset){0};
+    for (size_t i = 0; i < shelf->count; i++) {
+        enter(shelf, &shelf->sifter.older, shelf_slot(shelf, i)->passage, seed);
+    }
+    start_newer(shelf, shelf->count);
+}
+
+void sifter_add(struct shelf *shelf, uint64_t seed) {
+    struct sifter *sifter = &shelf->sifter;
+    const struct passage *passage = shelf_slot(shelf, shelf->count - 1)->passage;
+    sifter->scan_allowance = size_min(sifter->scan_allowance + passage->size * SCANS_PER_INDEXING,
+                                      shelf->size * SCANS_PER_INDEXING);
+    if (sifter->newer_keys + passage->entries > sieve_capacity(&sifter->newer)) {
+        if (sifter->older_passages) {
+            start_afresh(shelf, seed);
+            return;
+        }
+        struct sieve full = sifter->newer;
+        sifter->newer = sifter->older;
+        sifter->older = full;
+        start_newer(shelf, shelf->count - 1);
+    }
+    sifter->newer_keys += passage->entries;
+    enter(shelf, &sifter->newer, passage, seed);
+}
+
+void sifter_take(struct sifter *sifter) {
+    if (sifter->older_passages && --sifter->older_passages == 0) {
+        sieve_free(&sifter->older);
+    }
+}
+
+/* The sieves stay smaller than the index that the shelf is charged for. */
+void sifter_shrink(struct shelf *shelf, uint64_t seed) {
+    const struct sifter *sifter = &shelf->sifter;
+    if (sieve_size(&sifter->newer) + sieve_size(&sifter->older) >
+        shelf->entries * GRAM_ENTRY_COST + 2 * (size_t)CACHE_LINE) {
+        start_afresh(shelf, seed);
+    }
+}
+
+void sifter_free(struct sifter *sifter) {
+    sieve_free(&sifter->newer);
+    sieve_free(&sifter->older);
+    *sifter = (struct sifter){0};
+}
+
+bool sifter_lacks_whole(const struct sifter *sifter, uint64_t key) {
+    return !sieve_passes(&sifter->newer, key) &&
+           !(sifter->older_passages && sieve_passes(&sifter->older, key));
+}
+
+/* A scan tells a gram that passed a sieve by chance. Once scans have cost as much as the index
+ * would have, none is made any more. */
+static bool scan_lacks(struct shelf *shelf, struct span passages, struct slice gram) {
+    for (size_t i = passages.start; i < passages.end; i++) {
+        struct slice text = passage_text(shelf_slot(shelf, i)->passage);
+        if (shelf->sifter.scan_allowance < text.len || slice_find(text, gram) < text.len) {
+            return false;
+        }
+        shelf->sifter.scan_allowance -= text.len;
+    }
+    return true;
+}
+
+static bool lacks_grams(struct shelf *shelf, const struct sieve *sieve, struct span passages,
+                        struct cores *grams) {
+    sample_list passed;
+    size_t count = passages.start < passages.end ? sieve_sift_grams(sieve, grams, passed) : 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!scan_lacks(shelf, passages, slice_make(grams->block + passed[i], GRAM))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool sifter_lacks_grams(struct shelf *shelf, struct cores *grams) {
+    const struct sifter *sifter = &shelf->sifter;
+    size_t divide = sifter->older_passages;
+    return lacks_grams(shelf, &sifter->newer, (struct span){divide, shelf->count}, grams) &&
+           lacks_grams(shelf, &sifter->older, (struct span){0, divide}, grams);
+}

@@ -1,0 +1,26 @@
+/* Telling that a shelf without an index lacks something.
+ *
+ * A sieve cannot forget, so there are two: the newer fills while the passages in the older are
+ * forgotten, and then takes its place. */
+#pragma once
+
+#include "sieve.h"
+
+struct shelf;
+
+/* All zeros is empty. */
+struct sifter {
+    struct sieve newer, older;
+    size_t newer_keys;
+    size_t older_passages; /* so many of the shelf's oldest are in `older` */
+    size_t scan_allowance; /* in bytes */
+};
+
+/* For the passage that the shelf has just been given, and the one that it has just lost. */
+void sifter_add(struct shelf *shelf, uint64_t seed);
+void sifter_take(struct sifter *sifter);
+void sifter_shrink(struct shelf *shelf, uint64_t seed);
+void sifter_free(struct sifter *sifter);
+
+bool sifter_lacks_whole(const struct sifter *sifter, uint64_t key);
+bool sifter_lacks_grams(struct shelf *shelf, struct cores *grams);
