@@ -71,13 +71,22 @@ void sensor_snapshot(void *context, struct snapshot *snapshot) {
     }
 }
 
+static void let_go_of_frames(void *context) {
+    const struct sensor *sensor = context;
+    if (sensor->engine) {
+        engine_let_go(sensor->engine);
+    }
+}
+
 static bool open_input(struct sensor *sensor, struct problem *problem) {
     const struct settings *settings = sensor->settings;
     if (settings->files.count) {
         sensor->filter = settings->filter ? filter_new(settings->filter, problem) : NULL;
         sensor->timeline =
             sensor->filter || !settings->filter
-                ? timeline_open(&settings->files, sensor_keep_waiting, sensor, problem)
+                ? timeline_open(&settings->files,
+                                (struct input_hooks){sensor_keep_waiting, let_go_of_frames, sensor},
+                                problem)
                 : NULL;
         sensor->observer = (struct observer){
             settings->name, sensor->timeline ? timeline_names(sensor->timeline) : NULL, false};
@@ -213,6 +222,7 @@ void sensor_free(struct sensor *sensor) {
     }
     if (sensor->engine) {
         engine_free(sensor->engine);
+        sensor->engine = NULL;
     }
     publisher_free(sensor->publisher);
     delivery_free(sensor->delivery);

@@ -46,6 +46,7 @@ static bool reassemble(struct walk *walk, struct fragment *fragment) {
     fragment->key.destination = walk->packet->destination.address;
     fragment->bytes = walk->reader.rest;
     walk->uncaptured = 0;
+    walk->packet->is_lent = false;
     return fragment_add(&walk->decoder->fragments, fragment, &walk->reader.rest);
 }
 

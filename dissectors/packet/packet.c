@@ -69,6 +69,7 @@ bool packet_decode(struct packet_decoder *decoder, const struct frame *frame, in
     struct walk walk = {decoder, packet, reader_of(frame->bytes),
                         size_less(frame->wire_len, frame->bytes.len), 0};
     packet->stamp = frame->stamp;
+    packet->is_lent = frame->is_lent;
     packet->encapsulation = (struct encapsulation){0};
     if (decoder->fragments.table.count) {
         clock_advance(&decoder->fragments.clock, now);

@@ -17,6 +17,7 @@ struct frame {
     size_t wire_len;
     int link_type; /* a LINKTYPE_ or DLT_ number */
     struct stamp stamp;
+    bool is_lent; /* the bytes stay until their source says otherwise */
 };
 
 enum transport { TRANSPORT_TCP = 6, TRANSPORT_UDP = 17 };
@@ -39,6 +40,7 @@ struct packet {
     uint32_t seq, ack;
     uint32_t missing; /* payload bytes that a snap length cut off */
     uint8_t transport, tcp_flags;
+    bool is_lent; /* the payload lies in a frame that is */
 };
 
 struct packet_decoder;
@@ -50,7 +52,8 @@ struct packet_decoder *packet_decoder_new(const struct limits *limits, struct co
 void packet_decoder_free(struct packet_decoder *decoder);
 
 /* True if the frame gives a packet; anything else is counted. `now` never runs backwards. The
- * payload points into the frame or the decoder, and lasts until the next call. */
+ * payload points into the frame or the decoder, and unless it is lent, lasts until the next call.
+ */
 bool packet_decode(struct packet_decoder *decoder, const struct frame *frame, int64_t now,
                    struct packet *packet);
 

@@ -12,7 +12,7 @@ enum { GZIP_ONLY = 15 + 16, WAIT_MILLISECONDS = 100 };
 static size_t read_some(struct input *input, struct buffer *into) {
     while (input->is_pipe &&
            poll(&(struct pollfd){input->fd, POLLIN, 0}, 1, WAIT_MILLISECONDS) <= 0) {
-        if (input->keep_waiting && !input->keep_waiting(input->context)) {
+        if (input->hooks.keep_waiting && !input->hooks.keep_waiting(input->hooks.context)) {
             input->error = ECANCELED;
             return 0;
         }
@@ -64,7 +64,14 @@ static void start(struct input *input) {
     }
 }
 
+static void let_go(const struct input *input) {
+    if (input->hooks.let_go) {
+        input->hooks.let_go(input->hooks.context);
+    }
+}
+
 bool input_fill(struct input *input, size_t count) {
+    let_go(input);
     buffer_drop_front(&input->plain, input->plain.len - input->rest.len);
     if (!input->started) {
         start(input);
@@ -77,6 +84,7 @@ bool input_fill(struct input *input, size_t count) {
 }
 
 void input_free(struct input *input) {
+    let_go(input);
     if (input->gzip) {
         inflateEnd(input->gzip);
         free(input->gzip);

@@ -3,12 +3,19 @@
 
 #include "egret/buffer.h"
 
+/* Either may be NULL. */
+struct input_hooks {
+    /* Called about ten times a second while a pipe is silent. False gives up. */
+    bool (*keep_waiting)(void *context);
+    /* Called before the bytes taken so far are overwritten or freed. */
+    void (*let_go)(void *context);
+    void *context;
+};
+
 struct input {
     int fd;
     bool is_pipe;
-    /* Called about ten times a second while a pipe is silent. False gives up. May be NULL. */
-    bool (*keep_waiting)(void *context);
-    void *context;
+    struct input_hooks hooks;
 
     struct slice rest; /* read, and not yet taken */
     uint64_t file_bytes;

@@ -200,6 +200,7 @@ enum savefile_result savefile_next(struct savefile *file, struct frame *frame) {
     if (result == SAVEFILE_OK) {
         file->latest.number++;
         frame->stamp = file->latest;
+        frame->is_lent = file->input.hooks.let_go != NULL;
     }
     return result;
 }

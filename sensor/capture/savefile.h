@@ -26,6 +26,7 @@ enum savefile_result { SAVEFILE_OK, SAVEFILE_END, SAVEFILE_CUT, SAVEFILE_DAMAGED
 
 /* Reads the file's header: SAVEFILE_END if it is empty, SAVEFILE_DAMAGED if it is no capture. */
 enum savefile_result savefile_start(struct savefile *file);
-/* The frame's bytes last until the next call. */
+/* The frame's bytes last until the next call; if the input has a let_go hook, until that is called.
+ */
 enum savefile_result savefile_next(struct savefile *file, struct frame *frame);
 void savefile_free(struct savefile *file);

@@ -30,8 +30,7 @@ struct timeline {
     struct source *handed_out; /* its frame is in use, and it has yet to move on */
     uint64_t total_bytes, finished_bytes;
     bool has_pipe;
-    bool (*keep_waiting)(void *context);
-    void *context;
+    struct input_hooks hooks;
 };
 
 static void close_source(struct source *source) {
@@ -80,8 +79,7 @@ static bool open_source(struct timeline *timeline, struct source *source, struct
     }
     source->size = (uint64_t)status.st_size;
     source->file = allocate(sizeof *source->file);
-    source->file->input =
-        (struct input){fd, !S_ISREG(status.st_mode), timeline->keep_waiting, timeline->context};
+    source->file->input = (struct input){fd, !S_ISREG(status.st_mode), timeline->hooks};
     source->file->latest.source = source->index & (MOST_FILES - 1);
     if (!check_start(source, problem)) {
         close_source(source);
@@ -146,11 +144,10 @@ static int by_first_packet(const void *left, const void *right) {
     return a->index < b->index ? -1 : 1;
 }
 
-struct timeline *timeline_open(const struct strings *paths, bool (*keep_waiting)(void *context),
-                               void *context, struct problem *problem) {
+struct timeline *timeline_open(const struct strings *paths, struct input_hooks hooks,
+                               struct problem *problem) {
     struct timeline *timeline = allocate(sizeof *timeline);
-    timeline->keep_waiting = keep_waiting;
-    timeline->context = context;
+    timeline->hooks = hooks;
     for (size_t i = 0; i < paths->count; i++) {
         struct stat status;
         bool is_folder = stat(paths->items[i], &status) == 0 && S_ISDIR(status.st_mode);

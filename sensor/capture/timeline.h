@@ -3,13 +3,14 @@
 
 #include "detect/policy.h"
 #include "egret/packet.h"
+#include "input.h"
 #include "system/log.h"
 
 struct timeline;
 
 /* `paths` are files, folders, or "-". Every file is checked before any is read. */
-struct timeline *timeline_open(const struct strings *paths, bool (*keep_waiting)(void *context),
-                               void *context, struct problem *problem);
+struct timeline *timeline_open(const struct strings *paths, struct input_hooks hooks,
+                               struct problem *problem);
 void timeline_free(struct timeline *timeline);
 
 enum timeline_result { TIMELINE_FRAME, TIMELINE_END, TIMELINE_FAILED };

@@ -96,6 +96,7 @@ static void keep(struct lead *lead, struct slice bytes) {
         buffer_grow(&lead->bytes,
                     size_max(size_less(size_min(expected, LEAD_SIZE), lead->seen), bytes.len));
     }
+    buffer_room(&lead->bytes, size_less(FEW_BYTES, lead->bytes.len));
     buffer_add(&lead->bytes, bytes);
     if (lead->bytes.capacity != capacity) {
         charge(lead, lead->charged + lead->bytes.capacity - capacity);

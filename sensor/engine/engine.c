@@ -140,6 +140,12 @@ void engine_frame(struct engine *engine, const struct frame *frame) {
     }
 }
 
+void engine_let_go(struct engine *engine) {
+    for (size_t i = 0; i < engine->setup.threads; i++) {
+        worker_let_go(engine->workers[i]);
+    }
+}
+
 static void show_counters(struct engine *engine) {
     pthread_mutex_lock(&engine->lock);
     engine->shown_counters = engine->counters;

@@ -20,6 +20,8 @@ struct engine;
 /* The limits must outlast the engine. */
 struct engine *engine_new(const struct engine_setup *setup, struct policy *policy);
 void engine_frame(struct engine *engine, const struct frame *frame);
+/* Finishes with the bytes of all lent frames. */
+void engine_let_go(struct engine *engine);
 /* Hands the workers what has been gathered, and brings the figures up to date. */
 void engine_flush(struct engine *engine);
 /* On an idle link: lets timers run as if a packet had come at `time`. Flushes. */

@@ -9,7 +9,8 @@ enum { BATCH_PACKETS = 1024, QUEUE_BATCHES = 16 };
 enum { LOCAL_BATCH_PACKETS = 256 };
 
 struct batch {
-    struct routed_packet packets[BATCH_PACKETS]; /* their payloads follow one another in `bytes` */
+    struct routed_packet
+        packets[BATCH_PACKETS]; /* payloads that are not lent follow one another in `bytes` */
     size_t count;
     struct buffer bytes;
     int64_t now;
@@ -89,7 +90,9 @@ static void analyse_batch(struct worker *worker, struct batch *batch) {
     for (size_t i = 0; i < batch->count; i++) {
         flow_table_look_ahead(&worker->flows, batch->packets, i, batch->count);
         struct routed_packet *routed = &batch->packets[i];
-        routed->packet.payload = slice_take(&bytes, routed->packet.payload.len);
+        if (!routed->packet.is_lent) {
+            routed->packet.payload = slice_take(&bytes, routed->packet.payload.len);
+        }
         analyse(worker, routed);
     }
 }
@@ -141,12 +144,22 @@ static void analyse_here(struct worker *worker) {
 
 void worker_packet(struct worker *worker, const struct routed_packet *routed) {
     struct batch *batch = worker->filling;
-    batch->packets[batch->count++] = *routed;
-    buffer_add(&batch->bytes, routed->packet.payload);
+    struct routed_packet *copy = &batch->packets[batch->count++];
+    *copy = *routed;
+    if (worker->has_thread || !routed->packet.is_lent) {
+        copy->packet.is_lent = false;
+        buffer_add(&batch->bytes, routed->packet.payload);
+    }
     if (worker->has_thread && (batch->count == BATCH_PACKETS || batch->bytes.len >= BATCH_BYTES)) {
         submit(worker, routed->now, NULL, false);
     } else if (!worker->has_thread &&
                (batch->count == LOCAL_BATCH_PACKETS || batch->bytes.len >= LOCAL_BATCH_BYTES)) {
+        analyse_here(worker);
+    }
+}
+
+void worker_let_go(struct worker *worker) {
+    if (!worker->has_thread) {
         analyse_here(worker);
     }
 }

@@ -21,6 +21,8 @@ void worker_free(struct worker *worker);
 
 /* Blocks while the worker's queue is full. */
 void worker_packet(struct worker *worker, const struct routed_packet *routed);
+/* Finishes with all lent payloads. */
+void worker_let_go(struct worker *worker);
 /* Hands over what has been gathered, and moves the clock. `policy`, if given, applies from here on.
  */
 void worker_flush(struct worker *worker, int64_t now, struct policy *policy);

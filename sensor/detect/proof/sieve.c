@@ -3,7 +3,7 @@
 #include "detect/decode/cpu.h"
 #include "egret/buffer.h"
 
-enum { LANES = 8, KEYS_PER_BLOCK = 10 };
+enum { LANES = 8, KEYS_PER_BLOCK = 12 };
 
 /* A key sets one bit in each lane. */
 struct sieve_block {

@@ -10,7 +10,7 @@ struct sieve {
     size_t block_count;
 };
 
-/* When it holds this many keys, about one absent key in 7,000 passes. */
+/* When it holds this many keys, about one absent key in 3,000 passes. */
 size_t sieve_capacity(const struct sieve *sieve);
 size_t sieve_size(const struct sieve *sieve); /* in bytes */
 /* Empties the sieve, and sizes it for so many keys. */

@@ -28,7 +28,7 @@ static void start_newer(struct shelf *shelf, size_t older_passages) {
     struct sifter *sifter = &shelf->sifter;
     sifter->older_passages = older_passages;
     sifter->newer_keys = 0;
-    sieve_reset(&sifter->newer, shelf->entries * 3 / 2);
+    sieve_reset(&sifter->newer, shelf->entries * 4 / 3);
 }
 
 static void start_afresh(struct shelf *shelf, uint64_t seed) {
