@@ -48,10 +48,12 @@ static inline void read_ipv6(struct reader *r, struct address *address) {
 }
 
 static inline bool network_contains(const struct network *network, const struct address *address) {
-    struct reader base = reader_of(slice_make(network->address.bytes, 16));
-    struct reader other = reader_of(slice_make(address->bytes, 16));
-    uint64_t high = read_be64(&base) ^ read_be64(&other);
-    uint64_t low = read_be64(&base) ^ read_be64(&other);
+    uint64_t base[2];
+    uint64_t other[2];
+    memcpy(base, &network->address, sizeof base);
+    memcpy(other, address, sizeof other);
+    uint64_t high = be64toh(base[0] ^ other[0]);
+    uint64_t low = be64toh(base[1] ^ other[1]);
     if (network->prefix > 64) {
         return high == 0 && low >> (128 - network->prefix) == 0;
     }

@@ -47,6 +47,6 @@ uint64_t hash_bytes(struct slice bytes, uint64_t seed);
 /* For the hottest paths, where the key is two words: one wide multiplication, folded. */
 static inline uint64_t hash_words(uint64_t a, uint64_t b, uint64_t seed) {
     __extension__ unsigned __int128 product =
-        (unsigned __int128)(a ^ seed) * (b ^ ~(seed * 0x9e3779b97f4a7c15));
+        (unsigned __int128)(a ^ seed) * (b ^ (seed + 1) * 0x9e3779b97f4a7c15);
     return (uint64_t)(product >> 64) ^ (uint64_t)product;
 }

@@ -76,7 +76,7 @@ static enum savefile_result next_pcap(struct savefile *file, struct frame *frame
     if (!input_need(input, file->record_header_size)) {
         return how_it_ended(file);
     }
-    struct reader r = reader_of(input->rest);
+    struct reader r = read_fixed(&(struct reader){input->rest}, 16);
     int64_t seconds = read_u32(&r, file->big_endian);
     uint32_t ticks = read_u32(&r, file->big_endian);
     size_t len = read_u32(&r, file->big_endian);

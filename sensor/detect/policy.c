@@ -87,16 +87,16 @@ static bool endpoints_contain(const struct endpoints *endpoints, const struct en
     return false;
 }
 
-static bool networks_contain_either_form(const struct networks *networks,
-                                         const struct address *address) {
-    if (networks_contain(networks->items, networks->count, address)) {
-        return true;
-    }
-    if (address_is_v4(address)) {
-        return false;
-    }
+static __attribute__((noinline)) bool networks_contain_unwrapped(const struct networks *networks,
+                                                                 const struct address *address) {
     struct address inner = address_unwrap(address);
     return networks_contain(networks->items, networks->count, &inner);
+}
+
+static ALWAYS_INLINE bool networks_contain_either_form(const struct networks *networks,
+                                                       const struct address *address) {
+    return networks_contain(networks->items, networks->count, address) ||
+           (!address_is_v4(address) && networks_contain_unwrapped(networks, address));
 }
 
 bool policy_lists_agent(const struct policy *policy, const struct address *address) {

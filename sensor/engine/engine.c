@@ -63,7 +63,7 @@ static uint32_t tenant_of(const struct encapsulation *encapsulation) {
 static size_t worker_of(const struct engine *engine, const struct address *address) {
     const uint8_t *bytes = address->bytes;
     unsigned mixed = (unsigned)bytes[15] + bytes[14] + bytes[13] + bytes[12] + (bytes[15] >> 3);
-    return engine->setup.threads == 1 ? 0 : mixed % engine->setup.threads;
+    return mixed % engine->setup.threads;
 }
 
 /* The same choice in both directions; the host inside is the likelier client. */
@@ -92,6 +92,10 @@ static void send_to(struct engine *engine, size_t index, struct routed_packet *r
 /* DNS goes to all, since a name that resolves inside does so for every agent. */
 static void spread(struct engine *engine, struct routed_packet *routed, struct duty cares,
                    bool is_dns) {
+    if (engine->setup.threads == 1) {
+        send_to(engine, 0, routed, cares);
+        return;
+    }
     const struct packet *packet = &routed->packet;
     size_t source = worker_of(engine, &packet->source.address);
     size_t destination = worker_of(engine, &packet->destination.address);

@@ -424,8 +424,8 @@ void flow_table_packet(struct flow_table *flows, const struct routed_packet *rou
 }
 
 /* Each step follows pointers that the step before has fetched. */
-static void fetch_step(const struct flow_table *flows, const struct routed_packet *routed,
-                       unsigned step) {
+static ALWAYS_INLINE void fetch_step(const struct flow_table *flows,
+                                     const struct routed_packet *routed, unsigned step) {
     struct table_node *const *bucket = table_bucket(&flows->table, routed->flow_hash);
     if (step == 0) {
         __builtin_prefetch(bucket);
@@ -443,11 +443,14 @@ static void fetch_step(const struct flow_table *flows, const struct routed_packe
 
 void flow_table_look_ahead(const struct flow_table *flows, const struct routed_packet *packets,
                            size_t at, size_t count) {
-    enum { STEPS = 2 + CONNECTION_PREFETCH_STEPS, PACKETS_PER_STEP = 2 };
-    for (unsigned step = 0; step < STEPS && flows->table.size; step++) {
-        size_t last = at + (size_t)(STEPS - step) * PACKETS_PER_STEP;
-        for (size_t i = at ? last : 0; i <= last && i < count; i++) {
-            fetch_step(flows, &packets[i], step);
+    if (!flows->table.size) {
+        return;
+    }
+#pragma GCC unroll 8
+    for (unsigned step = 0; step < FETCH_STEPS; step++) {
+        size_t behind = step * (size_t)PACKETS_PER_STEP;
+        if (at >= behind && at - behind < count) {
+            fetch_step(flows, &packets[at - behind], step);
         }
     }
 }

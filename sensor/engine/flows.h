@@ -27,8 +27,14 @@ struct flow_table {
 
 void flow_table_init(struct flow_table *flows, struct detector *detector);
 void flow_table_packet(struct flow_table *flows, const struct routed_packet *routed);
-/* Before packet `at` of a batch: starts fetching what the packets after it will touch. With many
- * connections each packet's state is out of the cache, and waiting for it is most of the cost. */
+/* With many connections each packet's state is out of the cache, and waiting for it is most of the
+ * cost. This starts to fetch that of packet `at`, and takes a further step for some before it. A
+ * packet has had all steps when `at` is LOOK_AHEAD beyond it, which may be beyond `count`. */
+enum {
+    FETCH_STEPS = 2 + CONNECTION_PREFETCH_STEPS,
+    PACKETS_PER_STEP = 2,
+    LOOK_AHEAD = FETCH_STEPS * PACKETS_PER_STEP
+};
 void flow_table_look_ahead(const struct flow_table *flows, const struct routed_packet *packets,
                            size_t at, size_t count);
 /* Ends every flow. */

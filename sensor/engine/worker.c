@@ -87,9 +87,12 @@ static void settle(struct worker *worker, int64_t now, struct policy *policy, bo
 
 static void analyse_batch(struct worker *worker, struct batch *batch) {
     struct slice bytes = buffer_slice(&batch->bytes);
-    for (size_t i = 0; i < batch->count; i++) {
-        flow_table_look_ahead(&worker->flows, batch->packets, i, batch->count);
-        struct routed_packet *routed = &batch->packets[i];
+    for (size_t ahead = 0; ahead < batch->count + LOOK_AHEAD; ahead++) {
+        flow_table_look_ahead(&worker->flows, batch->packets, ahead, batch->count);
+        if (ahead < LOOK_AHEAD) {
+            continue;
+        }
+        struct routed_packet *routed = &batch->packets[ahead - LOOK_AHEAD];
         if (!routed->packet.is_lent) {
             routed->packet.payload = slice_take(&bytes, routed->packet.payload.len);
         }

@@ -19,7 +19,7 @@ TEST(vector_and_portable_searches_find_the_same_runs) {
     for (uint64_t round = 0, seed = 1; round < 5000; round++) {
         size_t len = random_below(&seed, 400);
         size_t rarity = 2 + random_below(&seed, 80);
-        size_t least = 1 + random_below(&seed, 32);
+        size_t least = 1 + random_below(&seed, 64);
         uint8_t *bytes = allocate(len);
         struct span runs[3] = {{0}};
         for (size_t i = 0; i < len; i++) {

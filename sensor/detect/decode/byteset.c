@@ -55,69 +55,82 @@ WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_32(struct rows rows, const ui
     return members_of(rows, _mm256_loadu_si256((const void *)bytes));
 }
 
-/* A bit for each of the 64 bytes from `at`; those past the end are no members. The text has 16
- * bytes or more, and its end is read by loads that overlap. */
-WITH_AVX2 static ALWAYS_INLINE uint64_t members(struct rows rows, struct slice text, size_t at) {
-    size_t left = text.len - at;
-    if (left >= BLOCK) {
-        return members_of_32(rows, text.data + at) | members_of_32(rows, text.data + at + 32) << 32;
-    }
-    if (left == 0) {
-        return 0;
-    }
-    if (text.len >= 32) {
-        uint64_t tail = members_of_32(rows, text.data + text.len - 32);
-        return left <= 32 ? tail >> (32 - left)
-                          : members_of_32(rows, text.data + at) | tail << (left - 32);
-    }
-    uint64_t ends = members_of(rows, _mm256_loadu2_m128i((const void *)(text.data + text.len - 16),
-                                                         (const void *)text.data));
-    return ((ends & 0xffff) | ends >> 16 << (text.len - 16)) >> at;
+WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_block(struct rows rows, const uint8_t *bytes) {
+    return members_of_32(rows, bytes) | members_of_32(rows, bytes + 32) << 32;
 }
 
-/* The bits at which `least` set bits in a row begin. */
-static ALWAYS_INLINE uint64_t run_starts(uint64_t mask, size_t least) {
-    size_t have = 1;
-    if (least >= 16) { /* as it mostly is, so these steps are spelt out */
-        for (; have < 16; have *= 2) {
+/* A bit for each of the bytes from `at`, which are fewer than a block. The text has 16 bytes or
+ * more, so loads that overlap can stay within it. */
+WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_tail(struct rows rows, struct slice text,
+                                                        size_t at) {
+    size_t left = text.len - at;
+    if (text.len < 32) {
+        uint64_t ends =
+            members_of(rows, _mm256_loadu2_m128i((const void *)(text.data + text.len - 16),
+                                                 (const void *)text.data));
+        return ((ends & 0xffff) | ends >> 16 << (text.len - 16)) >> at;
+    }
+    uint64_t last = members_of_32(rows, text.data + text.len - 32);
+    return left <= 32 ? last >> (32 - left)
+                      : members_of_32(rows, text.data + at) | last << (left - 32);
+}
+
+/* Passes over members, or with `are_members` false over all else; returns where they end. */
+WITH_AVX2 static ALWAYS_INLINE size_t skip(struct rows rows, struct slice text, size_t at,
+                                           bool are_members) {
+    uint64_t skipped = are_members ? UINT64_MAX : 0;
+    for (; at + BLOCK <= text.len; at += BLOCK) {
+        uint64_t others = members_of_block(rows, text.data + at) ^ skipped;
+        if (others) {
+            return at + _tzcnt_u64(others);
+        }
+    }
+    return size_min(at + _tzcnt_u64(members_of_tail(rows, text, at) ^ skipped), text.len);
+}
+
+/* The bits at which `least` set bits in a row begin, given those at which `have` do. */
+static ALWAYS_INLINE uint64_t lengthen(uint64_t starts, size_t have, size_t least) {
+    for (; have * 2 < least; have *= 2) {
+        starts &= starts >> have;
+    }
+    return starts & starts >> (least - have);
+}
+
+/* Where the first run of `least` or more begins, or the end of the text. `sure` is a power of two,
+ * and at most `least`: a block without so many in a row is passed over in a few steps. */
+WITH_AVX2 static ALWAYS_INLINE size_t find_start(struct rows rows, struct slice text, size_t at,
+                                                 size_t least, size_t sure) {
+    for (size_t carried = 0;; at += BLOCK) {
+        bool is_tail = at + BLOCK > text.len;
+        uint64_t mask =
+            is_tail ? members_of_tail(rows, text, at) : members_of_block(rows, text.data + at);
+        if (carried + _tzcnt_u64(~mask) >= least) {
+            return at - carried;
+        }
+        carried = _lzcnt_u64(~mask);
+        for (size_t have = 1; have < sure; have *= 2) {
             mask &= mask >> have;
         }
-        return mask & mask >> (least - have);
+        if (mask && (mask = lengthen(mask, sure, least))) {
+            return at + _tzcnt_u64(mask);
+        }
+        if (is_tail) {
+            return text.len;
+        }
     }
-    for (; have < least; have++) {
-        mask &= mask >> 1;
-    }
-    return mask;
 }
 
 WITH_AVX2 static bool next_run_avx2(const struct byteset *set, struct slice text, size_t least,
                                     struct span *run) {
     struct rows rows = rows_of(set);
-
-    size_t open = run->end; /* where the run that reaches this block began */
-    for (size_t at = open; at <= text.len; at += BLOCK) {
-        uint64_t mask = members(rows, text, at);
-        if (mask == UINT64_MAX) {
-            continue;
-        }
-        if (mask == 0 && open == at) {
-            open += BLOCK;
-            continue;
-        }
-        size_t end = at + (size_t)__builtin_ctzll(~mask);
-        if (end - open >= least) {
-            *run = (struct span){open, end};
-            return true;
-        }
-        uint64_t starts = run_starts(mask, least);
-        size_t first = starts ? (size_t)__builtin_ctzll(starts) : 0;
-        if (starts && ~mask >> first) {
-            *run = (struct span){at + first, at + first + (size_t)__builtin_ctzll(~mask >> first)};
-            return true;
-        }
-        open = at + BLOCK - (size_t)__builtin_clzll(~mask);
+    size_t start = least >= 16 ? find_start(rows, text, run->end, least, 16)
+                   : least > 1 ? find_start(rows, text, run->end, least, 2)
+                               : skip(rows, text, run->end, false);
+    if (start == text.len) {
+        return false;
     }
-    return false;
+    *run = (struct span){start, skip(rows, text, start + least, true)};
+    return true;
 }
 #endif
 

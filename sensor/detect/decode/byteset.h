@@ -58,7 +58,7 @@ void byteset_add_all(struct byteset *set, struct slice text);
 /* Printable ASCII and white space. */
 extern const struct byteset text_bytes;
 
-/* Moves `run` to the next whole run of at least `least` members (32 at most) after its end. Start
+/* Moves `run` to the next whole run of at least `least` members (64 at most) after its end. Start
  * with {0, 0}. */
 bool byteset_next_run(const struct byteset *set, struct slice text, size_t least, struct span *run);
 /* What byteset_next_run() uses where the processor has no AVX2. */

@@ -71,12 +71,13 @@ static ALWAYS_INLINE void add_grams(struct sieve *sieve, struct cores *grams) {
 }
 
 static ALWAYS_INLINE size_t sift_grams(const struct sieve *sieve, struct cores *grams,
-                                       sample_list passed) {
+                                       sample_list passed,
+                                       bool (*is_held)(const struct sieve_block *, uint64_t)) {
     const struct pass pass = pass_start(grams, GRAM, spread_of(sieve));
     size_t count = 0;
     for (size_t i = 0; i < pass.count; i++) {
         uint64_t key = pass_key(&pass, i);
-        if (holds(spread_home(pass.table, key), key)) {
+        if (is_held(spread_home(pass.table, key), key)) {
             passed[count++] = grams->offsets[i];
         }
     }
@@ -89,9 +90,15 @@ WITH_AVX2 static void add_grams_avx2(struct sieve *sieve, struct cores *grams) {
     add_grams(sieve, grams);
 }
 
+WITH_AVX2 static ALWAYS_INLINE bool holds_avx2(const struct sieve_block *block, uint64_t key) {
+    struct sieve_block bits;
+    bits_of(key, &bits);
+    return _mm256_testc_si256((__m256i)block->lanes, (__m256i)bits.lanes);
+}
+
 WITH_AVX2 static size_t sift_grams_avx2(const struct sieve *sieve, struct cores *grams,
                                         sample_list passed) {
-    return sift_grams(sieve, grams, passed);
+    return sift_grams(sieve, grams, passed, holds_avx2);
 }
 #endif
 
@@ -111,5 +118,5 @@ size_t sieve_sift_grams(const struct sieve *sieve, struct cores *grams, sample_l
         return sift_grams_avx2(sieve, grams, passed);
     }
 #endif
-    return sift_grams(sieve, grams, passed);
+    return sift_grams(sieve, grams, passed, holds);
 }
