@@ -30,7 +30,7 @@ def threads(runs: int) -> None:
 
 
 def worst(runs: int) -> None:
-    for kind in ("base64", "single"):
+    for kind in ("base64", "single", "alike"):
         take_turns({"egret": (EGRET, 1)}, workload(kind), runs)
 
 

@@ -336,3 +336,30 @@ def test_a_long_link_that_arrives_in_two_pieces_is_still_a_link(analyse):
     net.get("/meanwhile")
     tcp.reply(page[-50:])
     assert analyse(net.get(target, "docs.example")).rules == []
+
+
+@pytest.mark.parametrize(
+    "compress",
+    [
+        gzip.compress,
+        lambda data: gzip.compress(data[:30]) + gzip.compress(data[30:]),
+        lambda data: gzip.compress(data)[:-8] + bytes(8),
+        lambda data: gzip.compress(bytes(70000) + data),
+    ],
+    ids=["whole", "two members", "wrong checksum", "large"],
+)
+def test_gzip_that_comes_in_one_piece(compress, analyse):
+    headers = {"Content-Encoding": "gzip"}
+    net = Net().wiki(compress(SECRET), headers=headers).post(compress(SECRET), headers)
+    assert analyse(net).one("exfil-chain")["egret"]["chain"]["bytes"] >= len(SECRET)
+
+
+def test_a_compressed_reply_is_remembered_as_far_as_it_has_come(analyse):
+    net, deflater, later = Net(), zlib.compressobj(wbits=31), random.Random(1).randbytes(40).hex().encode()
+    tcp = net.connect(WIKI, 8080).send(request("GET", "/events", WIKI))
+    tcp.reply(b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n")
+    for part, server in ((SECRET, "203.0.113.1"), (later, "203.0.113.2")):
+        tcp.reply(deflater.compress(part) + deflater.flush(zlib.Z_SYNC_FLUSH))
+        net.talk(server, 80, request("POST", "/", server, {}, part))
+    chains = [f for f in analyse(net).findings if f["rule"]["id"] == "exfil-chain"]
+    assert [f["destination"]["ip"] for f in chains] == ["203.0.113.1", "203.0.113.2"]

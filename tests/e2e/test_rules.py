@@ -1,6 +1,7 @@
 import base64
 import json
 import random
+from urllib.parse import quote
 
 import pytest
 
@@ -248,6 +249,15 @@ URL = f"http://{INSIDE}:8080/config"
 )
 def test_trigger(lead, kind, analyse):
     assert field(analyse(lead(Net()).read()).one("internal-access"), "egret.trigger.kind") == kind
+
+
+@pytest.mark.parametrize("url", [URL, URL.removeprefix("http://"), quote(URL, safe="")])
+@pytest.mark.parametrize("mss", [7, 23, 1448])
+@pytest.mark.parametrize("words_before, kind", [(300, "external-content"), (14000, None)])
+def test_a_url_amid_prose_is_a_trigger_within_the_first_64_kib(url, mss, words_before, kind, analyse):
+    page = b"word " * words_before + url.encode() + b" word" * 300
+    net = Net().get("/", answer=response(page), mss=mss).read()
+    assert field(analyse(net).one("internal-access"), "egret.trigger.kind") == kind
 
 
 def test_trigger_rebinding(analyse):

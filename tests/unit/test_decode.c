@@ -38,6 +38,24 @@ TEST(vector_and_portable_searches_find_the_same_runs) {
     }
 }
 
+TEST(a_set_learns_exactly_the_bytes_of_a_text_and_finds_it_as_one_run) {
+    for (uint64_t round = 0, seed = 1; round < 500; round++) {
+        uint8_t bytes[300];
+        struct slice text = slice_make(bytes, 1 + random_below(&seed, sizeof bytes));
+        struct byteset set = {0};
+        struct span run = {0};
+        size_t first = random_below(&seed, 256);
+        for (size_t i = 0; i < text.len; i++) {
+            bytes[i] = (uint8_t)(first + random_below(&seed, 1 + round % 256));
+        }
+        byteset_add_all(&set, text);
+        for (int byte = 0; byte < 256; byte++) {
+            assert_int_equal(byteset_has(&set, byte), slice_find_byte(text, byte) < text.len);
+        }
+        assert_true(byteset_next_run(&set, text, 1, &run) && run.start == 0 && run.end == text.len);
+    }
+}
+
 static void note_if_wanted(void *names, const struct layer *layer) {
     for (size_t i = 0;
          slice_contains(layer->bytes, "the hidden words \xc3\xa9") && i < layer->encodings.count;
@@ -66,6 +84,57 @@ TEST(each_encoding_is_undone_at_any_alignment) {
              (struct peel_visitor){note_if_wanted, ignore_text, &names});
         assert_string_equal(buffer_string(&names), cases[i][1]);
         buffer_free(&names);
+    }
+    peeler_free(&peeler);
+}
+
+struct wanted {
+    struct slice bytes;
+    bool is_found;
+};
+
+static void note_if_found(void *context, const struct layer *layer) {
+    struct wanted *wanted = context;
+    wanted->is_found |= slice_equal(layer->bytes, wanted->bytes);
+}
+
+/* Bit by bit, with a line break after every `width` digits. */
+static void encode(struct slice bytes, const char *digits, size_t width, struct buffer *out) {
+    size_t bits = (size_t)__builtin_ctzll(strlen(digits));
+    for (size_t first = 0; first < bytes.len * 8; first += bits) {
+        size_t value = 0;
+        for (size_t bit = first; bit < first + bits; bit++) {
+            value = value * 2 + (bit / 8 < bytes.len && bytes.data[bit / 8] >> (7 - bit % 8) & 1);
+        }
+        buffer_add_byte(out, digits[value]);
+        buffer_add_text(out, (first / bits + 1) % width ? "" : "\n");
+    }
+}
+
+/* Short lines take the portable steps, and long ones the vector steps too. */
+TEST(digits_give_the_same_bytes_in_lines_of_any_width) {
+    static const char *const alphabets[] = {
+        "0123456789abcdef",
+        "0123456789ABCDEF",
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567",
+        "abcdefghijklmnopqrstuvwxyz234567",
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/",
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"};
+    struct peeler peeler = {0};
+    for (uint64_t round = 0, seed = 1; round < 1200; round++) {
+        uint8_t bytes[400];
+        struct wanted wanted = {
+            slice_make(bytes, SHORTEST_PROOF + random_below(&seed, sizeof bytes - SHORTEST_PROOF))};
+        struct buffer text = {0};
+        for (size_t i = 0; i < wanted.bytes.len; i++) {
+            bytes[i] = (uint8_t)random_below(&seed, 256);
+        }
+        encode(wanted.bytes, alphabets[round % COUNT_OF(alphabets)], 1 + random_below(&seed, 200),
+               &text);
+        peel(&peeler, buffer_slice(&text), 0,
+             (struct peel_visitor){note_if_found, ignore_text, &wanted});
+        assert_true(wanted.is_found);
+        buffer_free(&text);
     }
     peeler_free(&peeler);
 }
@@ -111,5 +180,7 @@ TEST(a_bomb_stops_at_the_ratio) {
 }
 
 SUITE(test_decode, CASE(vector_and_portable_searches_find_the_same_runs),
+      CASE(a_set_learns_exactly_the_bytes_of_a_text_and_finds_it_as_one_run),
+      CASE(digits_give_the_same_bytes_in_lines_of_any_width),
       CASE(each_encoding_is_undone_at_any_alignment),
       CASE(work_is_linear_in_text_that_decodes_in_every_way), CASE(a_bomb_stops_at_the_ratio))

@@ -31,7 +31,7 @@ TEST(vector_and_portable_sampling_agree_and_leave_no_window_out) {
 
 static bool note_match(void *found, const struct match *match, size_t work) {
     (void)work;
-    *(bool *)found |= match->len >= WINDOW;
+    *(bool *)found |= match->len >= size_min(WINDOW, match->passage->len);
     return true;
 }
 
@@ -41,25 +41,50 @@ static bool holds(struct memory *memory, struct slice text) {
     return found;
 }
 
-/* Two letters make nearly every gram repeat, which is the hard case for the index. */
-static void compare_with_plain_search(uint64_t seed, size_t alphabet) {
-    enum { PASSAGES = 60, LEN = 3000, KEPT = 12 };
-    static uint8_t bytes[PASSAGES][LEN];
+static bool is_in_any(const struct slice *texts, size_t count, struct slice window) {
+    for (size_t i = 0; i < count; i++) {
+        if (slice_find(texts[i], window) < texts[i].len) {
+            return true;
+        }
+    }
+    return false;
+}
+
+enum { PASSAGES = 60, LONGEST = 5000, KEPT = 12 };
+
+/* Often a copy of an earlier one, with a few bytes changed, as a page that is read again is. */
+static struct slice next_passage(uint64_t *seed, const struct slice *earlier, size_t n,
+                                 size_t alphabet) {
+    static uint8_t bytes[PASSAGES][LONGEST];
+    if (n == 0 || random_below(seed, 2)) {
+        return random_text(seed, bytes[n], WINDOW + random_below(seed, LONGEST - WINDOW), alphabet);
+    }
+    struct slice old = earlier[n - 1 - random_below(seed, size_min(n, 3))];
+    memcpy(bytes[n], old.data, old.len);
+    for (size_t changes = random_below(seed, 100); changes > 0; changes--) {
+        random_text(seed, bytes[n] + random_below(seed, old.len), 1, alphabet);
+    }
+    return slice_make(bytes[n], old.len);
+}
+
+/* Few letters make nearly every gram repeat, which is the hard case for the index. Searches begin
+ * with passage `first_search`; until then there are only sieves. */
+static void compare_with_plain_search(uint64_t seed, size_t alphabet, size_t first_search) {
+    struct slice texts[PASSAGES];
     struct memory memory = {.seed = seed * 0x9e3779b97f4a7c15};
-    for (size_t n = 0; n < PASSAGES; n++) {
-        memory_add(&memory, n % 2 ? TIER_LARGE : TIER_ALLOWED,
-                   random_text(&seed, bytes[n], LEN, alphabet), NO_BYTES);
+    for (size_t n = 0; n < PASSAGES && n < first_search + 20; n++) {
+        texts[n] = next_passage(&seed, texts, n, alphabet);
+        memory_add(&memory, n % 2 ? TIER_LARGE : TIER_ALLOWED, texts[n], NO_BYTES);
         if (n >= KEPT) {
             memory_forget_oldest(&memory, n % 2 ? TIER_LARGE : TIER_ALLOWED);
         }
-        for (size_t tries = 0; tries < 200; tries++) {
-            struct slice window = slice_make(
-                bytes[random_below(&seed, n + 1)] + random_below(&seed, LEN - WINDOW + 1), WINDOW);
-            bool is_there = false;
-            for (size_t kept = size_less(n + 1, KEPT); kept <= n && !is_there; kept++) {
-                is_there = slice_find(slice_make(bytes[kept], LEN), window) < LEN;
-            }
-            assert_int_equal(holds(&memory, window), is_there);
+        size_t oldest = size_less(n + 1, KEPT);
+        for (size_t tries = 0; n >= first_search && tries < 100; tries++) {
+            struct slice text = texts[n - random_below(&seed, size_min(n + 1, KEPT + 4))];
+            struct slice window =
+                slice_make(text.data + random_below(&seed, text.len - WINDOW + 1), WINDOW);
+            assert_int_equal(holds(&memory, window),
+                             is_in_any(texts + oldest, n + 1 - oldest, window));
         }
     }
     memory_clear(&memory);
@@ -67,9 +92,131 @@ static void compare_with_plain_search(uint64_t seed, size_t alphabet) {
 }
 
 TEST(every_window_is_found_exactly_while_it_is_kept) {
-    compare_with_plain_search(1, 2);
-    compare_with_plain_search(2, 3);
-    compare_with_plain_search(3, 200);
+    static const size_t alphabets[] = {2, 3, 200};
+    for (size_t round = 0; round < 18; round++) {
+        compare_with_plain_search(round + 1, alphabets[round % 3], round * 3);
+    }
+}
+
+static void assert_finds_each_window(struct memory *memory, struct slice text) {
+    for (size_t at = 0; at + WINDOW <= text.len; at++) {
+        assert_true(holds(memory, slice_range(text, at, at + WINDOW)));
+    }
+}
+
+TEST(a_common_gram_loses_no_window) {
+    struct memory memory = {.seed = 0x1234567887654321};
+    struct buffer rows = {0};
+    for (uint64_t row = 0, seed = 1; row < 2000; row++) {
+        buffer_printf(&rows, "{\"id\":%zu,\"display_name_of_owner\":\"%zx\"},",
+                      random_below(&seed, 99999), random_below(&seed, 300));
+    }
+    memory_add(&memory, TIER_LARGE, buffer_slice(&rows), NO_BYTES);
+    assert_finds_each_window(&memory, buffer_slice(&rows));
+    memory_clear(&memory);
+    buffer_free(&rows);
+}
+
+TEST(places_run_out_without_loss) {
+    static uint8_t bytes[4][1000];
+    struct memory memory = {.seed = 0x1234567887654321};
+    struct shelf *shelf = &memory.shelves[TIER_LARGE];
+    uint64_t seed = 1;
+    struct slice first = random_text(&seed, bytes[0], sizeof bytes[0], 26);
+    memory_add(&memory, TIER_LARGE, first, NO_BYTES);
+    assert_true(holds(&memory, first));
+    /* As after 2 GB of reads, but for the first passage's entries, which are now dead. */
+    shelf_slot(shelf, 0)->place = LAST_PLACE - 1500;
+    shelf->index.oldest = entry_make(LAST_PLACE - 1500);
+    for (size_t n = 1; n < COUNT_OF(bytes); n++) {
+        memory_add(&memory, TIER_LARGE, random_text(&seed, bytes[n], 300, 26), NO_BYTES);
+        assert_finds_each_window(&memory, slice_make(bytes[n], 300));
+    }
+    assert_finds_each_window(&memory, first);
+    memory_clear(&memory);
+}
+
+/* The first search for something that is there, after `reads` reads of which five are kept. */
+static void assert_index_is_made_on_demand(size_t reads, size_t wanted) {
+    static uint8_t bytes[40][2000];
+    struct memory memory = {.seed = 0x1234567887654321};
+    uint64_t seed = reads;
+    for (uint64_t n = 0; n < reads; n++) {
+        uint8_t unrelated[WINDOW];
+        memory_add(&memory, TIER_LARGE,
+                   random_text(&seed, bytes[n], n % 3 ? sizeof *bytes : 20, 26),
+                   slice_make(&n, MARK_SIZE));
+        if (n >= 5) {
+            memory_forget_oldest(&memory, TIER_LARGE);
+        }
+        assert_false(holds(&memory, random_text(&seed, unrelated, WINDOW, 26)));
+    }
+    assert_false(shelf_is_indexed(&memory.shelves[TIER_LARGE]));
+    bool found = reads % 2 ? memory_has_mark(&memory, wanted)
+                           : holds(&memory, slice_make(bytes[wanted], WINDOW));
+    assert_true(found && shelf_is_indexed(&memory.shelves[TIER_LARGE]));
+    assert_true(memory_has_mark(&memory, reads - 5) && !memory_has_mark(&memory, reads - 6));
+    memory_clear(&memory);
+}
+
+TEST(sieves_lose_nothing_as_they_take_turns) {
+    for (size_t reads = 6; reads < 40; reads++) {
+        for (size_t age = 1; age <= 5; age++) {
+            assert_index_is_made_on_demand(reads, reads - age);
+        }
+    }
+}
+
+TEST(vector_and_portable_sieves_agree_and_let_few_absent_keys_pass) {
+    static uint8_t bytes[SAMPLE_BLOCK];
+    static struct cores grams;
+    struct sieve sieve = {0};
+    sample_list passed;
+    uint64_t seed = 1;
+    size_t tried = 0;
+    size_t strays = 0;
+    cores_sample(&grams, random_text(&seed, bytes, sizeof bytes, 26), 0, 0x1234567887654321);
+    sieve_reset(&sieve, grams.count);
+    sieve_add_grams(&sieve, &grams);
+    assert_int_equal(sieve_sift_grams(&sieve, &grams, passed), grams.count);
+    for (size_t round = 0; round < 400; round++) {
+        size_t count = 0;
+        for (size_t i = 0; i < grams.count; i++) {
+            count += sieve_passes(&sieve, grams.keys[i]);
+        }
+        assert_int_equal(sieve_sift_grams(&sieve, &grams, passed), count);
+        cores_sample(&grams, random_text(&seed, bytes, sizeof bytes, 26), 0, grams.seed);
+        strays += sieve_sift_grams(&sieve, &grams, passed);
+        tried += grams.count;
+    }
+    assert_in_range(strays, 1, tried / 1500);
+    sieve_free(&sieve);
+}
+
+TEST(an_index_that_is_larger_than_expected_is_charged_and_capped) {
+    static uint8_t page[20000];
+    struct limits limits = limits_default();
+    struct counters counters = {0};
+    struct clock clock = {0};
+    struct vault vault;
+    struct memory memory = {.seed = 0x1234567887654321};
+    struct origin *origin = origin_new(&(struct target){0}, NO_BYTES);
+    uint64_t seed = 1;
+    limits.proof_bytes = 1000000;
+    vault_init(&vault, &clock, &limits, &counters);
+    for (size_t n = 0; n < 10; n++) {
+        vault_deposit(
+            &vault, &memory,
+            &(struct deposit){random_text(&seed, page, sizeof page, 2), TIER_LARGE, origin, 0});
+    }
+    assert_int_equal(counters.limit_proof, 0);
+    assert_true(holds(&memory, slice_make(page, WINDOW)));
+    vault_review(&vault, &memory);
+    assert_true(counters.limit_proof && holds(&memory, slice_make(page, WINDOW)));
+    assert_true(vault.cost == memory_cost(&memory, TIER_ALLOWED) &&
+                vault.cost <= limits.proof_bytes);
+    vault_clear(&vault, &memory);
+    origin_release(origin);
 }
 
 TEST(under_pressure_the_greedy_agent_loses_its_bulk_and_nobody_a_key) {
@@ -102,5 +249,8 @@ TEST(under_pressure_the_greedy_agent_loses_its_bulk_and_nobody_a_key) {
 }
 
 SUITE(test_proof, CASE(vector_and_portable_sampling_agree_and_leave_no_window_out),
-      CASE(every_window_is_found_exactly_while_it_is_kept),
+      CASE(every_window_is_found_exactly_while_it_is_kept), CASE(a_common_gram_loses_no_window),
+      CASE(places_run_out_without_loss), CASE(sieves_lose_nothing_as_they_take_turns),
+      CASE(vector_and_portable_sieves_agree_and_let_few_absent_keys_pass),
+      CASE(an_index_that_is_larger_than_expected_is_charged_and_capped),
       CASE(under_pressure_the_greedy_agent_loses_its_bulk_and_nobody_a_key))
