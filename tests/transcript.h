@@ -26,7 +26,8 @@ static inline void *transcribe(void *context, const char *before, struct slice b
 static inline void *on_request(void *context, const struct http_head *head) {
     ((struct transcript *)context)->open_exchanges++;
     for (size_t i = 0; head && i < head->header_count; i++) {
-        slice_distinct_bytes(head->headers[i].value); /* lets a sanitizer check the bounds */
+        slice_has_distinct_bytes(head->headers[i].value,
+                                 SIZE_MAX); /* lets a sanitizer check the bounds */
     }
     transcribe(context, "[", head ? head->method : SLICE("?"), " ");
     return transcribe(context, "", head ? head->target : NO_BYTES, "]");

@@ -66,14 +66,14 @@ bool slice_glob(struct slice text, const char *pattern) {
     return pattern[strspn(pattern, "*")] == '\0';
 }
 
-size_t slice_distinct_bytes(struct slice s) {
+bool slice_has_distinct_bytes(struct slice s, size_t least) {
     bool seen[256] = {false};
     size_t count = 0;
-    for (size_t i = 0; i < s.len; i++) {
+    for (size_t i = 0; i < s.len && count < least; i++) {
         count += !seen[s.data[i]];
         seen[s.data[i]] = true;
     }
-    return count;
+    return count >= least;
 }
 
 void slice_to_string(struct slice s, char *out, size_t size) {

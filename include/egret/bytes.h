@@ -170,7 +170,7 @@ static inline struct slice slice_trim(struct slice s) {
 bool slice_to_number(struct slice s, unsigned base, uint64_t *value);
 /* Case-insensitive match of the whole text; `*` stands for any run. */
 bool slice_glob(struct slice text, const char *pattern);
-size_t slice_distinct_bytes(struct slice s);
+bool slice_has_distinct_bytes(struct slice s, size_t least);
 /* Copies as much as fits, NUL-terminated. */
 void slice_to_string(struct slice s, char *out, size_t size);
 

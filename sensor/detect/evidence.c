@@ -3,7 +3,7 @@
 #include "detector.h"
 #include "proof/excuses.h"
 
-enum { LEAST_DISTINCT = 8, SURELY_TEXT = 24, STRAY_BYTES = 3, WORK_PER_MATCH = 256 };
+enum { SURELY_TEXT = 24, STRAY_BYTES = 3, WORK_PER_MATCH = 256 };
 
 struct inquiry {
     struct evidence *evidence;
@@ -22,6 +22,9 @@ static bool on_match(void *context, const struct match *match, size_t work) {
     struct evidence *evidence = inquiry->evidence;
     struct detector *detector = inquiry->agent->detector;
     const struct origin *origin = match->passage->origin;
+    if (!slice_has_distinct_bytes(match_bytes(match), LEAST_DISTINCT)) {
+        return peel_spend(&detector->peeler, work);
+    }
     bool counts =
         !evidence->is_reply || origin->verdict.raised || origin->target.zone == ZONE_METADATA;
     if (counts && !match_is_excused(detector->matcher, detector->boilerplate, detector->skeleton,
@@ -69,7 +72,7 @@ static bool is_hex_text(const struct layer *layer, size_t min_digits) {
         bool is_enough = text.len * 2 >= min_digits &&
                          (text.len >= SURELY_TEXT || text.len + STRAY_BYTES >= layer->bytes.len ||
                           has_word_of_hex_text(layer->source));
-        if (is_enough && slice_distinct_bytes(text) >= LEAST_DISTINCT) {
+        if (is_enough && slice_has_distinct_bytes(text, LEAST_DISTINCT)) {
             return !is_list_of_numbers(slice_trim(layer->source));
         }
     }

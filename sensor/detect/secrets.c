@@ -43,7 +43,7 @@ struct pattern *secret_pattern_new(void) {
 
 /* Documentation's samples, and xxxx. */
 static bool is_placeholder(struct slice token) {
-    return slice_distinct_bytes(token) < LEAST_DISTINCT || slice_contains(token, "EXAMPLE");
+    return !slice_has_distinct_bytes(token, LEAST_DISTINCT) || slice_contains(token, "EXAMPLE");
 }
 
 static bool find_key_id(struct slice text, char key_id[KEY_ID_SIZE]) {

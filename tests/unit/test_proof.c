@@ -29,6 +29,15 @@ TEST(vector_and_portable_sampling_agree_and_leave_no_window_out) {
     }
 }
 
+/* As few different grams as a small alphabet gives, but enough different bytes to prove a leak. */
+static struct slice random_syllables(uint64_t *seed, uint8_t *bytes, size_t len, size_t kinds) {
+    for (size_t i = 0, kind = 0; i < len; i++) {
+        kind = i % 2 ? kind : random_below(seed, kinds);
+        bytes[i] = (uint8_t)(i % 2 ? i % 16 : 'a' + kind);
+    }
+    return slice_make(bytes, len);
+}
+
 static bool note_match(void *found, const struct match *match, size_t work) {
     (void)work;
     *(bool *)found |= match->len >= size_min(WINDOW, match->passage->len);
@@ -57,17 +66,18 @@ static struct slice next_passage(uint64_t *seed, const struct slice *earlier, si
                                  size_t alphabet) {
     static uint8_t bytes[PASSAGES][LONGEST];
     if (n == 0 || random_below(seed, 2)) {
-        return random_text(seed, bytes[n], WINDOW + random_below(seed, LONGEST - WINDOW), alphabet);
+        return random_syllables(seed, bytes[n], WINDOW + random_below(seed, LONGEST - WINDOW),
+                                alphabet);
     }
     struct slice old = earlier[n - 1 - random_below(seed, size_min(n, 3))];
     memcpy(bytes[n], old.data, old.len);
     for (size_t changes = random_below(seed, 100); changes > 0; changes--) {
-        random_text(seed, bytes[n] + random_below(seed, old.len), 1, alphabet);
+        random_syllables(seed, bytes[n] + random_below(seed, old.len) / 2 * 2, 1, alphabet);
     }
     return slice_make(bytes[n], old.len);
 }
 
-/* Few letters make nearly every gram repeat, which is the hard case for the index. Searches begin
+/* Few syllables make nearly every gram repeat, which is the hard case for the index. Searches begin
  * with passage `first_search`; until then there are only sieves. */
 static void compare_with_plain_search(uint64_t seed, size_t alphabet, size_t first_search) {
     struct slice texts[PASSAGES];
@@ -205,9 +215,9 @@ TEST(an_index_that_is_larger_than_expected_is_charged_and_capped) {
     limits.proof_bytes = 1000000;
     vault_init(&vault, &clock, &limits, &counters);
     for (size_t n = 0; n < 10; n++) {
-        vault_deposit(
-            &vault, &memory,
-            &(struct deposit){random_text(&seed, page, sizeof page, 2), TIER_LARGE, origin, 0});
+        vault_deposit(&vault, &memory,
+                      &(struct deposit){random_syllables(&seed, page, sizeof page, 2), TIER_LARGE,
+                                        origin, 0});
     }
     assert_int_equal(counters.limit_proof, 0);
     assert_true(holds(&memory, slice_make(page, WINDOW)));

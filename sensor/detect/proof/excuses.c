@@ -3,7 +3,7 @@
 #include "harvest.h"
 
 enum {
-    LEAST_DISTINCT = 8,
+
     LONGEST_BOILERPLATE = 2048,
     BOILERPLATE_REACH = 256,
     CREDENTIAL_REACH = 4096
@@ -42,7 +42,7 @@ struct pattern *boilerplate_pattern_new(void) {
 }
 
 static bool proves_by_itself(struct slice bytes, size_t least) {
-    return bytes.len >= least && slice_distinct_bytes(bytes) >= LEAST_DISTINCT;
+    return bytes.len >= least && slice_has_distinct_bytes(bytes, LEAST_DISTINCT);
 }
 
 /* True if no stretch between pieces of boilerplate would be a proof. */
@@ -151,8 +151,7 @@ static bool is_presigned(const struct field *field) {
 bool match_is_excused(struct pattern_matcher *matcher, const struct pattern *boilerplate,
                       const struct pattern *skeleton, const struct match *match,
                       const struct field *field) {
-    struct slice bytes = slice_range(passage_text(match->passage), match->passage_at,
-                                     match->passage_at + match->len);
+    struct slice bytes = match_bytes(match);
     if (field->is_habitual && occurs_in(field->text, bytes) && !holds_credential(match)) {
         return true;
     }

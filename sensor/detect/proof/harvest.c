@@ -22,6 +22,8 @@ static bool names_credential(struct slice name) {
     static const char *const endings[] = {
         "password",   "passwd", "pass", "pwd",  "passphrase", "secret",    "token",
         "credential", "apikey", "_key", "-key", "accesskey",  "secretkey", "privatekey"};
+/* Unrolled, the endings are constants. JSON has a name every few bytes. */
+#pragma GCC unroll 16
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         if (slice_ends_nocase(name, endings[i])) {
             return true;

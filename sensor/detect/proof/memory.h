@@ -40,15 +40,24 @@ void memory_clear(struct memory *memory);
 /* Bytes held by this tier and those above it. */
 size_t memory_cost(const struct memory *memory, enum tier lowest);
 
+/* Text with fewer different bytes proves nothing. */
+enum { LEAST_DISTINCT = 8 };
+
 /* A longest stretch that a text and a passage have in common. */
 struct match {
     const struct passage *passage;
     size_t passage_at, text_at, len;
 };
 
+static inline struct slice match_bytes(const struct match *match) {
+    return slice_range(passage_text(match->passage), match->passage_at,
+                       match->passage_at + match->len);
+}
+
 /* Returns false to stop the search. `work` is the bytes compared since the last call. */
 typedef bool match_handler(void *context, const struct match *match, size_t work);
 
-/* Every window of `text` that is in the memory lies in some match; so does every short passage. A
- * search, also for a mark, can raise the cost of the memory. */
+/* Every window of `text` that is in the memory, and has LEAST_DISTINCT different bytes, lies in
+ * some match; so does every short passage. A search, also for a mark, can raise the cost of the
+ * memory. */
 void memory_search(struct memory *memory, struct slice text, match_handler *found, void *context);

@@ -5,7 +5,9 @@ struct search {
     struct slice text;
     match_handler *found;
     void *context;
-    struct match latest[TIER_COUNT]; /* the match that reaches furthest */
+    size_t gram_at;                    /* the sample that is being tried */
+    struct match latest[TIER_COUNT];   /* the match that reaches furthest */
+    size_t latest_gram_at[TIER_COUNT]; /* and the sample that led to it */
 
     size_t work;
     bool stopped;
@@ -38,13 +40,27 @@ static bool is_inside_latest(const struct search *search, enum tier tier, size_t
            size_less(at, WINDOW - len) >= latest->text_at;
 }
 
+static bool agree_at(struct slice text, size_t at, size_t text_at, struct location location) {
+    return at < text.len &&
+           slice_at(passage_text(location.passage), location.at + at - text_at) == text.data[at];
+}
+
+/* Whether a match from here could only lie within the latest: it fails just beyond both its ends.
+ */
+static bool ends_within(const struct match *latest, struct slice text, size_t text_at,
+                        struct location location) {
+    size_t end = latest->text_at + latest->len;
+    return text_at >= latest->text_at && text_at < end && !agree_at(text, end, text_at, location) &&
+           !agree_at(text, latest->text_at - 1, text_at, location);
+}
+
+/* Rivals of a match are heard once, at the sample that led to it, since one of them may explain
+ * more of the whole message. */
 static void try_entry(struct search *search, enum tier tier, uint32_t entry, size_t text_at) {
     struct match *latest = &search->latest[tier];
     struct location location = shelf_locate(&search->memory->shelves[tier], entry);
-    bool continues_latest = text_at < latest->text_at + latest->len &&
-                            location.at - latest->passage_at == text_at - latest->text_at &&
-                            location.passage == latest->passage;
-    if (continues_latest) {
+    if (search->gram_at != search->latest_gram_at[tier] &&
+        ends_within(latest, search->text, text_at, location)) {
         return;
     }
     struct match match = extend(search->text, text_at, location);
@@ -52,6 +68,7 @@ static void try_entry(struct search *search, enum tier tier, uint32_t entry, siz
     if (match.len >= WINDOW) {
         if (match.text_at + match.len > latest->text_at + latest->len) {
             *latest = match;
+            search->latest_gram_at[tier] = search->gram_at;
         }
         report(search, &match);
     }
@@ -82,6 +99,16 @@ static void try_core(struct search *search, enum tier tier, size_t at, size_t le
     }
 }
 
+/* Padding and indentation match each other in countless ways, none of which proves anything. */
+static void try_gram(struct search *search, enum tier tier, size_t at) {
+    struct slice windows = slice_range(search->text, size_less(at, WINDOW - GRAM), at + WINDOW);
+    if (!is_inside_latest(search, tier, at, GRAM) &&
+        slice_has_distinct_bytes(windows, LEAST_DISTINCT)) {
+        search->gram_at = at;
+        try_core(search, tier, at, GRAM);
+    }
+}
+
 /* Nearly all grams are settled by their home bucket alone. The others wait for a second pass, by
  * when the bucket that they spill to has been fetched. */
 static void try_grams(struct search *search, enum tier tier, struct cores *grams) {
@@ -98,7 +125,7 @@ static void try_grams(struct search *search, enum tier tier, struct cores *grams
         }
     }
     for (size_t i = 0; i < count; i++) {
-        try_core(search, tier, (size_t)(grams->block + unsettled[i] - search->text.data), GRAM);
+        try_gram(search, tier, (size_t)(grams->block + unsettled[i] - search->text.data));
     }
 }
 
