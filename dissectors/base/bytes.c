@@ -76,6 +76,14 @@ bool slice_has_distinct_bytes(struct slice s, size_t least) {
     return count >= least;
 }
 
+struct slice slice_to_lower(struct slice s, uint8_t *out, size_t size) {
+    s = slice_first(s, size);
+    for (size_t i = 0; i < s.len; i++) {
+        out[i] = (uint8_t)to_lower(s.data[i]);
+    }
+    return slice_make(out, s.len);
+}
+
 void slice_to_string(struct slice s, char *out, size_t size) {
     size_t len = size_min(s.len, size - 1);
     if (len) {

@@ -171,6 +171,8 @@ bool slice_to_number(struct slice s, unsigned base, uint64_t *value);
 /* Case-insensitive match of the whole text; `*` stands for any run. */
 bool slice_glob(struct slice text, const char *pattern);
 bool slice_has_distinct_bytes(struct slice s, size_t least);
+/* Copies as much as fits, in lower case. `out` may be where `s` is. */
+struct slice slice_to_lower(struct slice s, uint8_t *out, size_t size);
 /* Copies as much as fits, NUL-terminated. */
 void slice_to_string(struct slice s, char *out, size_t size);
 

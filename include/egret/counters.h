@@ -70,8 +70,9 @@ enum counter_kind {
     X(limit_agents, LIMIT, "agents forgotten at limits.agents")                                   \
     X(limit_names, LIMIT, "names forgotten at limits.names")                                      \
     X(limit_folds, LIMIT, "folds closed early at limits.folds")                                   \
-    X(limit_proof_bulk, LIMIT, "allowed reads forgotten early at the proof memory's caps")        \
-    X(limit_proof, LIMIT, "other reads forgotten early at the proof memory's caps")               \
+    X(limit_proof_bulk, LIMIT,                                                                    \
+      "pieces of allowed reads forgotten early at the proof memory's caps")                       \
+    X(limit_proof, LIMIT, "pieces of other reads forgotten early at the proof memory's caps")     \
     X(limit_triggers, LIMIT, "outside pages forgotten early at limits.trigger_bytes")             \
     X(limit_inventory, LIMIT, "targets left out of the full inventory")                           \
     X(limit_output, LIMIT, "records shed at limits.output_bytes")

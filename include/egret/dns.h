@@ -5,6 +5,11 @@
 
 enum { DNS_MAX_NAME = 255, DNS_MAX_QUESTIONS = 4, DNS_MAX_ADDRESSES = 32 };
 
+/* A name means the same with and without its last dot. */
+static inline struct slice name_without_root(struct slice name) {
+    return slice_first(name, name.len - (slice_at(name, name.len - 1) == '.'));
+}
+
 struct dns_question {
     uint8_t name[DNS_MAX_NAME]; /* the labels as sent, joined by dots */
     size_t name_len;

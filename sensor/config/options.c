@@ -46,7 +46,7 @@ const char settings_help[] =
     "\n"
     "SIGHUP reloads agents, allow entries and rules, and reopens the output file.\n"
     "Exit status: 0 done; 1 a finding reached --fail-on; 2 bad usage, configuration or input;\n"
-    "3 findings could not be delivered.\n";
+    "3 findings could not be delivered or written.\n";
 
 enum { LONG_ONLY = 256 };
 

@@ -84,12 +84,8 @@ void agent_release(struct agent *agent) {
 
 uint64_t agent_key(const struct agent *agent, struct slice name) {
     uint8_t lower[DNS_MAX_NAME];
-    name =
-        slice_first(name, size_min(sizeof lower, name.len - (slice_at(name, name.len - 1) == '.')));
-    for (size_t i = 0; i < name.len; i++) {
-        lower[i] = (uint8_t)to_lower(name.data[i]);
-    }
-    return hash_bytes(slice_make(lower, name.len), agent->node.hash);
+    return hash_bytes(slice_to_lower(name_without_root(name), lower, sizeof lower),
+                      agent->node.hash);
 }
 
 static int64_t worth_until(const struct flagged_read *read) {

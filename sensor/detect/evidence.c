@@ -145,10 +145,8 @@ void evidence_search_name(struct evidence *evidence, struct agent *agent, struct
     field.lacks_dots = true;
     evidence_search(evidence, agent, &field);
     /* Resolvers may scramble the case of a name, which base32 survives. */
-    for (size_t i = 0; i < len; i++) {
-        joined[i] = (uint8_t)to_lower(joined[i]);
-    }
     if (has_upper) {
+        field.text = slice_to_lower(field.text, joined, sizeof joined);
         evidence_search(evidence, agent, &field);
     }
 }

@@ -40,7 +40,7 @@ static bool is_regional_api(struct slice name) {
 }
 
 bool model_is_api_name(const struct policy *policy, struct slice name) {
-    name.len -= slice_at(name, name.len - 1) == '.';
+    name = name_without_root(name);
     for (size_t i = 0; i < COUNT_OF(api_names); i++) {
         if (slice_glob(name, api_names[i])) {
             return true;

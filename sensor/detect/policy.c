@@ -189,8 +189,7 @@ static bool port_matches(const struct allow_entry *entry, uint16_t port) {
 
 static bool entry_matches(const struct allow_entry *entry, const struct attempt *attempt) {
     const struct target *target = attempt->target;
-    struct slice host = target->name ? slice_of(target->name) : attempt->host;
-    host.len -= slice_at(host, host.len - 1) == '.';
+    struct slice host = name_without_root(target->name ? slice_of(target->name) : attempt->host);
     return port_matches(entry, target->endpoint.port) &&
            (!entry->to.count ||
             (target->has_address &&

@@ -389,6 +389,7 @@ static void enforce_budget(struct flow_table *flows) {
         struct link *holder = flows->holders.first;
         if (holder) {
 
+            list_remove(&flows->holders, holder);
             end_flow(CONTAINER_OF(holder, struct flow, in_holders));
         } else if (!timer_queue_expire_first(&flows->opening) &&
                    !timer_queue_expire_first(&flows->established) && !end_oldest(flows)) {

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shutil
-import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -12,54 +12,56 @@ import time
 from contextlib import closing
 from typing import Any, Sequence
 
+import wire
 from lab import Hosts
 from measure import EGRET, SURICATA, records, workload
 
-SENSOR = "10.98.0.2"
-RATES = (250, 500, 750, 1000, 1500, 2000, 3000, 4000)
-SENT_BYTES = 400 * 10**6  # six times either ring
+SENDER, SENSOR = "10.98.0.1", "10.98.0.2"
+SENSOR_MAC = "02:00:00:00:00:02"
+RATES = (250, 400, 500, 650, 800, 1000, 1500, 2000, 2500, 3000, 3500, 4000, 5000)
 
 
-def send(megabits: int) -> None:
-    """Runs on the sending host. The frames go only as the payload of VXLAN packets to the sensor's."""
-    with workload("http").open("rb") as capture:
-        data = bytearray(capture.read(SENT_BYTES))
-    frames = [b"\x08\0\0\0\0\0\1\0" + data[start + 16 : end] for start, end in records(data)][:-1]
-    with socket.socket(type=socket.SOCK_DGRAM) as out:
-        begun, sent = time.perf_counter(), 0
-        for n, frame in enumerate(frames):
-            sent += out.sendto(frame, (SENSOR, 4789))
-            if n % 256 == 0:
-                time.sleep(max(0, begun + sent * 8e-6 / megabits - time.perf_counter()))
-        print(round(sent * 8e-6 / (time.perf_counter() - begun)))
+def wrap(frame: bytes) -> bytes:
+    """The frame as the payload of a VXLAN packet from the sending test host to the sensor's."""
+    udp = struct.pack("!4H", 50000, 4789, 16 + len(frame), 0) + b"\x08\0\0\0\0\0\1\0" + frame
+    ethernet = bytes.fromhex(SENSOR_MAC.replace(":", "")) + b"\x02\0\0\0\0\x01\x08\0"
+    return ethernet + wire.ip_packet(SENDER, SENSOR, 17, udp)
 
 
-def try_rate(sender: Any, sensor: Any, command: Sequence[Any], megabits: int) -> tuple[int, int]:
+def write_wrapped(path: str) -> None:
+    data = bytearray(workload("http").read_bytes())
+    with open(path, "wb") as out:
+        wire.write_pcap(out, ((wire.EPOCH, wrap(bytes(data[start + 16 : end]))) for start, end in records(data)))
+
+
+def try_rate(sender: Any, sensor: Any, command: Sequence[Any], megabits: int, wrapped: str) -> tuple[int, int]:
+    replay = ["taskset", "-c", "1", "tcpreplay", "--preload-pcap", "--intf1=out0", f"--mbps={megabits}", wrapped]
     with tempfile.NamedTemporaryFile("r") as log, open(log.name, "w") as sink:
         child = subprocess.Popen([*sensor.prefix, "taskset", "-c", "0", *command], stdout=sink, stderr=sink)
         time.sleep(4 if command[0] == "suricata" else 1)
-        reached = int(sender.run("taskset", "-c", "1", sys.executable, __file__, megabits).stdout)
-        time.sleep(1)
+        (reached,) = re.findall(r"(\d+)\.\d+ Mbps", sender.run(*replay).stdout)
+        time.sleep(2)
         child.terminate()
         child.wait()
         text = log.read()
     if not re.search(r"\d{6} packets|packets: \d{6}", text):
         sys.exit(f"{command[0]} saw no traffic: {text[-500:]}")
-    return reached, sum(map(int, re.findall(r"(?:drops|dropped by the kernel or the interface): (\d+)", text)))
+    drops = re.findall(r"(?:drops|dropped by the kernel or the interface): (\d+)", text)
+    return int(reached), sum(map(int, drops))
 
 
 def highest_rates(_: int) -> None:
     suricata = [*SURICATA, "--af-packet=mon0", "--set", "logging.default-log-level=notice"]
     commands = {"egret": [*EGRET, "-i", "mon0"], "suricata": suricata}
-    workload("http")
-    with closing(Hosts()) as hosts:
+    with closing(Hosts()) as hosts, tempfile.NamedTemporaryFile(dir=workload("http").parent) as wrapped:
+        write_wrapped(wrapped.name)
         sender, sensor = hosts.add(), hosts.add()
         sender.link("out0", sensor, "mon0")
-        sender.sh("ip address add 10.98.0.1/30 dev out0; ip link set out0 mtu 1580")
-        sensor.sh(f"ip address add {SENSOR}/30 dev mon0; ip link set mon0 mtu 1580")
+        sender.sh(f"ip address add {SENDER}/30 dev out0; ip link set out0 mtu 1580")
+        sensor.sh(f"ip address add {SENSOR}/30 dev mon0; ip link set mon0 mtu 1580 address {SENSOR_MAC}")
         for name, command in commands.items():
             for megabits in RATES if shutil.which(str(command[0])) else ():
-                reached, drops = try_rate(sender, sensor, command, megabits)
+                reached, drops = try_rate(sender, sensor, command, megabits, wrapped.name)
                 is_sender_limit = reached < 0.9 * megabits
                 print(f"live    {name:9} {reached:5} Mbit/s {drops:7} drops", "(the sender's limit)" * is_sender_limit)
                 if drops or is_sender_limit:
@@ -84,7 +86,3 @@ def process_share(_: int) -> None:
             egret.terminate()
             egret.wait()
             print(f"process {name}: known for {counters['processes_found']} of {counters['flows']} connections")
-
-
-if __name__ == "__main__":
-    send(int(sys.argv[1]))

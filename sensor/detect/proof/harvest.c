@@ -130,11 +130,7 @@ void harvest_unescape_link(struct slice link, struct buffer *out) {
 /* Clients escape a link as they see fit, so it is known by its unescaped form. */
 static uint64_t link_hash(const struct memory *memory, struct slice host, struct slice target) {
     uint8_t lower[HOST_NAME_SIZE];
-    host = slice_first(host, sizeof lower);
-    for (size_t i = 0; i < host.len; i++) {
-        lower[i] = (uint8_t)to_lower(host.data[i]);
-    }
-    uint64_t seed = hash_bytes(slice_make(lower, host.len), ~memory->seed);
+    uint64_t seed = hash_bytes(slice_to_lower(host, lower, sizeof lower), ~memory->seed);
     if (slice_find_any(target, "%+") == target.len) {
         return hash_bytes(target, seed);
     }
