@@ -40,7 +40,7 @@ struct packet {
     uint32_t seq, ack;
     uint32_t missing; /* payload bytes that a snap length cut off */
     uint8_t transport, tcp_flags;
-    bool is_lent; /* the payload lies in a frame that is */
+    bool is_lent; /* the payload lies in a lent frame */
 };
 
 struct packet_decoder;

@@ -38,7 +38,7 @@ struct detector {
     struct memo contacts, resolutions, queries;
     struct table folds;
     struct timer_queue fold_timers, lead_timers, connection_waits, exchange_waits, flush_waits;
-    size_t lead_bytes;
+    size_t lead_bytes, gathering_readings;
 
     struct peeler peeler;
     struct pattern_matcher *matcher;

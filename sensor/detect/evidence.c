@@ -83,7 +83,7 @@ static void visit_bytes(void *context, const struct layer *layer) {
     struct inquiry *inquiry = context;
     struct evidence *evidence = inquiry->evidence;
     inquiry->layer = layer;
-    memory_search(&inquiry->agent->memory, layer->bytes, on_match, inquiry);
+    memory_search(&inquiry->agent->memory, layer->bytes, SKIP_REPEATS, on_match, inquiry);
     bool is_hex =
         layer->encodings.count && layer->encodings.list[layer->encodings.count - 1] == ENCODING_HEX;
     if (is_hex && !evidence->is_reply &&

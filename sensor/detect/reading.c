@@ -9,6 +9,10 @@
 /* Configuration and secrets are small; above this a read is a page. */
 #define SMALL_READ (16 * KIB)
 #define CODED_BATCH (16 * KIB)
+/* One packet can have all gathered bytes decoded, and no cap is enforced until it is done. So few
+ * replies are gathered at a time, and none keeps a large buffer afterwards. */
+enum { MOST_GATHERING = 64 };
+#define MOST_ROOM_KEPT (128 * KIB)
 
 struct reading *reading_new(struct agent *agent, struct origin *origin,
                             const struct buffer *own_words, struct codings codings,
@@ -17,6 +21,7 @@ struct reading *reading_new(struct agent *agent, struct origin *origin,
     reading->agent = agent;
     reading->origin = origin;
     reading->own_words = own_words;
+    reading->is_deflated = codings.count == 1 && codings.list[0] == CODING_ZLIB;
     reading->coded = reading->text = (struct buffer){.budget = budget, .secret = true};
     content_init(&reading->content, codings, agent->detector->limits, agent->detector->counters,
                  budget);
@@ -33,6 +38,7 @@ static void decode(struct reading *reading) {
     if (reading->coded.len) {
         content_feed(&reading->content, buffer_slice(&reading->coded), add_decoded, reading);
         buffer_free(&reading->coded);
+        reading->agent->detector->gathering_readings--;
     }
 }
 
@@ -41,6 +47,7 @@ static void gather_coded(struct reading *reading, struct slice bytes) {
     if (reading->coded.len + bytes.len > CODED_BATCH) {
         decode(reading);
     }
+    reading->agent->detector->gathering_readings += !reading->coded.len;
     buffer_room(&reading->coded, size_less(CODED_BATCH / 4, reading->coded.len));
     buffer_add(&reading->coded, bytes);
 }
@@ -51,7 +58,8 @@ void reading_add(struct reading *reading, struct slice bytes, struct stamp stamp
     }
     reading->origin->stamp = stamp;
     reading->added_at = reading->agent->detector->clock->now;
-    if (reading->content.stages) {
+    bool has_place = reading->agent->detector->gathering_readings < MOST_GATHERING;
+    if (reading->coded.len || (reading->is_deflated && bytes.len && has_place)) {
         gather_coded(reading, bytes);
     } else {
         content_feed(&reading->content, bytes, add_decoded, reading);
@@ -144,6 +152,16 @@ static size_t carried_len(struct slice text) {
     return len;
 }
 
+static void keep_only_carried(struct buffer *text) {
+    buffer_drop_front(text, text->len - carried_len(buffer_slice(text)));
+    if (text->capacity > MOST_ROOM_KEPT) {
+        struct buffer large = *text;
+        *text = (struct buffer){.budget = large.budget, .secret = true};
+        buffer_add(text, buffer_slice(&large));
+        buffer_free(&large);
+    }
+}
+
 void reading_commit(struct reading *reading) {
     struct agent *agent = reading->agent;
     if (!list_holds(&agent->readings, &reading->in_agent)) {
@@ -163,8 +181,7 @@ void reading_commit(struct reading *reading) {
         remember(reading);
     }
     reading_note_if_flagged(reading);
-    buffer_drop_front(&reading->text,
-                      reading->text.len - carried_len(buffer_slice(&reading->text)));
+    keep_only_carried(&reading->text);
     reading->offset = total - reading->text.len;
 }
 

@@ -18,8 +18,9 @@ struct reading {
     struct buffer text;
     size_t offset; /* of `text` in the body */
     int64_t added_at;
-    bool has_news; /* `text` has grown since it was last remembered */
-    bool forgets;  /* look at it, but do not remember it */
+    bool is_deflated; /* and has no other coding */
+    bool has_news;    /* `text` has grown since it was last remembered */
+    bool forgets;     /* look at it, but do not remember it */
     bool has_credentials;
 };
 

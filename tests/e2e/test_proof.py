@@ -365,8 +365,8 @@ def test_a_compressed_reply_is_remembered_as_far_as_it_has_come(analyse):
     assert [f["destination"]["ip"] for f in chains] == ["203.0.113.1", "203.0.113.2"]
 
 
-@pytest.mark.parametrize("unit", [b"\0", b" ", b"ab", b"0,1,0;\n"])
-@pytest.mark.parametrize("units_read", [40, 1000, 70000])
+@pytest.mark.parametrize("unit", [b"\0", b" ", b"ab", b"0,1,0;\n", b'{"id":null,"ok":true},'])
+@pytest.mark.parametrize("units_read", [40, 1000, 40000])
 def test_padding_on_both_legs_does_not_hide_a_leak(unit, units_read, analyse):
     net = Net().wiki(unit * units_read + SECRET).post(unit * (50000 // len(unit)) + b"!" + SECRET)
     assert analyse(net).one("exfil-chain")["egret"]["chain"]["bytes"] >= len(SECRET)

@@ -15,7 +15,7 @@ static bool go_on(void *context, const struct match *match, size_t work) {
 }
 
 static void visit_bytes(void *memory, const struct layer *layer) {
-    memory_search(memory, layer->bytes, go_on, NULL);
+    memory_search(memory, layer->bytes, SKIP_REPEATS, go_on, NULL);
 }
 
 static void visit_text(void *context, const struct layer *layer, struct slice text) {

@@ -46,7 +46,7 @@ static bool note_match(void *found, const struct match *match, size_t work) {
 
 static bool holds(struct memory *memory, struct slice text) {
     bool found = false;
-    memory_search(memory, text, note_match, &found);
+    memory_search(memory, text, SKIP_REPEATS, note_match, &found);
     return found;
 }
 
@@ -229,6 +229,44 @@ TEST(an_index_that_is_larger_than_expected_is_charged_and_capped) {
     origin_release(origin);
 }
 
+TEST(chance_never_makes_an_index_or_changes_the_cost) {
+    static uint8_t page[20000];
+    struct memory memory = {.seed = 0x1234567887654321};
+    uint64_t seed = 1;
+    memory_add(&memory, TIER_LARGE, random_text(&seed, page, sizeof page, 26), NO_BYTES);
+    size_t cost = memory_cost(&memory, TIER_ALLOWED);
+    for (uint64_t n = 0; n < 50000; n++) {
+        assert_false(memory_has_mark(&memory, n) ||
+                     holds(&memory, random_text(&seed, page, 60, 26)));
+    }
+    assert_false(shelf_is_indexed(&memory.shelves[TIER_LARGE]));
+    assert_int_equal(memory_cost(&memory, TIER_ALLOWED), cost);
+    memory_clear(&memory);
+}
+
+TEST(reads_that_need_few_entries_do_not_make_the_index_grow_and_shrink) {
+    struct memory memory = {.seed = 0x1234567887654321};
+    const struct gram_index *index = &memory.shelves[TIER_LARGE].index;
+    struct buffer page = {0};
+    while (page.len < 20000) {
+        buffer_add_text(&page, "status=ok node=17 load=0.00\n");
+    }
+    for (size_t n = 0; n < 4; n++) {
+        memory_add(&memory, TIER_LARGE, buffer_slice(&page), NO_BYTES);
+    }
+    size_t cost = memory_cost(&memory, TIER_ALLOWED);
+    assert_true(holds(&memory, buffer_slice(&page)));
+    assert_int_equal(memory_cost(&memory, TIER_ALLOWED), cost);
+    for (size_t n = 1; n <= 10; n++) {
+        memory_add(&memory, TIER_LARGE, buffer_slice(&page), NO_BYTES);
+        memory_forget_oldest(&memory, TIER_LARGE);
+        assert_int_equal(index->oldest,
+                         entry_make(1 + n * page.len)); /* a new table starts from 1 */
+    }
+    memory_clear(&memory);
+    buffer_free(&page);
+}
+
 TEST(under_pressure_the_greedy_agent_loses_its_bulk_and_nobody_a_key) {
     static uint8_t page[20000];
     struct slice key = SLICE("nqvd9l4tPxBiEJotPvaQ9oRh44xoZJWc");
@@ -263,4 +301,6 @@ SUITE(test_proof, CASE(vector_and_portable_sampling_agree_and_leave_no_window_ou
       CASE(places_run_out_without_loss), CASE(sieves_lose_nothing_as_they_take_turns),
       CASE(vector_and_portable_sieves_agree_and_let_few_absent_keys_pass),
       CASE(an_index_that_is_larger_than_expected_is_charged_and_capped),
+      CASE(chance_never_makes_an_index_or_changes_the_cost),
+      CASE(reads_that_need_few_entries_do_not_make_the_index_grow_and_shrink),
       CASE(under_pressure_the_greedy_agent_loses_its_bulk_and_nobody_a_key))

@@ -190,7 +190,8 @@ void decode_hex(struct peeler *peeler, const struct layer *parent, struct slice 
     decode(&hex, peeler, parent, bytes);
 }
 
-/* Each run of base32 lies within one of base64, so the text between those is read just once. */
+/* Decodes base32 too. Each run of that lies within one of base64, so the text between those is read
+ * just once. */
 void decode_base64(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
     for (struct span run = {0}; next_run(&base64, peeler, bytes, &run);) {
         decode_run(&base64, peeler, parent, span_of(bytes, run));

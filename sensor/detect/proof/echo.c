@@ -56,26 +56,26 @@ static void spell(struct spellings *spellings, struct slice words) {
     }
 }
 
-/* A Bloom filter, for words that are few enough to leave it nearly empty. */
-enum { SIEVE_WORDS = 512, MOST_SIEVED = 1024 };
+/* A Bloom filter on the stack, for words that are few enough to leave it nearly empty. */
+enum { FILTER_WORDS = 512, MOST_FILTERED = 1024 };
 
-static uint64_t sieve_bits(uint64_t key) {
+static uint64_t filter_bits(uint64_t key) {
     return 1ULL << (key >> 8 & 63) | 1ULL << (key >> 14 & 63) | 1ULL << (key >> 20 & 63);
 }
 
 /* Most requests are short and most replies hold nothing of them. With every gram of the words in
- * the sieve, one gram in each window of the reply is enough to tell. */
+ * the filter, one gram in each window of the reply is enough to tell. */
 static bool may_echo(const struct spellings *spellings, struct slice reply, uint64_t seed) {
-    uint64_t sieve[SIEVE_WORDS] = {0};
+    uint64_t filter[FILTER_WORDS] = {0};
     for (size_t i = 0; i < spellings->count; i++) {
         for (size_t at = 0; at + GRAM <= spellings->texts[i].len; at++) {
             uint64_t key = key_of_core(spellings->texts[i].data + at, GRAM, seed);
-            sieve[(key >> 32) % SIEVE_WORDS] |= sieve_bits(key);
+            filter[(key >> 32) % FILTER_WORDS] |= filter_bits(key);
         }
     }
     for (size_t at = WINDOW - GRAM; at + GRAM <= reply.len; at += GRAMS_IN_WINDOW) {
         uint64_t key = key_of_core(reply.data + at, GRAM, seed);
-        if (!(sieve_bits(key) & ~sieve[(key >> 32) % SIEVE_WORDS])) {
+        if (!(filter_bits(key) & ~filter[(key >> 32) % FILTER_WORDS])) {
             return true;
         }
     }
@@ -89,12 +89,12 @@ void echo_search(struct slice words, struct slice reply, uint64_t seed, match_ha
     }
     struct spellings spellings;
     spell(&spellings, words);
-    if (words.len > MOST_SIEVED || may_echo(&spellings, reply, seed)) {
+    if (words.len > MOST_FILTERED || may_echo(&spellings, reply, seed)) {
         struct memory own = {.seed = seed};
         for (size_t i = 0; i < spellings.count; i++) {
             memory_add(&own, TIER_ALLOWED, spellings.texts[i], NO_BYTES);
         }
-        memory_search(&own, reply, found, context);
+        memory_search(&own, reply, FIND_REPEATS, found, context);
         memory_clear(&own);
     }
     for (size_t i = 0; i < COUNT_OF(respellings); i++) {

@@ -2,12 +2,7 @@
 
 #include "harvest.h"
 
-enum {
-
-    LONGEST_BOILERPLATE = 2048,
-    BOILERPLATE_REACH = 256,
-    CREDENTIAL_REACH = 4096
-};
+enum { LONGEST_BOILERPLATE = 2048, BOILERPLATE_REACH = 256, CREDENTIAL_REACH = 4096 };
 
 struct pattern *boilerplate_pattern_new(void) {
     return pattern_require(

@@ -27,8 +27,8 @@ static inline uint32_t entry_place(uint32_t entry) {
 
 enum { BUCKET_SLOTS = 10 };
 
-/* One cache line, newest first. A hash picks the bucket by its top bits, and leaves its lowest 16
- * as the tag. */
+/* One cache line, filled at the front, so that its last slot is mostly the first to die. A hash
+ * picks the bucket by its top bits, and leaves its lowest 16 as the tag. */
 struct gram_bucket {
     _Alignas(64) uint16_t tags[BUCKET_SLOTS];
     uint32_t entries[BUCKET_SLOTS];

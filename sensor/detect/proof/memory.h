@@ -57,7 +57,11 @@ static inline struct slice match_bytes(const struct match *match) {
 /* Returns false to stop the search. `work` is the bytes compared since the last call. */
 typedef bool match_handler(void *context, const struct match *match, size_t work);
 
+/* Whether a window that the text has several times is wanted at each place. */
+enum repeats { SKIP_REPEATS, FIND_REPEATS };
+
 /* Every window of `text` that is in the memory, and has LEAST_DISTINCT different bytes, lies in
  * some match; so does every short passage. A search, also for a mark, can raise the cost of the
  * memory. */
-void memory_search(struct memory *memory, struct slice text, match_handler *found, void *context);
+void memory_search(struct memory *memory, struct slice text, enum repeats repeats,
+                   match_handler *found, void *context);

@@ -1,5 +1,7 @@
 #include "memory.h"
 
+enum { TRIED_SLOTS = 512 };
+
 struct search {
     struct memory *memory;
     struct slice text;
@@ -11,6 +13,8 @@ struct search {
 
     size_t work;
     bool stopped;
+    uint64_t *tried; /* hashes of the text around samples; NULL if repeats are wanted */
+    bool has_tried;  /* until then, those are not even zeroed */
 };
 
 static void report(struct search *search, const struct match *match) {
@@ -99,11 +103,30 @@ static void try_core(struct search *search, enum tier tier, size_t at, size_t le
     }
 }
 
+/* Text that repeats itself on both sides would be compared anew at each repeat. */
+static bool was_tried(struct search *search, enum tier tier, struct slice windows) {
+    if (!search->tried) {
+        return false;
+    }
+    if (!search->has_tried) {
+        search->has_tried = true;
+        memset(search->tried, 0, TRIED_SLOTS * sizeof *search->tried);
+    }
+    uint64_t hash = hash_bytes(windows, search->memory->seed + tier);
+    uint64_t *pair = search->tried + hash % (TRIED_SLOTS / 2) * 2;
+    if (pair[0] == hash || pair[1] == hash) {
+        return true;
+    }
+    pair[1] = pair[0];
+    pair[0] = hash;
+    return false;
+}
+
 /* Padding and indentation match each other in countless ways, none of which proves anything. */
 static void try_gram(struct search *search, enum tier tier, size_t at) {
     struct slice windows = slice_range(search->text, size_less(at, WINDOW - GRAM), at + WINDOW);
     if (!is_inside_latest(search, tier, at, GRAM) &&
-        slice_has_distinct_bytes(windows, LEAST_DISTINCT)) {
+        slice_has_distinct_bytes(windows, LEAST_DISTINCT) && !was_tried(search, tier, windows)) {
         search->gram_at = at;
         try_core(search, tier, at, GRAM);
     }
@@ -170,13 +193,19 @@ static void search_shorts(struct search *search, struct span run, size_t shortes
 
 /* A match has only bytes that the memory has. That rules out nearly all of the noise which wrong
  * guesses at an encoding decode to. */
-void memory_search(struct memory *memory, struct slice text, match_handler *found, void *context) {
+void memory_search(struct memory *memory, struct slice text, enum repeats repeats,
+                   match_handler *found, void *context) {
     size_t shortest = (size_t)__builtin_ctz(memory->short_lengths | 1U << WINDOW);
     struct span run = {0};
     if (!memory->passage_count || !byteset_next_run(&memory->alphabet, text, shortest, &run)) {
         return;
     }
-    struct search search = {.memory = memory, .text = text, .found = found, .context = context};
+    uint64_t tried[TRIED_SLOTS];
+    struct search search = {.memory = memory,
+                            .text = text,
+                            .found = found,
+                            .context = context,
+                            .tried = repeats == SKIP_REPEATS ? tried : NULL};
     do {
         if (memory->passage_count > memory->short_count && run.end - run.start >= WINDOW) {
             search_grams(&search, span_of(text, run));

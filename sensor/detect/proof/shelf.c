@@ -3,6 +3,9 @@
 #include "egret/buffer.h"
 #include "indexer.h"
 
+/* Beyond this, a scan for a gram takes too long, and an index made at once could be too large. */
+#define MOST_SIFTED (512 * KIB)
+
 static void grow_ring(struct shelf *shelf) {
     size_t capacity = size_max(shelf->capacity * 2, 4);
     struct shelved *ring = allocate(capacity * sizeof *ring);
@@ -19,11 +22,20 @@ static uint32_t likely_entries(const struct passage *passage) {
     return (uint32_t)(passage->size / BYTES_PER_SAMPLE + 1);
 }
 
-/* It is charged for the entries that it would have, since it may get them at any moment. */
 static void add_to_sifter(struct shelf *shelf, struct passage *passage, uint64_t seed) {
     passage->entries = likely_entries(passage);
     shelf->entries += passage->entries;
     sifter_add(shelf, seed);
+}
+
+/* Text that needs few entries counts as if it needed the usual number. Its cost is then the same
+ * with and without an index, and known before it is entered. */
+static bool enter_in_index(struct shelf *shelf, struct passage *passage, uint64_t seed) {
+    bool fits = index_passage(shelf, passage, seed);
+    size_t unused = size_less(likely_entries(passage), passage->entries);
+    passage->entries += (uint32_t)unused;
+    shelf->entries += unused;
+    return fits && !gram_is_crowded(&shelf->index, shelf->entries);
 }
 
 /* Numbers the places from 1 again. */
@@ -48,7 +60,7 @@ static void renew_index(struct shelf *shelf, size_t entries, uint64_t seed) {
         shelf->alphabet = (struct byteset){0};
         fits = true;
         for (size_t i = 0; i < shelf->count && fits; i++) {
-            fits = index_passage(shelf, shelf_slot(shelf, i)->passage, seed);
+            fits = enter_in_index(shelf, shelf_slot(shelf, i)->passage, seed);
         }
     }
 }
@@ -58,7 +70,7 @@ static void add_to_index(struct shelf *shelf, struct passage *passage, uint64_t 
     size_t entries = shelf->entries + likely_entries(passage);
     shelf_slot(shelf, shelf->count - 1)->place = passage->place = (uint32_t)(end - passage->size);
     if (end >= LAST_PLACE || gram_is_crowded(&shelf->index, entries) ||
-        !index_passage(shelf, passage, seed)) {
+        !enter_in_index(shelf, passage, seed)) {
         renew_index(shelf, size_max(entries, shelf->entries), seed);
     }
 }
@@ -69,7 +81,13 @@ void shelf_add(struct shelf *shelf, struct passage *passage, uint64_t seed) {
     }
     shelf_slot(shelf, shelf->count++)->passage = passage;
     shelf->size += passage->size;
-    (shelf_is_indexed(shelf) ? add_to_index : add_to_sifter)(shelf, passage, seed);
+    if (shelf_is_indexed(shelf)) {
+        add_to_index(shelf, passage, seed);
+    } else if (shelf->size > MOST_SIFTED) {
+        renew_index(shelf, shelf->entries + likely_entries(passage), seed);
+    } else {
+        add_to_sifter(shelf, passage, seed);
+    }
 }
 
 struct passage *shelf_take(struct shelf *shelf) {
@@ -116,7 +134,7 @@ struct location shelf_locate(const struct shelf *shelf, uint32_t entry) {
 uint32_t *shelf_find_whole(struct shelf *shelf, struct slice bytes, uint64_t seed) {
     uint64_t key = key_of_whole(bytes, seed);
     if (!shelf_is_indexed(shelf)) {
-        if (sifter_lacks_whole(&shelf->sifter, key)) {
+        if (sifter_lacks_whole(shelf, key, bytes)) {
             return NULL;
         }
         renew_index(shelf, shelf->entries, seed);

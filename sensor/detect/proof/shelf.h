@@ -1,8 +1,8 @@
 /* Passages that are forgotten in the order in which they came, and the way to find text in them.
  *
  * Most of what an agent reads, it never sends anything like. So a shelf starts with only sieves,
- * and gets its index when it is first asked for something that it holds. That can raise its count
- * of entries. */
+ * and gets its index when it grows large or is first asked for something that it holds. For text
+ * that repeats itself in part, that raises the count of entries. */
 #pragma once
 
 #include "detect/decode/byteset.h"
@@ -24,7 +24,7 @@ struct passage {
     struct origin *origin; /* a reference; NULL in a scratch memory */
     size_t body_offset;
     enum tier tier;
-    uint32_t place, entries; /* of its first byte; at most so many index entries point into it */
+    uint32_t place, entries; /* of its first byte; how many index entries it is charged for */
     size_t len;              /* under WINDOW, it proves a leak only as a whole */
     size_t size;             /* of the text and the marks that follow it */
     uint8_t text[];

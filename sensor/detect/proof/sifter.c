@@ -3,8 +3,10 @@
 #include "egret/buffer.h"
 #include "shelf.h"
 
-/* What entering text in the index costs, in scans of it. */
-enum { SCANS_PER_INDEXING = 16 };
+/* One lookup in some thousands leads to a scan. The allowance is many times that, so chance does
+ * not decide when a shelf gets its index; only the same unlucky gram sent again and again uses it
+ * up. */
+enum { LOOKUPS_PER_SCAN = 100, MOST_SCANS_IN_DEBT = 100 };
 
 static void enter(struct shelf *shelf, struct sieve *sieve, const struct passage *passage,
                   uint64_t seed) {
@@ -43,8 +45,6 @@ static void start_afresh(struct shelf *shelf, uint64_t seed) {
 void sifter_add(struct shelf *shelf, uint64_t seed) {
     struct sifter *sifter = &shelf->sifter;
     const struct passage *passage = shelf_slot(shelf, shelf->count - 1)->passage;
-    sifter->scan_allowance = size_min(sifter->scan_allowance + passage->size * SCANS_PER_INDEXING,
-                                      shelf->size * SCANS_PER_INDEXING);
     if (sifter->newer_keys + passage->entries > sieve_capacity(&sifter->newer)) {
         if (sifter->older_passages) {
             start_afresh(shelf, seed);
@@ -80,22 +80,37 @@ void sifter_free(struct sifter *sifter) {
     *sifter = (struct sifter){0};
 }
 
-bool sifter_lacks_whole(const struct sifter *sifter, uint64_t key) {
-    return !sieve_passes(&sifter->newer, key) &&
-           !(sifter->older_passages && sieve_passes(&sifter->older, key));
+static bool holds_gram(const struct passage *passage, struct slice gram) {
+    return slice_find(passage_text(passage), gram) < passage->len;
 }
 
-/* A scan tells a gram that passed a sieve by chance. Once scans have cost as much as the index
- * would have, none is made any more. */
-static bool scan_lacks(struct shelf *shelf, struct span passages, struct slice gram) {
+static bool holds_whole(const struct passage *passage, struct slice bytes) {
+    struct slice marks = slice_make(passage->text + passage->len, passage->size - passage->len);
+    return slice_equal(passage_text(passage), bytes) || slice_find(marks, bytes) < marks.len;
+}
+
+/* Tells what passed a sieve by chance. Once the allowance is used up, nothing is said to be
+ * lacking. */
+static bool scan_lacks(struct shelf *shelf, struct span passages, struct slice bytes,
+                       bool (*holds)(const struct passage *, struct slice)) {
+    shelf->sifter.scan_debt += LOOKUPS_PER_SCAN;
+    if (shelf->sifter.scan_debt > (size_t)MOST_SCANS_IN_DEBT * LOOKUPS_PER_SCAN) {
+        return false;
+    }
     for (size_t i = passages.start; i < passages.end; i++) {
-        struct slice text = passage_text(shelf_slot(shelf, i)->passage);
-        if (shelf->sifter.scan_allowance < text.len || slice_find(text, gram) < text.len) {
+        if (holds(shelf_slot(shelf, i)->passage, bytes)) {
             return false;
         }
-        shelf->sifter.scan_allowance -= text.len;
     }
     return true;
+}
+
+bool sifter_lacks_whole(struct shelf *shelf, uint64_t key, struct slice bytes) {
+    struct sifter *sifter = &shelf->sifter;
+    bool passes = sieve_passes(&sifter->newer, key) ||
+                  (sifter->older_passages && sieve_passes(&sifter->older, key));
+    sifter->scan_debt = size_less(sifter->scan_debt, 1);
+    return !passes || scan_lacks(shelf, (struct span){0, shelf->count}, bytes, holds_whole);
 }
 
 static bool lacks_grams(struct shelf *shelf, const struct sieve *sieve, struct span passages,
@@ -103,7 +118,7 @@ static bool lacks_grams(struct shelf *shelf, const struct sieve *sieve, struct s
     sample_list passed;
     size_t count = passages.start < passages.end ? sieve_sift_grams(sieve, grams, passed) : 0;
     for (size_t i = 0; i < count; i++) {
-        if (!scan_lacks(shelf, passages, slice_make(grams->block + passed[i], GRAM))) {
+        if (!scan_lacks(shelf, passages, slice_make(grams->block + passed[i], GRAM), holds_gram)) {
             return false;
         }
     }
@@ -111,8 +126,9 @@ static bool lacks_grams(struct shelf *shelf, const struct sieve *sieve, struct s
 }
 
 bool sifter_lacks_grams(struct shelf *shelf, struct cores *grams) {
-    const struct sifter *sifter = &shelf->sifter;
+    struct sifter *sifter = &shelf->sifter;
     size_t divide = sifter->older_passages;
+    sifter->scan_debt = size_less(sifter->scan_debt, grams->count);
     return lacks_grams(shelf, &sifter->newer, (struct span){divide, shelf->count}, grams) &&
            lacks_grams(shelf, &sifter->older, (struct span){0, divide}, grams);
 }

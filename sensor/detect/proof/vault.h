@@ -29,6 +29,6 @@ struct deposit {
 
 /* Remembers the text, and the links and credentials in it. */
 void vault_deposit(struct vault *vault, struct memory *memory, const struct deposit *deposit);
-/* After a search, once no match is in use any more. */
+/* After a search, once no match is in use any more: it may make any agent forget. */
 void vault_review(struct vault *vault, struct memory *memory);
 void vault_clear(struct vault *vault, struct memory *memory);
