@@ -54,6 +54,13 @@ def unfinished_uploads(net, scale):
         yield from drained(net)
 
 
+def unfinished_gzip_reads(net, scale):
+    packed = zlib.compress(b"status=ok node=17 load=0.00\n" * 37000, wbits=31)
+    for _ in range(int(600 * scale)):
+        tcp = net.connect("10.0.7.5").send(request("GET", "/", "d"))
+        yield from drained(tcp.reply(response(packed, {"Content-Encoding": "gzip"})[:-1]).line)
+
+
 def http2_streams(net, scale):
     tcp = net.connect(OUTSIDE).send(HTTP2_PREFACE)
     for n in range(int(200_000 * scale)):
@@ -68,6 +75,7 @@ FLOODS = {
     bomb: "limits.body_bytes",
     reversed_bytes: "limits.flow_reassembly_bytes",
     unfinished_uploads: "limits.reassembly_bytes",
+    unfinished_gzip_reads: "limits.reassembly_bytes",
     http2_streams: "limits.http2_streams",
 }
 
