@@ -6,7 +6,7 @@
 #include <zlib.h>
 
 /* Small enough to stay in the cache between the kernel's copy and the analysis. */
-#define BLOCK (128 * KIB)
+#define BLOCK (256 * KIB)
 enum { GZIP_ONLY = 15 + 16, WAIT_MILLISECONDS = 100 };
 
 static size_t read_some(struct input *input, struct buffer *into) {

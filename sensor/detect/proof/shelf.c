@@ -76,6 +76,10 @@ static void add_to_index(struct shelf *shelf, struct passage *passage, uint64_t 
 }
 
 void shelf_add(struct shelf *shelf, struct passage *passage, uint64_t seed) {
+    if (shelf->count) {
+        prefetch_bytes(shelf_slot(shelf, 0)->passage,
+                       sizeof *passage); /* it may soon have to make room */
+    }
     if (shelf->count == shelf->capacity) {
         grow_ring(shelf);
     }

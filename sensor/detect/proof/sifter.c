@@ -25,21 +25,21 @@ static void enter(struct shelf *shelf, struct sieve *sieve, const struct passage
     }
 }
 
-/* With room for more than the shelf holds, it mostly outlasts the older one. */
-static void start_newer(struct shelf *shelf, size_t older_passages) {
-    struct sifter *sifter = &shelf->sifter;
+static void start_newer(struct sifter *sifter, size_t older_passages, size_t capacity) {
     sifter->older_passages = older_passages;
     sifter->newer_keys = 0;
-    sieve_reset(&sifter->newer, shelf->entries * 4 / 3);
+    sieve_reset(&sifter->newer, capacity);
 }
 
+/* Mostly for a shelf that is growing. It gets room to grow fourfold, since this reads all its text.
+ */
 static void start_afresh(struct shelf *shelf, uint64_t seed) {
     sieve_reset(&shelf->sifter.older, shelf->entries);
     shelf->alphabet = (struct byteset){0};
     for (size_t i = 0; i < shelf->count; i++) {
         enter(shelf, &shelf->sifter.older, shelf_slot(shelf, i)->passage, seed);
     }
-    start_newer(shelf, shelf->count);
+    start_newer(&shelf->sifter, shelf->count, shelf->entries * 3);
 }
 
 void sifter_add(struct shelf *shelf, uint64_t seed) {
@@ -53,7 +53,8 @@ void sifter_add(struct shelf *shelf, uint64_t seed) {
         struct sieve full = sifter->newer;
         sifter->newer = sifter->older;
         sifter->older = full;
-        start_newer(shelf, shelf->count - 1);
+        /* With room for more than the shelf holds, it mostly outlasts the older one. */
+        start_newer(sifter, shelf->count - 1, shelf->entries * 4 / 3);
     }
     sifter->newer_keys += passage->entries;
     enter(shelf, &sifter->newer, passage, seed);
