@@ -120,8 +120,10 @@ static ALWAYS_INLINE size_t pack(const struct radix *radix, struct slice run,
     uint64_t pending = 0;
     size_t count = 0;
     for (size_t at = 0; at < run.len;) {
-        size_t grouped =
-            count % 8 ? 0 : pack_groups(radix, slice_from(run, at), out + count / 8 * radix->bits);
+        bool may_start_group = count % 8 == 0 && radix->values[run.data[at]] != SEPARATOR;
+        size_t grouped = !may_start_group ? 0
+                                          : pack_groups(radix, slice_from(run, at),
+                                                        out + count / 8 * radix->bits);
         count += grouped;
         at += grouped;
         if (at == run.len) {
