@@ -93,7 +93,8 @@ static size_t slot_of(uint32_t bytes, unsigned field) {
  * pieces of the texts that are in every request most of all. */
 static size_t commonness(const uint8_t bytes[CLUE_LEN]) {
     static const char everyday[] = "http://www.example.com/index.html?https://api.mozilla/5.0 "
-                                   "(windows nt 10.0; win64; x64) python-requests/2.3 curl/ post";
+                                   "(windows nt 10.0; win64; x64) python-requests/2.3 curl/ post "
+                                   "true false";
     size_t score = slice_find(slice_of(everyday), slice_make(bytes, CLUE_LEN)) < sizeof everyday - 1
                        ? 1000
                        : 1;
