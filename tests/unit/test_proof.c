@@ -180,24 +180,24 @@ TEST(sieves_lose_nothing_as_they_take_turns) {
 TEST(vector_and_portable_sieves_agree_and_let_few_absent_keys_pass) {
     static uint8_t bytes[SAMPLE_BLOCK];
     static struct cores grams;
-    struct sieve sieve = {0};
     sample_list passed;
     uint64_t seed = 1;
     size_t tried = 0;
     size_t strays = 0;
     cores_sample(&grams, random_text(&seed, bytes, sizeof bytes, 26), 0, 0x1234567887654321);
-    sieve_reset(&sieve, grams.count);
+    struct sieve sieve = sieve_make(grams.count);
     sieve_add_grams(&sieve, &grams);
-    assert_int_equal(sieve_sift_grams(&sieve, &grams, passed), grams.count);
     for (size_t round = 0; round < 400; round++) {
         size_t count = 0;
+        sieve_hash_grams(&sieve, &grams);
         for (size_t i = 0; i < grams.count; i++) {
             count += sieve_passes(&sieve, grams.keys[i]);
         }
-        assert_int_equal(sieve_sift_grams(&sieve, &grams, passed), count);
-        cores_sample(&grams, random_text(&seed, bytes, sizeof bytes, 26), 0, grams.seed);
-        strays += sieve_sift_grams(&sieve, &grams, passed);
+        assert_int_equal(sieve_sift_grams(&sieve, &sieve, &grams, passed), count);
+        assert_true(round > 0 || count == grams.count);
+        strays += round > 0 ? count : 0;
         tried += grams.count;
+        cores_sample(&grams, random_text(&seed, bytes, sizeof bytes, 26), 0, grams.seed);
     }
     assert_in_range(strays, 1, tried / 1500);
     sieve_free(&sieve);

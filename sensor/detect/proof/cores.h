@@ -33,14 +33,22 @@ struct pass {
     size_t count, len;
 };
 
+static ALWAYS_INLINE struct pass pass_over(struct cores *cores, size_t len, struct spread table) {
+    return (struct pass){table, cores, cores->block, cores->seed, cores->count, len};
+}
+
+static ALWAYS_INLINE uint64_t pass_hash(const struct pass *pass, size_t i) {
+    return key_of_core(pass->block + pass->cores->offsets[i], pass->len, pass->seed);
+}
+
 static ALWAYS_INLINE void pass_fetch(const struct pass *pass, size_t i) {
-    uint64_t key = key_of_core(pass->block + pass->cores->offsets[i], pass->len, pass->seed);
+    uint64_t key = pass_hash(pass, i);
     pass->cores->keys[i] = key;
     __builtin_prefetch(spread_home(pass->table, key));
 }
 
 static ALWAYS_INLINE struct pass pass_start(struct cores *cores, size_t len, struct spread table) {
-    struct pass pass = {table, cores, cores->block, cores->seed, cores->count, len};
+    struct pass pass = pass_over(cores, len, table);
     for (size_t i = 0; i < size_min(pass.count, FETCH_AHEAD); i++) {
         pass_fetch(&pass, i);
     }

@@ -6,6 +6,7 @@
  * nearly every operation touches one line of it. */
 #pragma once
 
+#include "egret/buffer.h"
 #include "keys.h"
 
 #ifdef __SSE2__
@@ -30,7 +31,7 @@ enum { BUCKET_SLOTS = 10 };
 /* One cache line, filled at the front, so that its last slot is mostly the first to die. A hash
  * picks the bucket by its top bits, and leaves its lowest 16 as the tag. */
 struct gram_bucket {
-    _Alignas(64) uint16_t tags[BUCKET_SLOTS];
+    _Alignas(CACHE_LINE) uint16_t tags[BUCKET_SLOTS];
     uint32_t entries[BUCKET_SLOTS];
     uint32_t spilled; /* the newest entry that found no room here and went on to the next bucket */
 };
@@ -78,6 +79,7 @@ static inline bool gram_last_is_dead(const struct gram_index *index,
 
 /* Adds at the front. What was in the last slot is lost. The moves are of one register each. */
 static inline void gram_push(struct gram_bucket *bucket, uint64_t key, uint32_t entry) {
+    _Static_assert(BUCKET_SLOTS == 10, "the moves below are laid out for ten slots");
     bucket->tags[9] = bucket->tags[8];
     memmove(bucket->tags + 1, bucket->tags, 8 * sizeof *bucket->tags);
     bucket->entries[9] = bucket->entries[8];

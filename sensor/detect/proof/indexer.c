@@ -160,10 +160,10 @@ static void index_cores(const struct indexer *indexer, struct cores *cores, size
 }
 
 /* One entry for each short passage and each mark, at its newest place: that is forgotten last. */
-static void index_whole(const struct indexer *indexer, size_t at) {
-    struct slice bytes = location_whole((struct location){indexer->passage, at});
+static void index_whole(const struct indexer *indexer, struct location whole) {
+    struct slice bytes = location_whole(whole);
     enter(indexer, key_of_whole(bytes, indexer->seed),
-          shelf_find_whole(indexer->shelf, bytes, indexer->seed), entry_for(indexer, at));
+          shelf_find_whole(indexer->shelf, bytes, indexer->seed), entry_for(indexer, whole.at));
 }
 
 bool index_passage(struct shelf *shelf, struct passage *passage, uint64_t seed) {
@@ -171,16 +171,14 @@ bool index_passage(struct shelf *shelf, struct passage *passage, uint64_t seed) 
     struct slice text = passage_text(passage);
     struct cores grams;
     byteset_add_all(&shelf->alphabet, text);
-    if (text.len < WINDOW) {
-        index_whole(&indexer, 0);
-    }
     for (size_t start = 0; text.len >= WINDOW && start < text.len && has_room(&indexer);
          start += SAMPLE_BLOCK) {
         cores_sample(&grams, text, start, seed);
         index_cores(&indexer, &grams, GRAM);
     }
-    for (size_t at = text.len; at < passage->size && has_room(&indexer); at += MARK_SIZE) {
-        index_whole(&indexer, at);
+    for (struct location whole = first_whole(passage);
+         whole.at < passage->size && has_room(&indexer); whole = next_whole(whole)) {
+        index_whole(&indexer, whole);
     }
     return has_room(&indexer);
 }

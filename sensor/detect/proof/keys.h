@@ -11,8 +11,9 @@
 
 enum { CORE_GROWTH = (WINDOW - GRAM) / 2 };
 
-/* The longer cores of a common one start from CORE_GROWTH bytes before it up to its own start, so
- * far apart. Each window around it holds one of them. */
+/* A common core stands for longer ones that begin 0 to CORE_GROWTH bytes before it, in steps of
+ * this size. Each window around a gram holds the first or the last of them; a whole window can
+ * begin at any of those places. */
 static inline size_t longer_core_step(size_t core_len) {
     return core_len == GRAM ? CORE_GROWTH : 1;
 }
@@ -45,6 +46,10 @@ struct spread {
     size_t count, item_size;
 };
 
+static ALWAYS_INLINE uint64_t spread_index(struct spread table, uint64_t key) {
+    return (key >> 32) * table.count >> 32;
+}
+
 static ALWAYS_INLINE void *spread_home(struct spread table, uint64_t key) {
-    return (char *)table.items + ((key >> 32) * table.count >> 32) * table.item_size;
+    return (char *)table.items + spread_index(table, key) * table.item_size;
 }

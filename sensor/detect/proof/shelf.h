@@ -88,5 +88,15 @@ static inline struct slice location_whole(struct location location) {
                             size_min(MARK_SIZE, passage->size - location.at));
 }
 
+/* What is entered as a whole: the text if it is shorter than a window, then each mark. The walk
+ * ends at the passage's size. */
+static inline struct location first_whole(struct passage *passage) {
+    return (struct location){passage, passage->len < WINDOW ? 0 : passage->len};
+}
+
+static inline struct location next_whole(struct location whole) {
+    return (struct location){whole.passage, whole.at + location_whole(whole).len};
+}
+
 /* The entry for a short passage or a mark, or NULL. The shelf must not be empty. */
 uint32_t *shelf_find_whole(struct shelf *shelf, struct slice bytes, uint64_t seed);

@@ -8,76 +8,73 @@
  * up. */
 enum { LOOKUPS_PER_SCAN = 100, MOST_SCANS_IN_DEBT = 100 };
 
-static void enter(struct shelf *shelf, struct sieve *sieve, const struct passage *passage,
+/* A read of some kilobytes touches most lines of a sieve for this many keys. A large shelf takes
+ * larger ones, since a search goes through all. */
+enum { USUAL_GROUP_KEYS = 4096, GROUPS_IN_LARGE_SHELF = 4 };
+
+static void enter(struct shelf *shelf, struct sifted_group *group, struct passage *passage,
                   uint64_t seed) {
     struct slice text = passage_text(passage);
     struct cores grams;
+    group->passages++;
     byteset_add_all(&shelf->alphabet, text);
-    if (text.len < WINDOW) {
-        sieve_add(sieve, key_of_whole(text, seed));
-    }
     for (size_t start = 0; text.len >= WINDOW && start < text.len; start += SAMPLE_BLOCK) {
         cores_sample(&grams, text, start, seed);
-        sieve_add_grams(sieve, &grams);
+        sieve_add_grams(&group->sieve, &grams);
     }
-    for (size_t at = text.len; at < passage->size; at += MARK_SIZE) {
-        sieve_add(sieve, key_of_whole(slice_make(passage->text + at, MARK_SIZE), seed));
+    for (struct location whole = first_whole(passage); whole.at < passage->size;
+         whole = next_whole(whole)) {
+        sieve_add(&group->sieve, key_of_whole(location_whole(whole), seed));
     }
 }
 
-static void start_newer(struct sifter *sifter, size_t older_passages, size_t capacity) {
-    sifter->older_passages = older_passages;
-    sifter->newer_keys = 0;
-    sieve_reset(&sifter->newer, capacity);
-}
-
-/* Mostly for a shelf that is growing. It gets room to grow fourfold, since this reads all its text.
- */
-static void start_afresh(struct shelf *shelf, uint64_t seed) {
-    sieve_reset(&shelf->sifter.older, shelf->entries);
-    shelf->alphabet = (struct byteset){0};
-    for (size_t i = 0; i < shelf->count; i++) {
-        enter(shelf, &shelf->sifter.older, shelf_slot(shelf, i)->passage, seed);
-    }
-    start_newer(&shelf->sifter, shelf->count, shelf->entries * 3);
+static void start_group(struct sifter *sifter, size_t keys) {
+    struct sieve sieve = sieve_make(keys);
+    sifter->groups = reallocate(sifter->groups, (sifter->group_count + 1) * sizeof *sifter->groups);
+    sifter->groups[sifter->group_count++] = (struct sifted_group){sieve};
+    sifter->size += sieve_size(&sieve);
+    sifter->room = keys;
 }
 
 void sifter_add(struct shelf *shelf, uint64_t seed) {
     struct sifter *sifter = &shelf->sifter;
-    const struct passage *passage = shelf_slot(shelf, shelf->count - 1)->passage;
-    if (sifter->newer_keys + passage->entries > sieve_capacity(&sifter->newer)) {
-        if (sifter->older_passages) {
-            start_afresh(shelf, seed);
-            return;
-        }
-        struct sieve full = sifter->newer;
-        sifter->newer = sifter->older;
-        sifter->older = full;
-        /* With room for more than the shelf holds, it mostly outlasts the older one. */
-        start_newer(sifter, shelf->count - 1, shelf->entries * 4 / 3);
+    struct passage *passage = shelf_slot(shelf, shelf->count - 1)->passage;
+    if (passage->entries > sifter->room) {
+        size_t wanted = size_max(USUAL_GROUP_KEYS, shelf->entries / GROUPS_IN_LARGE_SHELF);
+        start_group(sifter, size_max(size_min(wanted, shelf->entries * 3), passage->entries));
     }
-    sifter->newer_keys += passage->entries;
-    enter(shelf, &sifter->newer, passage, seed);
+    sifter->room -= passage->entries;
+    enter(shelf, &sifter->groups[sifter->group_count - 1], passage, seed);
 }
 
 void sifter_take(struct sifter *sifter) {
-    if (sifter->older_passages && --sifter->older_passages == 0) {
-        sieve_free(&sifter->older);
+    if (sifter->group_count && --sifter->groups[0].passages == 0) {
+        sifter->size -= sieve_size(&sifter->groups[0].sieve);
+        sieve_free(&sifter->groups[0].sieve);
+        memmove(sifter->groups, sifter->groups + 1, --sifter->group_count * sizeof *sifter->groups);
     }
 }
 
 /* The sieves stay smaller than the index that the shelf is charged for. */
 void sifter_shrink(struct shelf *shelf, uint64_t seed) {
-    const struct sifter *sifter = &shelf->sifter;
-    if (sieve_size(&sifter->newer) + sieve_size(&sifter->older) >
-        shelf->entries * GRAM_ENTRY_COST + 2 * (size_t)CACHE_LINE) {
-        start_afresh(shelf, seed);
+    struct sifter *sifter = &shelf->sifter;
+    if (sifter->size <= shelf->entries * GRAM_ENTRY_COST + 2 * (size_t)CACHE_LINE) {
+        return;
+    }
+    sifter_free(sifter);
+    start_group(sifter, shelf->entries);
+    sifter->room = 0;
+    shelf->alphabet = (struct byteset){0};
+    for (size_t i = 0; i < shelf->count; i++) {
+        enter(shelf, sifter->groups, shelf_slot(shelf, i)->passage, seed);
     }
 }
 
 void sifter_free(struct sifter *sifter) {
-    sieve_free(&sifter->newer);
-    sieve_free(&sifter->older);
+    for (size_t i = 0; i < sifter->group_count; i++) {
+        sieve_free(&sifter->groups[i].sieve);
+    }
+    free(sifter->groups);
     *sifter = (struct sifter){0};
 }
 
@@ -106,18 +103,30 @@ static bool scan_lacks(struct shelf *shelf, struct span passages, struct slice b
     return true;
 }
 
-bool sifter_lacks_whole(struct shelf *shelf, uint64_t key, struct slice bytes) {
-    struct sifter *sifter = &shelf->sifter;
-    bool passes = sieve_passes(&sifter->newer, key) ||
-                  (sifter->older_passages && sieve_passes(&sifter->older, key));
-    sifter->scan_debt = size_less(sifter->scan_debt, 1);
-    return !passes || scan_lacks(shelf, (struct span){0, shelf->count}, bytes, holds_whole);
+static struct span passages_after(struct span earlier, const struct sifted_group *group) {
+    return (struct span){earlier.end, earlier.end + group->passages};
 }
 
-static bool lacks_grams(struct shelf *shelf, const struct sieve *sieve, struct span passages,
-                        struct cores *grams) {
+bool sifter_lacks_whole(struct shelf *shelf, uint64_t key, struct slice bytes) {
+    struct sifter *sifter = &shelf->sifter;
+    struct span passages = {0};
+    sifter->scan_debt = size_less(sifter->scan_debt, 1);
+    for (size_t i = 0; i < sifter->group_count; i++) {
+        passages = passages_after(passages, &sifter->groups[i]);
+        if (sieve_passes(&sifter->groups[i].sieve, key) &&
+            !scan_lacks(shelf, passages, bytes, holds_whole)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool group_lacks_grams(struct shelf *shelf, size_t group, struct span passages,
+                              const struct cores *grams) {
+    const struct sifter *sifter = &shelf->sifter;
+    const struct sieve *next = &sifter->groups[size_min(group + 1, sifter->group_count - 1)].sieve;
     sample_list passed;
-    size_t count = passages.start < passages.end ? sieve_sift_grams(sieve, grams, passed) : 0;
+    size_t count = sieve_sift_grams(&sifter->groups[group].sieve, next, grams, passed);
     for (size_t i = 0; i < count; i++) {
         if (!scan_lacks(shelf, passages, slice_make(grams->block + passed[i], GRAM), holds_gram)) {
             return false;
@@ -128,8 +137,18 @@ static bool lacks_grams(struct shelf *shelf, const struct sieve *sieve, struct s
 
 bool sifter_lacks_grams(struct shelf *shelf, struct cores *grams) {
     struct sifter *sifter = &shelf->sifter;
-    size_t divide = sifter->older_passages;
+    struct span passages = {0};
     sifter->scan_debt = size_less(sifter->scan_debt, grams->count);
-    return lacks_grams(shelf, &sifter->newer, (struct span){divide, shelf->count}, grams) &&
-           lacks_grams(shelf, &sifter->older, (struct span){0, divide}, grams);
+    sieve_hash_grams(&sifter->groups[0].sieve, grams);
+    /* A few grams are through one sieve too soon for the next to have come. */
+    for (size_t i = 1; grams->count < FETCH_AHEAD && i < sifter->group_count; i++) {
+        sieve_fetch_grams(&sifter->groups[i].sieve, grams);
+    }
+    for (size_t i = 0; i < sifter->group_count; i++) {
+        passages = passages_after(passages, &sifter->groups[i]);
+        if (!group_lacks_grams(shelf, i, passages, grams)) {
+            return false;
+        }
+    }
+    return true;
 }

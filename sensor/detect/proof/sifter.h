@@ -1,7 +1,8 @@
 /* Telling that a shelf without an index lacks something.
  *
- * A sieve cannot forget, so there are two: the newer fills while the passages in the older are
- * forgotten, and then takes its place. */
+ * The passages are divided into groups, in order, each with a sieve. A sieve cannot forget, so it
+ * goes when its last passage does. Groups are small, so that the sieve being filled is quickly
+ * brought into the cache, and so that what passes one by chance is quickly disproved. */
 #pragma once
 
 #include "sieve.h"
@@ -10,10 +11,14 @@ struct shelf;
 
 /* All zeros is empty. */
 struct sifter {
-    struct sieve newer, older;
-    size_t newer_keys;
-    size_t older_passages; /* so many of the shelf's oldest are in `older` */
-    size_t scan_debt;      /* in lookups */
+    struct sifted_group {
+        struct sieve sieve;
+        size_t passages;
+    } * groups; /* the oldest first */
+    size_t group_count;
+    size_t room;      /* for keys, in the newest sieve */
+    size_t size;      /* of all sieves, in bytes */
+    size_t scan_debt; /* in lookups */
 };
 
 /* For the passage that the shelf has just been given, and the one that it has just lost. */
