@@ -23,6 +23,7 @@ struct content_stage {
     struct content *content;
     enum coding coding; /* CODING_NONE once it has failed */
     bool started;
+    bool is_gzip;       /* a member was taken whole, and zlib has not seen its header */
     uint8_t opening[2]; /* tells zlib's header from none */
     size_t opening_len;
     size_t charged;
@@ -94,7 +95,8 @@ static void start_stage(struct content_stage *stage) {
         stage->zstd = require_memory(ZSTD_createDStream());
         ZSTD_DCtx_setParameter(stage->zstd, ZSTD_d_windowLogMax, ZSTD_WINDOW_LOG);
     } else {
-        bool wrapped = stage->coding == CODING_ZLIB && has_zlib_header(stage->opening);
+        bool wrapped =
+            stage->coding == CODING_ZLIB && (stage->is_gzip || has_zlib_header(stage->opening));
         int status = inflateInit2(&stage->zlib, wrapped ? ZLIB_WINDOW_LOG + ZLIB_DETECT_HEADER
                                                         : -ZLIB_WINDOW_LOG);
         require_memory(status == Z_OK ? stage : NULL);
@@ -228,6 +230,7 @@ static __attribute__((noinline)) bool decode_whole(struct content_stage *stage, 
                     used == bytes.len;
     libdeflate_free_decompressor(inflater);
     if (is_whole) {
+        stage->is_gzip = true;
         feed(stage->content, stage->next, slice_make(out, len), sink, context);
         check_ratio(stage->content, len);
     }

@@ -179,7 +179,39 @@ TEST(a_bomb_stops_at_the_ratio) {
     assert_int_equal(counters.limit_decompression, 1);
 }
 
-SUITE(test_decode, CASE(vector_and_portable_searches_find_the_same_runs),
+static void gather(void *buffer, struct slice bytes) {
+    buffer_add(buffer, bytes);
+}
+
+#define GZIP_OF_A "\x1f\x8b\x08\0\0\0\0\0\2\3\x4b\4\0\x43\xbe\xb7\xe8\1\0\0\0"
+
+/* The first member comes cut at every place, and whole. */
+static void assert_sequel_to_gzip(struct slice sequel, const char *expected, size_t undecodable) {
+    const struct slice member = SLICE(GZIP_OF_A);
+    for (size_t cut = 0; cut < member.len; cut++) {
+        struct limits limits = limits_default();
+        struct counters counters = {0};
+        struct content content;
+        struct buffer text = {0};
+        content_init(&content, (struct codings){1, {CODING_ZLIB}}, &limits, &counters, NULL);
+        content_feed(&content, slice_first(member, cut), gather, &text);
+        content_feed(&content, slice_from(member, cut), gather, &text);
+        content_feed(&content, sequel, gather, &text);
+        content_free(&content);
+        assert_slice(buffer_slice(&text), expected);
+        assert_int_equal(counters.bodies_undecodable, undecodable);
+        buffer_free(&text);
+    }
+}
+
+TEST(what_follows_a_gzip_member_is_another_or_is_passed_on) {
+    assert_sequel_to_gzip(SLICE(GZIP_OF_A), "aa", 0);
+    assert_sequel_to_gzip(SLICE(GZIP_OF_A GZIP_OF_A), "aaa", 0);
+    assert_sequel_to_gzip(SLICE("secret words"), "asecret words", 1); /* bare deflate starts so */
+}
+
+SUITE(test_decode, CASE(what_follows_a_gzip_member_is_another_or_is_passed_on),
+      CASE(vector_and_portable_searches_find_the_same_runs),
       CASE(a_set_learns_exactly_the_bytes_of_a_text_and_finds_it_as_one_run),
       CASE(digits_give_the_same_bytes_in_lines_of_any_width),
       CASE(each_encoding_is_undone_at_any_alignment),
