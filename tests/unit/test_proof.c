@@ -169,11 +169,31 @@ static void assert_index_is_made_on_demand(size_t reads, size_t wanted) {
     memory_clear(&memory);
 }
 
-TEST(sieves_lose_nothing_as_they_take_turns) {
+TEST(sieves_lose_nothing_as_groups_come_and_go) {
     for (size_t reads = 6; reads < 40; reads++) {
         for (size_t age = 1; age <= 5; age++) {
             assert_index_is_made_on_demand(reads, reads - age);
         }
+    }
+}
+
+TEST(sieves_shrink_with_their_shelf_and_keep_what_is_left) {
+    enum { READS = 120 };
+    static uint8_t bytes[READS][3000];
+    for (uint64_t seed = 1, left = 1; left < READS; left += 1 + left / 2) {
+        struct memory memory = {.seed = 0x1234567887654321};
+        const struct shelf *shelf = &memory.shelves[TIER_LARGE];
+        for (size_t n = 0; n < READS; n++) {
+            size_t len = WINDOW + random_below(&seed, n < READS - 10 ? sizeof *bytes - WINDOW : 50);
+            memory_add(&memory, TIER_LARGE, random_text(&seed, bytes[n], len, 26), NO_BYTES);
+        }
+        while (shelf->count > left) {
+            memory_forget_oldest(&memory, TIER_LARGE);
+            assert_in_range(shelf->sifter.size, 1,
+                            memory_cost(&memory, TIER_ALLOWED) - shelf->size);
+        }
+        assert_true(holds(&memory, slice_make(bytes[READS - left], WINDOW)));
+        memory_clear(&memory);
     }
 }
 
@@ -298,7 +318,8 @@ TEST(under_pressure_the_greedy_agent_loses_its_bulk_and_nobody_a_key) {
 
 SUITE(test_proof, CASE(vector_and_portable_sampling_agree_and_leave_no_window_out),
       CASE(every_window_is_found_exactly_while_it_is_kept), CASE(a_common_gram_loses_no_window),
-      CASE(places_run_out_without_loss), CASE(sieves_lose_nothing_as_they_take_turns),
+      CASE(places_run_out_without_loss), CASE(sieves_lose_nothing_as_groups_come_and_go),
+      CASE(sieves_shrink_with_their_shelf_and_keep_what_is_left),
       CASE(vector_and_portable_sieves_agree_and_let_few_absent_keys_pass),
       CASE(an_index_that_is_larger_than_expected_is_charged_and_capped),
       CASE(chance_never_makes_an_index_or_changes_the_cost),
