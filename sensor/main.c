@@ -22,9 +22,11 @@ static struct strings take_arguments(int argc, char **argv) {
 
 /* Read by jemalloc. The working set is large and touched at random, so huge pages spare most misses
  * in the address cache. Giving freed pages back would break those up, so they are kept for reuse.
- */
+ * Buffers of some kilobytes come and go with every message, so a thread's cache takes them too, and
+ * is seldom trimmed. */
 __attribute__((visibility("default"), used)) const char *malloc_conf =
-    "thp:always,metadata_thp:auto,dirty_decay_ms:-1";
+    "thp:always,metadata_thp:auto,dirty_decay_ms:-1,"
+    "tcache_max:65536,tcache_gc_incr_bytes:1048576";
 
 static enum exit_status run(const struct settings *settings, const struct strings *arguments,
                             struct problem *problem) {

@@ -12,9 +12,53 @@ size_t slice_find_any(struct slice s, const char *bytes) {
     return s.len;
 }
 
+enum { PLACES_PER_STEP = 16, SHORT_NEEDLE = 32 };
+typedef uint8_t places __attribute__((vector_size(PLACES_PER_STEP)));
+
+static ALWAYS_INLINE places places_with(const uint8_t *bytes, uint8_t byte) {
+    places loaded;
+    memcpy(&loaded, bytes, sizeof loaded);
+    return (places)(loaded == byte);
+}
+
+/* Passes over places that lack one of three bytes of the needle, many at a step. */
+static size_t skip_hopeless(struct slice s, struct slice needle) {
+    size_t middle = needle.len / 2;
+    size_t last = needle.len - 1;
+    size_t at = 0;
+    for (; at + last + PLACES_PER_STEP <= s.len; at += PLACES_PER_STEP) {
+        places hopeful = places_with(s.data + at, needle.data[0]) &
+                         places_with(s.data + at + middle, needle.data[middle]) &
+                         places_with(s.data + at + last, needle.data[last]);
+        const uint8_t *flags = (const uint8_t *)&hopeful;
+        if (word_at(flags) | word_at(flags + 8)) {
+            break;
+        }
+    }
+    return at;
+}
+
+static size_t find_short(struct slice s, struct slice needle) {
+    for (size_t at = 0; at + needle.len <= s.len;) {
+        at += skip_hopeless(slice_from(s, at), needle);
+        for (size_t end = at + PLACES_PER_STEP; at < end && at + needle.len <= s.len; at++) {
+            if (s.data[at] == needle.data[0] && memcmp(s.data + at, needle.data, needle.len) == 0) {
+                return at;
+            }
+        }
+    }
+    return s.len;
+}
+
+/* memmem() is slower on ordinary text, but stays linear however long the needle is. */
 size_t slice_find(struct slice s, struct slice needle) {
-    const uint8_t *found =
-        s.len && needle.len ? memmem(s.data, s.len, needle.data, needle.len) : NULL;
+    if (!needle.len || needle.len > s.len) {
+        return s.len;
+    }
+    if (needle.len <= SHORT_NEEDLE) {
+        return find_short(s, needle);
+    }
+    const uint8_t *found = memmem(s.data, s.len, needle.data, needle.len);
     return found ? (size_t)(found - s.data) : s.len;
 }
 

@@ -48,12 +48,9 @@ static inline void read_ipv6(struct reader *r, struct address *address) {
 }
 
 static inline bool network_contains(const struct network *network, const struct address *address) {
-    uint64_t base[2];
-    uint64_t other[2];
-    memcpy(base, &network->address, sizeof base);
-    memcpy(other, address, sizeof other);
-    uint64_t high = be64toh(base[0] ^ other[0]);
-    uint64_t low = be64toh(base[1] ^ other[1]);
+    const uint8_t *base = network->address.bytes;
+    uint64_t high = be64toh(word_at(base) ^ word_at(address->bytes));
+    uint64_t low = be64toh(word_at(base + 8) ^ word_at(address->bytes + 8));
     if (network->prefix > 64) {
         return high == 0 && low >> (128 - network->prefix) == 0;
     }

@@ -67,6 +67,13 @@ static inline int hex_value(int c) {
     return letter >= 'a' && letter <= 'f' ? letter - 'a' + 10 : -1;
 }
 
+/* Eight bytes that are known to be there, in the machine's order. */
+static inline uint64_t word_at(const uint8_t *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
 static inline struct slice slice_make(const void *data, size_t len) {
     return (struct slice){data, len};
 }

@@ -34,9 +34,8 @@ struct flow {
 };
 
 static uint64_t endpoint_hash(const struct endpoint *endpoint, uint64_t seed) {
-    uint64_t words[2];
-    memcpy(words, &endpoint->address, sizeof words);
-    return hash_words(hash_words(words[0], words[1], seed), endpoint->port, ~seed);
+    const uint8_t *bytes = endpoint->address.bytes;
+    return hash_words(hash_words(word_at(bytes), word_at(bytes + 8), seed), endpoint->port, ~seed);
 }
 
 uint64_t flow_hash(const struct packet *packet, uint32_t tenant, uint64_t seed) {
@@ -245,7 +244,6 @@ static void correct_roles(struct flow *flow, int direction, const struct packet 
         if (flow->connection) {
             connection_retract(flow->connection);
         }
-
         flow->client = (uint8_t)(sender == CLIENT ? direction : !direction);
         flow->opening = is_handshake ? OPENED_BY_HANDSHAKE : OPENED_EARLIER;
         open_connection(flow, packet->stamp);
@@ -388,7 +386,7 @@ static void enforce_budget(struct flow_table *flows) {
         flows->detector->counters->limit_reassembly++;
         struct link *holder = flows->holders.first;
         if (holder) {
-
+            /* end_flow() would remove it too, but clang-tidy cannot tell. */
             list_remove(&flows->holders, holder);
             end_flow(CONTAINER_OF(holder, struct flow, in_holders));
         } else if (!timer_queue_expire_first(&flows->opening) &&

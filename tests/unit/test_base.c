@@ -23,6 +23,37 @@ TEST(slices_clamp) {
     assert_false(slice_glob(SLICE("a.example.org"), "*.example"));
 }
 
+static size_t find_by_definition(struct slice text, struct slice needle) {
+    size_t at = 0;
+    while (at < text.len && !slice_equal(slice_range(text, at, at + needle.len), needle)) {
+        at++;
+    }
+    return needle.len ? at : text.len;
+}
+
+static struct slice random_letters(uint64_t *seed, size_t len, size_t rarity) {
+    uint8_t *bytes = allocate(len);
+    for (size_t i = 0; i < len; i++) {
+        bytes[i] = random_below(seed, rarity) ? 'a' : (uint8_t)(0xfe + random_below(seed, 2));
+    }
+    return slice_make(bytes, len);
+}
+
+TEST(a_needle_is_found_at_its_first_place) {
+    size_t hits = 0;
+    for (uint64_t round = 0, seed = 1; round < 20000; round++) {
+        size_t rarity = 1 + random_below(&seed, 40);
+        struct slice text = random_letters(&seed, random_below(&seed, 150), rarity);
+        struct slice needle = random_letters(&seed, random_below(&seed, 40), 1 + rarity / 2);
+        size_t at = slice_find(text, needle);
+        assert_int_equal(at, find_by_definition(text, needle));
+        hits += at < text.len;
+        free((void *)text.data);
+        free((void *)needle.data);
+    }
+    assert_in_range(hits, 2000, 18000);
+}
+
 TEST(a_buffer_gives_back_what_it_charged) {
     size_t total = 0;
     struct budget budget = {0, &total};
@@ -87,6 +118,6 @@ TEST(wrapped_addresses_unwrap) {
 }
 
 SUITE(test_base, CASE(a_reader_fails_for_good_and_an_inner_one_keeps_to_its_field),
-      CASE(slices_clamp), CASE(a_buffer_gives_back_what_it_charged),
-      CASE(timers_fire_in_order_at_their_own_time), CASE(a_table_keeps_its_nodes_as_it_grows),
-      CASE(wrapped_addresses_unwrap))
+      CASE(slices_clamp), CASE(a_needle_is_found_at_its_first_place),
+      CASE(a_buffer_gives_back_what_it_charged), CASE(timers_fire_in_order_at_their_own_time),
+      CASE(a_table_keeps_its_nodes_as_it_grows), CASE(wrapped_addresses_unwrap))

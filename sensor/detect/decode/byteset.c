@@ -44,7 +44,6 @@ WITH_AVX2 static ALWAYS_INLINE struct rows rows_of(const struct byteset *set) {
 /* A shuffle gives 0 for a byte of 128 or more, so each half of the set answers for its own. */
 WITH_AVX2 static ALWAYS_INLINE uint64_t members_of(struct rows rows, __m256i input) {
     const __m256i bits = _mm256_set1_epi64x((long long)0x8040201008040201);
-
     __m256i row = _mm256_shuffle_epi8(rows.low, input) |
                   _mm256_shuffle_epi8(rows.high, input ^ _mm256_set1_epi8(-128));
     __m256i bit = _mm256_shuffle_epi8(bits, _mm256_srli_epi16(input, 4) & _mm256_set1_epi8(15));

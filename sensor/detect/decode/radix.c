@@ -143,16 +143,17 @@ static ALWAYS_INLINE size_t pack(const struct radix *radix, struct slice run,
     return count;
 }
 
-/* Every alignment is the same string of bits, read from another starting bit. */
+/* Every alignment is the same string of bits, read from another starting bit. Masks keep the bytes
+ * of a word apart, so their order does not matter. */
 static void shift_out(const struct buffer *packed, size_t first_bit, size_t len,
                       struct buffer *output) {
     const uint8_t *from = packed->data + first_bit / 8;
-    uint8_t *to = buffer_room(output, len + sizeof(uint64_t));
+    uint8_t *restrict to = buffer_room(output, len + sizeof(uint64_t));
     unsigned shift = first_bit % 8;
-    for (size_t i = 0; i < len; i += sizeof(uint64_t) - 1) {
-        uint64_t word;
-        memcpy(&word, from + i, sizeof word);
-        word = htobe64(be64toh(word) << shift);
+    uint64_t own_bits = (uint8_t)(0xff << shift) * (UINT64_MAX / 0xff);
+    for (size_t i = 0; i < len; i += sizeof(uint64_t)) {
+        uint64_t word = (word_at(from + i) << shift & own_bits) |
+                        (word_at(from + i + 1) >> (8 - shift) & ~own_bits);
         memcpy(to + i, &word, sizeof word);
     }
     memset(to + len, 0, sizeof(uint64_t)); /* which is not wiped later */

@@ -21,12 +21,6 @@ static inline size_t longer_core_step(size_t core_len) {
 /* The lowest bits of a key say what it is for, so an entry is never taken for another kind. */
 enum { KEY_KINDS = 3, KEY_OF_WHOLE = 3 };
 
-static inline uint64_t word_at(const uint8_t *bytes) {
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word;
-}
-
 static ALWAYS_INLINE uint64_t key_of_core(const uint8_t *core, size_t len, uint64_t seed) {
     uint64_t hash = hash_words(word_at(core), word_at(core + len - 8), seed);
     if (len > GRAM) {

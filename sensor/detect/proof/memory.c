@@ -7,10 +7,8 @@ enum { PASSAGE_OVERHEAD = 320 };
 
 static void survey_shelves(struct memory *memory) {
     memory->alphabet = (struct byteset){0};
-    memory->tiers = 0;
-    for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
-        byteset_join(&memory->alphabet, &memory->shelves[tier].alphabet);
-        memory->tiers |= (unsigned)(memory->shelves[tier].count > 0) << tier;
+    for (unsigned tiers = memory->tiers; tiers; tiers &= tiers - 1) {
+        byteset_join(&memory->alphabet, &memory->shelves[__builtin_ctz(tiers)].alphabet);
     }
 }
 
@@ -29,6 +27,7 @@ struct passage *memory_add(struct memory *memory, enum tier tier, struct slice t
     memcpy(passage->text, text.data, text.len);
     memcpy(passage->text + text.len, marks.data, marks.len);
     shelf_add(&memory->shelves[tier], passage, memory->seed);
+    memory->tiers |= 1U << tier;
     memory->passage_count++;
     memory->newest = passage;
     memory->has_marks |= marks.len > 0;
@@ -56,6 +55,9 @@ struct passage *memory_oldest(const struct memory *memory, enum tier tier) {
 
 static void drop_oldest(struct memory *memory, enum tier tier) {
     struct passage *passage = shelf_take(&memory->shelves[tier]);
+    if (!memory->shelves[tier].count) {
+        memory->tiers &= ~(1U << tier);
+    }
     memory->has_marks &= --memory->passage_count > 0;
     if (passage->len < WINDOW && --memory->short_count == 0) {
         memory->short_lengths = 0;
@@ -85,8 +87,8 @@ void memory_clear(struct memory *memory) {
 
 size_t memory_cost(const struct memory *memory, enum tier lowest) {
     size_t cost = 0;
-    for (enum tier tier = lowest; tier < TIER_COUNT; tier++) {
-        const struct shelf *shelf = &memory->shelves[tier];
+    for (unsigned tiers = memory->tiers >> lowest << lowest; tiers; tiers &= tiers - 1) {
+        const struct shelf *shelf = &memory->shelves[__builtin_ctz(tiers)];
         cost += shelf->size + shelf->entries * GRAM_ENTRY_COST + shelf->count * PASSAGE_OVERHEAD;
     }
     return cost;

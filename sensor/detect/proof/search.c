@@ -10,7 +10,6 @@ struct search {
     size_t gram_at;                    /* the sample that is being tried */
     struct match latest[TIER_COUNT];   /* the match that reaches furthest */
     size_t latest_gram_at[TIER_COUNT]; /* and the sample that led to it */
-
     size_t work;
     bool stopped;
     uint64_t *tried; /* hashes of the text around samples; NULL if repeats are wanted */
@@ -168,7 +167,6 @@ static void search_grams(struct search *search, struct slice run) {
 static void try_short(struct search *search, size_t at, size_t len) {
     struct memory *memory = search->memory;
     struct slice candidate = slice_range(search->text, at, at + len);
-
     for (unsigned tiers = memory->tiers; tiers && candidate.len == len; tiers &= tiers - 1) {
         struct shelf *shelf = &memory->shelves[__builtin_ctz(tiers)];
         const uint32_t *entry = shelf_find_whole(shelf, candidate, memory->seed);

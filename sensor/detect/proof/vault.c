@@ -100,7 +100,6 @@ static void store(struct vault *vault, struct memory *memory, const struct depos
     passage->origin = origin_retain(deposit->origin);
     passage->body_offset = deposit->body_offset;
     timer_start(&passage->expiry, &vault->expiry);
-
     enforce_caps(vault, memory);
 }
 
