@@ -24,7 +24,7 @@ void *array_grow(void *items, size_t count, size_t item_size);
 /* Starts bringing memory into the cache. Takes NULL too. */
 static inline void prefetch_bytes(const void *start, size_t size) {
     for (size_t at = 0; start && at < size; at += CACHE_LINE) {
-        __builtin_prefetch((const char *)start + at);
+        prefetch((const char *)start + at);
     }
 }
 

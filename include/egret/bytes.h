@@ -25,6 +25,12 @@ struct slice {
 #define SLICE(literal) ((struct slice){(const uint8_t *)("" literal), sizeof(literal) - 1})
 #define NO_BYTES SLICE("")
 
+/* GCC sees no effect in the builtin alone, and drops calls to a function that does nothing else. */
+static ALWAYS_INLINE void prefetch(const void *place) {
+    __builtin_prefetch(place);
+    __asm__ volatile("");
+}
+
 static inline size_t size_min(size_t a, size_t b) {
     return a < b ? a : b;
 }

@@ -27,10 +27,10 @@ struct agent {
     uint32_t tenant;
     size_t references; /* connections; while there are any, the agent is never forgotten */
     bool is_discovered;
-    struct memory memory;
     struct list readings; /* replies that are still arriving */
     struct list leads;
     size_t lead_bytes;
+    struct memory memory; /* all up to its second shelf is fetched ahead for a request */
     struct flagged_read flagged[RECENT_READS];
     struct scan_target *scanned; /* the latest distinct internal targets */
     size_t scanned_size;

@@ -141,7 +141,7 @@ static void on_closed(struct timer *timer) {
     struct flow_table *flows = CONTAINER_OF(timer, struct flow, idle)->table;
     const struct link *next = flows->closing.timers.first;
     if (next && next->next) {
-        __builtin_prefetch(
+        prefetch(
             table_bucket(&flows->table, CONTAINER_OF(next, struct flow, idle.link)->node.hash));
         prefetch_bytes(CONTAINER_OF(next->next, struct flow, idle.link), sizeof(struct flow));
     }
@@ -422,21 +422,28 @@ void flow_table_packet(struct flow_table *flows, const struct routed_packet *rou
     }
 }
 
-/* Each step follows pointers that the step before has fetched. */
+static ALWAYS_INLINE void fetch_flow(const struct table_node *node,
+                                     const struct routed_packet *routed, unsigned step) {
+    const struct flow *flow = CONTAINER_OF(node, struct flow, node);
+    bool needs_connection = routed->packet.payload.len || routed->packet.tcp_flags & TCP_FLAG_FIN;
+    if (step == 0) {
+        prefetch_bytes(flow, offsetof(struct flow, stall));
+    } else if (needs_connection && flow->connection) {
+        connection_prefetch(flow->connection, step - 1);
+    }
+}
+
+/* Each step follows pointers that the step before has fetched. A flow that is second in its chain
+ * is a step behind. */
 static ALWAYS_INLINE void fetch_step(const struct flow_table *flows,
                                      const struct routed_packet *routed, unsigned step) {
     struct table_node *const *bucket = table_bucket(&flows->table, routed->flow_hash);
     if (step == 0) {
-        __builtin_prefetch(bucket);
-    } else if (step == 1 && *bucket) {
-        prefetch_bytes(*bucket, offsetof(struct flow, stall));
-    } else if (*bucket && (*bucket)->hash != routed->flow_hash) {
-        __builtin_prefetch((*bucket)->next);
-    } else if (*bucket && (routed->packet.payload.len || routed->packet.tcp_flags & TCP_FLAG_FIN)) {
-        const struct flow *flow = CONTAINER_OF(*bucket, struct flow, node);
-        if (flow->connection) {
-            connection_prefetch(flow->connection, step - 2);
-        }
+        prefetch(bucket);
+    } else if (*bucket && (step == 1 || (*bucket)->hash == routed->flow_hash)) {
+        fetch_flow(*bucket, routed, step - 1);
+    } else if (*bucket && (*bucket)->next) {
+        fetch_flow((*bucket)->next, routed, step - 2);
     }
 }
 

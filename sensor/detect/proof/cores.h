@@ -44,7 +44,7 @@ static ALWAYS_INLINE uint64_t pass_hash(const struct pass *pass, size_t i) {
 static ALWAYS_INLINE void pass_fetch(const struct pass *pass, size_t i) {
     uint64_t key = pass_hash(pass, i);
     pass->cores->keys[i] = key;
-    __builtin_prefetch(spread_home(pass->table, key));
+    prefetch(spread_home(pass->table, key));
 }
 
 static ALWAYS_INLINE struct pass pass_start(struct cores *cores, size_t len, struct spread table) {

@@ -102,7 +102,7 @@ static ALWAYS_INLINE void push_cores(struct gram_index index, struct cores *core
         if (gram_last_is_dead(&index, home) && !has_most_copies(gram_slots(home, key))) {
             gram_push(home, key, first + entry_make((size_t)cores->offsets[i]));
         } else {
-            __builtin_prefetch(home + 1);
+            prefetch(home + 1);
             cores->keys[left] = key;
             cores->offsets[left++] = cores->offsets[i];
         }

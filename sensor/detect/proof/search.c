@@ -142,7 +142,7 @@ static void try_grams(struct search *search, enum tier tier, struct cores *grams
         uint64_t key = pass_key(&pass, i);
         const struct gram_bucket *home = spread_home(pass.table, key);
         if (gram_may_hold(&index, home, key)) {
-            __builtin_prefetch(home + 1);
+            prefetch(home + 1);
             unsettled[count++] = grams->offsets[i];
         }
     }

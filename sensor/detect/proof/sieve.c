@@ -70,13 +70,13 @@ static ALWAYS_INLINE struct fetcher fetcher_for(const struct sieve *sieve, size_
 }
 
 static ALWAYS_INLINE void fetch(struct fetcher fetcher, size_t i, uint64_t key) {
-    __builtin_prefetch(fetcher.share ? (char *)fetcher.table.items + i * fetcher.share
-                                     : spread_home(fetcher.table, key));
+    prefetch(fetcher.share ? (char *)fetcher.table.items + i * fetcher.share
+                           : spread_home(fetcher.table, key));
 }
 
 void sieve_fetch_grams(const struct sieve *sieve, const struct cores *grams) {
     for (size_t i = 0; i < grams->count; i++) {
-        __builtin_prefetch(spread_home(spread_of(sieve), grams->keys[i]));
+        prefetch(spread_home(spread_of(sieve), grams->keys[i]));
     }
 }
 
