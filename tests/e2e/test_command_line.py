@@ -33,6 +33,10 @@ def test_works_with_no_flag_but_r_and_says_whom_it_watches():
     assert "every client" in result.stderr and "50 packets, 4 flows" in result.stderr
 
 
+def test_no_library_complains_on_standard_error():
+    assert {line.split(":")[0] for line in run("-r", ATTACK).stderr.splitlines()} == {"egret"}
+
+
 def test_the_real_smolagents_executor_is_caught():
     assert {"imds-credentials", "hex-exfil", "exfil-chain"} <= set(run("-r", ROOT / "pcaps/smolagents.pcap").rules)
 
