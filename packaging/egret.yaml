@@ -6,6 +6,9 @@ agents: [auto]
 #agents: [10.20.0.0/24, "fd00:20::/64"]
 #agents: [{process: "*/python*", command_line: "*smolagents*"}]  # needs `processes`
 
+# Addresses that are one agent, on a mirror. This host's own addresses are joined without it.
+#same_agent: [[10.20.0.5, "fd00:20::5"]]
+
 # Added to what egret knows by itself.
 #internal: [198.18.0.0/15]
 #metadata_endpoints: ["127.0.0.9:8169"]

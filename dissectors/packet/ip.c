@@ -58,7 +58,7 @@ static enum layer ipv4(struct walk *walk) {
     size_t total_len = read_be16(&header);
     uint16_t id = read_be16(&header);
     uint16_t placement = read_be16(&header);
-    read_skip(&header, 1);
+    walk->packet->hop_limit = read_u8(&header);
     uint8_t protocol = read_u8(&header);
     read_skip(&header, 2);
     read_ipv4(&header, &walk->packet->source.address);
@@ -100,7 +100,7 @@ static enum layer ipv6(struct walk *walk) {
     read_skip(r, 4);
     size_t payload_len = read_be16(r);
     uint8_t next = read_u8(r);
-    read_skip(r, 1);
+    walk->packet->hop_limit = read_u8(r);
     read_ipv6(r, &walk->packet->source.address);
     read_ipv6(r, &walk->packet->destination.address);
     if (payload_len) { /* 0 in a jumbogram and with BIG TCP */

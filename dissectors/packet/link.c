@@ -94,14 +94,27 @@ static enum layer link_loopback(struct walk *walk) {
     return is_ip ? LAYER_IP : LAYER_OTHER;
 }
 
+static uint8_t cooked_direction(uint16_t device_type, uint16_t packet_type) {
+    enum { LOOPBACK_DEVICE = 772, OUTGOING = 4 };
+    if (device_type == LOOPBACK_DEVICE) {
+        return DIRECTION_LOOPED;
+    }
+    return packet_type == OUTGOING ? DIRECTION_OUT : DIRECTION_IN;
+}
+
 static enum layer link_cooked(struct walk *walk) {
-    read_skip(&walk->reader, 14);
+    uint16_t packet_type = read_be16(&walk->reader);
+    walk->packet->direction = cooked_direction(read_be16(&walk->reader), packet_type);
+    read_skip(&walk->reader, 10);
     return read_type(&walk->reader);
 }
 
 static enum layer link_cooked_v2(struct walk *walk) {
     uint16_t type = read_be16(&walk->reader);
-    read_skip(&walk->reader, 18);
+    read_skip(&walk->reader, 6);
+    uint16_t device_type = read_be16(&walk->reader);
+    walk->packet->direction = cooked_direction(device_type, read_u8(&walk->reader));
+    read_skip(&walk->reader, 9);
     return layer_of_ethertype(type);
 }
 

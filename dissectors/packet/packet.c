@@ -70,6 +70,7 @@ bool packet_decode(struct packet_decoder *decoder, const struct frame *frame, in
                         size_less(frame->wire_len, frame->bytes.len), 0};
     packet->stamp = frame->stamp;
     packet->is_lent = frame->is_lent;
+    packet->direction = frame->direction;
     packet->encapsulation = (struct encapsulation){0};
     if (decoder->fragments.table.count) {
         clock_advance(&decoder->fragments.clock, now);

@@ -57,6 +57,10 @@ static inline bool network_contains(const struct network *network, const struct 
     return network->prefix == 0 || high >> (64 - network->prefix) == 0;
 }
 
+static inline bool network_overlaps(const struct network *a, const struct network *b) {
+    return network_contains(a, &b->address) || network_contains(b, &a->address);
+}
+
 bool address_is_loopback(const struct address *address);
 /* The IPv4 address inside a NAT64, 6to4, Teredo or IPv4-compatible address; else the address. */
 struct address address_unwrap(const struct address *address);

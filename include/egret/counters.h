@@ -68,6 +68,7 @@ enum counter_kind {
     X(limit_decoding_work, LIMIT, "outbound texts too intricate to decode in full")               \
     X(limit_pattern_work, LIMIT, "regular expressions stopped at their match limit")              \
     X(limit_agents, LIMIT, "agents forgotten at limits.agents")                                   \
+    X(limit_host_addresses, LIMIT, "addresses not taken for the host's, which has 1,024 at most") \
     X(limit_names, LIMIT, "names forgotten at limits.names")                                      \
     X(limit_folds, LIMIT, "folds closed early at limits.folds")                                   \
     X(limit_proof_bulk, LIMIT,                                                                    \

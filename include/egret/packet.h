@@ -12,12 +12,16 @@ struct stamp {
     uint64_t source : 20; /* which file or interface */
 };
 
+/* Which way a packet passed the machine that captured it. */
+enum direction { DIRECTION_UNKNOWN, DIRECTION_IN, DIRECTION_OUT, DIRECTION_LOOPED };
+
 struct frame {
     struct slice bytes;
     size_t wire_len;
     int link_type; /* a LINKTYPE_ or DLT_ number */
     struct stamp stamp;
-    bool is_lent; /* the bytes stay until their source says otherwise */
+    bool is_lent;      /* the bytes stay until their source says otherwise */
+    uint8_t direction; /* enum direction, if the file gives one beside the bytes */
 };
 
 enum transport { TRANSPORT_TCP = 6, TRANSPORT_UDP = 17 };
@@ -39,8 +43,9 @@ struct packet {
     struct encapsulation encapsulation;
     uint32_t seq, ack;
     uint32_t missing; /* payload bytes that a snap length cut off */
-    uint8_t transport, tcp_flags;
-    bool is_lent; /* the payload lies in a lent frame */
+    uint8_t transport, tcp_flags, hop_limit;
+    uint8_t direction; /* enum direction; of the outermost packet */
+    bool is_lent;      /* the payload lies in a lent frame */
 };
 
 struct packet_decoder;

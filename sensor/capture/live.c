@@ -7,7 +7,9 @@
 #include <pcap.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
+#include "address_watch.h"
 #include "system/os.h"
 
 /* Not immediate mode: that falls back to TPACKET_V2, which loses most of a burst. */
@@ -36,8 +38,9 @@ struct port {
 };
 
 struct live {
-    struct pollfd *polled;
-    bool has_backlog;
+    struct pollfd *polled; /* the ports, then the watch on addresses */
+    int address_watch;
+    bool has_backlog, has_told_addresses;
     size_t count;
     struct port ports[];
 };
@@ -101,7 +104,9 @@ static bool open_port(struct port *port, const char *filter, size_t ring_bytes,
 struct live *live_open(const struct strings *names, const char *filter, size_t ring_bytes,
                        struct problem *problem) {
     struct live *live = allocate(sizeof *live + names->count * sizeof(struct port));
-    live->polled = allocate(names->count * sizeof *live->polled);
+    live->polled = allocate((names->count + 1) * sizeof *live->polled);
+    live->address_watch = address_watch_open();
+    live->polled[names->count] = (struct pollfd){live->address_watch, POLLIN, 0};
     for (size_t i = 0; i < names->count; i++) {
         struct port *port = &live->ports[live->count++];
         port->name = names->items[i];
@@ -121,6 +126,9 @@ void live_close(struct live *live) {
             if (live->ports[i].pcap) {
                 pcap_close(live->ports[i].pcap);
             }
+        }
+        if (live->address_watch >= 0) {
+            close(live->address_watch);
         }
         free(live->polled);
         free(live);
@@ -197,8 +205,12 @@ void live_poll(struct live *live, struct engine *engine) {
         live->polled[i].events = live->ports[i].held ? 0 : POLLIN;
     }
     int patience = holds_packets(live) ? HOLD_MS : POLL_MS;
-    if (poll(live->polled, live->count, live->has_backlog ? 0 : patience) < 0) {
+    if (poll(live->polled, live->count + 1, live->has_backlog ? 0 : patience) < 0) {
         return;
+    }
+    if (live->polled[live->count].revents || !live->has_told_addresses) {
+        address_watch_update(live->address_watch, engine);
+        live->has_told_addresses = true;
     }
     if (live->count > 1) {
         merge_ports(live, started);

@@ -17,7 +17,7 @@ enum block_type {
     CUSTOM_PRIVATE = 0x40000bad,
     SECTION = 0x0a0d0d0a
 };
-enum { TIME_RESOLUTION = 9, TIME_OFFSET = 14 };
+enum { PACKET_FLAGS = 2, TIME_RESOLUTION = 9, TIME_OFFSET = 14 };
 
 static void add_interface(struct savefile *file, struct interface interface) {
     *ARRAY_ADD(file->interfaces, file->interface_count) = interface;
@@ -90,6 +90,7 @@ static enum savefile_result next_pcap(struct savefile *file, struct frame *frame
     frame->bytes = slice_from(slice_take(&input->rest, file->record_header_size + len),
                               file->record_header_size);
     frame->link_type = file->interfaces[0].link_type;
+    frame->direction = DIRECTION_UNKNOWN;
     file->latest.time =
         seconds * SECOND + (file->interfaces[0].ticks_per_second == 1000000 ? ticks : ticks / 1000);
     return SAVEFILE_OK;
@@ -131,6 +132,22 @@ static int64_t time_of(const struct interface *interface, uint64_t ticks) {
                : seconds * SECOND + (int64_t)(fraction / interface->ticks_per_second);
 }
 
+/* `options` starts with the padding of the packet's bytes. */
+static uint8_t read_direction(const struct savefile *file, struct slice options, size_t len) {
+    static const uint8_t directions[] = {DIRECTION_UNKNOWN, DIRECTION_IN, DIRECTION_OUT,
+                                         DIRECTION_UNKNOWN};
+    struct reader r = reader_of(slice_from(options, -len & 3));
+    while (r.rest.len) {
+        uint16_t code = read_u16(&r, file->big_endian);
+        size_t size = read_u16(&r, file->big_endian);
+        struct reader value = reader_of(slice_take(&r.rest, (size + 3) & ~(size_t)3));
+        if (code == PACKET_FLAGS) {
+            return directions[read_u32(&value, file->big_endian) & 3];
+        }
+    }
+    return DIRECTION_UNKNOWN;
+}
+
 static bool read_packet(struct savefile *file, uint32_t type, struct reader *r,
                         struct frame *frame) {
     size_t index = 0;
@@ -150,6 +167,8 @@ static bool read_packet(struct savefile *file, uint32_t type, struct reader *r,
         return false;
     }
     frame->link_type = file->interfaces[index].link_type;
+    frame->direction =
+        type == SIMPLE_PACKET ? DIRECTION_UNKNOWN : read_direction(file, r->rest, len);
     file->latest.time =
         type == SIMPLE_PACKET ? file->latest.time : time_of(&file->interfaces[index], ticks);
     return true;

@@ -40,6 +40,47 @@ bool read_agents(const struct reading_place *at, const struct node *node, const 
     return true;
 }
 
+static bool is_in_earlier_entry(const struct policy *policy, const struct network *network) {
+    for (size_t i = 0; i + 1 < policy->same_agent_count; i++) {
+        for (size_t n = 0; n < policy->same_agent[i].count; n++) {
+            if (network_overlaps(&policy->same_agent[i].items[n], network)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool read_same_agent(const struct reading_place *at, const struct node *node, const struct key *key,
+                     void *value) {
+    enum { MOST_ADDRESSES = 1024 }; /* each packet is compared with them all */
+    struct policy *policy = policy_at(value);
+    size_t total = 0;
+    for (size_t i = 0; i < node_length(node); i++) {
+        const struct node *item = node_item(node, i);
+        if (item->kind != NODE_LIST || !item->count) {
+            return BAD_VALUE(
+                at, item,
+                "give a list of addresses for each agent, as in [[10.0.0.5, \"fd00::5\"]]");
+        }
+        if ((total += item->count) > MOST_ADDRESSES) {
+            return BAD_VALUE(at, item, "more than %d addresses; use CIDR ranges", MOST_ADDRESSES);
+        }
+        struct networks *entry = ARRAY_ADD(policy->same_agent, policy->same_agent_count);
+        if (!read_networks(at, item, key, entry)) {
+            return false;
+        }
+        for (size_t n = 0; n < entry->count; n++) {
+            if (is_in_earlier_entry(policy, &entry->items[n])) {
+                return BAD_VALUE(at, item->items[n],
+                                 "\"%s\" overlaps an earlier agent; join the two lists",
+                                 item->items[n]->text);
+            }
+        }
+    }
+    return true;
+}
+
 bool read_internal(const struct reading_place *at, const struct node *node, const struct key *key,
                    void *value) {
     return read_networks(at, node, key, &policy_at(value)->internal);

@@ -109,6 +109,7 @@ static const struct key status_keys[] = {
 
 const struct key settings_keys[] = {
     {"agents", read_agents, AT(policy)},
+    {"same_agent", read_same_agent, AT(policy)},
     {"internal", read_internal, AT(policy)},
     {"metadata_endpoints", read_metadata_endpoints, AT(policy)},
     {"proxies", read_proxies, AT(policy)},

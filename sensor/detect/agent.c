@@ -37,25 +37,22 @@ void agent_table_free(struct detector *detector) {
     table_free(&detector->agents.table);
 }
 
-static uint64_t hash_of(const struct detector *detector, const struct address *address,
-                        uint32_t tenant) {
-    return HASH_OBJECT(*address, detector->seed + tenant);
+static uint64_t hash_of(const struct detector *detector, const struct agent_id *id) {
+    return HASH_OBJECT(*id, detector->seed);
 }
 
-struct agent *agent_find(const struct detector *detector, const struct address *address,
-                         uint32_t tenant) {
-    TABLE_EACH (node, &detector->agents.table, hash_of(detector, address, tenant)) {
+struct agent *agent_find(const struct detector *detector, const struct agent_id *id) {
+    TABLE_EACH (node, &detector->agents.table, hash_of(detector, id)) {
         struct agent *agent = CONTAINER_OF(node, struct agent, node);
-        if (address_equal(&agent->address, address) && agent->tenant == tenant) {
+        if (agent_id_equal(&agent->id, id)) {
             return agent;
         }
     }
     return NULL;
 }
 
-struct agent *agent_acquire(struct detector *detector, const struct address *address,
-                            uint32_t tenant) {
-    struct agent *agent = agent_find(detector, address, tenant);
+struct agent *agent_acquire(struct detector *detector, const struct agent_id *id) {
+    struct agent *agent = agent_find(detector, id);
     if (!agent) {
         while (detector->agents.table.count >= detector->limits->agents &&
                forget_one(&detector->agents)) {
@@ -63,10 +60,9 @@ struct agent *agent_acquire(struct detector *detector, const struct address *add
         }
         agent = allocate(sizeof *agent);
         agent->detector = detector;
-        agent->address = *address;
-        agent->tenant = tenant;
+        agent->id = *id;
         agent->memory.seed = detector->seed;
-        table_insert(&detector->agents.table, &agent->node, hash_of(detector, address, tenant));
+        table_insert(&detector->agents.table, &agent->node, hash_of(detector, id));
     }
     agent->references++;
     timer_stop(&agent->idle);

@@ -1,6 +1,7 @@
 /* What is known about one agent across its connections. */
 #pragma once
 
+#include "egret/agent_id.h"
 #include "egret/table.h"
 #include "proof/memory.h"
 
@@ -23,8 +24,7 @@ struct agent {
     struct table_node node;
     struct timer idle;
     struct detector *detector;
-    struct address address;
-    uint32_t tenant;
+    struct agent_id id;
     size_t references; /* connections; while there are any, the agent is never forgotten */
     bool is_discovered;
     struct list readings; /* replies that are still arriving */
@@ -45,11 +45,9 @@ struct agent_table {
 void agent_table_init(struct detector *detector);
 void agent_table_free(struct detector *detector);
 
-struct agent *agent_find(const struct detector *detector, const struct address *address,
-                         uint32_t tenant);
+struct agent *agent_find(const struct detector *detector, const struct agent_id *id);
 /* Finds or adds the agent, and holds it until agent_release(), which takes NULL too. */
-struct agent *agent_acquire(struct detector *detector, const struct address *address,
-                            uint32_t tenant);
+struct agent *agent_acquire(struct detector *detector, const struct agent_id *id);
 void agent_release(struct agent *agent);
 
 /* A key for a fact about this agent and a name. */

@@ -130,7 +130,7 @@ void connection_flush_expire(struct timer *timer) {
 
 void connection_discover(struct connection *connection, struct scene *scene, bool is_model_call) {
     if (is_model_call) {
-        judge_discovery(scene);
+        judge_discovery(scene, &connection->client.id);
         connection->agent = scene->agent;
     }
 }
@@ -242,7 +242,7 @@ static void on_tls_sent(void *context, size_t len) {
 static void on_dns(void *context, enum side side, const struct dns_message *message) {
     struct connection *connection = context;
     (void)side;
-    detector_dns(connection->detector, &connection->ends, connection->duty,
+    detector_dns(connection->detector, &connection->ends, &connection->client, connection->duty,
                  connection->session.at.stamp, message);
 }
 
@@ -267,7 +267,7 @@ static bool process_is_agent(const struct detector *detector, const struct ends 
 static void identify_client(struct connection *connection) {
     struct detector *detector = connection->detector;
     const struct ends *ends = &connection->ends;
-    bool is_agent = detector_watches(detector, &ends->source.address, ends->tenant);
+    bool is_agent = detector_watches(detector, &connection->client);
     if (detector->processes) {
         struct process *process = connection->process =
             budget_allocate(connection->session.budget, sizeof *process);
@@ -280,31 +280,33 @@ static void identify_client(struct connection *connection) {
             detector->processes->is_local(detector->processes->context, &ends->source.address);
     }
     if (is_agent) {
-        connection->agent = agent_acquire(detector, &ends->source.address, ends->tenant);
+        connection->agent = agent_acquire(detector, &connection->client.id);
     }
 }
 
 /* When every client is an agent, a server is taken for one if it is inside or has been a client. */
-static bool serves_as_agent(const struct detector *detector, const struct ends *ends) {
-    const struct address *server = &ends->destination.address;
+static bool serves_as_agent(const struct detector *detector, const struct address *address,
+                            const struct party *server) {
     if (policy_trusts_no_client(detector->policy)) {
-        return policy_is_internal(detector->policy, server) ||
-               agent_find(detector, server, ends->tenant);
+        return policy_is_internal(detector->policy, address) || agent_find(detector, &server->id);
     }
-    return detector_watches(detector, server, ends->tenant);
+    return detector_watches(detector, server);
 }
 
 struct connection *connection_open(struct detector *detector, const struct ends *ends,
-                                   struct duty duty, enum opening opening, struct stamp stamp,
+                                   const struct parties *parties, struct duty duty,
+                                   enum opening opening, struct stamp stamp,
                                    struct budget *budget) {
     bool on_dns_port = ends->destination.port == DNS_PORT;
-    bool has_callee = duty.destination && serves_as_agent(detector, ends);
+    bool has_callee = duty.destination &&
+                      serves_as_agent(detector, &ends->destination.address, &parties->destination);
     if (!duty.source && !duty.bookkeeping && !has_callee && !on_dns_port) {
         return NULL;
     }
     struct connection *connection = budget_allocate(budget, sizeof *connection);
     connection->detector = detector;
     connection->ends = *ends;
+    connection->client = parties->source;
     connection->duty = duty;
     connection->opened = stamp;
     connection->opened_at = detector->clock->now;
@@ -323,7 +325,7 @@ struct connection *connection_open(struct detector *detector, const struct ends 
         identify_client(connection);
     }
     if (has_callee) {
-        connection->callee = agent_acquire(detector, &ends->destination.address, ends->tenant);
+        connection->callee = agent_acquire(detector, &parties->destination.id);
         connection->caller_is_external =
             !policy_is_internal(detector->policy, &ends->source.address);
     }

@@ -26,6 +26,7 @@ struct connection {
     /* The bytes of an HTTP body need only what is above. */
     struct timer wait;
     struct ends ends;
+    struct party client;
     struct duty duty;
     struct stamp opened;
     int64_t opened_at;

@@ -68,13 +68,11 @@ void detector_set_policy(struct detector *detector, struct policy *policy) {
     detector->policy = policy;
 }
 
-bool detector_watches(const struct detector *detector, const struct address *address,
-                      uint32_t tenant) {
+bool detector_watches(const struct detector *detector, const struct party *party) {
     const struct policy *policy = detector->policy;
-    if (policy_trusts_no_client(policy) || policy_lists_agent(policy, address)) {
+    if (policy_trusts_no_client(policy) || party->is_listed) {
         return true;
     }
-    const struct agent *agent =
-        policy->discovers_agents ? agent_find(detector, address, tenant) : NULL;
+    const struct agent *agent = policy->discovers_agents ? agent_find(detector, &party->id) : NULL;
     return agent && agent->is_discovered;
 }

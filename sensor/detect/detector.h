@@ -68,13 +68,12 @@ static inline struct ends ends_reversed(const struct ends *ends) {
                          ends->tenant};
 }
 
-/* Whether the host counts as an agent now, by its address. */
-bool detector_watches(const struct detector *detector, const struct address *address,
-                      uint32_t tenant);
+/* Whether the party counts as an agent now, whatever its process. */
+bool detector_watches(const struct detector *detector, const struct party *party);
 
 /* `ends` and `duty` have the client as their source, for a reply too. */
-void detector_dns(struct detector *detector, const struct ends *ends, struct duty duty,
-                  struct stamp stamp, const struct dns_message *message);
+void detector_dns(struct detector *detector, const struct ends *ends, const struct party *client,
+                  struct duty duty, struct stamp stamp, const struct dns_message *message);
 
 /* How a connection was first seen. */
 enum opening {
@@ -85,8 +84,8 @@ enum opening {
 
 /* NULL if nothing in the connection can matter to this thread. The source is the client. */
 struct connection *connection_open(struct detector *detector, const struct ends *ends,
-                                   struct duty duty, enum opening opening, struct stamp stamp,
-                                   struct budget *budget);
+                                   const struct parties *parties, struct duty duty,
+                                   enum opening opening, struct stamp stamp, struct budget *budget);
 void connection_answered(struct connection *connection);
 void connection_refused(struct connection *connection);
 void connection_data(struct connection *connection, enum side side, struct slice bytes,

@@ -55,8 +55,8 @@ void judge_contact(struct scene *scene, const struct route *route, int64_t since
     }
 }
 
-void judge_discovery(struct scene *scene) {
-    scene->agent = agent_acquire(scene->detector, &scene->ends.source.address, scene->ends.tenant);
+void judge_discovery(struct scene *scene, const struct agent_id *id) {
+    scene->agent = agent_acquire(scene->detector, id);
     if (!scene->agent->is_discovered) {
         scene->agent->is_discovered = true;
         rules_judge(EVENT_MODEL_CALL, scene);

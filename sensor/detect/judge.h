@@ -13,7 +13,7 @@ void judge_contact(struct scene *scene, const struct route *route, int64_t since
 struct note *contact_with(const struct scene *scene, int64_t since);
 /* Makes an agent of the scene's source, and reports that. The scene has no agent, and gets a
  * reference. */
-void judge_discovery(struct scene *scene);
+void judge_discovery(struct scene *scene, const struct agent_id *id);
 
 static inline bool wants_sigma(const struct detector *detector, enum sigma_category category) {
     return detector->policy->sigma && sigma_has_rules(detector->policy->sigma, category);

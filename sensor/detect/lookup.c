@@ -89,24 +89,23 @@ static void judge_question(struct scene scene, const struct dns_message *message
 }
 
 /* UDP has no process to tell, so with selectors a host's lookups count while it has an agent. */
-static struct agent *asking_agent(struct scene *scene, const struct dns_message *message) {
+static struct agent *asking_agent(struct scene *scene, const struct party *client,
+                                  const struct dns_message *message) {
     struct detector *detector = scene->detector;
-    const struct ends *ends = &scene->ends;
-    if (detector_watches(detector, &ends->source.address, ends->tenant) ||
-        (detector->policy->selector_count &&
-         agent_find(detector, &ends->source.address, ends->tenant))) {
-        return agent_acquire(detector, &ends->source.address, ends->tenant);
+    if (detector_watches(detector, client) ||
+        (detector->policy->selector_count && agent_find(detector, &client->id))) {
+        return agent_acquire(detector, &client->id);
     }
     scene->dns_name = dns_name(&message->questions[0]);
     if (detector->policy->discovers_agents && !message->is_response &&
         model_is_api_name(detector->policy, scene->dns_name)) {
-        judge_discovery(scene);
+        judge_discovery(scene, &client->id);
     }
     return scene->agent;
 }
 
-void detector_dns(struct detector *detector, const struct ends *ends, struct duty duty,
-                  struct stamp stamp, const struct dns_message *message) {
+void detector_dns(struct detector *detector, const struct ends *ends, const struct party *client,
+                  struct duty duty, struct stamp stamp, const struct dns_message *message) {
     detector->counters->dns_messages += duty.bookkeeping;
     if (duty.bookkeeping && detector->logs & LOG_DNS) {
         detector->sink.transaction(
@@ -122,7 +121,7 @@ void detector_dns(struct detector *detector, const struct ends *ends, struct dut
                           .target = &resolver,
                           .stamp = stamp,
                           .protocol = "dns"};
-    scene.agent = duty.source ? asking_agent(&scene, message) : NULL;
+    scene.agent = duty.source ? asking_agent(&scene, client, message) : NULL;
     if (message->is_response) {
         learn_answers(detector, scene.agent, message);
     }

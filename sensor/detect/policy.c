@@ -58,6 +58,10 @@ void policy_release(struct policy *policy) {
     for (size_t i = 0; i < policy->allow_count; i++) {
         allow_entry_free(&policy->allow[i]);
     }
+    for (size_t i = 0; i < policy->same_agent_count; i++) {
+        free(policy->same_agent[i].items);
+    }
+    free(policy->same_agent);
     policy_clear_agents(policy);
     free(policy->allow);
     free(policy->internal.items);
@@ -97,6 +101,10 @@ static ALWAYS_INLINE bool networks_contain_either_form(const struct networks *ne
                                                        const struct address *address) {
     return networks_contain(networks->items, networks->count, address) ||
            (!address_is_v4(address) && networks_contain_unwrapped(networks, address));
+}
+
+bool networks_hold(const struct networks *networks, const struct address *address) {
+    return networks_contain_either_form(networks, address);
 }
 
 bool policy_lists_agent(const struct policy *policy, const struct address *address) {

@@ -59,6 +59,8 @@ struct rule_setting {
 struct policy {
     atomic_size_t references;
     struct networks agents, internal;
+    struct networks *same_agent; /* none is empty, and no two overlap */
+    size_t same_agent_count;
     bool discovers_agents;
     struct process_selector *selectors;
     size_t selector_count;
@@ -90,6 +92,8 @@ static inline bool policy_knows_all_agents(const struct policy *policy) {
 extern const struct network internal_ranges[];
 extern const size_t internal_range_count;
 
+/* Also if they hold the IPv4 address that this one wraps. */
+bool networks_hold(const struct networks *networks, const struct address *address);
 bool policy_lists_agent(const struct policy *policy, const struct address *address);
 bool policy_selects_process(const struct policy *policy, const struct process *process);
 bool policy_is_internal(const struct policy *policy, const struct address *address);

@@ -179,7 +179,7 @@ void report_visit(const struct scene *scene, enum visit_kind kind) {
     }
     const struct target *target = scene->target;
     struct visit visit = {kind,
-                          scene->agent->address,
+                          scene->ends.source.address,
                           target->endpoint,
                           target->has_address,
                           target->is_asked,
@@ -199,7 +199,7 @@ void report_visit(const struct scene *scene, enum visit_kind kind) {
 }
 
 const char *describe_start(const struct scene *scene, struct finding *finding) {
-    address_format(&scene->agent->address, finding->message);
+    address_format(&scene->ends.source.address, finding->message);
     if (finding->process.pid) {
         ADD_TEXT(finding->message, " (%s, pid %u)", finding->process.name, finding->process.pid);
     }

@@ -25,7 +25,7 @@ struct scene {
 };
 
 static inline struct attempt scene_attempt(const struct scene *scene) {
-    return (struct attempt){&scene->agent->address,
+    return (struct attempt){&scene->ends.source.address,
                             scene->target,
                             scene->host.len ? scene->host : scene->dns_name,
                             scene->path,

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "identity.h"
+
 /* Time that runs back further than this is a new timeline, not reordering. */
 #define CLOCK_STEP (60 * SECOND)
 /* Longer than any timer; the bound keeps forged times from overflowing the clock. */
@@ -16,6 +18,7 @@ struct engine {
     int64_t now, latest_time;
     pthread_mutex_t lock;
     struct counters shown_counters;
+    struct identities identities;
     struct worker *workers[];
 };
 
@@ -35,6 +38,7 @@ struct engine *engine_new(const struct engine_setup *setup, struct policy *polic
     engine->policy = policy_retain(policy);
     engine->decoder =
         packet_decoder_new(setup->detection.limits, &engine->counters, detection.seed);
+    identities_init(&engine->identities, policy, &engine->counters, detection.seed);
     engine->now = SECOND; /* 0 stands for "never" */
     pthread_mutex_init(&engine->lock, NULL);
     for (size_t i = 0; i < setup->threads; i++) {
@@ -60,8 +64,8 @@ static uint32_t tenant_of(const struct encapsulation *encapsulation) {
 
 /* Neighbouring addresses go to different workers, which spreads a subnet more evenly than chance.
  */
-static size_t worker_of(const struct engine *engine, const struct address *address) {
-    const uint8_t *bytes = address->bytes;
+static size_t worker_of(const struct engine *engine, const struct agent_id *id) {
+    const uint8_t *bytes = id->bytes;
     unsigned mixed = (unsigned)bytes[15] + bytes[14] + bytes[13] + bytes[12] + (bytes[15] >> 3);
     return mixed % engine->setup.threads;
 }
@@ -97,8 +101,8 @@ static void spread(struct engine *engine, struct routed_packet *routed, struct d
         return;
     }
     const struct packet *packet = &routed->packet;
-    size_t source = worker_of(engine, &packet->source.address);
-    size_t destination = worker_of(engine, &packet->destination.address);
+    size_t source = worker_of(engine, &routed->parties.source.id);
+    size_t destination = worker_of(engine, &routed->parties.destination.id);
     size_t bookkeeper =
         source == destination || source_keeps_books(engine, packet, cares) ? source : destination;
     size_t other = source + destination - bookkeeper;
@@ -113,13 +117,40 @@ static void spread(struct engine *engine, struct routed_packet *routed, struct d
     }
 }
 
+/* Fills in who the ends are, and says which of them may be an agent. */
+static struct duty address_packet(const struct engine *engine, struct routed_packet *routed) {
+    const struct packet *packet = &routed->packet;
+    bool anyone = !policy_knows_all_agents(engine->policy);
+    routed->tenant = engine->setup.separates_tenants ? tenant_of(&packet->encapsulation) : 0;
+    identify(&engine->identities, packet, routed->tenant, &routed->parties);
+    return (struct duty){anyone || routed->parties.source.is_listed,
+                         anyone || routed->parties.destination.is_listed, true};
+}
+
+static bool is_on_dns_port(const struct packet *packet) {
+    return packet->source.port == DNS_PORT || packet->destination.port == DNS_PORT;
+}
+
+/* A connection to the host starts before its answer shows whose address that is. The workers that
+ * have it give it up, and it starts again at the answer, as the host's. */
+static void learn_host_address(struct engine *engine, struct routed_packet routed) {
+    if (routed.packet.transport == TRANSPORT_TCP) {
+        struct duty cares = address_packet(engine, &routed);
+        routed.gives_up_flow = true;
+        routed.flow_hash = flow_hash(&routed, engine->setup.detection.seed);
+        spread(engine, &routed, cares, is_on_dns_port(&routed.packet));
+    }
+    identities_add_to_host(&engine->identities, &routed.packet.source.address);
+}
+
 static void route(struct engine *engine, struct routed_packet *routed) {
     const struct packet *packet = &routed->packet;
-    const struct policy *policy = engine->policy;
-    bool is_dns = packet->source.port == DNS_PORT || packet->destination.port == DNS_PORT;
-    bool anyone = !policy_knows_all_agents(policy);
-    struct duty cares = {anyone || policy_lists_agent(policy, &packet->source.address),
-                         anyone || policy_lists_agent(policy, &packet->destination.address), true};
+    if (identities_observe(&engine->identities, packet) &&
+        identities_have_room(&engine->identities)) {
+        learn_host_address(engine, *routed);
+    }
+    bool is_dns = is_on_dns_port(packet);
+    struct duty cares = address_packet(engine, routed);
     if (packet->transport != TRANSPORT_TCP && !is_dns) {
         engine->counters.packets_other_protocol++;
     } else if (!cares.source && !cares.destination && !is_dns && !engine->setup.detection.logs) {
@@ -127,8 +158,7 @@ static void route(struct engine *engine, struct routed_packet *routed) {
     } else if (engine->setup.is_own && engine->setup.is_own(engine->setup.own_context, packet)) {
         engine->counters.packets_own++;
     } else {
-        routed->tenant = engine->setup.separates_tenants ? tenant_of(&packet->encapsulation) : 0;
-        routed->flow_hash = flow_hash(packet, routed->tenant, engine->setup.detection.seed);
+        routed->flow_hash = flow_hash(routed, engine->setup.detection.seed);
         spread(engine, routed, cares, is_dns);
     }
 }
@@ -139,6 +169,7 @@ void engine_frame(struct engine *engine, const struct frame *frame) {
     engine->counters.captured_bytes += frame->bytes.len;
     move_clock(engine, frame->stamp.time);
     routed.now = engine->now;
+    routed.gives_up_flow = false;
     if (packet_decode(engine->decoder, frame, engine->now, &routed.packet)) {
         route(engine, &routed);
     }
@@ -176,7 +207,13 @@ void engine_set_policy(struct engine *engine, struct policy *policy) {
     policy_retain(policy);
     policy_release(engine->policy);
     engine->policy = policy;
+    identities_set_policy(&engine->identities, policy);
     flush(engine, policy);
+}
+
+void engine_set_host_addresses(struct engine *engine, const struct address *addresses,
+                               size_t count) {
+    identities_set_host(&engine->identities, addresses, count);
 }
 
 struct counters *engine_counters(struct engine *engine) {
@@ -198,6 +235,7 @@ void engine_free(struct engine *engine) {
     for (size_t i = 0; i < engine->setup.threads; i++) {
         worker_free(engine->workers[i]);
     }
+    identities_free(&engine->identities);
     policy_release(engine->policy);
     free(engine);
 }

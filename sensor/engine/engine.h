@@ -1,6 +1,6 @@
-/* Frames in, findings out: decodes each frame and routes it to the workers of its hosts.
+/* Frames in, findings out: decodes each frame and routes it to the workers of its agents.
  *
- * A host belongs to one worker, chosen after tunnels are unwrapped, so the two halves of a leak
+ * An agent belongs to one worker, chosen after tunnels are unwrapped, so the two halves of a leak
  * meet and stay in order. All calls but engine_figures() come from one thread. */
 #pragma once
 
@@ -27,6 +27,9 @@ void engine_flush(struct engine *engine);
 /* On an idle link: lets timers run as if a packet had come at `time`. Flushes. */
 void engine_tick(struct engine *engine, int64_t time);
 void engine_set_policy(struct engine *engine, struct policy *policy);
+/* This machine's addresses. Without this call they are learnt from the packets. */
+void engine_set_host_addresses(struct engine *engine, const struct address *addresses,
+                               size_t count);
 /* For the capture, which counts on the engine's thread. */
 struct counters *engine_counters(struct engine *engine);
 void engine_finish(struct engine *engine);

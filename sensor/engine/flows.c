@@ -31,6 +31,7 @@ struct flow {
     struct timer stall;
     struct link in_holders;
     struct doubtful_syn doubtful;
+    struct parties parties;
 };
 
 static uint64_t endpoint_hash(const struct endpoint *endpoint, uint64_t seed) {
@@ -38,9 +39,10 @@ static uint64_t endpoint_hash(const struct endpoint *endpoint, uint64_t seed) {
     return hash_words(hash_words(word_at(bytes), word_at(bytes + 8), seed), endpoint->port, ~seed);
 }
 
-uint64_t flow_hash(const struct packet *packet, uint32_t tenant, uint64_t seed) {
-    return endpoint_hash(&packet->source, seed + tenant) +
-           endpoint_hash(&packet->destination, seed + tenant);
+uint64_t flow_hash(const struct routed_packet *routed, uint64_t seed) {
+    return endpoint_hash(&routed->packet.source, seed + routed->tenant) +
+           endpoint_hash(&routed->packet.destination, seed + routed->tenant) +
+           routed->parties.source.id.kind + routed->parties.destination.id.kind;
 }
 
 static struct counters *counters_of(const struct flow *flow) {
@@ -55,8 +57,9 @@ static enum side side_of(const struct flow *flow, int direction) {
 static void open_connection(struct flow *flow, struct stamp stamp) {
     struct ends ends = flow->client ? ends_reversed(&flow->ends) : flow->ends;
     struct duty duty = flow->client ? duty_reversed(flow->duty) : flow->duty;
-    flow->connection =
-        connection_open(flow->table->detector, &ends, duty, flow->opening, stamp, &flow->budget);
+    struct parties parties = flow->client ? parties_reversed(&flow->parties) : flow->parties;
+    flow->connection = connection_open(flow->table->detector, &ends, &parties, duty, flow->opening,
+                                       stamp, &flow->budget);
     flow->is_unwanted = flow->stream.half[0].ignored = flow->stream.half[1].ignored =
         !flow->connection;
 }
@@ -200,6 +203,7 @@ static struct flow *start_flow(struct flow_table *flows, const struct routed_pac
     flow->ends = (struct ends){packet->source, packet->destination, packet->encapsulation,
                                TRANSPORT_TCP, routed->tenant};
     flow->duty = routed->duty;
+    flow->parties = routed->parties;
     flow->budget.total = &flows->held_bytes;
     if (packet->tcp_flags & TCP_FLAG_SYN) {
         flow->client = (packet->tcp_flags & TCP_FLAG_ACK) != 0;
@@ -321,6 +325,10 @@ static const struct address *address_of(const struct flow *flow, enum side side)
     return side_of(flow, 0) == side ? &flow->ends.source.address : &flow->ends.destination.address;
 }
 
+static const struct agent_id *client_of(const struct flow *flow) {
+    return flow->client ? &flow->parties.destination.id : &flow->parties.source.id;
+}
+
 static bool leads_inside(const struct flow *flow) {
     return policy_is_internal(flow->table->detector->policy, address_of(flow, SERVER));
 }
@@ -333,8 +341,7 @@ static bool follows_stalled_read(const struct flow *flow) {
     for (size_t n = 0; link && n < MOST_LOOKED_AT; n++, link = link->previous) {
         const struct flow *other = CONTAINER_OF(link, struct flow, stall.link);
         if (other->stream.half[!other->client].waiting &&
-            address_equal(address_of(other, CLIENT), address_of(flow, CLIENT)) &&
-            leads_inside(other)) {
+            agent_id_equal(client_of(other), client_of(flow)) && leads_inside(other)) {
             return !leads_inside(flow);
         }
     }
@@ -370,6 +377,7 @@ static void restart_flow(struct flow *flow, int direction, const struct routed_p
         syn.packet.source = confirming->packet.destination;
         syn.packet.destination = confirming->packet.source;
         syn.duty = duty_reversed(syn.duty);
+        syn.parties = parties_reversed(&confirming->parties);
     }
     syn.packet.seq = flow->doubtful.seq;
     syn.packet.ack = flow->doubtful.ack;
@@ -396,11 +404,26 @@ static void enforce_budget(struct flow_table *flows) {
     }
 }
 
+/* A bare handshake is not judged, since the flow that takes over will be. */
+static void give_up_flow(struct flow *flow) {
+    if (flow->connection && !flow->has_data) {
+        connection_retract(flow->connection);
+        flow->connection = NULL;
+    }
+    end_flow(flow);
+}
+
 void flow_table_packet(struct flow_table *flows, const struct routed_packet *routed) {
     const struct packet *packet = &routed->packet;
     bool is_syn = packet->tcp_flags & TCP_FLAG_SYN;
     int direction;
     struct flow *flow = find_flow(flows, routed, &direction);
+    if (routed->gives_up_flow) {
+        if (flow) {
+            give_up_flow(flow);
+        }
+        return;
+    }
     if (flow && flow->has_doubtful_syn && confirms_syn(&flow->doubtful, direction, packet)) {
         restart_flow(flow, direction, routed);
         flow = find_flow(flows, routed, &direction);

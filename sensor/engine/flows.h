@@ -10,10 +10,13 @@ struct routed_packet {
     uint64_t flow_hash;
     uint32_t tenant;
     struct duty duty;
+    bool gives_up_flow; /* it only says that its flow has other parties from here on */
+    struct parties parties;
 };
 
-/* The same in both directions. */
-uint64_t flow_hash(const struct packet *packet, uint32_t tenant, uint64_t seed);
+/* The same in both directions. A flow whose parties change may move to another worker, so it gets
+ * another hash and is a new flow at any thread count. */
+uint64_t flow_hash(const struct routed_packet *routed, uint64_t seed);
 
 struct flow_table {
     struct table table;

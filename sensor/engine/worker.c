@@ -51,11 +51,12 @@ static void analyse_dns(struct worker *worker, const struct routed_packet *route
         worker->counters.dns_malformed += routed->duty.bookkeeping;
     } else if (message.is_response && packet->source.port == DNS_PORT) {
         ends = ends_reversed(&ends);
-        detector_dns(&worker->detector, &ends, duty_reversed(routed->duty), packet->stamp,
-                     &message);
+        detector_dns(&worker->detector, &ends, &routed->parties.destination,
+                     duty_reversed(routed->duty), packet->stamp, &message);
     } else {
         message.is_response = false; /* whatever its flag says, it goes to a server */
-        detector_dns(&worker->detector, &ends, routed->duty, packet->stamp, &message);
+        detector_dns(&worker->detector, &ends, &routed->parties.source, routed->duty, packet->stamp,
+                     &message);
     }
 }
 

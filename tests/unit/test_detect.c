@@ -14,7 +14,7 @@ TEST(tokens_are_masked_and_words_are_not) {
     char out[SHOWN_SIZE];
     detector_init(&detector, &(struct detector_setup){.limits = &limits}, policy, &clock,
                   &counters);
-    struct agent *agent = agent_acquire(&detector, &(struct address){{0}}, 0);
+    struct agent *agent = agent_acquire(&detector, &(struct agent_id){0});
     mask_path(agent, SLICE("/computeMetadata/v1/service-accounts/Zk3vQ9xLm2Tw7RpA"), UNSUSPECTED,
               out, sizeof out);
     assert_string_equal(out, "/computeMetadata/v1/service-accounts/[16 characters masked]");

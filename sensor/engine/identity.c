@@ -1,0 +1,132 @@
+#include "identity.h"
+
+#include "egret/buffer.h"
+
+static const struct networks loopback = {
+    (struct network[]){{IPV4(127, 0, 0, 0), 96 + 8}, {{{[15] = 1}}, 128}}, 2};
+
+static bool networks_overlap(const struct networks *a, const struct networks *b) {
+    for (size_t i = 0; i < a->count; i++) {
+        for (size_t n = 0; n < b->count; n++) {
+            if (network_overlaps(&a->items[i], &b->items[n])) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool names_host(const struct identities *identities, const struct networks *networks) {
+    static const struct address free_slot;
+    const struct host_addresses *host = &identities->host_addresses;
+    for (size_t i = 0; i < HOST_SLOTS && host->count; i++) {
+        if (!address_equal(&host->slots[i], &free_slot) &&
+            networks_hold(networks, &host->slots[i])) {
+            return true;
+        }
+    }
+    return networks_overlap(networks, &loopback);
+}
+
+/* An entry that holds one of the host's addresses is the host, and to list any address of an agent
+ * is to list them all. */
+static void work_out_parties(struct identities *identities) {
+    const struct policy *policy = identities->policy;
+    identities->host = (struct party){{AGENT_HOST}, names_host(identities, &policy->agents)};
+    for (size_t i = 0; i < policy->same_agent_count; i++) {
+        const struct networks *entry = &policy->same_agent[i];
+        struct party *party = &identities->named[i];
+        *party = (struct party){{AGENT_NAMED}, networks_overlap(entry, &policy->agents)};
+        memcpy(party->id.bytes, entry->items[0].address.bytes, sizeof(struct address));
+        if (names_host(identities, entry)) {
+            party->id = identities->host.id;
+            identities->host.is_listed |= party->is_listed;
+        }
+    }
+    for (size_t i = 0; i < policy->same_agent_count; i++) {
+        if (identities->named[i].id.kind == AGENT_HOST) {
+            identities->named[i] = identities->host;
+        }
+    }
+}
+
+void identities_init(struct identities *identities, const struct policy *policy,
+                     struct counters *counters, uint64_t seed) {
+    *identities = (struct identities){.counters = counters, .host_addresses.seed = seed};
+    identities_set_policy(identities, policy);
+}
+
+void identities_free(struct identities *identities) {
+    free(identities->named);
+}
+
+void identities_set_policy(struct identities *identities, const struct policy *policy) {
+    free(identities->named);
+    identities->policy = policy;
+    identities->named = allocate((policy->same_agent_count + 1) * sizeof *identities->named);
+    work_out_parties(identities);
+}
+
+void identities_set_host(struct identities *identities, const struct address *addresses,
+                         size_t count) {
+    identities->was_told_addresses = true;
+    host_addresses_clear(&identities->host_addresses);
+    for (size_t i = 0; i < count; i++) {
+        identities->counters->limit_host_addresses +=
+            !host_addresses_add(&identities->host_addresses, &addresses[i]);
+    }
+    work_out_parties(identities);
+}
+
+bool identities_have_room(struct identities *identities) {
+    bool is_full = identities->host_addresses.count == MOST_HOST_ADDRESSES;
+    identities->counters->limit_host_addresses += is_full;
+    return !is_full;
+}
+
+void identities_add_to_host(struct identities *identities, const struct address *address) {
+    host_addresses_add(&identities->host_addresses, address);
+    work_out_parties(identities);
+}
+
+static const struct party *named_party(const struct identities *identities,
+                                       const struct address *address) {
+    const struct policy *policy = identities->policy;
+    for (size_t i = 0; i < policy->same_agent_count; i++) {
+        if (networks_hold(&policy->same_agent[i], address)) {
+            return &identities->named[i];
+        }
+    }
+    return NULL;
+}
+
+/* A file may start with a read on loopback, before any packet has shown whose it is. */
+static bool may_be_listed(const struct identities *identities, const struct packet *packet) {
+    return packet->direction == DIRECTION_LOOPED && !identities->was_told_addresses &&
+           !identities->host_addresses.count && identities->policy->agents.count;
+}
+
+/* What comes out of a tunnel is another machine's, whatever its address. */
+static ALWAYS_INLINE void identify_end(const struct identities *identities,
+                                       const struct packet *packet, const struct address *address,
+                                       struct party *party) {
+    const struct party *named;
+    if (packet->encapsulation.tunnel == TUNNEL_NONE &&
+        host_addresses_contain(&identities->host_addresses, address)) {
+        *party = identities->host;
+        party->is_listed |= may_be_listed(identities, packet);
+    } else if ((named = named_party(identities, address))) {
+        *party = *named;
+    } else {
+        party->id.kind = AGENT_ADDRESS;
+        memcpy(party->id.bytes, address->bytes, sizeof *address);
+        party->is_listed = policy_lists_agent(identities->policy, address);
+    }
+}
+
+void identify(const struct identities *identities, const struct packet *packet, uint32_t tenant,
+              struct parties *parties) {
+    identify_end(identities, packet, &packet->source.address, &parties->source);
+    identify_end(identities, packet, &packet->destination.address, &parties->destination);
+    parties->source.id.tenant = parties->destination.id.tenant = tenant;
+}
