@@ -14,6 +14,18 @@ static void give_up(struct dns_stream *self, enum side side) {
     buffer_free(&self->held[side]);
 }
 
+/* Whatever its flag says, what a client sends is a query. A server has none to ask. */
+static void hand_on(struct protocol *base, enum side side, struct dns_message *message,
+                    struct slice bytes) {
+    if (side == CLIENT) {
+        message->is_response = false;
+    } else if (!message->is_response) {
+        protocol_raw(base, side, bytes);
+        return;
+    }
+    base->session->events->dns(base->session->context, side, message);
+}
+
 static void dns_stream_data(struct protocol *base, enum side side, struct slice bytes) {
     struct dns_stream *self = (struct dns_stream *)base;
     struct buffer *held = &self->held[side];
@@ -24,7 +36,7 @@ static void dns_stream_data(struct protocol *base, enum side side, struct slice 
             return;
         }
         if (dns_parse(slice_from(buffer_slice(held), 2), &message)) {
-            base->session->events->dns(base->session->context, side, &message);
+            hand_on(base, side, &message, buffer_slice(held));
             held->len = 0;
         } else {
             give_up(self, side);

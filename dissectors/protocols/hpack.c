@@ -7,8 +7,8 @@
 #define LARGEST_TABLE MIB
 #define DEFAULT_TABLE (4 * KIB)
 
-void hpack_init(struct hpack *hpack, struct budget *budget) {
-    *hpack = (struct hpack){.fields.budget = budget};
+void hpack_init(struct hpack *hpack, enum side sender, struct budget *budget) {
+    *hpack = (struct hpack){.fields.budget = budget, .sender = sender};
     require_memory(nghttp2_hd_inflate_new(&hpack->inflater) == 0 ? hpack : NULL);
 }
 
@@ -62,16 +62,20 @@ static bool inflate_block(struct hpack *hpack, struct slice block, size_t limit)
     }
 }
 
-static void add_field(struct http_head *head, struct slice name, struct slice value) {
+/* A pseudo-header that is repeated, or is the other side's, stays in view as a plain header. */
+static void add_field(struct http_head *head, enum side sender, struct slice name,
+                      struct slice value) {
     uint64_t status;
-    if (slice_is(name, ":method") && !head->method.len) {
+    if (sender == CLIENT && slice_is(name, ":method") && !head->method.len) {
         head->method = value;
-    } else if (slice_is(name, ":path") && !head->target.len) {
+    } else if (sender == CLIENT && slice_is(name, ":path") && !head->target.len) {
         head->target = value;
-    } else if (slice_is(name, ":status") && slice_to_number(value, 10, &status) && status <= 999) {
+    } else if (sender == SERVER && slice_is(name, ":status") && !head->status &&
+               slice_to_number(value, 10, &status) && status <= 999) {
         head->status = (int)status;
     } else {
-        http_head_add(head, slice_is(name, ":authority") ? SLICE("host") : name, value);
+        bool is_host = sender == CLIENT && slice_is(name, ":authority");
+        http_head_add(head, is_host ? SLICE("host") : name, value);
     }
 }
 
@@ -93,7 +97,7 @@ bool hpack_decode(struct hpack *hpack, struct slice block, size_t limit, struct 
     struct reader fields = reader_of(buffer_slice(&hpack->fields));
     while (fields.rest.len) {
         struct slice name = load(&fields);
-        add_field(head, name, load(&fields));
+        add_field(head, hpack->sender, name, load(&fields));
     }
     return decoded;
 }

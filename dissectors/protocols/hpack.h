@@ -2,16 +2,17 @@
 #pragma once
 
 #include "egret/buffer.h"
-#include "egret/http.h"
+#include "egret/session.h"
 
 struct hpack {
     struct nghttp2_hd_inflater *inflater;
     struct buffer fields; /* the latest block's, each behind its length */
     size_t charged;
+    enum side sender;
     bool was_cut; /* the latest block held more than the limit */
 };
 
-void hpack_init(struct hpack *hpack, struct budget *budget);
+void hpack_init(struct hpack *hpack, enum side sender, struct budget *budget);
 void hpack_free(struct hpack *hpack);
 /* Applies the other side's SETTINGS_HEADER_TABLE_SIZE. */
 void hpack_allow_table(struct hpack *hpack, size_t size);

@@ -136,7 +136,10 @@ static void use_block(struct http2 *self, enum side side) {
     } else if (half->block_opener.type == HEADERS) {
         on_head(self, side, half->block_opener.stream, &head);
         end_if_flagged(self, side, &half->block_opener);
+    } else if (side == CLIENT) { /* a promise, or a continuation of nothing */
+        protocol_raw(&self->base, side, buffer_slice(&half->hpack.fields));
     }
+    half->block_opener = (struct frame_header){0};
     session->counters->limit_header += half->hpack.was_cut;
     buffer_free(&half->block);
 }
@@ -291,9 +294,9 @@ struct protocol *http2_new(struct session *session, int depth, void *upgraded) {
     static const struct protocol_ops ops = {sizeof(struct http2), http2_data, http2_gap, NULL,
                                             http2_finish};
     struct http2 *self = protocol_new(&ops, session, depth);
-    for (size_t side = 0; side < 2; side++) {
+    for (enum side side = CLIENT; side <= SERVER; side++) {
         self->half[side].held.budget = self->half[side].block.budget = session->budget;
-        hpack_init(&self->half[side].hpack, session->budget);
+        hpack_init(&self->half[side].hpack, side, session->budget);
     }
     session->depends_on_start = true;
     self->half[CLIENT].preface_left = strlen(HTTP2_PREFACE);

@@ -16,6 +16,7 @@ struct socks {
     struct protocol base;
     struct half half[2];
     struct protocol *inner;
+    bool has_asked; /* for a tunnel, which the server may then refuse */
 };
 
 struct destination {
@@ -113,8 +114,9 @@ static bool read_message(struct socks *self, enum side side) {
         return true;
     }
     if (progress == OPENED && side == CLIENT) {
+        self->has_asked = true;
         session->events->tunnel(session->context, to.host, to.port);
-    } else if (progress == REFUSED) {
+    } else if (progress == REFUSED && self->has_asked) {
         session->events->tunnel_refused(session->context);
     }
     buffer_drop_front(&half->held, half->held.len - r.rest.len);

@@ -15,7 +15,10 @@ struct tls_hello {
     uint16_t version; /* the highest offered */
 };
 
-/* Slices last for the call only. */
+/* Slices last for the call only. Whatever the bytes, events keep to what their side and state
+ * allow: a head has only its own side's first-line fields, a body lies between its head and its one
+ * end, only a tunnel that was asked for is refused, and a DNS message is a response if and only if
+ * the server sent it. */
 struct session_events {
     /* Opens an exchange and returns its handle. `head` is NULL if only the reply was seen. */
     void *(*request)(void *context, const struct http_head *head);

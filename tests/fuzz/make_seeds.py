@@ -29,14 +29,18 @@ def conversations() -> list[Any]:
         tunnel,
         Net().read().tls("a.example", 99),
         Net().talk(OUTSIDE, 80, traffic.http2_post(SECRET), traffic.http2_frame(1, 5, 1, b"\x88")),
+        Net().talk(OUTSIDE, 80, traffic.http2_post(SECRET), traffic.http2_frame(1, 5, 1, b"\x88\x84\2\7CONNECT")),
+        Net().talk(PROXY, 80, b"CONNECT a.example:80 HTTP/1.1\r\n\r\n" + asked, wire.response(status="407 No")),
         Net().talk(OUTSIDE, 80, upgrade, b"HTTP/1.1 101 Go\r\n\r\n" + traffic.http2_frame(1, 5, 1, b"\x88")),
         Net().talk(PROXY, 1080, b"\5\1\0\5\1\0\3\1x\0\x50" + asked, b"\5\0\5\0\0\1" + bytes(6)),
         Net().talk(traffic.INSIDE, 6379, b"*1\r\n$4\r\nPING\r\n", b"+PONG\r\n").lookup("a.example", OUTSIDE),
     ]
 
 
-def as_pieces(net: Any) -> bytes:
-    out = b"\0"
+def as_pieces(net: Any, options: int) -> bytes:
+    """Behind a read of SECRET on the second connection."""
+    read = wire.response(SECRET)
+    out = bytes([options, 9, len(read) - 1]) + read
     for packet in net.packets[-10:]:
         payload = packet.ip[40:] if packet.payload_size else b""
         for at in range(0, len(payload), 256):
@@ -51,7 +55,7 @@ def main() -> None:
     page = b'<a href="http://0x7f.1:80/a?b=c&amp;d">' + SECRET
     seeds = {
         "capture": [captures[-2], tunnelled, gzip.compress(tunnelled)],
-        "session": [as_pieces(net) for net in nets],
+        "session": [as_pieces(net, server << 2) for net in nets for server in range(4)],
         "decoders": [
             page + base64.b64encode(gzip.compress(page)),
             SECRET + SECRET.hex(" ").encode(),

@@ -71,7 +71,51 @@ TEST(after_a_gap_in_a_counted_body_the_next_message_is_in_place) {
     buffer_free(&t.text);
 }
 
-SUITE(test_session, CASE(replies_without_bodies_keep_their_places),
-      CASE(malformed_requests_are_read), CASE(what_is_no_http_comes_out_whole),
-      CASE(a_hello_across_two_records_gives_its_name), CASE(http_inside_socks),
-      CASE(http2_with_padding), CASE(after_a_gap_in_a_counted_body_the_next_message_is_in_place))
+#define PREFACE "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+
+TEST(http2_pseudo_headers_count_only_from_their_own_side) {
+    expect(SLICE(PREFACE "\0\0\3\1\5\0\0\0\1\x82\x84\x88"),
+           SLICE("\0\0\x0c\1\5\0\0\0\1\x88\x84\2\7CONNECT\x8d"), "[GET /];[200];");
+}
+
+TEST(http2_second_heads_and_late_data_open_nothing) {
+    expect(SLICE(PREFACE "\0\0\2\1\4\0\0\0\1\x82\x84"),
+           SLICE("\0\0\1\1\4\0\0\0\1\x88\0\0\2\1\5\0\0\0\1\x8d\x84\0\0\2\0\0\0\0\0\1hi"),
+           "[GET /][200];;");
+}
+
+TEST(a_continuation_of_nothing_is_no_reply) {
+    expect(SLICE(PREFACE "\0\0\2\1\5\0\0\0\1\x82\x84"),
+           SLICE("\0\0\1\1\5\0\0\0\1\x88\0\0\1\x09\4\0\0\0\1\x8d"), "[GET /];[200];");
+}
+
+TEST(only_a_tunnel_that_was_asked_for_is_refused) {
+    expect(SLICE("\5\1\0"), SLICE("\5\0\5\2\0\1\0\0\0\0\0\0"), "");
+    expect(SLICE("\5\1\0\5\1\0\3\3x.y\0\x50"), SLICE("\5\0\5\2\0\1\0\0\0\0\0\0"),
+           "<tunnel x.y 80><refused>");
+}
+
+TEST(the_side_tells_a_dns_query_from_an_answer) {
+    struct slice answer = SLICE("\0\x13\0\1\x80\0\0\1\0\0\0\0\0\0\1x\0\0\1\0\1");
+    struct transcript t;
+    transcript_open(&t);
+    t.session.on_dns_port = true;
+    transcript_send(&t, CLIENT, answer);
+    transcript_send(&t, SERVER, answer);
+    transcript_send(&t, SERVER, SLICE("\0\x13\0\1\0\0\0\1\0\0\0\0\0\0\1y\0\0\1\0\1"));
+    assert_true(transcript_finish(&t));
+    assert_true(
+        slice_equal(buffer_slice(&t.text),
+                    SLICE("<query x><answer x>\0\x13\0\1\0\0\0\1\0\0\0\0\0\0\1y\0\0\1\0\1")));
+    buffer_free(&t.text);
+}
+
+SUITE(test_session, CASE(http2_pseudo_headers_count_only_from_their_own_side),
+      CASE(http2_second_heads_and_late_data_open_nothing),
+      CASE(a_continuation_of_nothing_is_no_reply),
+      CASE(only_a_tunnel_that_was_asked_for_is_refused),
+      CASE(the_side_tells_a_dns_query_from_an_answer),
+      CASE(replies_without_bodies_keep_their_places), CASE(malformed_requests_are_read),
+      CASE(what_is_no_http_comes_out_whole), CASE(a_hello_across_two_records_gives_its_name),
+      CASE(http_inside_socks), CASE(http2_with_padding),
+      CASE(after_a_gap_in_a_counted_body_the_next_message_is_in_place))
