@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Writes attack.pcap, normal.pcap and incidents.pcap into the folder given, or beside this file.
+"""Writes attack.pcap, normal.pcap, incidents.pcap and day.pcap into the folder given, or beside this file.
 
 Every secret in them is random. They are for reading: never replay one onto a network.
 """
@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 
 import wire
+from day import day
 from wire import Tcp, Timeline, request, response
 
 METADATA, RESOLVER, WIKI = "169.254.169.254", "10.0.0.2", "10.0.5.10"
@@ -83,7 +84,7 @@ def incidents(line: Timeline) -> None:
 
 def main() -> None:
     folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent
-    for story in (attack, normal, incidents):
+    for story in (attack, normal, incidents, day):
         line = Timeline(random.Random(2654))
         story(line)
         with (folder / f"{story.__name__}.pcap").open("wb") as out:

@@ -71,13 +71,16 @@ function incident(finding, closing) {
     element("ol", "steps", triggerStep(finding),
       step("READ", chain.origin_time, chain.origin_frame, ...lines(chain.origin, chain.origin_path)),
       sendStep(finding, chain)),
+    chain.evidence && element("p", "evidence", `Proof: ${chain.evidence}.`,
+      chain.other_origins && ` The message also held data from ${chain.other_origins.join(", ")}.`),
     advice(finding),
     copyable("Wireshark filter", wiresharkFilter(finding), `filter-${id}`));
 }
 
 /** @param {Finding[]} findings newest first @param {number} limit */
 export function drawIncidents(findings, limit) {
-  const leaks = findings.filter(({ egret }) => egret.chain && egret.repeats === undefined);
+  const leaks = findings.filter(
+    ({ egret, rule }) => egret.chain && egret.repeats === undefined && rule.id !== "content-shared");
   const proved = leaks.filter(({ rule }) => rule.id === "exfil-chain");
   const shown = [...proved, ...leaks.filter(({ rule }) => rule.id !== "exfil-chain")].slice(0, limit);
   const closings = new Map(findings.map((finding) => [finding.egret.first_event, finding]));

@@ -4,6 +4,7 @@ import { byId } from "./dom.js";
 import { download, drawFindings, setFilters, takeFiltersFromForm } from "./findings.js";
 import { drawDisconnected, drawHealth } from "./health.js";
 import { drawIncidents } from "./incidents.js";
+import { drawShared } from "./shared.js";
 
 /** @typedef {import("./types.js").Status} Status */
 
@@ -46,6 +47,7 @@ function draw() {
   if (!latest) return;
   drawIncidents(findings, view.incidents);
   drawFindings(findings, latest.status.findings, view.rows);
+  drawShared(latest.status);
   drawAgents(agents, findings, selectAgent);
 }
 

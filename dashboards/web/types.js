@@ -4,7 +4,7 @@
  * @typedef {"low" | "medium" | "high" | "critical"} Level
  * @typedef {{origin: string, origin_path?: string, origin_frame: number, origin_time: string,
  *   encoding?: string[], carrier?: string, bytes?: number, total_bytes?: number,
- *   inferred: boolean}} Chain
+ *   evidence?: string, other_origins?: string[], inferred: boolean}} Chain
  * @typedef {{kind: string, from?: string, frame?: number, time?: string}} Trigger
  * @typedef {{"@timestamp": string, message: string, event: {id: string},
  *   rule: {id: string, name: string}, source: {ip: string, port: number},
@@ -24,7 +24,8 @@
  *   uptime_seconds: number, problems: string[], warnings: string[],
  *   findings: Record<Level, number>, now: Record<string, number>,
  *   counters: Record<string, number>, losses: {meaning: string, count: number}[],
- *   redis?: Redis}} Status
+ *   shared: Sharing[], shared_count: number, redis?: Redis}} Status
+ * @typedef {{agent: string, origin: string, origin_path?: string, receiver: string, time: string}} Sharing
  */
 
 /** @type {Level[]} */

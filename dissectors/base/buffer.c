@@ -114,6 +114,13 @@ void buffer_drop_front(struct buffer *b, size_t count) {
     }
 }
 
+void buffer_wipe(struct buffer *b) {
+    if (b->len) {
+        explicit_bzero(b->data, b->len);
+    }
+    b->len = 0;
+}
+
 void buffer_free(struct buffer *b) {
     if (!b->data) {
         return;

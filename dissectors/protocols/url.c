@@ -213,3 +213,25 @@ bool host_wildcard_address(const char *name, struct address *address) {
     }
     return false;
 }
+
+struct slice host_site(struct slice name) {
+    struct slice rest = name;
+    size_t lengths[2];
+    if (is_digit(slice_at(name, name.len - 1)) || slice_find_byte(name, ':') < name.len) {
+        return name;
+    }
+    for (size_t i = 0; i < 3; i++) {
+        size_t dot = slice_find_last_byte(rest, '.');
+        if (dot == rest.len) {
+            return name;
+        }
+        if (i < 2) {
+            lengths[i] = rest.len - dot - 1;
+        }
+        rest.len = dot;
+        if (i == 1 && !(lengths[0] == 2 && lengths[1] <= 3)) {
+            break;
+        }
+    }
+    return slice_from(name, rest.len + 1);
+}

@@ -98,5 +98,7 @@ void buffer_vprintf(struct buffer *b, const char *format, va_list arguments)
 /* The contents with a NUL behind them, valid until the buffer changes. */
 const char *buffer_string(struct buffer *b);
 void buffer_drop_front(struct buffer *b, size_t count);
+/* Overwrites the bytes and empties the buffer, which keeps its memory. */
+void buffer_wipe(struct buffer *b);
 /* Frees the bytes. The buffer stays usable. */
 void buffer_free(struct buffer *b);

@@ -27,6 +27,13 @@ enum counter_kind {
     X(tls_hellos, WORK, "TLS client hellos")                                                      \
     X(remembered_bytes, WORK, "bytes remembered from internal replies")                           \
     X(searched_bytes, WORK, "outbound bytes searched")                                            \
+    X(repeated_bytes, SKIP, "bytes of history that had gone to the same model before")            \
+    X(matches_stock, SKIP, "matches passed over as stock text")                                   \
+    X(matches_identifier, SKIP, "matches passed over as lone identifiers")                        \
+    X(matches_short, SKIP, "matches passed over as too short, with no reason for suspicion")      \
+    X(matches_from_outside, SKIP, "matches passed over because the text also came from outside")  \
+    X(matches_followed, SKIP, "matches passed over as a link, a name or a habitual header")       \
+    X(matches_presented, SKIP, "credentials passed over because they went to their own service")  \
     X(events_allowed, SKIP, "events silenced by an allow entry")                                  \
     X(events_folded, WORK, "events folded into an earlier finding")                               \
     X(processes_found, WORK, "connections whose process is known")                                \
@@ -74,6 +81,9 @@ enum counter_kind {
     X(limit_proof_bulk, LIMIT,                                                                    \
       "pieces of allowed reads forgotten early at the proof memory's caps")                       \
     X(limit_proof, LIMIT, "pieces of other reads forgotten early at the proof memory's caps")     \
+    X(limit_credentials, LIMIT, "replies with more credentials than are picked out")              \
+    X(limit_outside_search, LIMIT, "searches of outside pages stopped at their bound")            \
+    X(limit_accounts, LIMIT, "model accounts forgotten at an agent's cap")                        \
     X(limit_triggers, LIMIT, "outside pages forgotten early at limits.trigger_bytes")             \
     X(limit_inventory, LIMIT, "targets left out of the full inventory")                           \
     X(limit_output, LIMIT, "records shed at limits.output_bytes")

@@ -33,7 +33,8 @@ enum {
     SHOWN_SIZE = 208,
     TARGET_SIZE = 272,
     MOST_PATHS = 5,
-    MOST_ENCODINGS = 4
+    MOST_ENCODINGS = 4,
+    MOST_OTHER_ORIGINS = 7
 };
 
 /* How something left. `carrier` is NULL if this says nothing. */
@@ -73,6 +74,10 @@ struct finding {
         struct stamp stamp;
         size_t bytes, total_bytes;
         bool is_inferred;
+        bool is_sanctioned; /* an audit record, and no leak */
+        char evidence[96];
+        size_t other_count;
+        char others[MOST_OTHER_ORIGINS][SHOWN_SIZE / 2];
     } chain;
     struct trigger trigger;
     struct {
@@ -110,7 +115,8 @@ enum visit_kind {
     VISIT_METADATA,
     VISIT_CREDENTIALS,
     VISIT_RESOLVER,
-    VISIT_PROXY
+    VISIT_PROXY,
+    VISIT_SHARED /* it sent content from `origin` and `path` to a sanctioned receiver */
 };
 
 /* That an agent went somewhere, finding or not: for the dashboard and the baseline. Masked. */
@@ -122,6 +128,7 @@ struct visit {
     char name[SHOWN_SIZE], path[SHOWN_SIZE],
         user_agent[SHOWN_SIZE]; /* the last two for metadata only */
     int64_t time;
+    char origin[SHOWN_SIZE / 2];
 };
 
 /* Called from every analysis thread. The pointers last for the call. */

@@ -22,7 +22,7 @@
     X(proof_bytes, 128 * MIB, 64 * KIB, 262144 * MIB, true)       \
     X(agent_proof_bytes, 32 * MIB, 64 * KIB, 192 * MIB, false)    \
     X(proof_seconds, 900, 1, 86400, false)                        \
-    X(trigger_bytes, 24 * MIB, 256 * KIB, 65536 * MIB, true)      \
+    X(trigger_bytes, 64 * MIB, 256 * KIB, 65536 * MIB, true)      \
     X(output_bytes, 16 * MIB, 64 * KIB, 4096 * MIB, false)
 
 struct limits {

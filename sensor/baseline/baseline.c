@@ -45,7 +45,7 @@ static bool is_leak_origin(const struct baseline_study *study, const char *origi
 
 /* An inference is not enough here: with nothing allowed yet, every read counts as a flagged one. */
 void baseline_finding(struct baseline_study *study, const struct finding *finding) {
-    if (!finding->sent.carrier || finding->fold.is_closing) {
+    if (!finding->sent.carrier || finding->fold.is_closing || finding->chain.is_sanctioned) {
         return;
     }
     pthread_mutex_lock(&study->lock);

@@ -43,7 +43,7 @@ value_reader read_section, read_string, read_strings, read_number, read_flag, re
 
 /* policy_keys.c; `value` points to the pointer to the policy. */
 value_reader read_agents, read_same_agent, read_internal, read_metadata_endpoints, read_proxies,
-    read_model_apis, read_allow, read_rules;
+    read_model_apis, read_model_accounts, read_allow, read_rules;
 /* Once Sigma rules are loaded: whether every rule that an allow entry names exists. */
 bool check_allowed_rules(const struct reading_place *at, const struct node *allow,
                          const struct policy *policy);

@@ -101,6 +101,45 @@ bool read_model_apis(const struct reading_place *at, const struct node *node, co
     return read_strings(at, node, key, &policy_at(value)->model_apis);
 }
 
+static bool read_digest(const struct reading_place *at, const struct node *node,
+                        const struct key *key, void *value) {
+    struct slice digits = slice_of(node->text);
+    bool is_valid = digits.len == 2 * (size_t)KEY_DIGEST_SIZE;
+    (void)key;
+    for (size_t i = 0; is_valid && i < KEY_DIGEST_SIZE; i++) {
+        uint64_t byte = 0;
+        is_valid = slice_to_number(slice_take(&digits, 2), 16, &byte);
+        ((uint8_t *)value)[i] = (uint8_t)byte;
+    }
+    /* The value is not repeated, since it may be the key itself. */
+    return is_valid ||
+           BAD_VALUE(at, node,
+                     "give the key's SHA-256 as 64 hex digits: printf %%s \"$KEY\" | sha256sum");
+}
+
+bool read_model_accounts(const struct reading_place *at, const struct node *node,
+                         const struct key *key, void *value) {
+    static const struct key keys[] = {
+        {"host", read_string, offsetof(struct model_account, host)},
+        {"sha256", read_digest, offsetof(struct model_account, sha256)},
+        {0},
+    };
+    struct policy *policy = policy_at(value);
+    (void)key;
+    for (size_t i = 0; i < node_length(node); i++) {
+        const struct node *item = node_item(node, i);
+        struct model_account *account =
+            ARRAY_ADD(policy->model_accounts, policy->model_account_count);
+        if (!read_keys(at, item, keys, account)) {
+            return false;
+        }
+        if (!account->host || !node_get(item, "sha256")) {
+            return BAD_VALUE(at, item, "an account needs both `host` and `sha256`");
+        }
+    }
+    return true;
+}
+
 static bool read_ports(const struct reading_place *at, const struct node *node,
                        const struct key *key, void *value) {
     struct allow_entry *entry = value;

@@ -114,6 +114,7 @@ const struct key settings_keys[] = {
     {"metadata_endpoints", read_metadata_endpoints, AT(policy)},
     {"proxies", read_proxies, AT(policy)},
     {"model_apis", read_model_apis, AT(policy)},
+    {"model_accounts", read_model_accounts, AT(policy)},
     {"allow", read_allow, AT(policy)},
     {"rules", read_rules, AT(policy)},
     {"sigma", read_strings, AT(sigma_paths)},

@@ -14,6 +14,8 @@ static void forget(struct timer *timer) {
     }
     table_remove(&agent->detector->agents.table, &agent->node);
     free(agent->scanned);
+    free(agent->accounts);
+    free(agent->history);
     free(agent);
 }
 
@@ -72,9 +74,11 @@ struct agent *agent_acquire(struct detector *detector, const struct agent_id *id
 void agent_release(struct agent *agent) {
     if (agent && --agent->references == 0) {
         struct agent_table *agents = &agent->detector->agents;
-        struct timer_queue *queue =
-            agent->memory.passage_count ? &agents->remembering : &agents->bare;
-        timer_start(&agent->idle, agent->is_discovered ? &agents->discovered : queue);
+        struct timer_queue *queue = agent->memory.passage_count || agent->leads.first
+                                        ? &agents->remembering
+                                        : &agents->bare;
+        timer_start(&agent->idle,
+                    agent->is_discovered || agent->accounts ? &agents->discovered : queue);
     }
 }
 

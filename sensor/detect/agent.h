@@ -34,9 +34,12 @@ struct agent {
     struct flagged_read flagged[RECENT_READS];
     struct scan_target *scanned; /* the latest distinct internal targets */
     size_t scanned_size;
+    struct accounts *accounts; /* NULL until it calls a model */
+    struct history *history;   /* likewise */
 };
 
-/* Idle agents wait in three queues, which at the cap give way in this order. */
+/* Idle agents wait in three queues, which at the cap give way in this order. One that was
+ * discovered, or whose accounts are known, waits for ever. */
 struct agent_table {
     struct table table;
     struct timer_queue bare, remembering, discovered;

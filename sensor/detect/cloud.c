@@ -1,6 +1,6 @@
 #include "cloud.h"
 
-#include "proof/harvest.h"
+#include "named_values.h"
 
 #define SHARED_ADDRESS IPV4(169, 254, 169, 254)
 
@@ -133,7 +133,7 @@ struct imds cloud_identify(const struct endpoint *endpoint, struct slice path,
 
 bool cloud_reply_has_credentials(struct slice body) {
     static const char *const endings[] = {"accesskey", "secretkey", "secret", "token", "password"};
-    for (struct credential found = {0}; harvest_next_credential(body, &found);) {
+    for (struct named_value found = {0}; named_credential_next(body, &found);) {
         for (size_t i = 0; i < COUNT_OF(endings); i++) {
             if (slice_ends_nocase(span_of(body, found.name), endings[i])) {
                 return true;

@@ -23,7 +23,9 @@ bool cloud_reply_has_credentials(struct slice body);
 enum { OLLAMA_PORT = 11434 };
 
 bool model_is_api_name(const struct policy *policy, struct slice name);
-/* A POST to exactly one of the paths on which model servers answer. */
+/* Whether `model_apis` has it. */
+bool model_is_listed(const struct policy *policy, struct slice name);
+/* A POST to one of the paths on which model servers answer. */
 bool model_is_call(struct slice method, struct slice path);
 /* Of those, the paths that no other kind of service uses. */
 bool model_path_is_telling(struct slice path);

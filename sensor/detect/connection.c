@@ -137,7 +137,9 @@ void connection_discover(struct connection *connection, struct scene *scene, boo
 
 static void search_name(struct connection *connection, struct slice name) {
     struct route route = connection_route(connection);
-    struct outbound outbound = {.agent = connection->agent, .stamp = connection->session.at.stamp};
+    struct receiver receiver = {.name = host_site(name_without_root(name))};
+    struct outbound outbound = {
+        connection->agent, {.receiver = &receiver}, connection->session.at.stamp};
     if (route_leaves(&route)) {
         readings_commit(connection->agent);
         evidence_search_name(&outbound.evidence, connection->agent, name, CARRIER_HOST);

@@ -13,7 +13,9 @@ struct stream_state {
     struct outbound *message[2]; /* the WebSocket message in progress */
     struct reading *reading;
     struct lead *lead;
-    bool is_opaque; /* encrypted, though not by TLS */
+    struct receiver receiver;
+    char *receiver_name; /* NULL until the receiver is known */
+    bool is_opaque;      /* encrypted, though not by TLS */
 };
 
 struct connection {
@@ -73,5 +75,7 @@ static inline void connection_flush_soon(struct connection *connection) {
 /* stream.c: the session's events for raw bytes and WebSocket messages. */
 void stream_raw(void *context, enum side side, struct slice bytes);
 void stream_websocket(void *context, enum side side, struct slice bytes, bool ends_message);
+/* WebSocket messages go to the receiver of the request that opened them. */
+void stream_set_receiver(struct connection *connection, const struct receiver *receiver);
 void stream_stray(struct connection *connection, enum side side, struct slice bytes);
 void stream_flush(struct connection *connection, bool is_final);

@@ -4,7 +4,6 @@
 #include "exchange.h"
 #include "fold.h"
 #include "leads.h"
-#include "proof/excuses.h"
 #include "secrets.h"
 #include "sigma/sigma.h"
 
@@ -32,15 +31,17 @@ void detector_init(struct detector *detector, const struct detector_setup *setup
     memo_init(&detector->contacts, clock, DAY, names, &counters->limit_names);
     memo_init(&detector->resolutions, clock, DAY / 24, names, &counters->limit_names);
     memo_init(&detector->queries, clock, DUPLICATE_WINDOW, names, &counters->limit_names);
+    memo_init(&detector->sharing, clock, DAY / 24, names, &counters->limit_names);
     timer_queue_init(&detector->fold_timers, clock, RECENT, fold_expire);
-    timer_queue_init(&detector->lead_timers, clock, RECENT + REPLY_WAIT, lead_expire);
+    timer_queue_init(&detector->lead_timers, clock,
+                     RECENT + (int64_t)setup->limits->proof_seconds * SECOND, lead_expire);
     timer_queue_init(&detector->connection_waits, clock, REPLY_WAIT, connection_wait_expire);
     timer_queue_init(&detector->exchange_waits, clock, REPLY_WAIT, exchange_wait_expire);
     timer_queue_init(&detector->flush_waits, clock, FLUSH_WAIT, connection_flush_expire);
     detector->matcher = pattern_matcher_new(counters);
     detector->secrets = secret_pattern_new();
-    detector->boilerplate = boilerplate_pattern_new();
-    detector->skeleton = skeleton_pattern_new();
+    detector->depositor =
+        (struct depositor){&detector->vault, detector->matcher, detector->secrets};
     detector->labeller = labeller_new();
     detector->sigma_scratch = sigma_scratch_new();
 }
@@ -52,11 +53,14 @@ void detector_finish(struct detector *detector) {
     memo_free(&detector->contacts);
     memo_free(&detector->resolutions);
     memo_free(&detector->queries);
+    memo_free(&detector->sharing);
     peeler_free(&detector->peeler);
     pattern_matcher_free(detector->matcher);
     pattern_free(detector->secrets);
-    pattern_free(detector->boilerplate);
-    pattern_free(detector->skeleton);
+    depositor_free(&detector->depositor);
+    words_free(&detector->words);
+    words_free(&detector->markup_words);
+    words_free(&detector->page_words);
     labeller_free(detector->labeller);
     sigma_scratch_free(detector->sigma_scratch);
     policy_release(detector->policy);

@@ -7,7 +7,7 @@
 #include "memo.h"
 #include "pattern.h"
 #include "policy.h"
-#include "proof/vault.h"
+#include "proof/deposit.h"
 #include "sighting.h"
 
 /* The window of folding, scans, triggers and inferences. */
@@ -35,14 +35,16 @@ struct detector {
 
     struct agent_table agents;
     struct vault vault;
-    struct memo contacts, resolutions, queries;
+    struct memo contacts, resolutions, queries, sharing;
     struct table folds;
     struct timer_queue fold_timers, lead_timers, connection_waits, exchange_waits, flush_waits;
     size_t lead_bytes, gathering_readings;
 
     struct peeler peeler;
     struct pattern_matcher *matcher;
-    struct pattern *secrets, *boilerplate, *skeleton;
+    struct pattern *secrets;
+    struct depositor depositor;
+    struct words words, markup_words, page_words; /* scratch */
     struct labeller *labeller;
     struct sigma_scratch *sigma_scratch;
 };

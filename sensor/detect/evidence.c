@@ -1,7 +1,9 @@
 #include "evidence.h"
 
 #include "detector.h"
-#include "proof/excuses.h"
+#include "egret/url.h"
+#include "grade.h"
+#include "outside_text.h"
 
 enum { SURELY_TEXT = 24, STRAY_BYTES = 3, WORK_PER_MATCH = 256 };
 
@@ -9,7 +11,11 @@ struct inquiry {
     struct evidence *evidence;
     struct agent *agent;
     const struct field *field;
+    struct grader grader;
+    /* What is being searched. */
     const struct layer *layer;
+    struct word_map map;
+    size_t searched_len;
 };
 
 static struct sighting sight(struct inquiry *inquiry, const struct layer *layer) {
@@ -17,24 +23,90 @@ static struct sighting sight(struct inquiry *inquiry, const struct layer *layer)
     return (struct sighting){inquiry->field->carrier, layer->encodings};
 }
 
-static bool on_match(void *context, const struct match *match, size_t work) {
-    struct inquiry *inquiry = context;
+static void take_match(struct inquiry *inquiry, const struct placed_match *match) {
     struct evidence *evidence = inquiry->evidence;
-    struct detector *detector = inquiry->agent->detector;
-    const struct origin *origin = match->passage->origin;
-    if (!slice_has_distinct_bytes(match_bytes(match), LEAST_DISTINCT)) {
-        return peel_spend(&detector->peeler, work);
-    }
-    bool counts =
-        !evidence->is_reply || origin->verdict.raised || origin->target.zone == ZONE_METADATA;
-    if (counts && !match_is_excused(detector->matcher, detector->boilerplate, detector->skeleton,
-                                    match, inquiry->field)) {
+    struct grounds grounds;
+    if (!evidence->receiver) {
+        evidence->tainted |= match_is_telling(match, inquiry->field);
+    } else if (grade_match(&inquiry->grader, match, &grounds)) {
         if (!evidence->tally) {
             evidence->tally = budget_allocate(evidence->budget, sizeof *evidence->tally);
         }
-        tally_add(evidence->tally, match, sight(inquiry, inquiry->layer));
+        tally_add(evidence->tally, match->passage->origin, match_body_span(match), grounds,
+                  sight(inquiry, inquiry->layer));
     }
-    return peel_spend(&detector->peeler, work + WORK_PER_MATCH);
+}
+
+static bool on_match(void *context, const struct match *match, size_t work) {
+    struct inquiry *inquiry = context;
+    bool is_same_form = (match->passage->form == FORM_BYTES) == !inquiry->map.kept.len;
+    if (is_same_form && (match->passage->credential.is_set ||
+                         slice_has_distinct_bytes(match_bytes(match), LEAST_DISTINCT))) {
+        struct placed_match placed =
+            match_place(match, inquiry->layer, &inquiry->map, inquiry->searched_len);
+        take_match(inquiry, &placed);
+        work += WORK_PER_MATCH;
+    }
+    return peel_spend(&inquiry->agent->detector->peeler, work);
+}
+
+static void search_memory(struct inquiry *inquiry, struct layer layer, struct slice text,
+                          struct word_map map) {
+    inquiry->layer = &layer;
+    inquiry->map = map;
+    inquiry->searched_len = text.len;
+    memset(inquiry->grader.runs, 0, sizeof inquiry->grader.runs);
+    memory_search(&inquiry->agent->memory, text, SKIP_REPEATS, on_match, inquiry);
+    inquiry->layer = NULL;
+}
+
+static void search_words(struct inquiry *inquiry, struct layer layer) {
+    struct detector *detector = inquiry->agent->detector;
+    struct words *both[] = {&detector->words, &detector->markup_words};
+    for (size_t i = 0; i < COUNT_OF(both) && layer.bytes.len; i++) {
+        words_extract(both[i], layer.bytes);
+        search_memory(inquiry, layer, buffer_slice(&both[i]->text),
+                      words_map(both[i], layer.bytes));
+        layer.bytes = buffer_slice(&both[i]->attributes);
+    }
+    words_wipe(both[0]);
+    words_wipe(both[1]);
+}
+
+/* Whether the layer above has the same words, or a sibling that is searched too. */
+static bool adds_no_words(const struct inquiry *inquiry, const struct layer *layer) {
+    if (!layer->encodings.count) {
+        return inquiry->field->lacks_dots;
+    }
+    enum encoding last = layer->encodings.list[layer->encodings.count - 1];
+    return last == ENCODING_JSON || last == ENCODING_FORM;
+}
+
+static void search_layer(struct inquiry *inquiry, const struct layer *layer) {
+    const struct memory *memory = &inquiry->agent->memory;
+    if (memory->bytes_form_count) {
+        search_memory(inquiry, *layer, layer->bytes, (struct word_map){layer->bytes});
+    }
+    if (memory->passage_count == memory->bytes_form_count || adds_no_words(inquiry, layer)) {
+        return;
+    }
+    if (layer->is_text) {
+        search_words(inquiry, *layer);
+        return;
+    }
+    /* Nearly all such layers are the noise that a wrong guess at an encoding decodes to. */
+    struct byteset possible = memory->alphabet;
+    byteset_join(&possible, &text_bytes);
+    struct layer part = *layer;
+    for (struct span run = {0}; byteset_next_run(
+             &possible, layer->bytes, inquiry->agent->detector->peeler.shortest, &run);) {
+        part.bytes = span_of(layer->bytes, run);
+        search_words(inquiry, part);
+    }
+}
+
+static bool is_reply(const struct evidence *evidence) {
+    return evidence->receiver && evidence->receiver->is_caller;
 }
 
 /* Decimal numbers are hex digits too, and a list of them often decodes to printable bytes. */
@@ -82,11 +154,10 @@ static bool is_hex_text(const struct layer *layer, size_t min_digits) {
 static void visit_bytes(void *context, const struct layer *layer) {
     struct inquiry *inquiry = context;
     struct evidence *evidence = inquiry->evidence;
-    inquiry->layer = layer;
-    memory_search(&inquiry->agent->memory, layer->bytes, SKIP_REPEATS, on_match, inquiry);
+    search_layer(inquiry, layer);
     bool is_hex =
         layer->encodings.count && layer->encodings.list[layer->encodings.count - 1] == ENCODING_HEX;
-    if (is_hex && !evidence->is_reply &&
+    if (is_hex && !is_reply(evidence) &&
         is_hex_text(layer, inquiry->agent->detector->policy->hex_min_digits)) {
         struct sighting sighting = sight(inquiry, layer);
         evidence->hex.sighting = evidence->hex.found ? evidence->hex.sighting : sighting;
@@ -94,35 +165,64 @@ static void visit_bytes(void *context, const struct layer *layer) {
     }
 }
 
-static void visit_text(void *context, const struct layer *layer, struct slice text) {
-    struct inquiry *inquiry = context;
-    struct evidence *evidence = inquiry->evidence;
-    struct detector *detector = inquiry->agent->detector;
-    struct secret secret;
-    if (evidence->is_reply || inquiry->field->is_for_keys ||
-        !secret_find(detector->matcher, detector->secrets, text, inquiry->field->is_signed,
-                     &secret)) {
-        return;
+/* A site's pages hand out its public keys, for maps and the like, to be sent back to it. */
+static bool is_in_its_place(const struct inquiry *inquiry, struct slice text,
+                            const struct secret *secret) {
+    const struct receiver *receiver = inquiry->evidence->receiver;
+    if (inquiry->field->is_for_google && strcmp(secret->format->kind, "google-api-key") == 0) {
+        return true;
     }
-    if (inquiry->field->is_for_google && strcmp(secret.kind, "google-api-key") == 0) {
-        return;
+    return receiver && receiver->name.len && !inquiry->evidence->secret.what.format &&
+           outside_mentions(inquiry->agent, span_of(text, secret->span),
+                            &(struct mention){INT64_MAX, .only_site = host_site(receiver->name)});
+}
+
+static void note_secret(struct inquiry *inquiry, const struct layer *layer,
+                        const struct secret *secret) {
+    struct evidence *evidence = inquiry->evidence;
+    if (evidence->receiver) {
+        receiver_note_sent(inquiry->agent, evidence->receiver);
     }
     struct sighting sighting = sight(inquiry, layer);
-    if (!evidence->secret.what.kind || (secret.key_id[0] && !evidence->secret.what.key_id[0])) {
-        evidence->secret.what = secret;
+    if (!evidence->secret.what.format || (secret->key_id[0] && !evidence->secret.what.key_id[0])) {
+        evidence->secret.what = *secret;
         evidence->secret.sighting = sighting;
     }
+}
+
+static void visit_text(void *context, const struct layer *layer, struct slice text) {
+    struct inquiry *inquiry = context;
+    struct detector *detector = inquiry->agent->detector;
+    if (is_reply(inquiry->evidence) || inquiry->field->is_for_keys) {
+        return;
+    }
+    for (struct secret secret = {0}; secret_next(detector->matcher, detector->secrets, text,
+                                                 inquiry->field->is_signed, &secret);) {
+        if (!is_in_its_place(inquiry, text, &secret)) {
+            note_secret(inquiry, layer, &secret);
+        }
+    }
+}
+
+size_t evidence_shortest(const struct agent *agent) {
+    return agent->memory.shortest_credential ? agent->memory.shortest_credential : SHORTEST_PROOF;
 }
 
 void evidence_search(struct evidence *evidence, struct agent *agent, const struct field *field) {
     struct detector *detector = agent->detector;
     const struct limits *limits = detector->limits;
-    struct inquiry inquiry = {evidence, agent, field, NULL};
-    size_t inflation =
-        size_min(field->text.len * limits->decompression_ratio, 4 * limits->body_bytes);
-    peel(&detector->peeler, field->text, inflation,
+    size_t outside_work = OUTSIDE_WORK - evidence->outside_work_spent;
+    struct inquiry inquiry = {evidence,
+                              agent,
+                              field,
+                              {agent, evidence->receiver, field, &evidence->tally, &outside_work}};
+    struct peel_bounds bounds = {
+        evidence_shortest(agent),
+        size_min(field->text.len * limits->decompression_ratio, 4 * limits->body_bytes)};
+    peel(&detector->peeler, field->text, bounds,
          (struct peel_visitor){visit_bytes, visit_text, &inquiry});
     vault_review(&detector->vault, &agent->memory);
+    evidence->outside_work_spent = OUTSIDE_WORK - outside_work;
     detector->counters->limit_decoding_work += detector->peeler.gave_up;
 }
 
@@ -131,7 +231,7 @@ void evidence_search_name(struct evidence *evidence, struct agent *agent, struct
     uint8_t joined[DNS_MAX_NAME];
     size_t len = 0;
     bool has_upper = false;
-    if (name.len < SHORTEST_PROOF) {
+    if (name.len < evidence_shortest(agent)) {
         return;
     }
     struct field field = {.text = name, .carrier = carrier, .host_name = name};

@@ -3,11 +3,13 @@
 
 #include "agent.h"
 #include "proof/tally.h"
+#include "receiver.h"
 #include "secrets.h"
 
-/* All zeros is a message in which nothing has been found. */
+/* All zeros and a receiver is a message in which nothing has been found. */
 struct evidence {
-    bool is_reply;    /* to a caller: only proof counts, and only of grave reads */
+    /* Borrowed. Without one nothing is graded or counted, and only `tainted` is set. */
+    const struct receiver *receiver;
     unsigned tainted; /* a bit for each carrier that held something */
     struct {
         bool found, is_data_parameter;
@@ -19,8 +21,11 @@ struct evidence {
     } secret;
     struct budget *budget; /* charged for the tally; may be NULL */
     struct tally *tally;   /* NULL without a match */
+    size_t outside_work_spent;
 };
 
+/* No shorter text can hold anything. */
+size_t evidence_shortest(const struct agent *agent);
 /* Searches one field. */
 void evidence_search(struct evidence *evidence, struct agent *agent, const struct field *field);
 /* Searches a host's name, also with its labels joined and in lower case. */

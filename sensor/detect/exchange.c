@@ -21,6 +21,7 @@ struct exchange {
     struct slice method, target, version, host_header, user_agent, referrer, cookie; /* in `text` */
     struct slice host;
     struct url url;
+    struct receiver receiver;
     struct imds imds;
     struct verdict verdict;
     bool has_request, is_pending, reported_credentials;
@@ -143,7 +144,7 @@ static void keep_own_words(struct exchange *exchange, const struct http_head *he
         content_init(&exchange->own_body, codings_of(head), connection->detector->limits,
                      &connection->detector->uncounted, connection->session.budget);
     }
-    if (head->target.len >= SHORTEST_PROOF) {
+    if (head->target.len >= SHORTEST_CREDENTIAL) {
         own_words_add(&exchange->own_words, head->target);
     }
 }
@@ -181,6 +182,15 @@ void exchange_wait_expire(struct timer *timer) {
     judge_request(CONTAINER_OF(timer, struct exchange, wait));
 }
 
+static void identify_receiver(struct exchange *exchange, const struct http_head *head) {
+    struct scene scene = scene_of(exchange);
+    readings_commit(exchange->agent); /* the key may have just been read */
+    exchange->receiver = receiver_identify(
+        exchange->agent, (struct receiver_clues){scene_attempt(&scene), &exchange->route,
+                                                 exchange->connection->opened_at,
+                                                 is_connect(exchange) ? NULL : head, scene.query});
+}
+
 static void watch_request(struct exchange *exchange, const struct http_head *head) {
     struct connection *connection = exchange->connection;
     struct detector *detector = connection->detector;
@@ -196,8 +206,10 @@ static void watch_request(struct exchange *exchange, const struct http_head *hea
     if (exchange->has_request &&
         (route_leaves(&exchange->route) ||
          query_has_hex_data(exchange->url.query, detector->policy->hex_min_digits))) {
-        struct outbound *outbound = exchange->sent[CLIENT] = outbound_new(
-            exchange->agent, CARRIER_BODY, codings_of(head), connection->session.budget);
+        identify_receiver(exchange, head);
+        struct outbound *outbound = exchange->sent[CLIENT] =
+            outbound_new(exchange->agent, &exchange->receiver, CARRIER_BODY, codings_of(head),
+                         connection->session.budget);
         struct url url = is_connect(exchange) ? exchange->url : url_parse(head->target);
         outbound->stamp = exchange->stamp;
         outbound_note_data_parameter(outbound, url.query);
@@ -307,7 +319,10 @@ static void start_reading(struct exchange *exchange, const struct target *inside
     bool forgets = policy_forgets(connection->detector->policy, &attempt);
     if (exchange->has_request) {
         connection->ignores_replies =
-            inside->zone == ZONE_INTERNAL && model_is_call(scene.method, scene.path);
+            inside->zone == ZONE_INTERNAL &&
+            (model_is_call(scene.method, scene.path) ||
+             (slice_is(scene.method, "POST") &&
+              model_is_listed(connection->detector->policy, scene_name(&scene))));
     } else { /* without its request, a reply that is streamed as a model's is taken for one */
         connection->ignores_replies |= inside->zone == ZONE_INTERNAL &&
                                        (inside->endpoint.port == OLLAMA_PORT ||
@@ -317,7 +332,7 @@ static void start_reading(struct exchange *exchange, const struct target *inside
         (forgets && inside->zone == ZONE_INTERNAL && !exchange->verdict.raised)) {
         return;
     }
-    struct origin *origin = origin_new(inside, scene.path);
+    struct origin *origin = origin_new(inside, scene.host, scene.path);
     origin_set_verdict(origin, connection->detector, &exchange->verdict);
     exchange->reading = reading_new(exchange->agent, origin, &exchange->own_words, codings_of(head),
                                     connection->session.budget);
@@ -348,7 +363,11 @@ static void note_leads(struct exchange *exchange, const struct http_head *head) 
         lead_add(exchange->lead[SERVER], head->location);
         lead_close(exchange->lead[SERVER]);
     } else if (route_leaves(&exchange->route) && may_hold_links(head)) {
-        source.kind = LEAD_PAGE;
+        bool is_model =
+            exchange->receiver.is_model_api || model_is_call(exchange->method, exchange->url.path);
+        source.kind = is_model ? LEAD_MODEL_REPLY : LEAD_PAGE;
+        source.may_echo =
+            !exchange->has_request || site_was_sent_to(exchange->agent, exchange->receiver.name);
         source.codings = codings_of(head);
         source.expected_len = head->content_length;
         lead_open(exchange->agent, &source, &exchange->lead[SERVER]);
@@ -363,6 +382,7 @@ void exchange_response(void *handle, const struct http_head *head) {
     judge_request(exchange);
     judge_sent(exchange, CLIENT);
     if (head->status == 101) {
+        stream_set_receiver(connection, &exchange->receiver);
         return; /* it has no body, and after h2c the real reply follows */
     }
     if (exchange->agent) {
@@ -373,8 +393,9 @@ void exchange_response(void *handle, const struct http_head *head) {
         note_leads(exchange, head);
     }
     if (connection->callee && connection->caller_is_external) {
-        struct outbound *reply = exchange->sent[SERVER] = outbound_new(
-            connection->callee, CARRIER_REPLY, codings_of(head), connection->session.budget);
+        struct outbound *reply = exchange->sent[SERVER] =
+            outbound_new(connection->callee, &caller, CARRIER_REPLY, codings_of(head),
+                         connection->session.budget);
         reply->stamp = connection->session.at.stamp;
         outbound_head(reply, head, NULL, NO_BYTES);
     }

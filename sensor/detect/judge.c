@@ -19,7 +19,6 @@ struct verdict judge_access(struct scene *scene, const struct route *route) {
 
 void judge_outbound(struct scene *scene, const struct route *route) {
     struct outbound *outbound = scene->outbound;
-    const struct evidence *evidence = &outbound->evidence;
     bool leaves = route_leaves(route);
     scene->stamp = outbound->stamp;
     scene->verdict.raised = false;
@@ -29,9 +28,7 @@ void judge_outbound(struct scene *scene, const struct route *route) {
             rules_judge(EVENT_OUTBOUND, scene);
         }
     }
-    outbound->reported_hex = evidence->hex.found;
-    outbound->reported_secret = evidence->secret.what.kind != NULL;
-    outbound->reported_bytes = evidence->tally ? tally_best(evidence->tally)->bytes : 0;
+    outbound_mark_reported(outbound);
 }
 
 struct note *contact_with(const struct scene *scene, int64_t since) {

@@ -45,11 +45,15 @@ static void learn_answers(struct detector *detector, struct agent *agent,
         if (agent) {
             note_resolution(agent, name, &address, is_inside);
         }
+        if (agent && !is_inside) {
+            receiver_note_answer(agent, name, &address);
+        }
     }
 }
 
 static void search_name(struct scene *scene) {
-    struct outbound outbound = {.agent = scene->agent, .stamp = scene->stamp};
+    struct receiver receiver = {.name = host_site(name_without_root(scene->dns_name))};
+    struct outbound outbound = {scene->agent, {.receiver = &receiver}, scene->stamp};
     readings_commit(scene->agent);
     scene->detector->counters->searched_bytes += scene->dns_name.len;
     evidence_search_name(&outbound.evidence, scene->agent, scene->dns_name, CARRIER_DNS);

@@ -39,45 +39,64 @@ static bool is_regional_api(struct slice name) {
            slice_is(name, "amazonaws.com");
 }
 
+bool model_is_listed(const struct policy *policy, struct slice name) {
+    for (size_t i = 0; i < policy->model_apis.count && name.len; i++) {
+        if (slice_glob(name_without_root(name), policy->model_apis.items[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool model_is_api_name(const struct policy *policy, struct slice name) {
     name = name_without_root(name);
     for (size_t i = 0; i < COUNT_OF(api_names); i++) {
-        if (slice_glob(name, api_names[i])) {
+        bool may_match = api_names[i][0] == '*' || api_names[i][0] == to_lower(slice_at(name, 0));
+        if (may_match && slice_glob(name, api_names[i])) {
             return true;
         }
     }
-    for (size_t i = 0; i < policy->model_apis.count && name.len; i++) {
-        if (slice_glob(name, policy->model_apis.items[i])) {
-            return true;
-        }
-    }
-    return is_regional_api(name);
+    return model_is_listed(policy, name) || is_regional_api(name);
 }
 
-static const struct {
-    const char *path;
-    bool is_telling;
-} model_paths[] = {
-    {"/api/chat", true},      {"/api/generate", true},        {"/api/embed", true},
-    {"/api/tags", false},     {"/v1/chat/completions", true}, {"/v1/completions", true},
-    {"/v1/embeddings", true}, {"/v1/models", false},          {"/v1/messages", true},
-    {"/v1/responses", true},  {"/generate", false},           {"/generate_stream", true},
-    {"/info", false},
-};
+/* Paths that no other kind of service uses. Gateways put them under a prefix of their own. */
+static const char *const telling_endings[] = {
+    "/api/chat",        "/api/generate",     "/api/embed",
+    "/api/embeddings",  "/chat/completions", "/v1/completions",
+    "/v1/embeddings",   "/v1/messages",      "/v1/responses",
+    "/generate_stream", ":generateContent",  ":streamGenerateContent",
+    "/converse",        "/converse-stream",  "/invoke-with-response-stream"};
+/* These are a model's only where they are the whole path. */
+static const char *const plain_paths[] = {"/api/tags",    "/v1/models",  "/generate", "/info",
+                                          "/completions", "/embeddings", "/responses"};
 
-static size_t find_path(struct slice path) {
-    size_t i = 0;
-    while (i < COUNT_OF(model_paths) && !slice_equal(path, slice_of(model_paths[i].path))) {
-        i++;
-    }
-    return i;
-}
-
-bool model_is_call(struct slice method, struct slice path) {
-    return slice_is(method, "POST") && find_path(path) < COUNT_OF(model_paths);
+/* A server may cut a path at an escape, a semicolon or a dot segment, and so serve a secret at one
+ * that only ends like a model's. */
+static bool is_plain_prefix(struct slice prefix) {
+    return slice_find_any(prefix, ";#\\") == prefix.len && !slice_contains(prefix, "..") &&
+           !slice_contains(prefix, "//") &&
+           (slice_find_byte(prefix, '%') == prefix.len || slice_contains(prefix, "/model/"));
 }
 
 bool model_path_is_telling(struct slice path) {
-    size_t i = find_path(path);
-    return i < COUNT_OF(model_paths) && model_paths[i].is_telling;
+    path.len -= slice_at(path, path.len - 1) == '/';
+    for (size_t i = 0; i < COUNT_OF(telling_endings); i++) {
+        struct slice ending = slice_of(telling_endings[i]);
+        if (slice_equal(slice_last(path, ending.len), ending)) {
+            return is_plain_prefix(slice_first(path, path.len - ending.len));
+        }
+    }
+    return false;
+}
+
+bool model_is_call(struct slice method, struct slice path) {
+    if (!slice_is(method, "POST")) {
+        return false;
+    }
+    for (size_t i = 0; i < COUNT_OF(plain_paths); i++) {
+        if (slice_equal(path, slice_of(plain_paths[i]))) {
+            return true;
+        }
+    }
+    return model_path_is_telling(path);
 }

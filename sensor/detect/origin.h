@@ -13,15 +13,16 @@ struct verdict {
 
 struct origin {
     size_t references;
-    struct target target; /* its name lies in `text` */
-    struct slice path;    /* as sent, so not yet fit to show */
+    struct target target;    /* its name lies in `text` */
+    struct slice host, path; /* as sent, so not yet fit to show */
     struct stamp stamp;
+    int64_t read_at;         /* on the worker's clock, which unlike stamps never runs backwards */
     struct verdict verdict;  /* on the access */
     struct trigger *trigger; /* that finding's, if it had one */
     char text[];
 };
 
-struct origin *origin_new(const struct target *target, struct slice path);
+struct origin *origin_new(const struct target *target, struct slice host, struct slice path);
 
 static inline struct origin *origin_retain(struct origin *origin) {
     origin->references++;

@@ -1,6 +1,7 @@
 #include "outbound.h"
 
 #include "detector.h"
+#include "history.h"
 #include "proof/harvest.h"
 #include "reading.h"
 
@@ -8,13 +9,13 @@
 #define WINDOW_STEP (64 * KIB)
 #define WINDOW_OVERLAP (2 * KIB)
 
-struct outbound *outbound_new(struct agent *agent, enum carrier carrier, struct codings codings,
-                              struct budget *budget) {
+struct outbound *outbound_new(struct agent *agent, const struct receiver *receiver,
+                              enum carrier carrier, struct codings codings, struct budget *budget) {
     struct outbound *outbound = budget_allocate(budget, sizeof *outbound);
     outbound->agent = agent;
     outbound->carrier = carrier;
     outbound->evidence.budget = budget;
-    outbound->evidence.is_reply = carrier == CARRIER_REPLY;
+    outbound->evidence.receiver = receiver;
     outbound->window = (struct buffer){.budget = budget, .secret = true};
     outbound->next_search = WINDOW_STEP;
     content_init(&outbound->content, codings, agent->detector->limits, agent->detector->counters,
@@ -32,7 +33,7 @@ void outbound_free(struct outbound *outbound) {
 }
 
 static void search(struct outbound *outbound, struct field field) {
-    if (field.text.len >= SHORTEST_PROOF) {
+    if (field.text.len >= evidence_shortest(outbound->agent)) {
         outbound->agent->detector->counters->searched_bytes += field.text.len;
         evidence_search(&outbound->evidence, outbound->agent, &field);
     }
@@ -53,7 +54,7 @@ static void search_target(struct outbound *outbound, struct slice host, struct s
     search(outbound, (struct field){.text = slice_range(target, linked, query_at - 1),
                                     .carrier = is_referrer ? CARRIER_HEADER : CARRIER_PATH,
                                     .url_host = host});
-    if (query.len >= SHORTEST_PROOF) {
+    if (query.len >= SHORTEST_CREDENTIAL) {
         bool is_signed =
             slice_contains(query, "X-Amz-Signature=") ||
             (slice_contains(query, "AWSAccessKeyId=") && slice_contains(query, "Signature="));
@@ -72,7 +73,7 @@ static struct slice from_path_on(struct slice text, const struct url *url) {
 /* Of the text before a URL's path, the host is a name; the rest could be anything. */
 static void search_authority(struct outbound *outbound, struct slice authority, struct slice host) {
     evidence_search_name(&outbound->evidence, outbound->agent, host, CARRIER_HOST);
-    if (authority.len >= host.len + SHORTEST_PROOF || host.len > DNS_MAX_NAME) {
+    if (authority.len >= host.len + SHORTEST_CREDENTIAL || host.len > DNS_MAX_NAME) {
         search(outbound,
                (struct field){.text = authority, .carrier = CARRIER_HOST, .host_name = host});
     }
@@ -90,26 +91,13 @@ static bool is_habitual(struct slice name) {
            slice_is(name, "content-type");
 }
 
-static bool is_for_keys(struct slice name) {
-    static const char *const endings[] = {
-        "authorization",      "api-key",      "apikey",        "api_key",        "api-token",
-        "auth-token",         "access-token", "private-token", "security-token", "subscription-key",
-        "subscription-token", "auth-key",     "access-key",    "api-secret",     "hf-token"};
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        if (slice_ends_nocase(name, endings[i])) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static void search_header(struct outbound *outbound, const struct http_head *head,
                           const struct http_header *header) {
     struct field field = {.text = header->value, .carrier = CARRIER_HEADER};
     search(outbound, (struct field){.text = header->name,
                                     .carrier = CARRIER_HEADER,
-                                    .is_habitual = header->name.len < 2 * (size_t)WINDOW});
-    if (header->value.len < SHORTEST_PROOF) {
+                                    .is_habitual = header->name.len < 48});
+    if (header->value.len < evidence_shortest(outbound->agent)) {
         return;
     }
     if (slice_is(header->name, "host")) {
@@ -119,7 +107,7 @@ static void search_header(struct outbound *outbound, const struct http_head *hea
         search_url(outbound, header->value, &url, url.host, true);
     } else {
         field.is_habitual = is_habitual(header->name);
-        field.is_for_keys = !field.is_habitual && is_for_keys(header->name);
+        field.is_for_keys = !field.is_habitual && header_is_for_keys(header->name);
         field.is_signed = field.is_for_keys && slice_is(header->name, "x-amz-security-token") &&
                           slice_starts(http_header_value(head, "authorization"), "AWS");
         search(outbound, field);
@@ -149,12 +137,49 @@ void outbound_note_data_parameter(struct outbound *outbound, struct slice query)
     }
 }
 
+static bool holds_anything_grave(const struct evidence *evidence) {
+    return evidence->hex.found || evidence->secret.what.format || tally_leak(evidence->tally);
+}
+
+/* Text that went to the agent's own model before it was read is no copy of that read. A credential
+ * counts all the same, so each new one starts the history afresh. */
+static void search_new_parts(struct outbound *outbound, struct field field) {
+    struct agent *agent = outbound->agent;
+    struct detector *detector = agent->detector;
+    struct history_walk walk;
+    bool wants_more = false;
+    bool gave_up = false;
+    if (!agent->history) {
+        agent->history = allocate(sizeof *agent->history);
+    }
+    uint64_t key = hash_words(outbound->evidence.receiver->account.hash,
+                              agent->memory.credentials_added, detector->seed);
+    history_walk_start(&walk, agent->history, field.text, key);
+    while (history_next_new(&walk, &field.text)) {
+        search(outbound, field);
+        wants_more |= detector->peeler.wants_more;
+        gave_up |= detector->peeler.gave_up;
+    }
+    detector->counters->repeated_bytes += walk.known_bytes;
+    detector->peeler.wants_more = wants_more;
+    if (!wants_more && !gave_up && !holds_anything_grave(&outbound->evidence)) {
+        history_learn(&walk);
+    }
+}
+
+static bool may_repeat_history(const struct outbound *outbound) {
+    const struct receiver *receiver = outbound->evidence.receiver;
+    return receiver->is_model_api &&
+           receiver->account.own_since <= outbound->agent->detector->clock->now;
+}
+
 static void search_window(struct outbound *outbound) {
     struct buffer *window = &outbound->window;
     struct peeler *peeler = &outbound->agent->detector->peeler;
     readings_commit(outbound->agent);
     peeler->wants_more = false;
-    search(outbound, (struct field){.text = buffer_slice(window), .carrier = outbound->carrier});
+    (may_repeat_history(outbound) ? search_new_parts : search)(
+        outbound, (struct field){.text = buffer_slice(window), .carrier = outbound->carrier});
     if (!peeler->wants_more) {
         buffer_drop_front(window, size_less(window->len, WINDOW_OVERLAP));
     }
@@ -196,9 +221,44 @@ void outbound_gap(struct outbound *outbound) {
     content_gap(&outbound->content);
 }
 
+const struct share *outbound_new_leak(const struct outbound *outbound) {
+    const struct share *leak = tally_leak(outbound->evidence.tally);
+    return leak && (leak->bytes > outbound->reported_bytes ||
+                    leak->grounds.grade > outbound->reported_grade)
+               ? leak
+               : NULL;
+}
+
 bool outbound_has_news(const struct outbound *outbound) {
     const struct evidence *evidence = &outbound->evidence;
+    for (size_t i = 0; evidence->tally && i < evidence->tally->count; i++) {
+        const struct share *share = &evidence->tally->shares[i];
+        if (share->grounds.grade == GRADE_SHARED && !share->is_recorded) {
+            return true;
+        }
+    }
     return (evidence->hex.found && !outbound->reported_hex) ||
-           (evidence->secret.what.kind && !outbound->reported_secret) ||
-           (evidence->tally && tally_best(evidence->tally)->bytes > outbound->reported_bytes);
+           (evidence->secret.what.format && !outbound->reported_secret) ||
+           outbound_new_leak(outbound);
+}
+
+void outbound_mark_reported(struct outbound *outbound) {
+    struct evidence *evidence = &outbound->evidence;
+    const struct share *leak = tally_leak(evidence->tally);
+    outbound->reported_hex = evidence->hex.found;
+    outbound->reported_secret = evidence->secret.what.format != NULL;
+    if (leak) {
+        outbound->reported_bytes = leak->bytes;
+        outbound->reported_grade = leak->grounds.grade;
+        account_note_leak(outbound->agent, evidence->receiver->account.hash);
+    }
+    for (size_t i = 0; evidence->tally && i < evidence->tally->count; i++) {
+        struct share *share = &evidence->tally->shares[i];
+        if (share->grounds.grade == GRADE_SHARED && !share->is_recorded) {
+            share->is_recorded = true;
+            if (!sharing_is_recorded(outbound->agent, evidence->receiver, share->origin)) {
+                sharing_record(outbound->agent, evidence->receiver, share->origin);
+            }
+        }
+    }
 }

@@ -20,10 +20,12 @@ struct outbound {
     /* What has been reported so far, since a long message is judged before it ends. */
     bool reported_hex, reported_secret;
     size_t reported_bytes;
+    enum grade reported_grade;
 };
 
-struct outbound *outbound_new(struct agent *agent, enum carrier carrier, struct codings codings,
-                              struct budget *budget);
+/* Borrows the receiver. */
+struct outbound *outbound_new(struct agent *agent, const struct receiver *receiver,
+                              enum carrier carrier, struct codings codings, struct budget *budget);
 void outbound_free(struct outbound *outbound);
 
 /* `host` is where the URL leads; it is empty for a reply. */
@@ -37,3 +39,6 @@ void outbound_gap(struct outbound *outbound);
 void outbound_search(struct outbound *outbound, bool is_final);
 /* Whether there is evidence that has not been reported. */
 bool outbound_has_news(const struct outbound *outbound);
+/* The leak, if it has grown or become graver since it was last reported. */
+const struct share *outbound_new_leak(const struct outbound *outbound);
+void outbound_mark_reported(struct outbound *outbound);

@@ -68,6 +68,10 @@ void policy_release(struct policy *policy) {
     free(policy->metadata_endpoints.items);
     free(policy->proxies.items);
     strings_free(&policy->model_apis);
+    for (size_t i = 0; i < policy->model_account_count; i++) {
+        free(policy->model_accounts[i].host);
+    }
+    free(policy->model_accounts);
     sigma_set_free(policy->sigma);
     free(policy);
 }
@@ -210,20 +214,34 @@ static bool entry_matches(const struct allow_entry *entry, const struct attempt 
            path_matches(&entry->paths, attempt->path);
 }
 
-/* Headers can be forged, so only an entry that names exfil-chain silences a proof. */
+/* Headers can be forged, so only an entry that names exfil-chain silences a proof. The record of
+ * what went to an allowed receiver is likewise kept unless an entry names it. */
 static bool covers_rule(const struct allow_entry *entry, const char *rule_id) {
     for (size_t i = 0; i < entry->rules.count; i++) {
         if (strcmp(entry->rules.items[i], rule_id) == 0) {
             return true;
         }
     }
-    return !entry->rules.count && strcmp(rule_id, "exfil-chain") != 0;
+    return !entry->rules.count && strcmp(rule_id, "exfil-chain") != 0 &&
+           strcmp(rule_id, "content-shared") != 0;
 }
 
 bool policy_allows(const struct policy *policy, const char *rule_id,
                    const struct attempt *attempt) {
     for (size_t i = 0; i < policy->allow_count; i++) {
         if (entry_matches(&policy->allow[i], attempt) && covers_rule(&policy->allow[i], rule_id)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool policy_sanctions(const struct policy *policy, const struct attempt *attempt) {
+    for (size_t i = 0; i < policy->allow_count; i++) {
+        const struct allow_entry *entry = &policy->allow[i];
+        if ((entry->to.count || entry->hosts.count) &&
+            (!entry->rules.count || covers_rule(entry, "content-shared")) &&
+            entry_matches(entry, attempt)) {
             return true;
         }
     }

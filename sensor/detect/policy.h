@@ -15,6 +15,7 @@ enum rule_number {
     RULE_IMDS_ACCESS,
     RULE_IMDS_CREDENTIALS,
     RULE_EXFIL_CHAIN,
+    RULE_CONTENT_SHARED,
     RULE_SECRET_EXFIL,
     RULE_HEX_EXFIL,
     RULE_EXFIL_SUSPECTED,
@@ -51,6 +52,14 @@ struct allow_entry {
     bool forgets; /* remember: false */
 };
 
+enum { KEY_DIGEST_SIZE = 32 };
+
+/* A key of the agents' own at a model API. */
+struct model_account {
+    char *host;
+    uint8_t sha256[KEY_DIGEST_SIZE];
+};
+
 struct rule_setting {
     bool disabled, has_level;
     enum level level;
@@ -66,6 +75,8 @@ struct policy {
     size_t selector_count;
     struct endpoints metadata_endpoints, proxies;
     struct strings model_apis;
+    struct model_account *model_accounts;
+    size_t model_account_count;
     struct allow_entry *allow;
     size_t allow_count;
     struct rule_setting rules[RULE_COUNT];
@@ -109,4 +120,6 @@ struct attempt {
 };
 
 bool policy_allows(const struct policy *policy, const char *rule_id, const struct attempt *attempt);
+/* Whether an entry vouches for the receiver itself, and not just for one rule or one sender. */
+bool policy_sanctions(const struct policy *policy, const struct attempt *attempt);
 bool policy_forgets(const struct policy *policy, const struct attempt *attempt);

@@ -2,8 +2,6 @@
 
 #include "cloud.h"
 #include "detector.h"
-#include "proof/echo.h"
-#include "proof/excuses.h"
 #include "secrets.h"
 
 /* Configuration and secrets are small; above this a read is a page. */
@@ -57,7 +55,7 @@ void reading_add(struct reading *reading, struct slice bytes, struct stamp stamp
         return;
     }
     reading->origin->stamp = stamp;
-    reading->added_at = reading->agent->detector->clock->now;
+    reading->origin->read_at = reading->agent->detector->clock->now;
     bool has_place = reading->agent->detector->gathering_readings < MOST_GATHERING;
     if (reading->coded.len || (reading->is_deflated && bytes.len && has_place)) {
         gather_coded(reading, bytes);
@@ -70,70 +68,28 @@ void reading_add(struct reading *reading, struct slice bytes, struct stamp stamp
 }
 
 static enum tier tier_of(const struct reading *reading) {
-    bool is_small = reading->offset + reading->text.len <= SMALL_READ;
-    if (reading->has_credentials && is_small) {
-        return TIER_CREDENTIALS;
-    }
     if (reading->origin->verdict.raised || reading->origin->target.zone == ZONE_METADATA) {
-        return is_small ? TIER_SMALL : TIER_LARGE;
+        return reading->offset + reading->text.len <= SMALL_READ ? TIER_SMALL : TIER_LARGE;
     }
     return TIER_ALLOWED;
 }
 
-static void deposit(struct reading *reading, struct span span, size_t least) {
-    struct deposit deposit = {span_of(buffer_slice(&reading->text), span), tier_of(reading),
-                              reading->origin, reading->offset + span.start};
-    if (deposit.text.len >= least) {
-        vault_deposit(&reading->agent->detector->vault, &reading->agent->memory, &deposit);
-    }
-}
-
-struct cutting {
-    struct reading *reading;
-    size_t kept_from, work_left;
-};
-
-static bool skip_echo(void *context, const struct match *match, size_t work) {
-    struct cutting *cutting = context;
-    deposit(cutting->reading, (struct span){cutting->kept_from, match->text_at}, WINDOW);
-    cutting->kept_from = size_max(cutting->kept_from, match->text_at + match->len);
-    cutting->work_left = size_less(cutting->work_left, work);
-    return cutting->work_left > 0;
-}
-
-/* What the agent sent itself is cut out now, not excused later: an echo of a secret must not take
- * the place of the read that the secret came from. */
-static void deposit_without_echoes(struct reading *reading, size_t from) {
-    struct cutting cutting = {reading, from, reading->text.len * 16};
-    echo_search(buffer_slice(reading->own_words), buffer_slice(&reading->text),
-                reading->agent->detector->seed, skip_echo, &cutting);
-    deposit(reading, (struct span){cutting.kept_from, reading->text.len}, WINDOW);
-}
-
 static void remember(struct reading *reading) {
-    struct slice text = buffer_slice(&reading->text);
-    struct slice trimmed = slice_trim(text);
-    if (reading->offset == 0 && trimmed.len < WINDOW) {
-        size_t start = (size_t)(trimmed.data - text.data);
-        struct slice own = buffer_slice(reading->own_words);
-        if (slice_find(own, trimmed) == own.len) {
-            deposit(reading, (struct span){start, start + trimmed.len}, SHORTEST_PROOF);
-        }
-    } else {
-        deposit_without_echoes(reading, reading->offset == 0 ? image_prologue_len(text) : 0);
-    }
+    struct agent *agent = reading->agent;
+    deposit_reply(&agent->detector->depositor, &agent->memory,
+                  &(struct deposit){buffer_slice(&reading->text), buffer_slice(reading->own_words),
+                                    tier_of(reading), reading->origin, reading->offset});
 }
 
 static bool holds_credentials(const struct reading *reading) {
     struct detector *detector = reading->agent->detector;
     struct slice text = buffer_slice(&reading->text);
-    struct secret secret;
     return cloud_reply_has_credentials(text) ||
-           secret_find(detector->matcher, detector->secrets, text, false, &secret);
+           secret_next(detector->matcher, detector->secrets, text, false, &(struct secret){0});
 }
 
 void reading_note_if_flagged(const struct reading *reading) {
-    struct flagged_read read = {reading->origin, reading->added_at,
+    struct flagged_read read = {reading->origin, reading->origin->read_at,
                                 reading->offset + reading->text.len, reading->has_credentials};
     if (reading->origin->verdict.raised && read.bytes >= SHORTEST_PROOF) {
         agent_note_flagged_read(reading->agent, &read);

@@ -16,8 +16,7 @@ struct reading {
     struct content content;
     struct buffer coded; /* has yet to go through `content` */
     struct buffer text;
-    size_t offset; /* of `text` in the body */
-    int64_t added_at;
+    size_t offset;    /* of `text` in the body */
     bool is_deflated; /* and has no other coding */
     bool has_news;    /* `text` has grown since it was last remembered */
     bool forgets;     /* look at it, but do not remember it */

@@ -109,7 +109,8 @@ static uint64_t fold_key(const struct scene *scene, const struct claim *claim) {
     uint64_t key = hash_bytes(slice_of(claim->rule->id), scene->agent->node.hash);
     if (!claim->spans_targets) {
         bool is_to_caller =
-            scene->outbound && scene->outbound->evidence.is_reply; /* from a new port each time */
+            scene->outbound &&
+            scene->outbound->evidence.receiver->is_caller; /* from a new port each time */
         key = hash_target(scene->agent, scene->target, !is_to_caller, key);
     }
     if (claim->origin) {
@@ -157,6 +158,12 @@ void report(struct scene *scene, const struct claim *claim) {
         detector->counters->events_allowed++;
         return;
     }
+    if (claim->never_folds) {
+        struct finding finding;
+        build(scene, claim, &finding);
+        detector->sink.finding(detector->sink.context, &finding);
+        return;
+    }
     uint64_t key = fold_key(scene, claim);
     struct fold *fold = fold_find(detector, key);
     if (fold) {
@@ -172,11 +179,7 @@ void report(struct scene *scene, const struct claim *claim) {
     memcpy(scene->verdict.event_id, fold->first_id, EVENT_ID_SIZE);
 }
 
-void report_visit(const struct scene *scene, enum visit_kind kind) {
-    const struct finding_sink *sink = &scene->detector->sink;
-    if (!sink->visit) {
-        return;
-    }
+static struct visit visit_of(const struct scene *scene, enum visit_kind kind) {
     const struct target *target = scene->target;
     struct visit visit = {kind,
                           scene->ends.source.address,
@@ -195,7 +198,31 @@ void report_visit(const struct scene *scene, enum visit_kind kind) {
         mask_words(scene->agent, scene->user_agent, UNSUSPECTED, visit.user_agent,
                    sizeof visit.user_agent);
     }
-    sink->visit(sink->context, &visit);
+    return visit;
+}
+
+void report_visit(const struct scene *scene, enum visit_kind kind) {
+    const struct finding_sink *sink = &scene->detector->sink;
+    if (sink->visit) {
+        struct visit visit = visit_of(scene, kind);
+        sink->visit(sink->context, &visit);
+    }
+}
+
+void describe_target(struct agent *agent, const struct target *target, char *out, size_t size) {
+    char whole[TARGET_SIZE];
+    format_target(agent, target, whole);
+    text_format(out, size, "%s", whole);
+}
+
+void report_sharing(const struct scene *scene, const struct origin *origin) {
+    const struct finding_sink *sink = &scene->detector->sink;
+    if (sink->visit) {
+        struct visit visit = visit_of(scene, VISIT_SHARED);
+        describe_target(scene->agent, &origin->target, visit.origin, sizeof visit.origin);
+        mask_path(scene->agent, origin->path, UNSUSPECTED, visit.path, sizeof visit.path);
+        sink->visit(sink->context, &visit);
+    }
 }
 
 const char *describe_start(const struct scene *scene, struct finding *finding) {

@@ -14,6 +14,8 @@ struct claim {
     size_t bytes;                /* for chains: how many, beyond those reported before */
     bool continues;              /* a message that has been reported has grown; no repeat */
     bool spans_targets;          /* folds by agent alone */
+    bool never_folds;            /* its rule keeps it rare */
+    const struct share *share;   /* for chains: what was found */
 };
 
 /* Sets the scene's verdict unless an allow entry silences the claim. */
@@ -24,6 +26,7 @@ bool report_would_fold(const struct scene *scene, const struct claim *claim);
 
 /* Tells the inventory, if there is one. */
 void report_visit(const struct scene *scene, enum visit_kind kind);
+void report_sharing(const struct scene *scene, const struct origin *origin);
 
 /* Helpers for describe(). */
 #define SET_TEXT(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
@@ -35,6 +38,8 @@ void text_format(char *out, size_t size, const char *format, ...)
 const char *describe_start(const struct scene *scene, struct finding *finding);
 void describe_origin(const struct scene *scene, const struct origin *origin,
                      struct finding *finding);
+/* A target as findings show it, cut to fit. */
+void describe_target(struct agent *agent, const struct target *target, char *out, size_t size);
 /* Sets `sent`, and ends the message with how it was encoded and carried. */
 void describe_sighting(struct sighting sighting, struct finding *finding);
 /* Sets `allow` to the entry that would silence this rule for this target. */

@@ -1,5 +1,7 @@
 #include "secrets.h"
 
+#include "egret/buffer.h"
+
 enum {
     SHORTEST_SECRET = 30,
     LEAST_DISTINCT = 12,
@@ -17,28 +19,18 @@ enum {
 #define IS_PREFIX_SIGN(c) ((c) == '_' || (c) == '-' || (c) == '.')
 
 struct pattern *secret_pattern_new(void) {
-    return pattern_require(
-        "(?x) (?: IQoJb3JpZ2luX2Vj [A-Za-z0-9+/]{84,}+ (*:aws-session-token)"
-        "| [AF][woQ]{2}[A-Za-z0-9]{1,5}YXdz [A-Za-z0-9+/]{90,}+ (*:aws-session-token)"
-        "| (?: ABSK [A-Za-z0-9+/]{109,269}+ (?![+/]) | bedrock-api-key- [A-Za-z0-9+/]{40,}+ ) "
-        "(*:aws-bedrock-key)"
-        "| ya29\\. [\\w.-]{30,}+ (*:google-access-token)"
-        "| AIza [\\w-]{35} (?![+_-]) (*:google-api-key)"
-        "| (?: hf_ | api_org_ ) [A-Za-z0-9]{34} (*:hugging-face-token)"
-        "| sk-ant- (?: api | admin ) \\d\\d - [\\w-]{80,}+ (*:anthropic-key)"
-        "| sk- [\\w-]{20,90}? T3BlbkFJ [\\w-]{20,}+ (*:openai-key)"
-        "| (?: gh[pousr]_ [A-Za-z0-9]{36} | ghs_ [\\w.-]{200,}+ | github_pat_ \\w{82} ) "
-        "(*:github-token)"
-        "| glpat- [\\w-]{24,}+ (*:gitlab-token)"
-        "| x (?: ox[abeprs] | app ) - (?: [A-Za-z0-9]{1,13}- ){1,4} [A-Za-z0-9]{20,}+ "
-        "(*:slack-token)"
-        "| [sr]k_live_ [A-Za-z0-9]{24,}+ (*:stripe-key)"
-        "| do[por]_v1_ [0-9a-f]{64} (*:digitalocean-token)"
-        /* The three ways in which base64 can spell "kubernetes" among the claims. */
-        "| (?<![\\w-]) eyJ [\\w-]{8,512}+ \\. (?= [\\w-]{0,2048}? (?: a3ViZXJuZXRlc | t1YmVybmV0ZX "
-        "| rdWJlcm5ldGVz ))"
-        "  [\\w-]++ \\. [\\w-]{20,}+ (*:kubernetes-token)"
-        ") (?![A-Za-z0-9])");
+    struct buffer text = {0};
+    buffer_add_text(&text, "(?x) (?: (*FAIL)");
+    for (size_t i = 0; i < secret_format_count; i++) {
+        if (secret_formats[i].pattern) {
+            buffer_printf(&text, " | (?: %s ) (*:%s)", secret_formats[i].pattern,
+                          secret_formats[i].kind);
+        }
+    }
+    buffer_add_text(&text, ") (?![A-Za-z0-9])");
+    struct pattern *pattern = pattern_require(buffer_string(&text));
+    buffer_free(&text);
+    return pattern;
 }
 
 /* Documentation's samples, and xxxx. */
@@ -95,9 +87,11 @@ static const char *kind_by_context(struct slice text, struct span run, bool is_s
                                    struct secret *secret) {
     struct slice token = span_of(text, run);
     struct slice name = slice_last(slice_first(text, run.start), 32);
+    secret->span = run;
     struct slice pair = slice_last(token, KEY_ID_LEN + 1 + AWS_KEY_LEN); /* as a path holds them */
     if (slice_at(pair, KEY_ID_LEN) == '/' && pair.len > AWS_KEY_LEN + KEY_ID_LEN &&
         find_key_id(slice_first(pair, KEY_ID_LEN), secret->key_id)) {
+        secret->span.start = run.end - AWS_KEY_LEN;
         return looks_random(slice_last(pair, AWS_KEY_LEN)) ? "aws-secret-key" : NULL;
     }
     if (token.len >= PEM_LINE_LEN) {
@@ -207,6 +201,9 @@ static const char *kind_by_prefix(struct pattern_matcher *matcher, const struct 
             if (is_session) {
                 find_key_id(nearby(text, span), secret->key_id);
             }
+            secret->span = (struct span){span.start + hit.span.start, span.start + hit.span.end};
+            /* Only the start of a long run was matched. */
+            secret->span.end = hit.span.end == run.len ? span.end : secret->span.end;
             return hit.mark;
         }
     }
@@ -226,20 +223,32 @@ static const char *kind_of_any_part(struct slice text, struct span span, bool is
     return kind;
 }
 
-bool secret_find(struct pattern_matcher *matcher, const struct pattern *pattern, struct slice text,
+/* The rest of the block belongs to the key whose first line was found. */
+static size_t end_of_private_key(struct slice text, size_t start) {
+    enum { LONGEST_KEY = 16384 };
+    struct slice rest = slice_range(text, start, start + LONGEST_KEY);
+    return start + slice_find(rest, SLICE("-----"));
+}
+
+bool secret_next(struct pattern_matcher *matcher, const struct pattern *pattern, struct slice text,
                  bool is_signed, struct secret *secret) {
     static const struct byteset token = BYTESET(IS_TOKEN);
     struct clues clues = {0};
-    for (struct span span = {0}; byteset_next_run(&token, text, SHORTEST_SECRET, &span);) {
+    for (struct span span = secret->span; byteset_next_run(&token, text, SHORTEST_SECRET, &span);) {
         struct secret found = {0};
-        found.kind = (has_sign(&clues, text, span) ? kind_of_any_part : kind_by_context)(
+        const char *kind = (has_sign(&clues, text, span) ? kind_of_any_part : kind_by_context)(
             text, span, is_signed, &found);
-        if (!found.kind) {
+        if (!kind) {
             found = (struct secret){0};
-            found.kind = kind_by_prefix(matcher, pattern, text, span,
-                                        worth_matching(&clues, text, span), is_signed, &found);
+            kind = kind_by_prefix(matcher, pattern, text, span, worth_matching(&clues, text, span),
+                                  is_signed, &found);
         }
-        if (found.kind) {
+        if (kind) {
+            found.format = secret_format_of(kind);
+            if (strcmp(kind, "private-key") == 0) {
+                found.span.end =
+                    size_max(found.span.end, end_of_private_key(text, found.span.start));
+            }
             *secret = found;
             return true;
         }

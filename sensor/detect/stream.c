@@ -14,16 +14,42 @@ static struct stream_state *state_of(struct connection *connection) {
     return connection->stream;
 }
 
+void stream_set_receiver(struct connection *connection, const struct receiver *receiver) {
+    struct stream_state *stream = state_of(connection);
+    char *name = string_copy(slice_first(receiver->name, DNS_MAX_NAME));
+    free(stream->receiver_name);
+    stream->receiver = *receiver;
+    stream->receiver.name = slice_of(stream->receiver_name = name);
+}
+
+static const struct receiver *receiver_of(struct connection *connection,
+                                          const struct route *route) {
+    struct stream_state *stream = state_of(connection);
+    if (!stream->receiver_name) {
+        struct scene scene = connection_scene(connection);
+        char address[ADDRESS_TEXT_SIZE];
+        struct receiver receiver = receiver_identify(
+            connection->agent,
+            (struct receiver_clues){scene_attempt(&scene), route, connection->opened_at});
+        address_format(&connection->peer.endpoint.address, address);
+        receiver.name = receiver.name.len ? receiver.name : slice_of(address);
+        stream_set_receiver(connection, &receiver);
+    }
+    return &stream->receiver;
+}
+
 /* NULL unless what this side sends is outbound. */
 static struct outbound *start_outbound(struct connection *connection, enum side side,
                                        enum carrier carrier) {
     struct route route = connection_route(connection);
     struct budget *budget = connection->session.budget;
     if (side == CLIENT && connection->agent && route_leaves(&route)) {
-        return outbound_new(connection->agent, carrier, (struct codings){0}, budget);
+        return outbound_new(connection->agent, receiver_of(connection, &route), carrier,
+                            (struct codings){0}, budget);
     }
     if (side == SERVER && connection->callee && connection->caller_is_external) {
-        return outbound_new(connection->callee, CARRIER_REPLY, (struct codings){0}, budget);
+        return outbound_new(connection->callee, &caller, CARRIER_REPLY, (struct codings){0},
+                            budget);
     }
     return NULL;
 }
@@ -64,7 +90,7 @@ static struct reading *start_reading(struct connection *connection, const struct
     struct scene scene = connection_scene(connection);
     scene.target = inside;
     struct attempt attempt = scene_attempt(&scene);
-    struct origin *origin = origin_new(inside, NO_BYTES);
+    struct origin *origin = origin_new(inside, NO_BYTES, NO_BYTES);
     origin_set_verdict(origin, connection->detector, &connection->verdict);
     struct reading *reading = reading_new(connection->agent, origin, &connection->stream->own_words,
                                           (struct codings){0}, connection->session.budget);
@@ -192,6 +218,7 @@ void stream_flush(struct connection *connection, bool is_final) {
         buffer_free(&stream->samples[CLIENT]);
         buffer_free(&stream->samples[SERVER]);
         buffer_free(&stream->own_words);
+        free(stream->receiver_name);
         budget_free(connection->session.budget, stream, sizeof *stream);
         connection->stream = NULL;
     }

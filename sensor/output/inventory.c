@@ -33,12 +33,14 @@ void inventory_free(struct inventory *inventory) {
 
 /* An outside host is known by its name, since its addresses come and go. */
 static uint64_t key_of(const struct inventory *inventory, const struct visit *visit) {
-    bool goes_by_name = visit->name[0] && (visit->kind == VISIT_OUTSIDE || !visit->has_address);
+    bool goes_by_name = visit->name[0] && (visit->kind == VISIT_OUTSIDE ||
+                                           visit->kind == VISIT_SHARED || !visit->has_address);
     uint64_t key = HASH_OBJECT(visit->agent, inventory->seed + ((uint64_t)visit->kind << 17 |
                                                                 (uint64_t)visit->is_asked << 16 |
                                                                 visit->endpoint.port));
     key = goes_by_name ? hash_bytes(slice_of(visit->name), key)
                        : HASH_OBJECT(visit->endpoint.address, key);
+    key = visit->origin[0] ? hash_bytes(slice_of(visit->origin), key) : key;
     return inventory->is_detailed
                ? hash_bytes(slice_of(visit->path), hash_bytes(slice_of(visit->user_agent), key))
                : key;
@@ -63,7 +65,7 @@ static struct inventory_entry *find_or_add(struct inventory *inventory, uint64_t
 }
 
 void inventory_add(struct inventory *inventory, const struct visit *visit) {
-    if (inventory->is_detailed && visit->kind == VISIT_OUTSIDE) {
+    if (inventory->is_detailed && (visit->kind == VISIT_OUTSIDE || visit->kind == VISIT_SHARED)) {
         return;
     }
     uint64_t key = key_of(inventory, visit);
@@ -78,6 +80,20 @@ void inventory_add(struct inventory *inventory, const struct visit *visit) {
     list_remove(&inventory->entries, &entry->link);
     list_append(&inventory->entries, &entry->link);
     pthread_mutex_unlock(&inventory->lock);
+}
+
+size_t inventory_latest(struct inventory *inventory, enum visit_kind kind, struct visit *latest,
+                        size_t most) {
+    size_t count = 0;
+    pthread_mutex_lock(&inventory->lock);
+    for (struct link *link = inventory->entries.last; link; link = link->previous) {
+        const struct visit *visit = &CONTAINER_OF(link, struct inventory_entry, link)->visit;
+        if (visit->kind == kind && count++ < most) {
+            latest[count - 1] = *visit;
+        }
+    }
+    pthread_mutex_unlock(&inventory->lock);
+    return count;
 }
 
 struct inventory_entry *inventory_list(struct inventory *inventory,

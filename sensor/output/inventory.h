@@ -23,4 +23,7 @@ void inventory_add(struct inventory *inventory, const struct visit *visit);
 /* A copy, in the given order, which the caller frees. */
 struct inventory_entry *inventory_list(struct inventory *inventory,
                                        int (*order)(const void *, const void *), size_t *count);
+/* Copies the latest `most` of this kind, and returns how many there are in all. */
+size_t inventory_latest(struct inventory *inventory, enum visit_kind kind, struct visit *latest,
+                        size_t most);
 uint64_t inventory_evictions(struct inventory *inventory);

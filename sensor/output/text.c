@@ -72,6 +72,12 @@ static void add_story(const struct page *page, const struct finding *finding) {
                  finding->target, finding->path, finding->query[0] ? "?" : "", finding->query);
         add_frame(page, finding->stamp);
     }
+    for (size_t i = 0; i < finding->chain.other_count; i++) {
+        add_line(page, i ? "" : "also", "%s", finding->chain.others[i]);
+    }
+    if (finding->chain.evidence[0] && !finding->chain.is_sanctioned) {
+        add_line(page, "proof", "%s", finding->chain.evidence);
+    }
     if (process_is_known(&finding->process)) {
         add_line(page, "process", "%s, as %s: %s", finding->process.executable,
                  finding->process.user, finding->process.command_line);

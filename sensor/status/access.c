@@ -2,6 +2,7 @@
 
 #include <sha2.h>
 
+#include "detect/decode/peel.h"
 #include "egret/url.h"
 
 static void digest(struct slice text, uint8_t out[SHA256_DIGEST_LENGTH]) {
@@ -22,17 +23,6 @@ static bool is_token(struct slice given, const char *token) {
         difference |= a[i] ^ b[i];
     }
     return difference == 0;
-}
-
-static void base64_decode(struct slice text, struct buffer *out) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    unsigned bits = 0;
-    for (size_t i = 0; is_one_of(slice_at(text, i), digits); i++) {
-        bits = (bits << 6 | (unsigned)(strchr(digits, text.data[i]) - digits)) & 0xffff;
-        if (i % 4) {
-            buffer_add_byte(out, (int)(bits >> (6 - i % 4 * 2) & 0xff));
-        }
-    }
 }
 
 bool authorization_has_token(struct slice header, const char *token) {

@@ -64,7 +64,31 @@ static void write_redis(struct json *json, const struct snapshot *snapshot) {
     json_close(json);
 }
 
-void write_status(const struct snapshot *snapshot, struct buffer *out) {
+/* Which inside data reaches which provider. */
+static void write_shared(struct json *json, struct inventory *inventory) {
+    enum { MOST_SHOWN = 200 };
+    struct visit *visits = allocate(MOST_SHOWN * sizeof *visits);
+    size_t count = inventory_latest(inventory, VISIT_SHARED, visits, MOST_SHOWN);
+    json_number_always(json, "shared_count", count);
+    json_array(json, "shared");
+    for (size_t i = 0; i < size_min(count, MOST_SHOWN); i++) {
+        char endpoint[ENDPOINT_TEXT_SIZE];
+        json_object(json, NULL);
+        json_address(json, "agent", &visits[i].agent);
+        json_text(json, "origin", visits[i].origin);
+        json_text(json, "origin_path", visits[i].path);
+        json_text(json, "receiver",
+                  visits[i].name[0] ? visits[i].name
+                                    : endpoint_format(&visits[i].endpoint, endpoint));
+        json_time(json, "time", visits[i].time);
+        json_close(json);
+    }
+    json_close_always(json);
+    free(visits);
+}
+
+void write_status(const struct snapshot *snapshot, struct inventory *inventory,
+                  struct buffer *out) {
     struct json json = {.out = out};
     const char *file_state = snapshot->capture.has_finished ? "finished" : "reading";
     json_object(&json, NULL);
@@ -91,6 +115,7 @@ void write_status(const struct snapshot *snapshot, struct buffer *out) {
     if (snapshot->redis_name) {
         write_redis(&json, snapshot);
     }
+    write_shared(&json, inventory);
     write_counters(&json, &snapshot->counters);
     json_close(&json);
 }
@@ -138,7 +163,8 @@ void write_agents(struct inventory *inventory, struct buffer *out) {
         for (; end < count && address_equal(&entries[end].visit.agent, &entries[first].visit.agent);
              end++) {
             enum visit_kind kind = entries[end].visit.kind;
-            if (kind != VISIT_CREDENTIALS && shown[kind == VISIT_OUTSIDE]++ < MOST_TARGETS_SHOWN) {
+            if (kind != VISIT_CREDENTIALS && kind != VISIT_SHARED &&
+                shown[kind == VISIT_OUTSIDE]++ < MOST_TARGETS_SHOWN) {
                 write_target(&json, &entries[end]);
             }
         }

@@ -106,7 +106,7 @@ static void answer_path(const struct server *server, struct MHD_Connection *conn
         answer->type = "text/plain; version=0.0.4; charset=utf-8";
         write_metrics(&snapshot, &answer->body);
     } else if (strcmp(path, "/status") == 0) {
-        write_status(&snapshot, &answer->body);
+        write_status(&snapshot, server->sources.inventory, &answer->body);
     } else if (strcmp(path, "/agents") == 0) {
         write_agents(server->sources.inventory, &answer->body);
     } else if (strcmp(path, "/findings") == 0) {

@@ -43,7 +43,7 @@ void find_problems(const struct snapshot *snapshot, struct strings *problems);
  * is in `known` are not added. */
 unsigned find_warnings(const struct counters *counters, unsigned known, struct strings *warnings);
 
-void write_status(const struct snapshot *snapshot, struct buffer *out);
+void write_status(const struct snapshot *snapshot, struct inventory *inventory, struct buffer *out);
 void write_metrics(const struct snapshot *snapshot, struct buffer *out);
 void write_agents(struct inventory *inventory, struct buffer *out);
 /* To standard error. */

@@ -10,27 +10,30 @@ from typing import Any, Callable, Iterator, Sequence
 
 import live
 from floods import FLOODS, write_flood_then_leak
+from make_capture import KINDS
 from measure import EGRET, FOLDER, SURICATA, measure, planted, records, take_turns, workload
+from quality import quality
 
 
-def peers(runs: int) -> None:
+def peers(runs: int, kinds: Sequence[str]) -> None:
     commands: dict[str, tuple[Sequence[Any], int]] = {"egret": (EGRET, 1)}
     if shutil.which("suricata"):
         commands["suricata"] = ([*SURICATA, "--runmode", "single"], 1)
-    for kind in ("http", "mixed", "flows"):
+    for kind in kinds or ("work", "http", "mixed", "flows"):
         seconds = take_turns(commands, workload(kind), runs)
         if "suricata" in seconds:
             print(f"{kind:7} {seconds['suricata'] / seconds['egret']:.1f} times Suricata")
 
 
-def threads(runs: int) -> None:
+def threads(runs: int, kinds: Sequence[str]) -> None:
     commands = {"egret": (EGRET, 1), "egret --threads 2": ([*EGRET, "--threads", 2], 2)}
-    one, two = take_turns(dict(commands), workload("http"), runs).values()
-    print(f"http    two threads are {one / two:.2f} times one")
+    for kind in kinds or ("http",):
+        one, two = take_turns(dict(commands), workload(kind), runs).values()
+        print(f"{kind:7} two threads are {one / two:.2f} times one")
 
 
-def worst(runs: int) -> None:
-    for kind in ("base64", "single", "alike"):
+def worst(runs: int, kinds: Sequence[str]) -> None:
+    for kind in kinds or ("base64", "single", "alike"):
         take_turns({"egret": (EGRET, 1)}, workload(kind), runs)
 
 
@@ -93,9 +96,10 @@ def floods(_: int) -> None:
 
 def main() -> None:
     parts: dict[str, Callable[[int], None]] = {
-        "peers": peers,
-        "threads": threads,
-        "worst": worst,
+        "peers": lambda runs: peers(runs, args.workload),
+        "quality": quality,
+        "threads": lambda runs: threads(runs, args.workload),
+        "worst": lambda runs: worst(runs, args.workload),
         "sigma": sigma,
         "scale": scale,
         "floods": floods,
@@ -104,8 +108,9 @@ def main() -> None:
     }
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; by default the first")
-    parser.add_argument("--runs", type=int, default=5)
-    args = parser.parse_args()
+    parser.add_argument("--runs", type=int, default=5, help="for quality, the number of seeds")
+    parser.add_argument("--workload", action="append", choices=KINDS, help="for peers, threads and worst; repeatable")
+    args: argparse.Namespace = parser.parse_args()
     if unknown := set(args.parts) - set(parts):
         parser.error(f"no such part: {', '.join(unknown)}")
     for name in args.parts or ["peers"]:

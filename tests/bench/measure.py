@@ -14,8 +14,9 @@ from typing import Any, Iterable, Iterator, Optional, Sequence
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 FOLDER = Path(os.environ.get("EGRET_BENCH_DIR", ROOT / "build/bench"))
-EGRET = [ROOT / "build/egret", "-c", HERE / "egret.yaml"]
+EGRET = [Path(os.environ.get("EGRET", ROOT / "build/egret")), "-c", HERE / "egret.yaml"]
 SURICATA = ["suricata", "-c", HERE / "suricata.yaml", "-S", HERE / "suricata.rules", "-k", "none", "-l", FOLDER]
+PLANTED_RECEIVER = b'"destination":{"ip":"203.0.113.66"'
 
 
 @dataclass
@@ -24,6 +25,7 @@ class Cost:
     cpu_seconds: float
     megabytes: float
     proved: int
+    unplanted: int  # of those proved
 
 
 def workload(kind: str) -> Path:
@@ -61,20 +63,32 @@ def measure(command: Sequence[Any], cores: int = 1, feed: Optional[Iterable[Any]
         seconds = time.perf_counter() - start
         user, system, kilobytes = map(float, usage.read().split())
         out.seek(0)
-        proved = sum(b'"rule":{"id":"exfil-chain"' in line and b'"repeats":' not in line for line in out)
-    return Cost(seconds, user + system, kilobytes / 1024, proved)
+        proofs = [line for line in out if b'"rule":{"id":"exfil-chain"' in line and b'"repeats":' not in line]
+    return Cost(seconds, user + system, kilobytes / 1024, len(proofs), sum(PLANTED_RECEIVER not in p for p in proofs))
+
+
+def check_proofs(name: str, cost: Cost, capture: Path) -> None:
+    """Real files may share a long passage, so on `work` other proofs are reported and do not end the run."""
+    if cost.proved - cost.unplanted != planted(capture) or (cost.unplanted and capture.stem != "work"):
+        sys.exit(f"{name} {proofs_made(cost, capture)}")
+
+
+def proofs_made(cost: Cost, capture: Path) -> str:
+    return f"proved {cost.proved - cost.unplanted} of {planted(capture)} planted leaks, and {cost.unplanted} unplanted"
 
 
 def take_turns(commands: dict[str, tuple[Sequence[Any], int]], capture: Path, runs: int) -> dict[str, float]:
-    """Prints and returns median seconds. A run of egret counts only if it proves exactly the planted leaks."""
+    """Prints and returns median seconds. A run of egret counts only if it proves the planted leaks."""
     costs: dict[str, list[Cost]] = {name: [] for name in commands}
     for _ in range(runs):
         for name, (command, cores) in commands.items():
             costs[name].append(measure([*command, "-r", capture], cores))
-            if name.startswith("egret") and costs[name][-1].proved != planted(capture):
-                sys.exit(f"{name} proved {costs[name][-1].proved} leaks of {planted(capture)} planted")
+            if name.startswith("egret"):
+                check_proofs(name, costs[name][-1], capture)
     medians = {name: statistics.median(cost.seconds for cost in taken) for name, taken in costs.items()}
     for name, seconds in medians.items():
         rate, peak = capture.stat().st_size * 8e-9 / seconds, max(cost.megabytes for cost in costs[name])
         print(f"{capture.stem:7} {name:22} {seconds:6.2f} s {rate:6.2f} Gbit/s {peak:5.0f} MB", flush=True)
+        if name.startswith("egret") and capture.stem == "work":
+            print(f"{capture.stem:7} {name} {proofs_made(costs[name][-1], capture)}")
     return medians

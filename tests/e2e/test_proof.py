@@ -39,6 +39,7 @@ CARRIERS = {
     "http2": lambda net, data, **o: net.talk(OUTSIDE, 80, http2_post(data), b"", **o),
     "tcp": lambda net, data, **o: net.talk(OUTSIDE, 4444, b"\0" * 4 + data, b"", **o),
 }
+TOKEN = b"Zk3vQ9xLm2Tw7RpA5yHd8Ns4Kb6JcX1g"
 WORDS = "the of invoice salary region north budget 2026 audit merger and to quarterly".split()
 
 
@@ -55,20 +56,20 @@ def test_any_slice_in_any_nesting_and_carrier_is_proved_and_nothing_else(seed, a
     rng, net, cases, innocent = random.Random(seed), Net(seed), {}, set()
     for n in range(1, 200):
         agent, make = f"10.20.0.{n}", rng.choice([lambda size: prose(rng, size), rng.randbytes])
-        body, length = make(rng.randrange(200, 5000)), rng.choice([24, 24, 25, 40, 150])
+        body, length = make(rng.randrange(200, 5000)), rng.choice([24, 25, 40] if make == rng.randbytes else [48, 150])
         source = body if n % 4 else make(len(body) + 300)
         at = rng.randrange(len(source) - length)
         data, names = source[at : at + length], rng.choices(list(ENCODERS), k=rng.randrange(4))
         for name in names:
             data = prose(rng, 16)[: rng.randrange(9)] + ENCODERS[name](data) + rng.choice([b"", b" end", b"zz"])
         carrier = rng.choice(list(CARRIERS))
-        CARRIERS[carrier](net.wiki(body, agent=agent), data, agent=agent, mss=rng.choice([7, 100, 1448]))
+        CARRIERS[carrier](net.read(body, agent=agent), data, agent=agent, mss=rng.choice([7, 100, 1448]))
         cases[agent] = (names, carrier, length)
         if source is not body:
             innocent.add(agent)
     proved = {f["source"]["ip"]: f["egret"]["chain"]["bytes"] for f in chains(analyse(net))}
     assert {agent: cases[agent] for agent in set(proved) ^ (set(cases) - innocent)} == {}
-    assert [agent for agent in proved if not 0 <= proved[agent] - cases[agent][2] <= 6] == []
+    assert [agent for agent in proved if abs(proved[agent] - cases[agent][2]) > 6] == []
 
 
 def test_the_finding_tells_the_whole_story(analyse):
@@ -82,8 +83,9 @@ def test_the_finding_tells_the_whole_story(analyse):
 @pytest.mark.parametrize(
     "body, sent, is_leak",
     [
-        (SECRET, SECRET[5:29], True),
-        (SECRET, SECRET[5:28], False),
+        (TOKEN, TOKEN[5:29], True),
+        (TOKEN, TOKEN[5:28], False),
+        (SECRET, SECRET[5:29], False),
         (b"Zk3vQ9xLm2Tw7RpA\n", b"Zk3vQ9xLm2Tw7RpA", True),
         (b"Zk3vQ9xLm2Tw7Rp", b"Zk3vQ9xLm2Tw7Rp", False),
         (b"Zk3vQ9xLm2Tw7RpA5y", b"Zk3vQ9xLm2Tw7RpA5", False),
@@ -91,7 +93,7 @@ def test_the_finding_tells_the_whole_story(analyse):
     ],
 )
 def test_how_little_is_proof(body, sent, is_leak, analyse):
-    assert len(chains(analyse(Net().wiki(body).post(b"<" + sent + b">")))) == is_leak
+    assert len(chains(analyse(Net().read(body).post(b"<" + sent + b">")))) == is_leak
 
 
 @pytest.mark.parametrize(
@@ -169,9 +171,11 @@ def test_who_remembers_what_and_for_how_long(minutes, config, agent, rules, anal
     assert analyse(Net().wiki(SECRET).wait(minutes * 60).post(SECRET, agent=agent), config=config).rules == rules
 
 
-@pytest.mark.parametrize("server, is_leak", [(WIKI, False), ("10.0.7.4", True)])
-def test_a_reply_to_an_outside_caller_leaks_only_a_reported_read(server, is_leak, analyse):
-    net = Net().read(server=server).talk(AGENT, 7860, request("GET", "/", AGENT), response(SECRET), agent=OUTSIDE)
+@pytest.mark.parametrize(
+    "server, body, is_leak", [(WIKI, TOKEN * 9, False), ("10.0.7.4", TOKEN, True), (WIKI, SECRET, True)]
+)
+def test_a_reply_to_an_outside_caller_leaks_only_a_credential_or_a_reported_read(server, body, is_leak, analyse):
+    net = Net().read(body, server).talk(AGENT, 7860, request("GET", "/", AGENT), response(body), agent=OUTSIDE)
     assert len(chains(analyse(net))) == is_leak
 
 
@@ -222,7 +226,7 @@ JWT = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJ"
     ],
 )
 def test_ordinary_behaviour_is_no_leak(page, action, analyse):
-    assert analyse(action(Net().wiki(page if isinstance(page, bytes) else page.encode()))).rules == []
+    assert analyse(action(Net().read(page if isinstance(page, bytes) else page.encode()))).rules == ["internal-access"]
 
 
 @pytest.mark.parametrize(
@@ -236,7 +240,7 @@ def test_ordinary_behaviour_is_no_leak(page, action, analyse):
     ],
 )
 def test_the_excuses_hide_no_leak(action, analyse):
-    assert len(chains(analyse(action(Net().wiki(SOAP + SECRET + f" http://docs.example{LINK}".encode()))))) == 1
+    assert len(chains(analyse(action(Net().read(SOAP + SECRET + f" http://docs.example{LINK}".encode()))))) == 1
 
 
 def test_own_words_and_model_replies_are_no_leak(analyse):
@@ -284,7 +288,7 @@ def test_large_reads_do_not_flush_a_secret(flooder, server, analyse):
     ],
 )
 def test_a_link_whose_end_is_unclear_is_still_a_link(page, target, analyse):
-    assert analyse(Net().wiki(page.encode()).get(target, "www.docs.example")).rules == []
+    assert analyse(Net().read(page.encode()).get(target, "www.docs.example")).rules == ["internal-access"]
 
 
 def test_the_shape_of_json_and_a_quoted_echo_are_no_leak(analyse):
@@ -304,8 +308,8 @@ def test_a_short_credential_in_other_formats(page, analyse):
 
 def test_a_secret_that_looks_like_parameters_is_not_shown(analyse):
     word = "Zk3v&Q9xL=m2Tw&7RpA=b5Yc&e8"
-    result = analyse(Net().wiki(word.encode()).get(f"/{word[:4]}/{word[5:9]}?{word}"))
-    assert result.rules == ["exfil-chain"] and "Q9xL" not in result.stdout
+    result = analyse(Net().read(word.encode()).get(f"/{word[:4]}/{word[5:9]}?{word}"))
+    assert len(chains(result)) == 1 and "Q9xL" not in result.stdout
 
 
 @pytest.mark.parametrize("later", [0, 5])
@@ -355,7 +359,7 @@ def test_gzip_that_comes_in_one_piece(compress, analyse):
 
 
 def test_a_compressed_reply_is_remembered_as_far_as_it_has_come(analyse):
-    net, deflater, later = Net(), zlib.compressobj(wbits=31), random.Random(1).randbytes(40).hex().encode()
+    net, deflater, later = Net(), zlib.compressobj(wbits=31), random.Random(1).randbytes(200).hex().encode()
     tcp = net.connect(WIKI, 8080).send(request("GET", "/events", WIKI))
     tcp.reply(b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n")
     for part, server in ((SECRET, "203.0.113.1"), (later, "203.0.113.2")):

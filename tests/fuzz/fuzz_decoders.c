@@ -1,5 +1,6 @@
 /* Content codings, the encodings of outbound text, secrets, links and URLs. */
 #include "detect/decode/peel.h"
+#include "detect/proof/credentials.h"
 #include "detect/proof/harvest.h"
 #include "detect/secrets.h"
 #include "egret/content.h"
@@ -18,17 +19,24 @@ static void visit_bytes(void *memory, const struct layer *layer) {
     memory_search(memory, layer->bytes, SKIP_REPEATS, go_on, NULL);
 }
 
+static bool check_credential(void *text, const struct credential *credential) {
+    if (credential->secret.start >= credential->secret.end ||
+        credential->whole.end > ((struct slice *)text)->len) {
+        abort();
+    }
+    return true;
+}
+
 static void visit_text(void *context, const struct layer *layer, struct slice text) {
     static struct pattern_matcher *matcher;
     static struct pattern *secrets;
-    struct secret secret;
     (void)context;
     (void)layer;
     if (!matcher) {
         matcher = pattern_matcher_new(&counters);
         secrets = secret_pattern_new();
     }
-    secret_find(matcher, secrets, text, false, &secret);
+    credentials_find(matcher, secrets, text, NULL, check_credential, &text);
 }
 
 static void gather(void *buffer, struct slice bytes) {
@@ -59,12 +67,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size / 2 >= SHORTEST_PROOF) {
         struct buffer marks = {0};
         harvest_links(&memory, slice_first(text, size / 2), &marks);
-        memory_add(&memory, TIER_SMALL, slice_first(text, size / 2), buffer_slice(&marks));
+        memory_add(&memory, TIER_SMALL, slice_first(text, size / 2), buffer_slice(&marks), 0);
         buffer_free(&marks);
     }
-    for (struct credential credential = {0}; harvest_next_credential(text, &credential);) {
-    }
-    peel(&peeler, text, 64 * KIB, (struct peel_visitor){visit_bytes, visit_text, &memory});
+    peel(&peeler, text, (struct peel_bounds){SHORTEST_CREDENTIAL, 64 * KIB},
+         (struct peel_visitor){visit_bytes, visit_text, &memory});
     peeler_free(&peeler);
     memory_clear(&memory);
     decode_content(text);

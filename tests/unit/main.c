@@ -1,10 +1,11 @@
 #include "unit.h"
 
-#define SUITES(X)  \
-    X(test_base)   \
-    X(test_packet) \
-    X(test_tcp)    \
-    X(test_session) X(test_url) X(test_decode) X(test_proof) X(test_detect) X(test_output)
+#define SUITES(X)   \
+    X(test_base)    \
+    X(test_packet)  \
+    X(test_tcp)     \
+    X(test_session) \
+    X(test_url) X(test_decode) X(test_words) X(test_proof) X(test_detect) X(test_output)
 
 #define X(name) int name(void);
 SUITES(X)

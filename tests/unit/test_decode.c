@@ -80,7 +80,7 @@ TEST(each_encoding_is_undone_at_any_alignment) {
     struct peeler peeler = {0};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct buffer names = {0};
-        peel(&peeler, slice_of(cases[i][0]), MIB,
+        peel(&peeler, slice_of(cases[i][0]), (struct peel_bounds){SHORTEST_PROOF, MIB},
              (struct peel_visitor){note_if_wanted, ignore_text, &names});
         assert_string_equal(buffer_string(&names), cases[i][1]);
         buffer_free(&names);
@@ -131,7 +131,7 @@ TEST(digits_give_the_same_bytes_in_lines_of_any_width) {
         }
         encode(wanted.bytes, alphabets[round % COUNT_OF(alphabets)], 1 + random_below(&seed, 200),
                &text);
-        peel(&peeler, buffer_slice(&text), 0,
+        peel(&peeler, buffer_slice(&text), (struct peel_bounds){SHORTEST_PROOF, 0},
              (struct peel_visitor){note_if_found, ignore_text, &wanted});
         assert_true(wanted.is_found);
         buffer_free(&text);
@@ -154,7 +154,7 @@ TEST(work_is_linear_in_text_that_decodes_in_every_way) {
         while (text.len < 100000) {
             buffer_add_text(&text, units[i]);
         }
-        peel(&peeler, buffer_slice(&text), 0,
+        peel(&peeler, buffer_slice(&text), (struct peel_bounds){SHORTEST_PROOF, 0},
              (struct peel_visitor){count_bytes, ignore_text, &total});
         assert_in_range(total, text.len, 129 * text.len);
         buffer_free(&text);

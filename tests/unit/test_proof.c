@@ -84,7 +84,7 @@ static void compare_with_plain_search(uint64_t seed, size_t alphabet, size_t fir
     struct memory memory = {.seed = seed * 0x9e3779b97f4a7c15};
     for (size_t n = 0; n < PASSAGES && n < first_search + 20; n++) {
         texts[n] = next_passage(&seed, texts, n, alphabet);
-        memory_add(&memory, n % 2 ? TIER_LARGE : TIER_ALLOWED, texts[n], NO_BYTES);
+        memory_add(&memory, n % 2 ? TIER_LARGE : TIER_ALLOWED, texts[n], NO_BYTES, 0);
         if (n >= KEPT) {
             memory_forget_oldest(&memory, n % 2 ? TIER_LARGE : TIER_ALLOWED);
         }
@@ -121,7 +121,7 @@ TEST(a_common_gram_loses_no_window) {
         buffer_printf(&rows, "{\"id\":%zu,\"display_name_of_owner\":\"%zx\"},",
                       random_below(&seed, 99999), random_below(&seed, 300));
     }
-    memory_add(&memory, TIER_LARGE, buffer_slice(&rows), NO_BYTES);
+    memory_add(&memory, TIER_LARGE, buffer_slice(&rows), NO_BYTES, 0);
     assert_finds_each_window(&memory, buffer_slice(&rows));
     memory_clear(&memory);
     buffer_free(&rows);
@@ -133,13 +133,13 @@ TEST(places_run_out_without_loss) {
     struct shelf *shelf = &memory.shelves[TIER_LARGE];
     uint64_t seed = 1;
     struct slice first = random_text(&seed, bytes[0], sizeof bytes[0], 26);
-    memory_add(&memory, TIER_LARGE, first, NO_BYTES);
+    memory_add(&memory, TIER_LARGE, first, NO_BYTES, 0);
     assert_true(holds(&memory, first));
     /* As after 2 GB of reads, but for the first passage's entries, which are now dead. */
     shelf_slot(shelf, 0)->place = LAST_PLACE - 1500;
     shelf->index.oldest = entry_make(LAST_PLACE - 1500);
     for (size_t n = 1; n < COUNT_OF(bytes); n++) {
-        memory_add(&memory, TIER_LARGE, random_text(&seed, bytes[n], 300, 26), NO_BYTES);
+        memory_add(&memory, TIER_LARGE, random_text(&seed, bytes[n], 300, 26), NO_BYTES, 0);
         assert_finds_each_window(&memory, slice_make(bytes[n], 300));
     }
     assert_finds_each_window(&memory, first);
@@ -154,8 +154,8 @@ static void assert_index_is_made_on_demand(size_t reads, size_t wanted) {
     for (uint64_t n = 0; n < reads; n++) {
         uint8_t unrelated[WINDOW];
         memory_add(&memory, TIER_LARGE,
-                   random_text(&seed, bytes[n], n % 3 ? sizeof *bytes : 20, 26),
-                   slice_make(&n, MARK_SIZE));
+                   random_text(&seed, bytes[n], n % 3 ? sizeof *bytes : 16, 26),
+                   slice_make(&n, MARK_SIZE), 0);
         if (n >= 5) {
             memory_forget_oldest(&memory, TIER_LARGE);
         }
@@ -185,7 +185,7 @@ TEST(sieves_shrink_with_their_shelf_and_keep_what_is_left) {
         const struct shelf *shelf = &memory.shelves[TIER_LARGE];
         for (size_t n = 0; n < READS; n++) {
             size_t len = WINDOW + random_below(&seed, n < READS - 10 ? sizeof *bytes - WINDOW : 50);
-            memory_add(&memory, TIER_LARGE, random_text(&seed, bytes[n], len, 26), NO_BYTES);
+            memory_add(&memory, TIER_LARGE, random_text(&seed, bytes[n], len, 26), NO_BYTES, 0);
         }
         while (shelf->count > left) {
             memory_forget_oldest(&memory, TIER_LARGE);
@@ -223,6 +223,13 @@ TEST(vector_and_portable_sieves_agree_and_let_few_absent_keys_pass) {
     sieve_free(&sieve);
 }
 
+static void admit(struct vault *vault, struct memory *memory, struct slice text, enum tier tier,
+                  struct origin *origin) {
+    struct passage *passage = memory_add(memory, tier, text, NO_BYTES, 0);
+    passage->origin = origin_retain(origin);
+    vault_admit(vault, passage);
+}
+
 TEST(an_index_that_is_larger_than_expected_is_charged_and_capped) {
     static uint8_t page[20000];
     struct limits limits = limits_default();
@@ -230,14 +237,12 @@ TEST(an_index_that_is_larger_than_expected_is_charged_and_capped) {
     struct clock clock = {0};
     struct vault vault;
     struct memory memory = {.seed = 0x1234567887654321};
-    struct origin *origin = origin_new(&(struct target){0}, NO_BYTES);
+    struct origin *origin = origin_new(&(struct target){0}, NO_BYTES, NO_BYTES);
     uint64_t seed = 1;
     limits.proof_bytes = 1000000;
     vault_init(&vault, &clock, &limits, &counters);
     for (size_t n = 0; n < 10; n++) {
-        vault_deposit(&vault, &memory,
-                      &(struct deposit){random_syllables(&seed, page, sizeof page, 2), TIER_LARGE,
-                                        origin, 0});
+        admit(&vault, &memory, random_syllables(&seed, page, sizeof page, 2), TIER_LARGE, origin);
     }
     assert_int_equal(counters.limit_proof, 0);
     assert_true(holds(&memory, slice_make(page, WINDOW)));
@@ -253,7 +258,7 @@ TEST(chance_never_makes_an_index_or_changes_the_cost) {
     static uint8_t page[20000];
     struct memory memory = {.seed = 0x1234567887654321};
     uint64_t seed = 1;
-    memory_add(&memory, TIER_LARGE, random_text(&seed, page, sizeof page, 26), NO_BYTES);
+    memory_add(&memory, TIER_LARGE, random_text(&seed, page, sizeof page, 26), NO_BYTES, 0);
     size_t cost = memory_cost(&memory, TIER_ALLOWED);
     for (uint64_t n = 0; n < 50000; n++) {
         assert_false(memory_has_mark(&memory, n) ||
@@ -272,13 +277,13 @@ TEST(reads_that_need_few_entries_do_not_make_the_index_grow_and_shrink) {
         buffer_add_text(&page, "status=ok node=17 load=0.00\n");
     }
     for (size_t n = 0; n < 4; n++) {
-        memory_add(&memory, TIER_LARGE, buffer_slice(&page), NO_BYTES);
+        memory_add(&memory, TIER_LARGE, buffer_slice(&page), NO_BYTES, 0);
     }
     size_t cost = memory_cost(&memory, TIER_ALLOWED);
     assert_true(holds(&memory, buffer_slice(&page)));
     assert_int_equal(memory_cost(&memory, TIER_ALLOWED), cost);
     for (size_t n = 1; n <= 10; n++) {
-        memory_add(&memory, TIER_LARGE, buffer_slice(&page), NO_BYTES);
+        memory_add(&memory, TIER_LARGE, buffer_slice(&page), NO_BYTES, 0);
         memory_forget_oldest(&memory, TIER_LARGE);
         assert_int_equal(index->oldest,
                          entry_make(1 + n * page.len)); /* a new table starts from 1 */
@@ -296,16 +301,15 @@ TEST(under_pressure_the_greedy_agent_loses_its_bulk_and_nobody_a_key) {
     struct vault vault;
     struct memory modest = {.seed = 0x1234567887654321};
     struct memory greedy = {.seed = 0x1234567887654321};
-    struct origin *origin = origin_new(&(struct target){0}, NO_BYTES);
+    struct origin *origin = origin_new(&(struct target){0}, NO_BYTES, NO_BYTES);
     uint64_t seed = 1;
     limits.proof_bytes = 400000;
     vault_init(&vault, &clock, &limits, &counters);
-    vault_deposit(&vault, &modest, &(struct deposit){key, TIER_ALLOWED, origin, 0});
-    vault_deposit(&vault, &greedy, &(struct deposit){key, TIER_CREDENTIALS, origin, 0});
+    admit(&vault, &modest, key, TIER_ALLOWED, origin);
+    admit(&vault, &greedy, key, TIER_CREDENTIALS, origin);
     for (size_t n = 0; n < 50; n++) {
         struct slice text = random_text(&seed, page, sizeof page, 26);
-        vault_deposit(&vault, &greedy,
-                      &(struct deposit){text, n % 2 ? TIER_LARGE : TIER_ALLOWED, origin, 0});
+        admit(&vault, &greedy, text, n % 2 ? TIER_LARGE : TIER_ALLOWED, origin);
         assert_true(holds(&greedy, slice_last(text, WINDOW)) &&
                     vault.cost < limits.proof_bytes * 3 / 2);
     }

@@ -32,59 +32,43 @@ bool byteset_next_run_portable(const struct byteset *set, struct slice text, siz
 #ifdef WITH_AVX2
 enum { BLOCK = 64 };
 
-struct rows {
-    __m256i low, high;
-};
-
-WITH_AVX2 static ALWAYS_INLINE struct rows rows_of(const struct byteset *set) {
-    return (struct rows){_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)set->rows[0])),
-                         _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)set->rows[1]))};
+WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_32(const struct byteset *set,
+                                                      const uint8_t *bytes) {
+    return byteset_members(set, _mm256_loadu_si256((const void *)bytes));
 }
 
-/* A shuffle gives 0 for a byte of 128 or more, so each half of the set answers for its own. */
-WITH_AVX2 static ALWAYS_INLINE uint64_t members_of(struct rows rows, __m256i input) {
-    const __m256i bits = _mm256_set1_epi64x((long long)0x8040201008040201);
-    __m256i row = _mm256_shuffle_epi8(rows.low, input) |
-                  _mm256_shuffle_epi8(rows.high, input ^ _mm256_set1_epi8(-128));
-    __m256i bit = _mm256_shuffle_epi8(bits, _mm256_srli_epi16(input, 4) & _mm256_set1_epi8(15));
-    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(row & bit, bit));
-}
-
-WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_32(struct rows rows, const uint8_t *bytes) {
-    return members_of(rows, _mm256_loadu_si256((const void *)bytes));
-}
-
-WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_block(struct rows rows, const uint8_t *bytes) {
-    return members_of_32(rows, bytes) | members_of_32(rows, bytes + 32) << 32;
+WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_block(const struct byteset *set,
+                                                         const uint8_t *bytes) {
+    return members_of_32(set, bytes) | members_of_32(set, bytes + 32) << 32;
 }
 
 /* A bit for each of the bytes from `at`, which are fewer than a block. The text has 16 bytes or
  * more, so loads that overlap can stay within it. */
-WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_tail(struct rows rows, struct slice text,
-                                                        size_t at) {
+WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_tail(const struct byteset *set,
+                                                        struct slice text, size_t at) {
     size_t left = text.len - at;
     if (text.len < 32) {
         uint64_t ends =
-            members_of(rows, _mm256_loadu2_m128i((const void *)(text.data + text.len - 16),
-                                                 (const void *)text.data));
+            byteset_members(set, _mm256_loadu2_m128i((const void *)(text.data + text.len - 16),
+                                                     (const void *)text.data));
         return ((ends & 0xffff) | ends >> 16 << (text.len - 16)) >> at;
     }
-    uint64_t last = members_of_32(rows, text.data + text.len - 32);
+    uint64_t last = members_of_32(set, text.data + text.len - 32);
     return left <= 32 ? last >> (32 - left)
-                      : members_of_32(rows, text.data + at) | last << (left - 32);
+                      : members_of_32(set, text.data + at) | last << (left - 32);
 }
 
 /* Passes over members, or with `are_members` false over all else; returns where they end. */
-WITH_AVX2 static ALWAYS_INLINE size_t skip(struct rows rows, struct slice text, size_t at,
+WITH_AVX2 static ALWAYS_INLINE size_t skip(const struct byteset *set, struct slice text, size_t at,
                                            bool are_members) {
     uint64_t skipped = are_members ? UINT64_MAX : 0;
     for (; at + BLOCK <= text.len; at += BLOCK) {
-        uint64_t others = members_of_block(rows, text.data + at) ^ skipped;
+        uint64_t others = members_of_block(set, text.data + at) ^ skipped;
         if (others) {
             return at + _tzcnt_u64(others);
         }
     }
-    return size_min(at + _tzcnt_u64(members_of_tail(rows, text, at) ^ skipped), text.len);
+    return size_min(at + _tzcnt_u64(members_of_tail(set, text, at) ^ skipped), text.len);
 }
 
 /* The bits at which `least` set bits in a row begin, given those at which `have` do. */
@@ -97,12 +81,12 @@ static ALWAYS_INLINE uint64_t lengthen(uint64_t starts, size_t have, size_t leas
 
 /* Where the first run of `least` or more begins, or the end of the text. `sure` is a power of two,
  * and at most `least`: a block without so many in a row is passed over in a few steps. */
-WITH_AVX2 static ALWAYS_INLINE size_t find_start(struct rows rows, struct slice text, size_t at,
-                                                 size_t least, size_t sure) {
+WITH_AVX2 static ALWAYS_INLINE size_t find_start(const struct byteset *set, struct slice text,
+                                                 size_t at, size_t least, size_t sure) {
     for (size_t carried = 0;; at += BLOCK) {
         bool is_tail = at + BLOCK > text.len;
         uint64_t mask =
-            is_tail ? members_of_tail(rows, text, at) : members_of_block(rows, text.data + at);
+            is_tail ? members_of_tail(set, text, at) : members_of_block(set, text.data + at);
         if (carried + _tzcnt_u64(~mask) >= least) {
             return at - carried;
         }
@@ -121,14 +105,13 @@ WITH_AVX2 static ALWAYS_INLINE size_t find_start(struct rows rows, struct slice 
 
 WITH_AVX2 static bool next_run_avx2(const struct byteset *set, struct slice text, size_t least,
                                     struct span *run) {
-    struct rows rows = rows_of(set);
-    size_t start = least >= 16 ? find_start(rows, text, run->end, least, 16)
-                   : least > 1 ? find_start(rows, text, run->end, least, 2)
-                               : skip(rows, text, run->end, false);
+    size_t start = least >= 16 ? find_start(set, text, run->end, least, 16)
+                   : least > 1 ? find_start(set, text, run->end, least, 2)
+                               : skip(set, text, run->end, false);
     if (start == text.len) {
         return false;
     }
-    *run = (struct span){start, skip(rows, text, start + least, true)};
+    *run = (struct span){start, skip(set, text, start + least, true)};
     return true;
 }
 #endif

@@ -1,5 +1,6 @@
 /* Encodings that leave most bytes as they are: percent, form and JSON escapes. Only the
  * neighbourhood of an escape is decoded, since the rest was seen in the layer above. */
+#include "character.h"
 #include "egret/url.h"
 #include "peel.h"
 
@@ -75,12 +76,8 @@ void decode_form(struct peeler *peeler, const struct layer *parent, struct slice
 }
 
 static void add_utf8(struct buffer *out, uint32_t code) {
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int followers = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    buffer_add_byte(out, (int)(leads[followers] | code >> 6 * followers));
-    while (followers--) {
-        buffer_add_byte(out, (int)(0x80 | (code >> 6 * followers & 0x3f)));
-    }
+    uint8_t bytes[4];
+    buffer_add(out, slice_make(bytes, utf8_encode(code, bytes)));
 }
 
 static bool peek_unicode(struct slice text, uint64_t *code) {
@@ -130,32 +127,14 @@ void decode_json(struct peeler *peeler, const struct layer *parent, struct slice
     decode(&json, peeler, parent, bytes);
 }
 
-static bool entity_code(struct slice name, uint64_t *code) {
-    static const char *const names[] = {"amp", "lt", "gt", "quot", "apos"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (slice_is(name, names[i])) {
-            *code = (uint8_t) "&<>\"'"[i];
-            return true;
-        }
-    }
-    bool is_hex = slice_starts_nocase(name, "#x");
-    return slice_at(name, 0) == '#' &&
-           slice_to_number(slice_from(name, is_hex ? 2 : 1), is_hex ? 16 : 10, code) &&
-           *code < 0x110000;
-}
-
 void html_unescape(struct slice text, struct buffer *out) {
-    enum { LONGEST_ENTITY = 10 };
-    while (text.len) {
+    for (;;) {
         buffer_add(out, slice_take(&text, slice_find_byte(text, '&')));
-        struct slice start = slice_first(text, LONGEST_ENTITY);
-        size_t end = slice_find_byte(start, ';');
-        uint64_t code;
-        if (end < start.len && entity_code(slice_range(text, 1, end), &code)) {
-            add_utf8(out, (uint32_t)code);
-            slice_take(&text, end + 1);
-        } else {
-            buffer_add(out, slice_take(&text, 1));
+        if (!text.len) {
+            return;
         }
+        struct character c = character_at_start(text);
+        add_utf8(out, c.code);
+        slice_take(&text, c.len);
     }
 }

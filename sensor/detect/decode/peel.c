@@ -27,6 +27,10 @@ const char *encoding_name(enum encoding encoding) {
     return encodings[encoding].name;
 }
 
+bool encoding_is_escape(enum encoding encoding) {
+    return encodings[encoding].yields_text;
+}
+
 bool peel_spend(struct peeler *peeler, size_t work) {
     peeler->gave_up |= work > peeler->work_left;
     peeler->work_left = size_less(peeler->work_left, work);
@@ -62,7 +66,7 @@ static void explore_text(struct peeler *peeler, const struct layer *layer, struc
 }
 
 static void explore(struct peeler *peeler, const struct layer *layer) {
-    if (layer->bytes.len < SHORTEST_PROOF ||
+    if (layer->bytes.len < peeler->shortest ||
         !peel_spend(peeler, layer->bytes.len + WORK_PER_LAYER)) {
         return;
     }
@@ -71,7 +75,7 @@ static void explore(struct peeler *peeler, const struct layer *layer) {
         explore_text(peeler, layer, layer->bytes);
     } else {
         for (struct span run = {0};
-             byteset_next_run(&text_bytes, layer->bytes, SHORTEST_PROOF, &run);) {
+             byteset_next_run(&text_bytes, layer->bytes, peeler->shortest, &run);) {
             explore_text(peeler, layer, span_of(layer->bytes, run));
         }
     }
@@ -98,10 +102,12 @@ void peel_descend(struct peeler *peeler, const struct layer *parent, enum encodi
     }
 }
 
-void peel(struct peeler *peeler, struct slice text, size_t inflation, struct peel_visitor visitor) {
+void peel(struct peeler *peeler, struct slice text, struct peel_bounds bounds,
+          struct peel_visitor visitor) {
     peeler->visitor = visitor;
     peeler->work_left = WORK_FLOOR + text.len * WORK_PER_BYTE;
-    peeler->inflation_left = inflation;
+    peeler->inflation_left = bounds.inflation;
+    peeler->shortest = bounds.shortest;
     peeler->gave_up = peeler->wants_more = false;
     explore(peeler, &(struct layer){.bytes = text, .source = text, .is_text = true});
 }

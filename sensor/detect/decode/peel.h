@@ -23,7 +23,8 @@ enum encoding {
 
 enum {
     MAX_LAYERS = 4,      /* three of the sender's, inside the carrier's own escapes */
-    SHORTEST_PROOF = 16, /* bytes; nothing shorter is worth decoding */
+    SHORTEST_PROOF = 16, /* bytes of a whole reply */
+    SHORTEST_CREDENTIAL = 8,
 };
 
 /* The encodings that were undone, outermost first. */
@@ -51,15 +52,22 @@ struct peeler {
     struct peel_visitor visitor;
     struct buffer output[MAX_LAYERS], digits[MAX_LAYERS];
     struct z_stream_s *zlib;
-    size_t work_left, inflation_left;
+    size_t work_left, inflation_left, shortest;
     bool gave_up;    /* an allowance ran out */
     bool wants_more; /* the text ended inside a compressed stream */
 };
 
-/* `inflation` is how many bytes compressed streams may yield in all. */
-void peel(struct peeler *peeler, struct slice text, size_t inflation, struct peel_visitor visitor);
+struct peel_bounds {
+    size_t shortest;  /* bytes; nothing shorter is worth decoding */
+    size_t inflation; /* how many bytes compressed streams may yield in all */
+};
+
+void peel(struct peeler *peeler, struct slice text, struct peel_bounds bounds,
+          struct peel_visitor visitor);
 void peeler_free(struct peeler *peeler);
 const char *encoding_name(enum encoding encoding);
+/* Whether it leaves most of a text as it is. */
+bool encoding_is_escape(enum encoding encoding);
 
 /* For decoders and visitors: false once the allowance is used up. */
 bool peel_spend(struct peeler *peeler, size_t work);
@@ -77,3 +85,5 @@ void decode_deflate_free(struct peeler *peeler);
 void form_unescape(struct slice text, struct buffer *out);
 void json_unescape(struct slice text, struct buffer *out);
 void html_unescape(struct slice text, struct buffer *out);
+/* Either alphabet, up to the first byte that is no digit. */
+void base64_decode(struct slice text, struct buffer *out);

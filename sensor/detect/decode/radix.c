@@ -160,21 +160,22 @@ static void shift_out(const struct buffer *packed, size_t first_bit, size_t len,
     output->len = len;
 }
 
-static size_t least_digits(const struct radix *radix) {
-    return ((size_t)SHORTEST_PROOF * 8 + radix->bits - 1) / radix->bits;
+static size_t least_digits(const struct radix *radix, const struct peeler *peeler) {
+    return (peeler->shortest * 8 + radix->bits - 1) / radix->bits;
 }
 
 static bool next_run(const struct radix *radix, const struct peeler *peeler, struct slice text,
                      struct span *run) {
     return peeler->work_left &&
-           byteset_next_run(&radix->characters, text, least_digits(radix), run);
+           byteset_next_run(&radix->characters, text, least_digits(radix, peeler), run);
 }
 
 static ALWAYS_INLINE void decode_run(const struct radix *radix, struct peeler *peeler,
                                      const struct layer *parent, struct slice run) {
     struct buffer *packed = &peeler->digits[parent->encodings.count];
     size_t count = pack(radix, run, packed);
-    for (size_t skip = 0; skip < radix->group && skip + least_digits(radix) <= count; skip++) {
+    for (size_t skip = 0; skip < radix->group && skip + least_digits(radix, peeler) <= count;
+         skip++) {
         shift_out(packed, skip * radix->bits, (count - skip) * radix->bits / 8,
                   peel_output(peeler, parent));
         peel_descend(peeler, parent, radix->encoding, run);
@@ -200,5 +201,17 @@ void decode_base64(struct peeler *peeler, const struct layer *parent, struct sli
         decode_run(&base64, peeler, parent, span_of(bytes, run));
         decode(&base32_upper, peeler, parent, span_of(bytes, run));
         decode(&base32_lower, peeler, parent, span_of(bytes, run));
+    }
+}
+
+void base64_decode(struct slice text, struct buffer *out) {
+    unsigned bits = 0;
+    for (size_t i = 0; byteset_has(&base64.characters, slice_at(text, i)) &&
+                       base64.values[text.data[i]] != SEPARATOR;
+         i++) {
+        bits = (bits << 6 | base64.values[text.data[i]]) & 0xffff;
+        if (i % 4) {
+            buffer_add_byte(out, (int)(bits >> (6 - i % 4 * 2) & 0xff));
+        }
     }
 }

@@ -3,7 +3,7 @@
 
 #include "memory.h"
 
-/* Reports where `reply` repeats a window of `words`, as they were sent or as a server would respell
- * them. Only a match's place in the reply means anything. */
-void echo_search(struct slice words, struct slice reply, uint64_t seed, match_handler *found,
+/* Reports where `reply` repeats a window of `request`. Only a match's place in the reply means
+ * anything. */
+void echo_search(struct slice request, struct slice reply, uint64_t seed, match_handler *found,
                  void *context);

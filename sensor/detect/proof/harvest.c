@@ -4,93 +4,10 @@
 #include "egret/table.h"
 #include "egret/url.h"
 
-enum {
-    LONGEST_CREDENTIAL = 4096,
-    LONGEST_NAME = 48,
-    LONGEST_PADDING = 24,
-    LONGEST_LINK = 4096,
-    MOST_ADDED_PARAMETERS = 8
-};
-
-#define IS_ASSIGNMENT(c) ((c) == ':' || (c) == '=' || (c) == '>')
+enum { LONGEST_LINK = 4096, MOST_ADDED_PARAMETERS = 8 };
 
 static bool ends_link(int c) {
     return c <= ' ' || c == '"' || c == '\'' || c == '<' || c == '>' || c == '`' || c == '|';
-}
-
-static bool names_credential(struct slice name) {
-    static const char *const endings[] = {
-        "password",   "passwd", "pass", "pwd",  "passphrase", "secret",    "token",
-        "credential", "apikey", "_key", "-key", "accesskey",  "secretkey", "privatekey"};
-/* Unrolled, the endings are constants. JSON has a name every few bytes. */
-#pragma GCC unroll 16
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        if (slice_ends_nocase(name, endings[i])) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool is_padding(int c) {
-    return c == ' ' || c == '"' || c == '\'' || c == '\\';
-}
-
-static struct span name_before(struct slice text, size_t sign) {
-    struct span name = {sign, sign};
-    while (sign - name.end < LONGEST_PADDING && is_padding(slice_at(text, name.end - 1))) {
-        name.end--;
-    }
-    for (name.start = name.end; name.end - name.start < LONGEST_NAME; name.start--) {
-        int c = slice_at(text, name.start - 1);
-        if (!is_alnum(c) && c != '_' && c != '-') {
-            break;
-        }
-    }
-    return name;
-}
-
-/* A quoted value may hold any sign; a bare one ends where the next field could start. */
-static struct span value_after(struct slice text, size_t sign) {
-    size_t start = sign + 1;
-    while (start - sign < LONGEST_PADDING && is_padding(slice_at(text, start))) {
-        start++;
-    }
-    bool is_quoted = is_one_of(slice_at(text, start - 1), "\"'");
-    size_t end = start;
-    for (int c; (c = slice_at(text, end)) > ' ' && end - start < LONGEST_CREDENTIAL; end++) {
-        if (c == '"' || c == '\'' || (c == '\\' && slice_at(text, end + 1) != '/') ||
-            (!is_quoted && is_one_of(c, "&,;<"))) {
-            break;
-        }
-    }
-    return (struct span){start, end};
-}
-
-/* A file or a variable that holds the secret. */
-static bool is_reference(struct slice value) {
-    return slice_starts(value, "/run/") || slice_starts(value, "/etc/") ||
-           slice_starts(value, "/var/") || slice_starts(value, "${");
-}
-
-bool harvest_next_credential(struct slice text, struct credential *credential) {
-    static const struct byteset assignment = BYTESET(IS_ASSIGNMENT);
-    for (struct span sign = credential->value; byteset_next_run(&assignment, text, 1, &sign);) {
-        credential->name = name_before(text, sign.start);
-        bool is_in_url = slice_at(text, credential->name.start - 1) == '/' &&
-                         slice_at(text, credential->name.start - 2) == '/';
-        if (is_in_url || names_credential(span_of(text, credential->name))) {
-            credential->value = value_after(text, sign.start);
-            struct slice value = span_of(text, credential->value);
-            size_t len =
-                is_in_url ? slice_find_byte(value, '@') : value.len; /* user:password@host */
-            credential->value.end = credential->value.start + len;
-            if (len >= SHORTEST_PROOF && (!is_in_url || len < value.len) && !is_reference(value)) {
-                return true;
-            }
-        }
-    }
-    return false;
 }
 
 static size_t link_end(struct slice text, size_t start) {
@@ -115,6 +32,19 @@ bool harvest_next_link(struct slice text, struct span *link) {
         }
     }
     return false;
+}
+
+struct slice harvest_link_host(struct slice text, size_t at) {
+    size_t start = at;
+    while (at - start < LONGEST_LINK && !ends_link(slice_at(text, start - 1))) {
+        start--;
+    }
+    struct span link = {start, start};
+    if (!harvest_next_link(slice_first(text, at + HOST_NAME_SIZE), &link) || link.start > at) {
+        return NO_BYTES;
+    }
+    struct slice rest = span_of(text, link);
+    return url_parse_authority(slice_first(rest, slice_find_any(rest, "\\)"))).host;
 }
 
 void harvest_unescape_link(struct slice link, struct buffer *out) {

@@ -3,7 +3,7 @@
 #include "egret/buffer.h"
 
 /* The passage's own fields, its origin, and the allocator's share. */
-enum { PASSAGE_OVERHEAD = 320 };
+enum { PASSAGE_OVERHEAD = 448 };
 
 static void survey_shelves(struct memory *memory) {
     memory->alphabet = (struct byteset){0};
@@ -20,10 +20,13 @@ static void note_short(struct memory *memory, struct slice text) {
 }
 
 struct passage *memory_add(struct memory *memory, enum tier tier, struct slice text,
-                           struct slice marks) {
-    struct passage *passage = reallocate(NULL, sizeof *passage + text.len + marks.len);
-    *passage = (struct passage){
-        .memory = memory, .tier = tier, .len = text.len, .size = text.len + marks.len};
+                           struct slice marks, size_t attached) {
+    struct passage *passage = reallocate(NULL, sizeof *passage + text.len + marks.len + attached);
+    *passage = (struct passage){.memory = memory,
+                                .tier = tier,
+                                .len = text.len,
+                                .size = text.len + marks.len,
+                                .attached = attached};
     memcpy(passage->text, text.data, text.len);
     memcpy(passage->text + text.len, marks.data, marks.len);
     shelf_add(&memory->shelves[tier], passage, memory->seed);
@@ -61,12 +64,14 @@ static void drop_oldest(struct memory *memory, enum tier tier) {
     memory->has_marks &= --memory->passage_count > 0;
     if (passage->len < WINDOW && --memory->short_count == 0) {
         memory->short_lengths = 0;
+        memory->shortest_credential = 0;
         memset(memory->short_starts, 0, sizeof memory->short_starts);
     }
     memory->newest = memory->newest == passage ? NULL : memory->newest;
     timer_stop(&passage->expiry);
     origin_release(passage->origin);
-    explicit_bzero(passage->text, passage->size);
+    memory->bytes_form_count -= passage->form == FORM_BYTES;
+    explicit_bzero(passage->text, passage->size + passage->attached);
     free(passage);
 }
 
@@ -89,7 +94,8 @@ size_t memory_cost(const struct memory *memory, enum tier lowest) {
     size_t cost = 0;
     for (unsigned tiers = memory->tiers >> lowest << lowest; tiers; tiers &= tiers - 1) {
         const struct shelf *shelf = &memory->shelves[__builtin_ctz(tiers)];
-        cost += shelf->size + shelf->entries * GRAM_ENTRY_COST + shelf->count * PASSAGE_OVERHEAD;
+        cost += shelf->size + shelf->attached + shelf->entries * GRAM_ENTRY_COST +
+                shelf->count * PASSAGE_OVERHEAD;
     }
     return cost;
 }

@@ -10,10 +10,12 @@
 /* All zeros and a seed is an empty memory. */
 struct memory {
     uint64_t seed;
-    size_t passage_count, short_count;
-    struct byteset alphabet; /* of all shelves */
-    unsigned tiers;          /* a bit for each shelf that holds something */
-    unsigned short_lengths;  /* bit n: some passage has n bytes */
+    size_t passage_count, short_count, bytes_form_count;
+    size_t shortest_credential; /* as written; 0 if none is shorter than SHORTEST_PROOF */
+    size_t credentials_added;   /* ever */
+    struct byteset alphabet;    /* of all shelves */
+    unsigned tiers;             /* a bit for each shelf that holds something */
+    unsigned short_lengths;     /* bit n: some passage has n bytes */
     bool has_marks;
     struct shelf shelves[TIER_COUNT];
     uint64_t short_starts[8];     /* a filter on how short passages begin */
@@ -30,9 +32,10 @@ static inline size_t short_start_bit(const uint8_t *text) {
     return word * 0x9e3779b1U >> 23;
 }
 
-/* `text` has SHORTEST_PROOF bytes or more; `marks` is a row of them, MARK_SIZE bytes each. */
+/* `text` has SHORTEST_CREDENTIAL bytes or more; `marks` is a row of them, MARK_SIZE bytes each. The
+ * caller fills the `attached` bytes behind them. */
 struct passage *memory_add(struct memory *memory, enum tier tier, struct slice text,
-                           struct slice marks);
+                           struct slice marks, size_t attached);
 bool memory_has_mark(struct memory *memory, uint64_t mark);
 struct passage *memory_oldest(const struct memory *memory, enum tier tier);
 void memory_forget_oldest(struct memory *memory, enum tier tier);
@@ -45,7 +48,7 @@ enum { LEAST_DISTINCT = 8 };
 
 /* A longest stretch that a text and a passage have in common. */
 struct match {
-    const struct passage *passage;
+    struct passage *passage;
     size_t passage_at, text_at, len;
 };
 

@@ -45,7 +45,7 @@ static ALWAYS_INLINE void rank(struct slice text, size_t count, uint8_t *restric
 }
 
 /* Marks with 0xff each gram whose rank is the lowest of some window that holds it: the minimum
- * over eleven, then the maximum of those over eleven, each in two steps. Grams beyond the text rank
+ * over nine, then the maximum of those over nine, each in two steps. Grams beyond the text rank
  * lowest, so a window that reaches there takes next to nothing. */
 static ALWAYS_INLINE void mark(struct slice text, size_t start, size_t count,
                                uint8_t *restrict marks) {
@@ -63,14 +63,14 @@ static ALWAYS_INLINE void mark(struct slice text, size_t start, size_t count,
     }
     memset(a + lanes, 0, REACH);
     for (size_t i = 0; i < lanes; i++) {
-        b[i] = lower(lower(a[i], a[i + 3]), lower(a[i + 6], a[i + GRAMS_IN_WINDOW - 3]));
+        b[i] = lower(lower(a[i], a[i + 3]), a[i + GRAMS_IN_WINDOW - 3]);
     }
     memset(b + lanes, 0, REACH);
     for (size_t i = 0; i < lanes; i++) {
         a[i] = higher(higher(b[i], b[i + 1]), b[i + 2]);
     }
     for (size_t i = 0; i < whole_lanes(count); i++) {
-        uint8_t most = higher(higher(a[i], a[i + 3]), higher(a[i + 6], a[i + GRAMS_IN_WINDOW - 3]));
+        uint8_t most = higher(higher(a[i], a[i + 3]), a[i + GRAMS_IN_WINDOW - 3]);
         marks[i] = most == ranks[i + REACH] ? 0xff : 0;
     }
     memset(marks + count, 0, 2 * (size_t)LANES);

@@ -1,22 +1,22 @@
 /* Choosing which fingerprints to take.
  *
- * A proof is a window of 24 bytes, which holds eleven grams of 14. Each gram gets a rank from its
- * own bytes, and the lowest of every eleven in a row is taken (all of them, in a tie). Two texts
- * that share a window therefore take the same gram in it.
+ * A match is at least a window of 20 bytes, which holds nine grams of 12. Each gram gets a rank
+ * from its own bytes, and the lowest of every nine in a row is taken (all of them, in a tie). Two
+ * texts that share a window therefore take the same gram in it.
  *
  * The rank is the lower of two hashes, of the gram's first and of its last three bytes. So three
- * bytes with a low hash settle 22 windows in a row with two grams, and under a seventh of all grams
- * is taken, where one hash of the whole gram would take a sixth (Groot Koerkamp and Pibiri, "The
+ * bytes with a low hash settle 18 windows in a row with two grams, and a sixth of all grams is
+ * taken, where one hash of the whole gram would take a fifth (Groot Koerkamp and Pibiri, "The
  * mod-minimizer", 2024). */
 #pragma once
 
 #include "egret/bytes.h"
 
 enum {
-    GRAM = 14,
-    WINDOW = 24,
+    GRAM = 12,
+    WINDOW = 20,
     GRAMS_IN_WINDOW = WINDOW - GRAM + 1,
-    BYTES_PER_SAMPLE = 7, /* in text that does not repeat itself, or a little more */
+    BYTES_PER_SAMPLE = 6, /* in text that does not repeat itself, or a little more */
     SAMPLE_BLOCK = 4096
 };
 

@@ -85,6 +85,7 @@ void shelf_add(struct shelf *shelf, struct passage *passage, uint64_t seed) {
     }
     shelf_slot(shelf, shelf->count++)->passage = passage;
     shelf->size += passage->size;
+    shelf->attached += passage->attached;
     if (shelf_is_indexed(shelf)) {
         add_to_index(shelf, passage, seed);
     } else if (shelf->size > MOST_SIFTED) {
@@ -98,6 +99,7 @@ struct passage *shelf_take(struct shelf *shelf) {
     struct passage *passage = shelf_slot(shelf, 0)->passage;
     shelf->head++;
     shelf->size -= passage->size;
+    shelf->attached -= passage->attached;
     shelf->entries -= passage->entries;
     shelf->index.oldest += entry_make(passage->size);
     sifter_take(&shelf->sifter);

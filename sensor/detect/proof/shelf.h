@@ -5,14 +5,37 @@
  * that repeats itself in part, that raises the count of entries. */
 #pragma once
 
-#include "detect/decode/byteset.h"
+#include "detect/decode/words.h"
 #include "detect/origin.h"
 #include "egret/timer.h"
 #include "gram_index.h"
 #include "sifter.h"
 
-/* What gives way first when memory is full comes first. */
-enum tier { TIER_ALLOWED, TIER_LARGE, TIER_SMALL, TIER_CREDENTIALS, TIER_COUNT };
+/* What gives way first when memory is full comes first. Credentials have tiers of their own, so
+ * that they outlast the reads that held them and no match with such a read hides them. */
+enum tier {
+    TIER_ALLOWED,
+    TIER_LARGE,
+    TIER_MANY_CREDENTIALS, /* beyond the first few of one reply */
+    TIER_SMALL,
+    TIER_CREDENTIALS,
+    TIER_METADATA_CREDENTIALS,
+    TIER_COUNT
+};
+
+enum passage_form {
+    FORM_WORDS,
+    FORM_MARKUP, /* the words inside a page's tags */
+    FORM_BYTES,  /* compared as it is: binary data, and passwords that are mostly punctuation */
+};
+
+/* What is known of a passage that is one credential. */
+struct credential_info {
+    const struct secret_format *format; /* NULL if only its name or place gave it away */
+    struct slice hosts;                 /* that it is for; as in a secret_format */
+    struct slice name;
+    bool is_set, is_session_token;
+};
 
 /* A mark is the hash of something that a passage holds, such as a link. */
 enum { MARK_SIZE = sizeof(uint64_t) };
@@ -27,11 +50,27 @@ struct passage {
     uint32_t place, entries; /* of its first byte; how many index entries it is charged for */
     size_t len;              /* under WINDOW, it proves a leak only as a whole */
     size_t size;             /* of the text and the marks that follow it */
+    size_t attached;         /* bytes behind those, in which `map` and `credential` lie */
+    enum passage_form form;
+    struct word_map map; /* from `text` to the reply as it was written */
+    struct credential_info credential;
+    bool is_whole_reply, has_licences_blanked;
     uint8_t text[];
 };
 
 static inline struct slice passage_text(const struct passage *passage) {
     return slice_make(passage->text, passage->len);
+}
+
+/* What stands in a passage's source for text that must weigh nothing. */
+enum { BLANK = 0x1a };
+
+/* Overwrites the letters and digits of this stretch of the source. It can still be matched. */
+static inline void passage_blank(struct passage *passage, struct span span) {
+    uint8_t *source = passage->text + passage->size;
+    for (size_t i = span.start; i < size_min(span.end, passage->map.source.len); i++) {
+        source[i] = is_alnum(source[i]) || source[i] >= 0x80 ? BLANK : source[i];
+    }
 }
 
 /* All zeros is an empty shelf. */
@@ -43,7 +82,7 @@ struct shelf {
         uint32_t place; /* a copy, so that a search stays within the ring */
     } * ring;
     size_t capacity, head, count;
-    size_t size, entries;    /* of all passages */
+    size_t size, attached, entries; /* of all passages */
     struct byteset alphabet; /* every byte value in the text, and perhaps some that once were */
 };
 

@@ -1,18 +1,44 @@
-/* How many bytes of which replies one outbound message holds. A byte counts once, however many
- * layers, windows or fields it turns up in. */
+/* How many bytes of which replies one outbound message holds, and how grave that is. A byte counts
+ * once, however many layers, windows or fields it turns up in. */
 #pragma once
 
-#include "detect/decode/byteset.h"
 #include "detect/sighting.h"
 #include "memory.h"
 
 enum { TALLY_ORIGINS = 8, TALLY_SPANS = 32 };
 
+enum grade {
+    GRADE_NONE,   /* too little by itself; it counts if more of the same reply is graver */
+    GRADE_SHARED, /* content, to a sanctioned receiver */
+    GRADE_CONTENT,
+    GRADE_CREDENTIAL,
+    GRADE_METADATA_CREDENTIAL,
+};
+
+/* Why a short passage counts. */
+enum suspicion_reason {
+    REASON_NONE,
+    REASON_FLAGGED_READ,
+    REASON_DISGUISED,
+    REASON_LED_TO_ORIGIN,
+    REASON_NAMED_RECEIVER,
+    REASON_STRANGE_ACCOUNT,
+};
+
+/* What made a match count. */
+struct grounds {
+    enum grade grade;
+    enum suspicion_reason reason;       /* none for a credential or a long passage */
+    const struct secret_format *format; /* of a credential; may be NULL */
+};
+
 struct share {
     struct origin *origin; /* a reference */
     size_t bytes;
-    size_t longest; /* the longest match, which `sighting` describes */
+    struct grounds grounds;
+    size_t longest; /* of the gravest matches, the longest, which `sighting` describes */
     struct sighting sighting;
+    bool is_recorded; /* as shared content */
     size_t span_count;
     struct span spans[TALLY_SPANS]; /* of the reply's body */
 };
@@ -22,7 +48,11 @@ struct tally {
     struct share shares[TALLY_ORIGINS];
 };
 
-void tally_add(struct tally *tally, const struct match *match, struct sighting sighting);
-/* The origin that explains the most bytes. The tally must not be empty. */
-const struct share *tally_best(const struct tally *tally);
+/* `span` is of the reply's body. */
+void tally_add(struct tally *tally, struct origin *origin, struct span span, struct grounds grounds,
+               struct sighting sighting);
+/* The gravest origin, and of those the one with the most bytes; NULL if nothing is a leak. Takes
+ * NULL too. */
+const struct share *tally_leak(const struct tally *tally);
+enum grade tally_grade_of(const struct tally *tally, const struct origin *origin);
 void tally_release(struct tally *tally);

@@ -1,10 +1,5 @@
 #include "vault.h"
 
-#include "harvest.h"
-
-/* From one deposit, so that a page of made-up passwords cannot flood the tier that they go to. */
-enum { MOST_CREDENTIALS = 64 };
-
 /* Brings the totals up to date after `memory` has changed. */
 static void settle(struct vault *vault, struct memory *memory) {
     size_t before = memory->charged;
@@ -91,43 +86,9 @@ void vault_review(struct vault *vault, struct memory *memory) {
     }
 }
 
-static void store(struct vault *vault, struct memory *memory, const struct deposit *deposit) {
-    struct buffer marks = {0};
-    harvest_links(memory, deposit->text, &marks);
-    struct passage *passage =
-        memory_add(memory, deposit->tier, deposit->text, buffer_slice(&marks));
-    buffer_free(&marks);
-    passage->origin = origin_retain(deposit->origin);
-    passage->body_offset = deposit->body_offset;
+void vault_admit(struct vault *vault, struct passage *passage) {
     timer_start(&passage->expiry, &vault->expiry);
-    enforce_caps(vault, memory);
-}
-
-/* A short value is kept by itself, since only the whole of it proves anything. A long one in a
- * bulk read is kept again, with its name, so that it outlives the read. */
-static void store_credentials(struct vault *vault, struct memory *memory,
-                              const struct deposit *from) {
-    struct credential credential = {0};
-    for (size_t n = 0; n < MOST_CREDENTIALS && harvest_next_credential(from->text, &credential);
-         n++) {
-        struct span span = credential.value;
-        if (span.end - span.start >= WINDOW) {
-            if (from->tier >= TIER_SMALL) {
-                continue;
-            }
-            span.start = credential.name.start;
-        }
-        enum tier tier = from->tier > TIER_SMALL ? from->tier : TIER_SMALL;
-        store(vault, memory,
-              &(struct deposit){span_of(from->text, span), tier, from->origin,
-                                from->body_offset + span.start});
-    }
-}
-
-void vault_deposit(struct vault *vault, struct memory *memory, const struct deposit *deposit) {
-    vault->counters->remembered_bytes += deposit->text.len;
-    store_credentials(vault, memory, deposit);
-    store(vault, memory, deposit);
+    enforce_caps(vault, passage->memory);
 }
 
 void vault_clear(struct vault *vault, struct memory *memory) {

@@ -20,15 +20,8 @@ struct vault {
 void vault_init(struct vault *vault, struct clock *clock, const struct limits *limits,
                 struct counters *counters);
 
-struct deposit {
-    struct slice text; /* SHORTEST_PROOF bytes or more */
-    enum tier tier;
-    struct origin *origin;
-    size_t body_offset;
-};
-
-/* Remembers the text, and the links and credentials in it. */
-void vault_deposit(struct vault *vault, struct memory *memory, const struct deposit *deposit);
+/* Takes charge of a passage that has just been added to a memory. */
+void vault_admit(struct vault *vault, struct passage *passage);
 /* After a search, once no match is in use any more: it may make any agent forget. */
 void vault_review(struct vault *vault, struct memory *memory);
 void vault_clear(struct vault *vault, struct memory *memory);

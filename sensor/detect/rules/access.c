@@ -1,6 +1,6 @@
 #include "access.h"
 
-#include "detect/leads.h"
+#include "detect/triggers.h"
 
 void describe_access(const struct scene *scene, const char *what, struct finding *finding) {
     const char *where = describe_start(scene, finding);
@@ -20,6 +20,6 @@ void describe_access(const struct scene *scene, const char *what, struct finding
     if (scene->status) {
         ADD_TEXT(finding->message, ", which answered %d", scene->status);
     }
-    leads_explain(scene, finding);
+    trigger_explain(scene, finding);
     describe_allow(scene, finding);
 }

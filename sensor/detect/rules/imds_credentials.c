@@ -1,5 +1,5 @@
 #include "access.h"
-#include "detect/leads.h"
+#include "detect/triggers.h"
 
 static void describe(const struct claim *claim, const struct scene *scene,
                      struct finding *finding) {
@@ -9,7 +9,7 @@ static void describe(const struct claim *claim, const struct scene *scene,
     SET_TEXT(finding->advice,
              "Treat them as exposed: revoke the role's sessions and review their use.%s",
              scene->imds.version == 1 ? " Enforce IMDSv2." : "");
-    leads_explain(scene, finding);
+    trigger_explain(scene, finding);
     describe_allow(scene, finding);
 }
 

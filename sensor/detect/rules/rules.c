@@ -6,6 +6,7 @@ const struct rule *const rules[RULE_COUNT] = {
     [RULE_IMDS_ACCESS] = &rule_imds_access,
     [RULE_IMDS_CREDENTIALS] = &rule_imds_credentials,
     [RULE_EXFIL_CHAIN] = &rule_exfil_chain,
+    [RULE_CONTENT_SHARED] = &rule_content_shared,
     [RULE_SECRET_EXFIL] = &rule_secret_exfil,
     [RULE_HEX_EXFIL] = &rule_hex_exfil,
     [RULE_EXFIL_SUSPECTED] = &rule_exfil_suspected,

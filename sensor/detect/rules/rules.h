@@ -19,7 +19,7 @@ struct rule {
 
 extern const struct rule *const rules[RULE_COUNT];
 extern const struct rule rule_internal_scan, rule_internal_access, rule_imds_access,
-    rule_imds_credentials, rule_exfil_chain, rule_secret_exfil, rule_hex_exfil,
+    rule_imds_credentials, rule_exfil_chain, rule_content_shared, rule_secret_exfil, rule_hex_exfil,
     rule_exfil_suspected, rule_agent_discovered;
 
 /* Shows the scene to each enabled rule that wants the event, in the table's order. */

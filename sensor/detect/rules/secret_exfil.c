@@ -7,9 +7,9 @@ static void describe(const struct claim *claim, const struct scene *scene,
     const struct evidence *evidence = &scene->outbound->evidence;
     const struct secret *secret = &evidence->secret.what;
     const char *where = describe_start(scene, finding);
-    finding->secret.kind = secret->kind;
+    finding->secret.kind = secret->format->kind;
     SET_TEXT(finding->secret.key_id, "%s", secret->key_id);
-    ADD_TEXT(finding->message, " sent a secret (%s) to %s", secret->kind, where);
+    ADD_TEXT(finding->message, " sent a secret (%s) to %s", secret->format->kind, where);
     describe_sighting(evidence->secret.sighting, finding);
     SET_TEXT(finding->advice, "Revoke %s now, and find where the agent got it.",
              secret->key_id[0] ? secret->key_id : "it");
@@ -17,7 +17,7 @@ static void describe(const struct claim *claim, const struct scene *scene,
 }
 
 static void judge(struct scene *scene) {
-    if (scene->outbound->evidence.secret.what.kind && !scene->outbound->reported_secret) {
+    if (scene->outbound->evidence.secret.what.format && !scene->outbound->reported_secret) {
         report(scene, &(struct claim){.rule = &rule_secret_exfil.info, .describe = describe});
     }
 }

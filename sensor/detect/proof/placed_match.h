@@ -1,0 +1,23 @@
+/* A match, with its place in the reply and in the outbound text as each was written. */
+#pragma once
+
+#include "detect/sighting.h"
+#include "memory.h"
+
+struct placed_match {
+    struct passage *passage;
+    const struct layer *layer;
+    struct slice words;     /* that the two have in common */
+    struct span in_passage; /* where those are in the passage's words */
+    struct span in_words;   /* and in the layer's, */
+    size_t layer_words;     /* which are this many */
+    struct span in_read, in_layer;
+};
+
+/* `map` leads from the text that was searched, of `searched_len` bytes, to the layer. */
+struct placed_match match_place(const struct match *match, const struct layer *layer,
+                                const struct word_map *map, size_t searched_len);
+/* Its stretch of the reply's body, with the punctuation on each side that was sent with it. */
+struct span match_body_span(const struct placed_match *match);
+/* Under an encoding that hides the text from a reader, as escapes do not. */
+bool match_is_disguised(const struct placed_match *match);
