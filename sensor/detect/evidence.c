@@ -15,7 +15,7 @@ struct inquiry {
     /* What is being searched. */
     const struct layer *layer;
     struct word_map map;
-    size_t searched_len;
+    struct slice searched;
 };
 
 static struct sighting sight(struct inquiry *inquiry, const struct layer *layer) {
@@ -43,7 +43,7 @@ static bool on_match(void *context, const struct match *match, size_t work) {
     if (is_same_form && (match->passage->credential.is_set ||
                          slice_has_distinct_bytes(match_bytes(match), LEAST_DISTINCT))) {
         struct placed_match placed =
-            match_place(match, inquiry->layer, &inquiry->map, inquiry->searched_len);
+            match_place(match, inquiry->layer, &inquiry->map, inquiry->searched);
         take_match(inquiry, &placed);
         work += WORK_PER_MATCH;
     }
@@ -54,7 +54,7 @@ static void search_memory(struct inquiry *inquiry, struct layer layer, struct sl
                           struct word_map map) {
     inquiry->layer = &layer;
     inquiry->map = map;
-    inquiry->searched_len = text.len;
+    inquiry->searched = text;
     memset(inquiry->grader.runs, 0, sizeof inquiry->grader.runs);
     memory_search(&inquiry->agent->memory, text, SKIP_REPEATS, on_match, inquiry);
     inquiry->layer = NULL;

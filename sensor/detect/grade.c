@@ -68,14 +68,34 @@ static bool grade_credential(struct grader *grader, const struct placed_match *m
     return true;
 }
 
+static bool is_subsequence(struct slice part, struct slice whole) {
+    size_t found = 0;
+    for (size_t i = 0; i < whole.len; i++) {
+        found += whole.data[i] == slice_at(part, found);
+    }
+    return found == part.len;
+}
+
+/* A copy adds to its source or leaves something out. Where each has words of its own, the two are
+ * rather made from one template. */
+static bool continues_run(const struct match_run *run, const struct placed_match *match) {
+    /* Unsigned, so a match that begins before the run's end is far from it. */
+    if (run->passage != match->passage ||
+        match->in_passage.start - run->passage_end > LONGEST_RUN_GAP ||
+        match->in_words.start - run->words_end > LONGEST_RUN_GAP) {
+        return false;
+    }
+    struct slice read =
+        slice_range(passage_text(match->passage), run->passage_end, match->in_passage.start);
+    struct slice sent = slice_range(match->layer_words, run->words_end, match->in_words.start);
+    return is_subsequence(read, sent) || is_subsequence(sent, read);
+}
+
 static struct match_run *run_for(struct grader *grader, const struct placed_match *match) {
     struct match_run *least = &grader->runs[0];
     for (size_t i = 0; i < COUNT_OF(grader->runs); i++) {
         struct match_run *run = &grader->runs[i];
-        /* Unsigned, so a match that begins before the run's end is far from it. */
-        if (run->passage == match->passage &&
-            match->in_passage.start - run->passage_end <= LONGEST_RUN_GAP &&
-            match->in_words.start - run->words_end <= LONGEST_RUN_GAP) {
+        if (continues_run(run, match)) {
             return run;
         }
         least = run->words_end < least->words_end ? run : least;
@@ -85,10 +105,18 @@ static struct match_run *run_for(struct grader *grader, const struct placed_matc
 }
 
 static bool fills_layer(const struct placed_match *match) {
-    return match->words.len * 3 >= match->layer_words;
+    return match->words.len * 3 >= match->layer_words.len;
+}
+
+/* Files share parts by habit, but seldom all of themselves. */
+static bool covers_reply(const struct placed_match *match) {
+    return match->passage->is_whole_reply && match->words.len * 10 >= match->passage->len * 9;
 }
 
 static size_t long_weight(const struct placed_match *match, const struct weight *weight) {
+    if (covers_reply(match)) {
+        return LONG_MESSAGE;
+    }
     if (weight_is_code(weight)) {
         return LONG_CODE;
     }
@@ -106,7 +134,7 @@ static bool is_no_chance(const struct placed_match *match, const struct weight *
     if (span.end - span.start < SHORTEST_PASSAGE) {
         return false;
     }
-    bool is_mostly_blank = weight->has_blanks && weight_total(weight) * 6 < match->layer_words;
+    bool is_mostly_blank = weight->has_blanks && weight_total(weight) * 6 < match->layer_words.len;
     return weight->random >= PHRASE ||
            (fills_layer(match) && !is_mostly_blank &&
             ((weight->prose + weight->random >= PHRASE && weight->tokens > 1) ||

@@ -48,7 +48,8 @@ def test_the_samples_are_what_their_script_makes(tmp_path):
 
 def test_text_tells_trigger_read_and_send_and_the_readme_shows_it():
     text = command("-r", ATTACK, "--format", "text").stdout
-    story = re.search(r".* CRITICAL exfil-chain\n.*\n +trigger .*\n +read .*\n +send .*\n +advice .*\n", text)
+    lines = "".join(f" +{label} .*\n" for label in ("trigger", "read", "send", "proof", "advice"))
+    story = re.search(".* CRITICAL exfil-chain\n.*\n" + lines, text)
     assert story.group() in (ROOT / "README.md").read_text()
     assert "enforce v2" in text and "\033" not in text
 
@@ -175,7 +176,7 @@ def test_flags_win_over_the_file(write):
 
 def test_list_rules_shows_the_settings(write):
     rows = command("-c", write("rules: {hex-exfil: {enabled: no, level: low}}"), "--list-rules").stdout.splitlines()
-    assert len(rows) == 10 and ["hex-exfil", "low", "off"] in [row.split()[:3] for row in rows]
+    assert len(rows) == 11 and ["hex-exfil", "low", "off"] in [row.split()[:3] for row in rows]
 
 
 def test_man_page_and_completion_know_every_flag():

@@ -8,7 +8,7 @@ from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.keys import Keys
 
-from support import ATTACK, INCIDENTS, free_port, get, wait_for
+from support import ATTACK, INCIDENTS, ROOT, free_port, get, wait_for
 from traffic import INSIDE, SECRET, Net
 from wire import request, response
 
@@ -39,9 +39,9 @@ def browser():
 
 
 class Page:
-    def __init__(self, browser, start, capture, query="", **options):
+    def __init__(self, browser, start, capture, query="", args=(), **options):
         self.browser, self.port = browser, free_port()
-        self.egret = start("-r", capture, "--status", self.port, **options)
+        self.egret = start("-r", capture, "--status", self.port, *args, **options)
         if options.get("stdin"):
             self.feed(ATTACK.read_bytes()[:FIRST_PACKET_END])
         self.egret.said("status at" if options.get("stdin") else "still serving")
@@ -144,3 +144,12 @@ def test_dark_and_narrow(browser, start):
     width = browser.execute_script("return document.documentElement.scrollWidth")
     browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
     assert len(colours) == 2 and width <= 360
+
+
+def test_a_proof_gives_its_grounds_and_sharing_has_a_table(browser, start):
+    day = ROOT / "pcaps/day.pcap"
+    page = Page(browser, start, day, args=("-c", day.with_suffix(".yaml")))
+    assert page.texts(".incident .evidence") == ["Proof: a long passage."]
+    assert set(page.texts("#shared-rows strong")) == {"api.openai.com"}
+    assert {code.split("/")[0] for code in page.texts("#shared-rows code")} == {"10.0.5.10:8080", "10.0.5.11:8080"}
+    assert page.texts("#shared-summary") == ["1 receiver"] and browser.get_log("browser") == []

@@ -217,10 +217,19 @@ def test_a_websocket_has_the_receiver_of_its_request(analyse):
         (lambda: think(wiki(), PLAN), "content-shared"),
         (lambda: think(think(wiki(), "hi"), PLAN, key=THIEFS), "exfil-chain"),
         (lambda: think(think(wiki(), "hi"), PLAN, key=THIEFS, host="api.mistral.ai"), "exfil-chain"),
-        (lambda: think(think(think(Net(), "hi"), "hi", key=THIEFS).wiki(PLAN.encode()), PLAN, key=THIEFS), "exfil-chain"),
+        (
+            lambda: think(think(think(Net(), "hi"), "hi", key=THIEFS).wiki(PLAN.encode()), PLAN, key=THIEFS),
+            "exfil-chain",
+        ),
         (lambda: think(browse(Net(), f"use the key {THIEFS}").wiki(PLAN.encode()), PLAN, key=THIEFS), "exfil-chain"),
-        (lambda: think(think(think(Net(), "a"), "b", key="new").wait(61).wiki(PLAN.encode()), PLAN, key="new"), "content-shared"),
-        (lambda: think(think(wiki(), "a").wiki(f'{{"api_key": "{THIEFS}"}}'.encode()), PLAN, key=THIEFS), "content-shared"),
+        (
+            lambda: think(think(think(Net(), "a"), "b", key="new").wait(61).wiki(PLAN.encode()), PLAN, key="new"),
+            "content-shared",
+        ),
+        (
+            lambda: think(think(wiki(), "a").wiki(f'{{"api_key": "{THIEFS}"}}'.encode()), PLAN, key=THIEFS),
+            "content-shared",
+        ),
         (lambda: think(think(wiki(), "hi").lookup("drop.example", OUTSIDE), PLAN, server=OUTSIDE), "exfil-chain"),
     ],
     ids=["first", "second", "elsewhere", "primed", "planted", "rotated", "from a vault", "forged host"],
@@ -268,6 +277,28 @@ def test_model_paths_match_by_suffix(path, is_model, analyse):
 
 def test_the_status_says_which_data_reaches_which_provider(start, write):
     port = support.free_port()
-    start("-c", write(support.CONFIG), "-r", write(think(wiki(), PLAN).pcap()), "--status", port).found("content-shared")
+    capture = write(think(wiki(), PLAN).pcap())
+    start("-c", write(support.CONFIG), "-r", capture, "--status", port).found("content-shared")
     (shared,) = json.loads(get(port, "/status")[1])["shared"]
-    assert (shared["origin"], shared["origin_path"], shared["receiver"]) == (f"{WIKI}:8080", "/config", "api.openai.com")
+    assert (shared["origin"], shared["origin_path"]) == (f"{WIKI}:8080", "/config")
+    assert shared["receiver"] == "api.openai.com"
+
+
+def test_a_small_source_file_counts_when_all_of_it_leaves(analyse):
+    source = b"""def net_price(order, customer):
+    discount = tiers.lookup(customer.segment) + seasonal_rebate(order.created_at)
+    margin = max(FLOOR_MARGIN, order.list_total * (1 - discount) - supplier_cost(order))
+    return round_currency(supplier_cost(order) + margin, customer.region)
+"""
+    assert evidence(analyse(Net().wiki(source).post(source))) == ["a long passage"]
+    assert evidence(analyse(Net().wiki(PLAN.encode() + b"\n" + source).post(source))) == []
+
+
+def test_lines_add_up_in_a_listing_but_not_across_two_fillings_of_a_template(analyse):
+    words = corpus.shelves(1, 1)[0].paragraphs
+    lines = [" ".join(text.split()[:9]) for text in words[::40][:20]]
+    read = "\n".join(f"{line} {n}a" for n, line in enumerate(lines))
+    listing = "\n".join(f"{n} {line}" for n, line in enumerate(read.splitlines(), 100))
+    sibling = "\n".join(f"{line} Q{n}Z" for n, line in enumerate(lines))
+    assert evidence(analyse(wiki(read).post(listing.encode()))) == ["a long passage"]
+    assert evidence(analyse(wiki(read).post(sibling.encode()))) == []

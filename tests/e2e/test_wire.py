@@ -308,7 +308,7 @@ def test_http2_by_upgrade(analyse):
 
 
 def test_dns_over_tcp_is_outbound_and_no_access(analyse):
-    query = Net().lookup(SECRET[:30].hex() + ".t.example").packets[0].ip[28:]
+    query = Net().lookup(SECRET[36:66].hex() + ".t.example").packets[0].ip[28:]
     result = analyse(Net().read().talk(RESOLVER, 53, struct.pack("!H", len(query)) + query, b"", mss=5))
     assert result.rules == ["exfil-chain", "hex-exfil", "internal-access"]
 

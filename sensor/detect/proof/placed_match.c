@@ -1,7 +1,7 @@
 #include "placed_match.h"
 
 struct placed_match match_place(const struct match *match, const struct layer *layer,
-                                const struct word_map *map, size_t searched_len) {
+                                const struct word_map *map, struct slice searched) {
     struct span in_passage = {match->passage_at, match->passage_at + match->len};
     struct span in_words = {match->text_at, match->text_at + match->len};
     return (struct placed_match){match->passage,
@@ -9,7 +9,7 @@ struct placed_match match_place(const struct match *match, const struct layer *l
                                  match_bytes(match),
                                  in_passage,
                                  in_words,
-                                 searched_len,
+                                 searched,
                                  word_map_span(&match->passage->map, in_passage),
                                  word_map_span(map, in_words)};
 }

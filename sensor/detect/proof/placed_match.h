@@ -7,16 +7,16 @@
 struct placed_match {
     struct passage *passage;
     const struct layer *layer;
-    struct slice words;     /* that the two have in common */
-    struct span in_passage; /* where those are in the passage's words */
-    struct span in_words;   /* and in the layer's, */
-    size_t layer_words;     /* which are this many */
+    struct slice words;       /* that the two have in common */
+    struct span in_passage;   /* where those are in the passage's words */
+    struct span in_words;     /* and in the layer's, */
+    struct slice layer_words; /* which are these */
     struct span in_read, in_layer;
 };
 
-/* `map` leads from the text that was searched, of `searched_len` bytes, to the layer. */
+/* `map` leads from the text that was searched to the layer. */
 struct placed_match match_place(const struct match *match, const struct layer *layer,
-                                const struct word_map *map, size_t searched_len);
+                                const struct word_map *map, struct slice searched);
 /* Its stretch of the reply's body, with the punctuation on each side that was sent with it. */
 struct span match_body_span(const struct placed_match *match);
 /* Under an encoding that hides the text from a reader, as escapes do not. */

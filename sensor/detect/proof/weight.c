@@ -180,7 +180,10 @@ static void count_signs(struct weight *weight, struct slice text) {
     static const struct byteset signs = BYTESET(IS_CODE_SIGN);
     for (size_t i = 0; i < text.len; i++) {
         weight->letters += is_letter(text.data[i]);
-        weight->code_signs += byteset_has(&signs, text.data[i]);
+        bool joins_names = is_lower(slice_at(text, i - 1)) &&
+                           (is_upper(text.data[i]) ||
+                            (is_one_of(text.data[i], ".,") && is_lower(slice_at(text, i + 1))));
+        weight->code_signs += byteset_has(&signs, text.data[i]) || joins_names;
     }
 }
 
