@@ -45,15 +45,15 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(DISSECTOR_LIBS REQUIRED IMPORTED_TARGET
-  libndpi zlib libdeflate libbrotlidec libzstd libnghttp2 libxxhash)
+  libndpi zlib libdeflate libbrotlidec libzstd libnghttp2 libxxhash yaml-0.1 libpcre2-8)
 pkg_check_modules(SENSOR_LIBS REQUIRED IMPORTED_TARGET
-  libpcap hiredis libmicrohttpd yaml-0.1 libpcre2-8 libmd libbpf)
+  libpcap hiredis libmicrohttpd libmd libbpf)
 find_program(CLANG NAMES clang clang-14 REQUIRED)
 
 # The dissectors are given no path to sensor/, so they cannot come to depend on it.
 file(GLOB_RECURSE dissector_sources CONFIGURE_DEPENDS dissectors/*.c)
 add_library(dissectors STATIC ${dissector_sources})
-target_include_directories(dissectors PUBLIC include)
+target_include_directories(dissectors PUBLIC include dissectors)
 target_link_libraries(dissectors PUBLIC PkgConfig::DISSECTOR_LIBS Threads::Threads)
 
 function(embed name)
@@ -66,11 +66,11 @@ endfunction()
 file(GLOB web_files CONFIGURE_DEPENDS dashboards/web/*)
 embed(assets ${web_files})
 add_custom_command(OUTPUT connect.bpf.o VERBATIM
-  DEPENDS sensor/process/connect.bpf.c sensor/process/connect_event.h
+  DEPENDS sensor/host/connect.bpf.c sensor/host/connect_event.h
   COMMAND ${CLANG} -target bpf -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter
           -ffile-prefix-map=${CMAKE_SOURCE_DIR}=. -ffile-prefix-map=${CMAKE_BINARY_DIR}=.
           -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
-          -c ${CMAKE_SOURCE_DIR}/sensor/process/connect.bpf.c -o connect.bpf.o)
+          -c ${CMAKE_SOURCE_DIR}/sensor/host/connect.bpf.c -o connect.bpf.o)
 embed(bpf_objects ${CMAKE_BINARY_DIR}/connect.bpf.o)
 
 file(GLOB_RECURSE sensor_sources CONFIGURE_DEPENDS sensor/*.c)

@@ -11,4 +11,4 @@ foreach(file IN LISTS files)
   string(APPEND rows "  {\"${name}\", ${array}, sizeof ${array}},\n")
 endforeach()
 file(WRITE "${OUTPUT}"
-  "#include \"status/assets.h\"\n${arrays}const struct asset ${NAME}[] = {\n${rows}  {0},\n};\n")
+  "#include \"system/assets.h\"\n${arrays}const struct asset ${NAME}[] = {\n${rows}  {0},\n};\n")

@@ -4,9 +4,9 @@
 
 #include "capture/filter.h"
 #include "config/sigma_files.h"
-#include "detect/rules/rules.h"
-#include "detect/sigma/sigma.h"
 #include "output/redis.h"
+#include "rules/rules.h"
+#include "rules/sigma/sigma.h"
 #include "status/server.h"
 #include "system/privilege.h"
 

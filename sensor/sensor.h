@@ -5,7 +5,7 @@
 #include "capture/filter.h"
 #include "capture/live.h"
 #include "capture/timeline.h"
-#include "process/tracker.h"
+#include "host/tracker.h"
 #include "status/server.h"
 #include "system/os.h"
 

@@ -1,4 +1,4 @@
-#include "egret/address.h"
+#include "base/address.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>

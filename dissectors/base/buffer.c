@@ -1,4 +1,4 @@
-#include "egret/buffer.h"
+#include "base/buffer.h"
 
 #include <stdio.h>
 

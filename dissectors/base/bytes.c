@@ -1,4 +1,4 @@
-#include "egret/bytes.h"
+#include "base/bytes.h"
 
 size_t slice_find_last_byte(struct slice s, int byte) {
     const uint8_t *found = s.len ? memrchr(s.data, byte, s.len) : NULL;

@@ -1,9 +1,9 @@
-#include "egret/table.h"
+#include "base/table.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "egret/buffer.h"
+#include "base/buffer.h"
 
 uint64_t hash_bytes(struct slice bytes, uint64_t seed) {
     return XXH3_64bits_withSeed(bytes.data, bytes.len, seed);

@@ -1,4 +1,4 @@
-#include "egret/timer.h"
+#include "base/timer.h"
 
 static struct timer *first_timer(const struct timer_queue *queue) {
     return queue->timers.first ? CONTAINER_OF(queue->timers.first, struct timer, link) : NULL;

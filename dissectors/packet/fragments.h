@@ -1,10 +1,10 @@
 /* IP fragment reassembly. Where fragments overlap, the first to arrive wins. */
 #pragma once
 
-#include "egret/buffer.h"
+#include "base/buffer.h"
+#include "base/table.h"
+#include "base/timer.h"
 #include "egret/packet.h"
-#include "egret/table.h"
-#include "egret/timer.h"
 
 struct fragment_key {
     struct address source, destination;

@@ -1,7 +1,7 @@
 /* HTTP/2 header blocks (RFC 7541), through nghttp2's inflater. One for each direction. */
 #pragma once
 
-#include "egret/buffer.h"
+#include "base/buffer.h"
 #include "egret/session.h"
 
 struct hpack {

@@ -1,7 +1,7 @@
 /* Cleartext HTTP/2 (RFC 9113). Senders write whole frames, so after a gap the next segment is tried
  * as one. If that fails, or header compression has lost its state, the side is shown as raw bytes.
  */
-#include "egret/list.h"
+#include "base/list.h"
 #include "hpack.h"
 #include "protocol.h"
 

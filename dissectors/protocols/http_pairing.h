@@ -5,7 +5,7 @@
  * with pipelining, the reply stays unpaired rather than go to the wrong request. */
 #pragma once
 
-#include "egret/list.h"
+#include "base/list.h"
 #include "protocol.h"
 
 enum http_switch { SWITCH_NONE, SWITCH_TUNNEL, SWITCH_WEBSOCKET, SWITCH_HTTP2, SWITCH_OTHER };

@@ -8,7 +8,7 @@
 #include <ndpi_api.h>
 #include <pthread.h>
 
-#include "egret/buffer.h"
+#include "base/buffer.h"
 
 #if NDPI_MAJOR != 4 || NDPI_MINOR > 8
 #error "egret needs nDPI 4.2 to 4.8"

@@ -1,6 +1,6 @@
 #include "egret/tcp.h"
 
-#include "egret/table.h"
+#include "base/table.h"
 
 /* With no acknowledgements to go by, a hole gets the time of a few retransmissions. */
 #define ONE_SIDED_PATIENCE (2 * SECOND)

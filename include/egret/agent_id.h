@@ -2,7 +2,7 @@
  * remembered of an agent is kept under it. */
 #pragma once
 
-#include "egret/bytes.h"
+#include "base/bytes.h"
 
 enum agent_kind {
     AGENT_ADDRESS, /* `bytes` is the address */

@@ -1,9 +1,9 @@
 /* HTTP content codings, undone as the bytes arrive: gzip, deflate (both forms), brotli, zstd. */
 #pragma once
 
-#include "egret/buffer.h"
-#include "egret/counters.h"
-#include "egret/limits.h"
+#include "base/buffer.h"
+#include "base/counters.h"
+#include "base/limits.h"
 
 enum coding {
     CODING_NONE,

@@ -1,7 +1,7 @@
 /* DNS messages (RFC 1035): the questions, and the addresses that answer them. */
 #pragma once
 
-#include "egret/address.h"
+#include "base/address.h"
 
 enum { DNS_MAX_NAME = 255, DNS_MAX_QUESTIONS = 4, DNS_MAX_ADDRESSES = 32 };
 

@@ -38,7 +38,7 @@ enum {
 };
 
 /* How something left. `carrier` is NULL if this says nothing. */
-struct passage_out {
+struct sent_as {
     const char *carrier;
     const char *encodings[MOST_ENCODINGS + 1]; /* in the order applied; ends with NULL */
 };
@@ -64,7 +64,7 @@ struct finding {
     char method[24], path[SHOWN_SIZE], query[SHOWN_SIZE], user_agent[SHOWN_SIZE],
         dns_name[SHOWN_SIZE];
     int status;
-    struct passage_out sent;
+    struct sent_as sent;
     struct {
         const char *provider;
         int version;

@@ -1,7 +1,7 @@
 /* The head of an HTTP message, in one shape for HTTP/1 and HTTP/2. */
 #pragma once
 
-#include "egret/bytes.h"
+#include "base/bytes.h"
 
 enum { HTTP_MAX_HEADERS = 128 };
 

@@ -1,7 +1,7 @@
 /* Names the protocol of a connection from its first bytes, with nDPI. One for each thread. */
 #pragma once
 
-#include "egret/bytes.h"
+#include "base/bytes.h"
 
 enum { LABEL_SAMPLE_SIZE = 512, LABEL_SIZE = 24 };
 

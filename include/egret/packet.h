@@ -1,9 +1,9 @@
 /* From a captured frame to the innermost TCP segment or UDP datagram. */
 #pragma once
 
-#include "egret/address.h"
-#include "egret/counters.h"
-#include "egret/limits.h"
+#include "base/address.h"
+#include "base/counters.h"
+#include "base/limits.h"
 
 /* Where and when a packet was captured. */
 struct stamp {

@@ -1,7 +1,7 @@
 /* The process that opened a connection on this host. */
 #pragma once
 
-#include "egret/address.h"
+#include "base/address.h"
 
 struct process {
     uint32_t pid; /* 0 if unknown */

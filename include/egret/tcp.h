@@ -5,9 +5,9 @@
  * FIN and RST end nothing here, since they can be forged: the flow table decides. */
 #pragma once
 
-#include "egret/buffer.h"
+#include "base/buffer.h"
+#include "base/timer.h"
 #include "egret/packet.h"
-#include "egret/timer.h"
 
 /* How long a mirror may take to deliver bytes that the receiver already has. */
 #define TCP_PATIENCE (300 * MILLISECOND)

@@ -1,8 +1,8 @@
 /* URLs and host names, read as leniently as the clients and proxies that act on them. */
 #pragma once
 
-#include "egret/address.h"
-#include "egret/buffer.h"
+#include "base/address.h"
+#include "base/buffer.h"
 
 enum { HOST_NAME_SIZE = 256 };
 

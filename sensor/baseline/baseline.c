@@ -1,9 +1,9 @@
 #include <inttypes.h>
 #include <pthread.h>
 
-#include "detect/report.h"
 #include "needs.h"
 #include "output/inventory.h"
+#include "report/report.h"
 
 enum { MOST_ORIGINS = 1024 };
 

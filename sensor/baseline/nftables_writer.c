@@ -1,5 +1,5 @@
-#include "detect/cloud.h"
 #include "needs.h"
+#include "policy/cloud.h"
 
 static const char *family_of(const struct address *address) {
     return address_is_v4(address) ? "ip" : "ip6";

@@ -1,6 +1,6 @@
-#include "detect/rules/rules.h"
 #include "needs.h"
 #include "output/json.h"
+#include "rules/rules.h"
 
 enum { MOST_NAMED_AGENTS = 8 };
 

@@ -1,7 +1,7 @@
 /* The bytes of a file or a pipe, gunzipped if need be, read in large blocks. */
 #pragma once
 
-#include "egret/buffer.h"
+#include "base/buffer.h"
 
 /* Either may be NULL. */
 struct input_hooks {

@@ -1,7 +1,7 @@
 /* draft-ietf-opsawg-pcap and draft-ietf-opsawg-pcapng */
 #include "savefile.h"
 
-#include "egret/timer.h"
+#include "base/timer.h"
 
 #define LARGEST_RECORD (16 * MIB)
 #define LAST_SECOND ((int64_t)253402300799) /* of the year 9999 */

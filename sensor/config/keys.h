@@ -2,7 +2,7 @@
  * through the same readers, so a value means the same in both places. */
 #pragma once
 
-#include "config/yaml.h"
+#include "base/yaml.h"
 #include "settings.h"
 
 struct reading_place {

@@ -1,8 +1,8 @@
 /* The command line. Most flags are another way to set a key of the configuration. */
 #include <getopt.h>
 
-#include "detect/rules/rules.h"
 #include "keys.h"
+#include "rules/rules.h"
 
 const char settings_help[] =
     "egret finds AI agents that read cloud credentials or internal pages and send them out.\n"

@@ -1,7 +1,7 @@
 /* The keys that make up the policy, which SIGHUP reloads. */
-#include "detect/rules/rules.h"
-#include "detect/sigma/sigma.h"
 #include "keys.h"
+#include "rules/rules.h"
+#include "rules/sigma/sigma.h"
 
 static struct policy *policy_at(void *value) {
     return *(struct policy **)value;

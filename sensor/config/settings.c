@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "detect/rules/rules.h"
 #include "keys.h"
 #include "output/redis_url.h"
+#include "rules/rules.h"
 #include "sigma_files.h"
 #include "system/os.h"
 

@@ -1,7 +1,7 @@
 /* Everything that the command line, the environment and the configuration file can say. */
 #pragma once
 
-#include "detect/policy.h"
+#include "policy/policy.h"
 #include "system/log.h"
 
 enum action { ACTION_RUN, ACTION_CHECK, ACTION_LIST_RULES, ACTION_HELP, ACTION_VERSION };

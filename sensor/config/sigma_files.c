@@ -3,7 +3,7 @@
 #include <fts.h>
 #include <sys/stat.h>
 
-#include "detect/sigma/sigma.h"
+#include "rules/sigma/sigma.h"
 #include "system/os.h"
 
 static int by_name(const FTSENT **a, const FTSENT **b) {

@@ -71,8 +71,8 @@ static size_t worker_of(const struct engine *engine, const struct agent_id *id) 
 }
 
 /* The same choice in both directions; the host inside is the likelier client. */
-static bool source_keeps_books(const struct engine *engine, const struct packet *packet,
-                               struct duty cares) {
+static bool source_counts(const struct engine *engine, const struct packet *packet,
+                          struct ownership cares) {
     if (cares.source != cares.destination) {
         return cares.source;
     }
@@ -88,13 +88,13 @@ static bool source_keeps_books(const struct engine *engine, const struct packet 
 }
 
 static void send_to(struct engine *engine, size_t index, struct routed_packet *routed,
-                    struct duty duty) {
-    routed->duty = duty;
+                    struct ownership ownership) {
+    routed->ownership = ownership;
     worker_packet(engine->workers[index], routed);
 }
 
 /* DNS goes to all, since a name that resolves inside does so for every agent. */
-static void spread(struct engine *engine, struct routed_packet *routed, struct duty cares,
+static void spread(struct engine *engine, struct routed_packet *routed, struct ownership cares,
                    bool is_dns) {
     if (engine->setup.threads == 1) {
         send_to(engine, 0, routed, cares);
@@ -103,28 +103,28 @@ static void spread(struct engine *engine, struct routed_packet *routed, struct d
     const struct packet *packet = &routed->packet;
     size_t source = worker_of(engine, &routed->parties.source.id);
     size_t destination = worker_of(engine, &routed->parties.destination.id);
-    size_t bookkeeper =
-        source == destination || source_keeps_books(engine, packet, cares) ? source : destination;
-    size_t other = source + destination - bookkeeper;
+    size_t counter =
+        source == destination || source_counts(engine, packet, cares) ? source : destination;
+    size_t other = source + destination - counter;
     size_t count = is_dns ? engine->setup.threads
-                          : 1U + (other != bookkeeper && cares.source && cares.destination);
+                          : 1U + (other != counter && cares.source && cares.destination);
     for (size_t n = 0; n < count; n++) {
-        size_t pair[] = {bookkeeper, other};
+        size_t pair[] = {counter, other};
         size_t i = is_dns ? n : pair[n];
         send_to(engine, i, routed,
-                (struct duty){cares.source && i == source, cares.destination && i == destination,
-                              i == bookkeeper});
+                (struct ownership){cares.source && i == source,
+                                   cares.destination && i == destination, i == counter});
     }
 }
 
 /* Fills in who the ends are, and says which of them may be an agent. */
-static struct duty address_packet(const struct engine *engine, struct routed_packet *routed) {
+static struct ownership address_packet(const struct engine *engine, struct routed_packet *routed) {
     const struct packet *packet = &routed->packet;
     bool anyone = !policy_knows_all_agents(engine->policy);
     routed->tenant = engine->setup.separates_tenants ? tenant_of(&packet->encapsulation) : 0;
     identify(&engine->identities, packet, routed->tenant, &routed->parties);
-    return (struct duty){anyone || routed->parties.source.is_listed,
-                         anyone || routed->parties.destination.is_listed, true};
+    return (struct ownership){anyone || routed->parties.source.is_listed,
+                              anyone || routed->parties.destination.is_listed, true};
 }
 
 static bool is_on_dns_port(const struct packet *packet) {
@@ -135,7 +135,7 @@ static bool is_on_dns_port(const struct packet *packet) {
  * have it give it up, and it starts again at the answer, as the host's. */
 static void learn_host_address(struct engine *engine, struct routed_packet routed) {
     if (routed.packet.transport == TRANSPORT_TCP) {
-        struct duty cares = address_packet(engine, &routed);
+        struct ownership cares = address_packet(engine, &routed);
         routed.gives_up_flow = true;
         routed.flow_hash = flow_hash(&routed, engine->setup.detection.seed);
         spread(engine, &routed, cares, is_on_dns_port(&routed.packet));
@@ -150,7 +150,7 @@ static void route(struct engine *engine, struct routed_packet *routed) {
         learn_host_address(engine, *routed);
     }
     bool is_dns = is_on_dns_port(packet);
-    struct duty cares = address_packet(engine, routed);
+    struct ownership cares = address_packet(engine, routed);
     if (packet->transport != TRANSPORT_TCP && !is_dns) {
         engine->counters.packets_other_protocol++;
     } else if (!cares.source && !cares.destination && !is_dns && !engine->setup.detection.logs) {

@@ -16,7 +16,7 @@ struct doubtful_syn {
 struct flow {
     struct table_node node;
     struct ends ends;
-    struct duty duty;
+    struct ownership ownership;
     uint8_t client;  /* its direction */
     uint8_t opening; /* enum opening */
     bool roles_are_known : 1, is_unwanted : 1, has_data : 1, has_gap : 1, is_cut : 1;
@@ -47,7 +47,7 @@ uint64_t flow_hash(const struct routed_packet *routed, uint64_t seed) {
 
 static struct counters *counters_of(const struct flow *flow) {
     struct detector *detector = flow->table->detector;
-    return flow->duty.bookkeeping ? detector->counters : &detector->uncounted;
+    return flow->ownership.counting ? detector->counters : &detector->uncounted;
 }
 
 static enum side side_of(const struct flow *flow, int direction) {
@@ -56,10 +56,11 @@ static enum side side_of(const struct flow *flow, int direction) {
 
 static void open_connection(struct flow *flow, struct stamp stamp) {
     struct ends ends = flow->client ? ends_reversed(&flow->ends) : flow->ends;
-    struct duty duty = flow->client ? duty_reversed(flow->duty) : flow->duty;
+    struct ownership ownership =
+        flow->client ? ownership_reversed(flow->ownership) : flow->ownership;
     struct parties parties = flow->client ? parties_reversed(&flow->parties) : flow->parties;
-    flow->connection = connection_open(flow->table->detector, &ends, &parties, duty, flow->opening,
-                                       stamp, &flow->budget);
+    flow->connection = connection_open(flow->table->detector, &ends, &parties, ownership,
+                                       flow->opening, stamp, &flow->budget);
     flow->is_unwanted = flow->stream.half[0].ignored = flow->stream.half[1].ignored =
         !flow->connection;
 }
@@ -202,7 +203,7 @@ static struct flow *start_flow(struct flow_table *flows, const struct routed_pac
     flow->table = flows;
     flow->ends = (struct ends){packet->source, packet->destination, packet->encapsulation,
                                TRANSPORT_TCP, routed->tenant};
-    flow->duty = routed->duty;
+    flow->ownership = routed->ownership;
     flow->parties = routed->parties;
     flow->budget.total = &flows->held_bytes;
     if (packet->tcp_flags & TCP_FLAG_SYN) {
@@ -376,7 +377,7 @@ static void restart_flow(struct flow *flow, int direction, const struct routed_p
     if (direction != flow->doubtful.direction) {
         syn.packet.source = confirming->packet.destination;
         syn.packet.destination = confirming->packet.source;
-        syn.duty = duty_reversed(syn.duty);
+        syn.ownership = ownership_reversed(syn.ownership);
         syn.parties = parties_reversed(&confirming->parties);
     }
     syn.packet.seq = flow->doubtful.seq;

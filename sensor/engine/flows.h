@@ -1,7 +1,7 @@
 /* One thread's TCP connections: finding them, telling client from server, and ending them. */
 #pragma once
 
-#include "detect/detector.h"
+#include "watch/watcher.h"
 
 /* A packet as a worker gets it. */
 struct routed_packet {
@@ -9,7 +9,7 @@ struct routed_packet {
     int64_t now; /* packet time, which never runs backwards */
     uint64_t flow_hash;
     uint32_t tenant;
-    struct duty duty;
+    struct ownership ownership;
     bool gives_up_flow; /* it only says that its flow has other parties from here on */
     struct parties parties;
 };

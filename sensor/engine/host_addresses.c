@@ -1,6 +1,6 @@
 #include "host_addresses.h"
 
-#include "egret/table.h"
+#include "base/table.h"
 
 static const struct address unspecified_v6, unspecified_v4 = IPV4(0, 0, 0, 0);
 

@@ -1,6 +1,6 @@
 #include "identity.h"
 
-#include "egret/buffer.h"
+#include "base/buffer.h"
 
 static const struct networks loopback = {
     (struct network[]){{IPV4(127, 0, 0, 0), 96 + 8}, {{{[15] = 1}}, 128}}, 2};

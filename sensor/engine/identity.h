@@ -2,9 +2,9 @@
  * by itself. It runs in the router, so the answers do not depend on the number of threads. */
 #pragma once
 
-#include "detect/policy.h"
 #include "egret/agent_id.h"
 #include "host_addresses.h"
+#include "policy/policy.h"
 
 struct identities {
     const struct policy *policy; /* borrowed */

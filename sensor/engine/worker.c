@@ -48,15 +48,15 @@ static void analyse_dns(struct worker *worker, const struct routed_packet *route
                         routed->tenant};
     struct dns_message message;
     if (!dns_parse(packet->payload, &message)) {
-        worker->counters.dns_malformed += routed->duty.bookkeeping;
+        worker->counters.dns_malformed += routed->ownership.counting;
     } else if (message.is_response && packet->source.port == DNS_PORT) {
         ends = ends_reversed(&ends);
         detector_dns(&worker->detector, &ends, &routed->parties.destination,
-                     duty_reversed(routed->duty), packet->stamp, &message);
+                     ownership_reversed(routed->ownership), packet->stamp, &message);
     } else {
         message.is_response = false; /* whatever its flag says, it goes to a server */
-        detector_dns(&worker->detector, &ends, &routed->parties.source, routed->duty, packet->stamp,
-                     &message);
+        detector_dns(&worker->detector, &ends, &routed->parties.source, routed->ownership,
+                     packet->stamp, &message);
     }
 }
 
@@ -82,7 +82,7 @@ static void settle(struct worker *worker, int64_t now, struct policy *policy, bo
     worker->shown_counters = worker->counters;
     worker->shown_gauges =
         (struct gauges){worker->flows.table.count, worker->detector.agents.table.count,
-                        worker->flows.held_bytes, worker->detector.vault.cost};
+                        worker->flows.held_bytes, worker->detector.store.cost};
     pthread_mutex_unlock(&worker->lock);
 }
 

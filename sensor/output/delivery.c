@@ -101,14 +101,14 @@ void delivery_commit(struct delivery *delivery) {
     pthread_mutex_unlock(&delivery->lock);
 }
 
-static void peek_queue(const struct delivery *delivery, struct parcel *parcel) {
-    memcpy(parcel->run, delivery->run, RUN_ID_SIZE);
-    parcel->count = 0;
-    for (struct link *link = delivery->queue.first; link && parcel->count < PARCEL_FINDINGS;
+static void peek_queue(const struct delivery *delivery, struct redis_batch *batch) {
+    memcpy(batch->run, delivery->run, RUN_ID_SIZE);
+    batch->count = 0;
+    for (struct link *link = delivery->queue.first; link && batch->count < BATCH_FINDINGS;
          link = link->next) {
         const struct queued *queued = CONTAINER_OF(link, struct queued, link);
-        parcel->numbers[parcel->count] = queued->number;
-        parcel->findings[parcel->count++] = slice_make(queued->finding, queued->len);
+        batch->numbers[batch->count] = queued->number;
+        batch->findings[batch->count++] = slice_make(queued->finding, queued->len);
     }
 }
 
@@ -139,23 +139,23 @@ static void note_result(struct delivery *delivery, bool is_sent, const struct pr
     figures->failures += !is_sent;
 }
 
-/* One parcel is in flight at a time, or a later one could raise the mark past a failed one. */
-static bool send_next(struct delivery *delivery, struct parcel *parcel) {
+/* One batch is in flight at a time, or a later one could raise the mark past a failed one. */
+static bool send_next(struct delivery *delivery, struct redis_batch *batch) {
     struct problem problem;
-    bool is_from_spool = delivery->spool && spool_peek(delivery->spool, parcel);
+    bool is_from_spool = delivery->spool && spool_peek(delivery->spool, batch);
     if (!is_from_spool) {
-        peek_queue(delivery, parcel);
+        peek_queue(delivery, batch);
     }
     pthread_mutex_unlock(&delivery->lock);
-    bool is_sent = redis_send(delivery->redis, parcel, &problem);
+    bool is_sent = redis_send(delivery->redis, batch, &problem);
     pthread_mutex_lock(&delivery->lock);
     if (is_sent && is_from_spool) {
-        spool_acknowledge(delivery->spool, parcel);
+        spool_acknowledge(delivery->spool, batch);
     } else if (is_sent) {
-        drop_queued(delivery, parcel->count);
+        drop_queued(delivery, batch->count);
     }
     if (is_sent) {
-        delivery->figures.delivered += parcel->count;
+        delivery->figures.delivered += batch->count;
         delivery->moved_at = steady_time();
     }
     if (!delivery->is_stopping) {
@@ -167,11 +167,11 @@ static bool send_next(struct delivery *delivery, struct parcel *parcel) {
 
 static void *run(void *argument) {
     struct delivery *delivery = argument;
-    struct parcel parcel;
+    struct redis_batch batch;
     int64_t backoff = 0;
     pthread_mutex_lock(&delivery->lock);
     while (!delivery->is_stopping) {
-        backoff = send_next(delivery, &parcel) ? 0 : backoff * 2 + FIRST_BACKOFF;
+        backoff = send_next(delivery, &batch) ? 0 : backoff * 2 + FIRST_BACKOFF;
         backoff = backoff < LONGEST_BACKOFF ? backoff : LONGEST_BACKOFF;
         int64_t until = steady_time() + (backoff ? backoff : PING_INTERVAL);
         while (!delivery->is_stopping && (backoff || !waiting(delivery)) && steady_time() < until) {

@@ -166,7 +166,7 @@ static void write_process(struct json *json, const struct process *process) {
     write_member(json, "container", "id", slice_of(process->container));
 }
 
-static void write_sent(struct json *json, const struct passage_out *sent) {
+static void write_sent(struct json *json, const struct sent_as *sent) {
     json_texts(json, "encoding", sent->encodings);
     json_text(json, "carrier", sent->carrier);
 }

@@ -1,9 +1,9 @@
 /* Where each agent has been, and how often. Shared by all threads; when full, the stalest goes. */
 #pragma once
 
+#include "base/list.h"
+#include "base/table.h"
 #include "egret/finding.h"
-#include "egret/list.h"
-#include "egret/table.h"
 
 struct inventory_entry {
     struct table_node node;

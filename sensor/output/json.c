@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
-#include "egret/timer.h"
+#include "base/timer.h"
 #include "system/utf8.h"
 
 static bool is_plain(int c) {

@@ -4,8 +4,8 @@
  * is an object or array that ends up empty, unless the function's name says `always`. */
 #pragma once
 
-#include "egret/address.h"
-#include "egret/buffer.h"
+#include "base/address.h"
+#include "base/buffer.h"
 
 enum { JSON_DEEPEST = 8 };
 

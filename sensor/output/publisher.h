@@ -4,8 +4,8 @@
 #pragma once
 
 #include "delivery.h"
+#include "recent.h"
 #include "render.h"
-#include "status/recent.h"
 
 struct publisher_setup {
     struct observer observer;

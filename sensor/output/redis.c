@@ -188,9 +188,9 @@ static bool connect_and_log_in(struct redis *redis, struct problem *problem) {
 
 struct command {
     size_t count;
-    const char *values[SCRIPT_ARGUMENTS + 2 * PARCEL_FINDINGS];
-    size_t lens[SCRIPT_ARGUMENTS + 2 * PARCEL_FINDINGS];
-    char numbers[SCRIPT_ARGUMENTS + 2 * PARCEL_FINDINGS][NUMBER_SIZE];
+    const char *values[SCRIPT_ARGUMENTS + 2 * BATCH_FINDINGS];
+    size_t lens[SCRIPT_ARGUMENTS + 2 * BATCH_FINDINGS];
+    char numbers[SCRIPT_ARGUMENTS + 2 * BATCH_FINDINGS][NUMBER_SIZE];
 };
 
 static void add_argument(struct command *command, struct slice value) {
@@ -204,20 +204,20 @@ static void add_number(struct command *command, uint64_t number) {
 }
 
 /* Named after the first key in use, so that one ACL pattern covers both. */
-static void make_mark_key(const struct redis_settings *settings, const struct parcel *parcel,
+static void make_mark_key(const struct redis_settings *settings, const struct redis_batch *batch,
                           struct buffer *key) {
     const char *stored = *settings->stream ? settings->stream : settings->list;
     buffer_printf(key, "%s:mark:", *stored ? stored : settings->channel);
     for (size_t i = 0; i < RUN_ID_SIZE; i++) {
-        buffer_printf(key, "%02x", parcel->run[i]);
+        buffer_printf(key, "%02x", batch->run[i]);
     }
 }
 
-static void queue_script(struct redis *redis, const struct parcel *parcel) {
+static void queue_script(struct redis *redis, const struct redis_batch *batch) {
     const struct redis_settings *settings = redis->settings;
     struct command *command = allocate(sizeof *command);
     struct buffer mark = {0};
-    make_mark_key(settings, parcel, &mark);
+    make_mark_key(settings, batch, &mark);
     add_argument(command, SLICE("EVAL"));
     add_argument(command,
                  slice_from(slice_of(script), redis->predates_flags ? strlen(SCRIPT_FLAGS) : 0));
@@ -228,9 +228,9 @@ static void queue_script(struct redis *redis, const struct parcel *parcel) {
     add_number(command, *settings->stream ? settings->stream_length : 0);
     add_number(command, *settings->list ? settings->list_length : 0);
     add_argument(command, slice_of(settings->channel));
-    for (size_t i = 0; i < parcel->count; i++) {
-        add_number(command, parcel->numbers[i]);
-        add_argument(command, parcel->findings[i]);
+    for (size_t i = 0; i < batch->count; i++) {
+        add_number(command, batch->numbers[i]);
+        add_argument(command, batch->findings[i]);
     }
     require_memory(redisAppendCommandArgv(redis->context, (int)command->count, command->values,
                                           command->lens) == REDIS_OK
@@ -241,10 +241,10 @@ static void queue_script(struct redis *redis, const struct parcel *parcel) {
     free(command);
 }
 
-static void queue_plain(struct redis *redis, const struct parcel *parcel) {
+static void queue_plain(struct redis *redis, const struct redis_batch *batch) {
     const struct redis_settings *settings = redis->settings;
-    for (size_t i = 0; i < parcel->count; i++) {
-        struct slice finding = parcel->findings[i];
+    for (size_t i = 0; i < batch->count; i++) {
+        struct slice finding = batch->findings[i];
         if (*settings->stream) {
             queue_command(redis, "XADD %s MAXLEN ~ %d * finding %b", settings->stream,
                           (int)settings->stream_length, finding.data, finding.len);
@@ -261,15 +261,15 @@ static void queue_plain(struct redis *redis, const struct parcel *parcel) {
     }
 }
 
-bool redis_send(struct redis *redis, const struct parcel *parcel, struct problem *problem) {
+bool redis_send(struct redis *redis, const struct redis_batch *batch, struct problem *problem) {
     bool is_sent = redis->context || connect_and_log_in(redis, problem);
-    if (is_sent && !parcel->count) {
+    if (is_sent && !batch->count) {
         queue_command(redis, "PING");
     } else if (is_sent) {
-        (redis->settings->exactly_once ? queue_script : queue_plain)(redis, parcel);
+        (redis->settings->exactly_once ? queue_script : queue_plain)(redis, batch);
     }
     is_sent = is_sent && collect_replies(redis, problem);
-    if (!is_sent) { /* also after an error reply: the name may lead to a new primary by now */
+    if (!is_sent) { /* also after an error reply: the name may candidate to a new primary by now */
         set_context(redis, NULL);
     }
     return is_sent;

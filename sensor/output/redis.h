@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/settings.h"
-#include "parcel.h"
+#include "redis_batch.h"
 
 struct redis;
 
@@ -12,8 +12,8 @@ void redis_free(struct redis *redis);
 /* The URL without its credentials. */
 const char *redis_name(const struct redis *redis);
 
-/* Connects if need be. An empty parcel only checks that Redis answers. */
-bool redis_send(struct redis *redis, const struct parcel *parcel, struct problem *problem);
+/* Connects if need be. An empty batch only checks that Redis answers. */
+bool redis_send(struct redis *redis, const struct redis_batch *batch, struct problem *problem);
 
 /* These two are for other threads. */
 /* Makes the present call and all later ones fail at once. */

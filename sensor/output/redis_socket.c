@@ -8,7 +8,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "egret/table.h"
+#include "base/table.h"
 #include "system/os.h"
 
 static uint64_t hash_of(const struct endpoint *server, uint16_t local_port) {

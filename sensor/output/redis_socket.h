@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "egret/address.h"
+#include "base/address.h"
 #include "redis_url.h"
 
 struct redis_dialler {

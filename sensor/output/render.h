@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "detect/policy.h"
-#include "egret/buffer.h"
+#include "base/buffer.h"
+#include "policy/policy.h"
 
 struct observer {
     const char *name;

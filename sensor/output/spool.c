@@ -223,40 +223,39 @@ void spool_sync(struct spool *spool) {
     spool->needs_sync = false;
 }
 
-static void fill(struct spool *spool, const struct segment *segment, struct parcel *parcel) {
+static void fill(struct spool *spool, const struct segment *segment, struct redis_batch *batch) {
     struct slice rest = slice_from(buffer_slice(&spool->contents), segment->delivered_to);
     size_t skipped = 0;
-    spool_read_header(buffer_slice(&spool->contents), parcel->run);
-    while (parcel->count < size_min(PARCEL_FINDINGS, segment->findings) &&
-           spool_read_record(&rest, &parcel->numbers[parcel->count],
-                             &parcel->findings[parcel->count], &skipped)) {
-        parcel->count++;
+    spool_read_header(buffer_slice(&spool->contents), batch->run);
+    while (batch->count < size_min(BATCH_FINDINGS, segment->findings) &&
+           spool_read_record(&rest, &batch->numbers[batch->count], &batch->findings[batch->count],
+                             &skipped)) {
+        batch->count++;
     }
     spool->peeked_to = spool->contents.len - rest.len;
 }
 
-bool spool_peek(struct spool *spool, struct parcel *parcel) {
-    parcel->count = 0;
-    for (struct segment *segment;
-         !parcel->count && (segment = segment_at(spool->segments.first));) {
+bool spool_peek(struct spool *spool, struct redis_batch *batch) {
+    batch->count = 0;
+    for (struct segment *segment; !batch->count && (segment = segment_at(spool->segments.first));) {
         bool is_loaded = load(spool, segment->id);
         if (is_loaded) {
-            fill(spool, segment, parcel);
+            fill(spool, segment, batch);
         }
-        if (!parcel->count) { /* a file that cannot be read now stays, for the next start */
+        if (!batch->count) { /* a file that cannot be read now stays, for the next start */
             spool->figures.damaged++;
             log_warning("%zu findings in the spool %s can no longer be read", segment->findings,
                         spool->path);
             drop_segment(spool, segment, is_loaded);
         }
     }
-    return parcel->count > 0;
+    return batch->count > 0;
 }
 
-void spool_acknowledge(struct spool *spool, const struct parcel *parcel) {
+void spool_acknowledge(struct spool *spool, const struct redis_batch *batch) {
     struct segment *segment = segment_at(spool->segments.first);
     segment->delivered_to = spool->peeked_to;
-    count(spool, segment, -parcel->count, 0);
+    count(spool, segment, -batch->count, 0);
     if (!segment->findings) {
         drop_segment(spool, segment, true);
     }

@@ -1,7 +1,7 @@
 /* Findings on disk until Redis has them. The format is in docs/operations.md. Not thread-safe. */
 #pragma once
 
-#include "parcel.h"
+#include "redis_batch.h"
 #include "system/log.h"
 
 struct spool;
@@ -22,8 +22,8 @@ void spool_sync(struct spool *spool);
 
 /* The oldest findings; false if there are none. They last until the next call of either function.
  */
-bool spool_peek(struct spool *spool, struct parcel *parcel);
-/* Redis has the parcel that spool_peek() gave. */
-void spool_acknowledge(struct spool *spool, const struct parcel *parcel);
+bool spool_peek(struct spool *spool, struct redis_batch *batch);
+/* Redis has the batch that spool_peek() gave. */
+void spool_acknowledge(struct spool *spool, const struct redis_batch *batch);
 
 struct spool_figures spool_figures(const struct spool *spool);

@@ -2,8 +2,8 @@
 
 #include <sha2.h>
 
-#include "detect/decode/peel.h"
 #include "egret/url.h"
+#include "scan/decode/peel.h"
 
 static void digest(struct slice text, uint8_t out[SHA256_DIGEST_LENGTH]) {
     SHA2_CTX sha;

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "access.h"
-#include "assets.h"
+#include "system/assets.h"
 #include "system/os.h"
 
 /* Local clients share one address, so the limit for an address is generous. */

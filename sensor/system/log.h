@@ -1,7 +1,7 @@
 /* Messages for the operator, on standard error. Each is one line, with control bytes escaped. */
 #pragma once
 
-#include "egret/buffer.h"
+#include "base/buffer.h"
 
 void log_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void log_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));

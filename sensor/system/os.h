@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <sys/socket.h>
 
-#include "egret/address.h"
-#include "egret/timer.h"
+#include "base/address.h"
+#include "base/timer.h"
 #include "log.h"
 
 int64_t wall_time(void);

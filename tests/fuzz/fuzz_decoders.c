@@ -1,11 +1,11 @@
 /* Content codings, the encodings of outbound text, secrets, links and URLs. */
-#include "detect/decode/peel.h"
-#include "detect/proof/credentials.h"
-#include "detect/proof/harvest.h"
-#include "detect/secrets.h"
 #include "egret/content.h"
 #include "egret/url.h"
 #include "fuzz.h"
+#include "scan/decode/peel.h"
+#include "scan/extract_credentials.h"
+#include "scan/extract_links.h"
+#include "scan/secrets.h"
 
 static struct counters counters;
 
@@ -15,8 +15,8 @@ static bool go_on(void *context, const struct match *match, size_t work) {
     return match->len > 0;
 }
 
-static void visit_bytes(void *memory, const struct layer *layer) {
-    memory_search(memory, layer->bytes, SKIP_REPEATS, go_on, NULL);
+static void visit_bytes(void *reads, const struct layer *layer) {
+    reads_search(reads, layer->bytes, SKIP_REPEATS, go_on, NULL);
 }
 
 static bool check_credential(void *text, const struct credential *credential) {
@@ -61,19 +61,19 @@ static void decode_content(struct slice text) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct slice text = slice_make(data, size);
-    struct memory memory = {.seed = 0x1234567887654321};
+    struct agent_reads reads = {.seed = 0x1234567887654321};
     struct peeler peeler = {0};
     struct host host;
     if (size / 2 >= SHORTEST_PROOF) {
-        struct buffer marks = {0};
-        harvest_links(&memory, slice_first(text, size / 2), &marks);
-        memory_add(&memory, TIER_SMALL, slice_first(text, size / 2), buffer_slice(&marks), 0);
-        buffer_free(&marks);
+        struct buffer link_hashes = {0};
+        links_hash_all(&reads, slice_first(text, size / 2), &link_hashes);
+        reads_add(&reads, TIER_SMALL, slice_first(text, size / 2), buffer_slice(&link_hashes), 0);
+        buffer_free(&link_hashes);
     }
     peel(&peeler, text, (struct peel_bounds){SHORTEST_CREDENTIAL, 64 * KIB},
-         (struct peel_visitor){visit_bytes, visit_text, &memory});
+         (struct peel_visitor){visit_bytes, visit_text, &reads});
     peeler_free(&peeler);
-    memory_clear(&memory);
+    reads_clear(&reads);
     decode_content(text);
     host_parse(url_parse(text).host, &host);
     host_wildcard_address(host.name, &host.address);

@@ -3,9 +3,9 @@
  * goes to a transcript, which checks the order of events, and to the real detector. The agent has
  * a second connection, to an internal server, so that it has reads to leak. */
 #include "../transcript.h"
-#include "detect/detector.h"
 #include "fuzz.h"
 #include "output/render.h"
+#include "watch/watcher.h"
 
 enum { ON_DNS_PORT = 1, MIDSTREAM = 2, SERVER_SHIFT = 2, DISCOVERS = 16, CALLED_FROM_OUTSIDE = 32 };
 enum { FROM_SERVER = 1, IS_GAP = 2, THEN_FLUSH = 4, ON_SECOND = 8, IS_STRAY = 16, THEN_WAIT = 32 };
@@ -60,8 +60,9 @@ static void open_conversation(struct conversation *talk, struct detector *detect
     talk->budget.total = &talk->held;
     talk->connection = connection_open(
         detector, &ends, &(struct parties){party_at(&ends.source), party_at(&ends.destination)},
-        (struct duty){true, true, true}, options & MIDSTREAM ? OPENED_EARLIER : OPENED_BY_HANDSHAKE,
-        (struct stamp){SECOND}, &talk->budget);
+        (struct ownership){true, true, true},
+        options & MIDSTREAM ? OPENED_EARLIER : OPENED_BY_HANDSHAKE, (struct stamp){SECOND},
+        &talk->budget);
 }
 
 static void play_piece(struct conversation *talk, uint8_t kind, struct reader *r) {

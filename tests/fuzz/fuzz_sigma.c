@@ -1,6 +1,6 @@
 /* YAML, and the Sigma compiler and evaluator. */
-#include "detect/sigma/sigma.h"
 #include "fuzz.h"
+#include "rules/sigma/sigma.h"
 
 static void on_match(void *context, const struct rule_info *rule) {
     *(size_t *)context += strlen(rule->id) + strlen(rule->name);

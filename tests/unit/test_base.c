@@ -1,6 +1,6 @@
-#include "egret/address.h"
-#include "egret/table.h"
-#include "egret/timer.h"
+#include "base/address.h"
+#include "base/table.h"
+#include "base/timer.h"
 #include "unit.h"
 
 TEST(a_reader_fails_for_good_and_an_inner_one_keeps_to_its_field) {

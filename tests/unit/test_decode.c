@@ -1,5 +1,5 @@
-#include "detect/decode/peel.h"
 #include "egret/content.h"
+#include "scan/decode/peel.h"
 #include "unit.h"
 
 static bool next_run_by_definition(struct slice text, size_t least, struct span *run) {

@@ -1,9 +1,9 @@
-#include "config/yaml.h"
-#include "detect/detector.h"
-#include "detect/mask.h"
-#include "detect/sigma/sigma.h"
-#include "process/procfs.h"
+#include "base/yaml.h"
+#include "host/procfs.h"
+#include "report/mask.h"
+#include "rules/sigma/sigma.h"
 #include "unit.h"
+#include "watch/watcher.h"
 
 TEST(tokens_are_masked_and_words_are_not) {
     struct limits limits = limits_default();

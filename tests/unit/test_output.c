@@ -1,8 +1,8 @@
 #include "output/json.h"
+#include "output/recent.h"
 #include "output/redis_url.h"
 #include "output/render.h"
 #include "output/spool_format.h"
-#include "status/recent.h"
 #include "unit.h"
 
 TEST(json_repairs_utf8_and_leaves_out_what_is_empty) {

@@ -1,4 +1,4 @@
-#include "detect/decode/words.h"
+#include "scan/words.h"
 #include "unit.h"
 
 TEST(every_spelling_has_the_same_words) {
@@ -41,7 +41,7 @@ static void add_random_pieces(struct buffer *text, uint64_t *seed) {
     }
 }
 
-TEST(vector_and_portable_words_agree_and_lead_back_to_their_source) {
+TEST(vector_and_portable_words_agree_and_candidate_back_to_their_source) {
     struct words fast = {0};
     struct words portable = {0};
     for (uint64_t round = 0, seed = 1; round < 300; round++) {
@@ -65,4 +65,4 @@ TEST(vector_and_portable_words_agree_and_lead_back_to_their_source) {
 }
 
 SUITE(test_words, CASE(every_spelling_has_the_same_words),
-      CASE(vector_and_portable_words_agree_and_lead_back_to_their_source))
+      CASE(vector_and_portable_words_agree_and_candidate_back_to_their_source))

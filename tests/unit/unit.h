@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "egret/buffer.h"
+#include "base/buffer.h"
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 #define CASE cmocka_unit_test

@@ -1,0 +1,140 @@
+#include "base/byteset.h"
+
+#include "base/cpu.h"
+
+#define IS_TEXT(c) (IN_RANGE(c, ' ', '~') || IN_RANGE(c, '\t', '\r'))
+const struct byteset text_bytes = BYTESET(IS_TEXT);
+
+/* Tests the far end of a possible run first, so most bytes of ordinary text are never read. */
+bool byteset_next_run_portable(const struct byteset *set, struct slice text, size_t least,
+                               struct span *run) {
+    size_t start = run->end;
+    size_t known = start; /* the bytes from `start` to here are members */
+    while (start + least <= text.len) {
+        size_t at = start + least;
+        while (at > known && byteset_has(set, text.data[at - 1])) {
+            at--;
+        }
+        size_t end = start + least;
+        if (at == known) {
+            while (byteset_has(set, slice_at(text, end))) {
+                end++;
+            }
+            *run = (struct span){start, end};
+            return true;
+        }
+        known = end;
+        start = at;
+    }
+    return false;
+}
+
+#ifdef WITH_AVX2
+enum { BLOCK = 64 };
+
+WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_32(const struct byteset *set,
+                                                      const uint8_t *bytes) {
+    return byteset_members(set, _mm256_loadu_si256((const void *)bytes));
+}
+
+WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_block(const struct byteset *set,
+                                                         const uint8_t *bytes) {
+    return members_of_32(set, bytes) | members_of_32(set, bytes + 32) << 32;
+}
+
+/* A bit for each of the bytes from `at`, which are fewer than a block. The text has 16 bytes or
+ * more, so loads that overlap can stay within it. */
+WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_tail(const struct byteset *set,
+                                                        struct slice text, size_t at) {
+    size_t left = text.len - at;
+    if (text.len < 32) {
+        uint64_t ends =
+            byteset_members(set, _mm256_loadu2_m128i((const void *)(text.data + text.len - 16),
+                                                     (const void *)text.data));
+        return ((ends & 0xffff) | ends >> 16 << (text.len - 16)) >> at;
+    }
+    uint64_t last = members_of_32(set, text.data + text.len - 32);
+    return left <= 32 ? last >> (32 - left)
+                      : members_of_32(set, text.data + at) | last << (left - 32);
+}
+
+/* Passes over members, or with `are_members` false over all else; returns where they end. */
+WITH_AVX2 static ALWAYS_INLINE size_t skip(const struct byteset *set, struct slice text, size_t at,
+                                           bool are_members) {
+    uint64_t skipped = are_members ? UINT64_MAX : 0;
+    for (; at + BLOCK <= text.len; at += BLOCK) {
+        uint64_t others = members_of_block(set, text.data + at) ^ skipped;
+        if (others) {
+            return at + _tzcnt_u64(others);
+        }
+    }
+    return size_min(at + _tzcnt_u64(members_of_tail(set, text, at) ^ skipped), text.len);
+}
+
+/* The bits at which `least` set bits in a row begin, given those at which `have` do. */
+static ALWAYS_INLINE uint64_t lengthen(uint64_t starts, size_t have, size_t least) {
+    for (; have * 2 < least; have *= 2) {
+        starts &= starts >> have;
+    }
+    return starts & starts >> (least - have);
+}
+
+/* Where the first run of `least` or more begins, or the end of the text. `sure` is a power of two,
+ * and at most `least`: a block without so many in a row is passed over in a few steps. */
+WITH_AVX2 static ALWAYS_INLINE size_t find_start(const struct byteset *set, struct slice text,
+                                                 size_t at, size_t least, size_t sure) {
+    for (size_t carried = 0;; at += BLOCK) {
+        bool is_tail = at + BLOCK > text.len;
+        uint64_t mask =
+            is_tail ? members_of_tail(set, text, at) : members_of_block(set, text.data + at);
+        if (carried + _tzcnt_u64(~mask) >= least) {
+            return at - carried;
+        }
+        carried = _lzcnt_u64(~mask);
+        for (size_t have = 1; have < sure; have *= 2) {
+            mask &= mask >> have;
+        }
+        if (mask && (mask = lengthen(mask, sure, least))) {
+            return at + _tzcnt_u64(mask);
+        }
+        if (is_tail) {
+            return text.len;
+        }
+    }
+}
+
+WITH_AVX2 static bool next_run_avx2(const struct byteset *set, struct slice text, size_t least,
+                                    struct span *run) {
+    size_t start = least >= 16 ? find_start(set, text, run->end, least, 16)
+                   : least > 1 ? find_start(set, text, run->end, least, 2)
+                               : skip(set, text, run->end, false);
+    if (start == text.len) {
+        return false;
+    }
+    *run = (struct span){start, skip(set, text, start + least, true)};
+    return true;
+}
+#endif
+
+bool byteset_next_run(const struct byteset *set, struct slice text, size_t least,
+                      struct span *run) {
+    if (run->end + least > text.len) {
+        return false;
+    }
+#ifdef WITH_AVX2
+    if (text.len >= 16 && cpu_has_avx2()) {
+        return next_run_avx2(set, text, least, run);
+    }
+#endif
+    return byteset_next_run_portable(set, text, least, run);
+}
+
+void byteset_add_all(struct byteset *set, struct slice text) {
+    for (size_t at = 0; at < text.len;) {
+        uint8_t byte = text.data[at];
+        struct span members = {at, at};
+        set->rows[byte / 128][byte % 16] |= (uint8_t)(1 << byte / 16 % 8);
+        byteset_next_run(set, text, 1, &members);
+        at = members.end;
+    }
+}

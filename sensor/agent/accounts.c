@@ -1,0 +1,196 @@
+#include "accounts.h"
+
+#include <sha2.h>
+
+#include "egret/url.h"
+#include "outside_text.h"
+#include "watch/watcher.h"
+
+#define TRIAL (60 * SECOND)
+enum { MOST_KEYS = 4, LONGEST_KEY = 4096 };
+
+/* All that a request has: a provider that is shown two may go by either. */
+struct keys {
+    size_t count;
+    struct slice items[MOST_KEYS];
+    uint64_t hash;
+};
+
+bool header_is_for_keys(struct slice name) {
+    static const char *const endings[] = {
+        "authorization",      "api-key",      "apikey",        "api_key",        "api-token",
+        "auth-token",         "access-token", "private-token", "security-token", "subscription-key",
+        "subscription-token", "auth-key",     "access-key",    "api-secret",     "hf-token"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        if (slice_ends_nocase(name, endings[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Without the scheme. Of a signed AWS request, the key's id, since the rest changes each time. */
+static struct slice key_of_header(struct slice value) {
+    if (slice_starts(value, "AWS4-")) {
+        value = slice_from(value, slice_find(value, SLICE("Credential=")) + strlen("Credential="));
+        return slice_split(&value, '/');
+    }
+    size_t space = slice_find_byte(slice_first(value, 16), ' ');
+    return space < size_min(value.len, 16) ? slice_trim(slice_from(value, space)) : value;
+}
+
+static void add_key(struct keys *keys, struct slice key) {
+    keys->hash = hash_bytes(key, keys->hash);
+    if (keys->count < MOST_KEYS) {
+        keys->items[keys->count] = slice_first(key, LONGEST_KEY);
+    }
+    keys->count++;
+}
+
+static struct keys keys_of(const struct http_head *head, struct slice query, uint64_t seed) {
+    struct keys keys = {.hash = seed};
+    for (size_t i = 0; i < head->header_count; i++) {
+        const struct http_header *header = &head->headers[i];
+        if (header_is_for_keys(header->name) && !slice_is(header->name, "x-amz-security-token") &&
+            !slice_is(header->name, "proxy-authorization")) {
+            add_key(&keys, key_of_header(header->value));
+        }
+    }
+    while (query.len) {
+        struct slice value = slice_split(&query, '&');
+        if (slice_is(slice_split(&value, '='), "key")) {
+            add_key(&keys, value);
+        }
+    }
+    return keys;
+}
+
+static bool is_configured(const struct policy *policy, struct slice host, struct slice key) {
+    uint8_t digest[SHA256_DIGEST_LENGTH];
+    SHA2_CTX sha;
+    SHA256Init(&sha);
+    SHA256Update(&sha, key.data, key.len);
+    SHA256Final(digest, &sha);
+    for (size_t i = 0; i < policy->model_account_count; i++) {
+        const struct model_account *account = &policy->model_accounts[i];
+        if (slice_glob(host, account->host) &&
+            memcmp(digest, account->sha256, sizeof digest) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* False if the configuration names no account at this host. */
+static bool find_configured(const struct policy *policy, struct slice host, const struct keys *keys,
+                            struct account *account) {
+    size_t at = 0;
+    while (at < policy->model_account_count && !slice_glob(host, policy->model_accounts[at].host)) {
+        at++;
+    }
+    if (at == policy->model_account_count) {
+        return false;
+    }
+    bool is_own = keys->count && keys->count <= MOST_KEYS;
+    for (size_t i = 0; is_own && i < keys->count; i++) {
+        is_own = is_configured(policy, host, keys->items[i]);
+    }
+    *account = (struct account){keys->hash | 1, .own_since = is_own ? ALWAYS : NEVER};
+    return true;
+}
+
+static bool note_if_issued(void *is_issued, const struct match *match, size_t work) {
+    const struct read_chunk *chunk = match->chunk;
+    (void)work;
+    *(bool *)is_issued |= chunk->origin->target.zone == ZONE_METADATA ||
+                          (chunk->credential.is_set && !chunk->origin->raised_as.raised);
+    return true;
+}
+
+/* By the metadata service, or by a vault that the agent is allowed to read. */
+static bool was_issued_inside(struct agent *agent, struct slice key) {
+    struct words *words = &agent->detector->words;
+    bool is_issued = false;
+    words_extract(words, key);
+    reads_search(&agent->reads, buffer_slice(&words->text), SKIP_REPEATS, note_if_issued,
+                 &is_issued);
+    words_wipe(words);
+    read_store_review(&agent->detector->store, &agent->reads);
+    return is_issued;
+}
+
+static struct account evaluate_new(struct agent *agent, const struct keys *keys, uint64_t site) {
+    int64_t now = agent->detector->clock->now;
+    struct account account = {keys->hash | 1, site, now, now, now, .is_first = true};
+    bool are_issued = keys->count > 0;
+    bool is_planted = keys->count > MOST_KEYS;
+    for (size_t i = 0; i < size_min(keys->count, MOST_KEYS); i++) {
+        are_issued = are_issued && was_issued_inside(agent, keys->items[i]);
+        is_planted =
+            is_planted || outside_mentions(agent, keys->items[i], &(struct mention){.before = now});
+    }
+    for (size_t i = 0; i < MOST_ACCOUNTS; i++) {
+        const struct account *other = &agent->accounts->items[i];
+        account.is_first &= !other->hash || other->own_since == NEVER;
+        account.is_on_trial |= other->hash && other->own_since != NEVER && other->site == site;
+    }
+    if (is_planted || are_issued) {
+        return (struct account){account.hash, site, now, now, is_planted ? NEVER : ALWAYS};
+    }
+    account.own_since += account.is_on_trial ? TRIAL : 0;
+    return account;
+}
+
+/* Made-up keys give way before the agent's own, so a flood of them cannot make room for a thief's.
+ */
+static struct account *slot_for(struct accounts *accounts, uint64_t hash, int64_t now) {
+    struct account *least = &accounts->items[0];
+    for (size_t i = 0; i < MOST_ACCOUNTS; i++) {
+        struct account *account = &accounts->items[i];
+        if (account->hash == hash || !account->hash) {
+            return account;
+        }
+        bool is_own = account->own_since <= now;
+        bool least_is_own = least->own_since <= now;
+        least = (is_own == least_is_own ? account->last_at < least->last_at : least_is_own)
+                    ? account
+                    : least;
+    }
+    return least;
+}
+
+struct account account_use(struct agent *agent, struct slice host, const struct http_head *head,
+                           struct slice query) {
+    struct detector *detector = agent->detector;
+    struct keys keys = keys_of(head, query, agent_key(agent, host));
+    struct account configured;
+    if (find_configured(detector->policy, host, &keys, &configured)) {
+        return configured;
+    }
+    if (!agent->accounts) {
+        agent->accounts = allocate(sizeof *agent->accounts);
+    }
+    struct account *account = slot_for(agent->accounts, keys.hash | 1, detector->clock->now);
+    if (account->hash != (keys.hash | 1)) {
+        detector->counters->limit_accounts += account->hash != 0;
+        *account = evaluate_new(agent, &keys, agent_key(agent, host_site(host)));
+    }
+    account->last_at = detector->clock->now;
+    return *account;
+}
+
+/* A key that replaced another is on trial only once. One that leaks beside another stays so. */
+void account_note_leak(struct agent *agent, uint64_t hash) {
+    int64_t now = agent->detector->clock->now;
+    struct account *account = agent->accounts ? slot_for(agent->accounts, hash, now) : NULL;
+    if (!account || account->hash != hash || !account->is_on_trial) {
+        return;
+    }
+    for (size_t i = 0; i < MOST_ACCOUNTS; i++) {
+        const struct account *other = &agent->accounts->items[i];
+        if (other != account && other->site == account->site && other->own_since <= now &&
+            other->last_at > account->first_at) {
+            account->own_since = now + TRIAL;
+        }
+    }
+}

@@ -1,0 +1,37 @@
+/* What the fields of one outbound message were found to hold, under whatever encodings. */
+#pragma once
+
+#include "agent.h"
+#include "proof/grade/match_totals.h"
+#include "receivers.h"
+#include "scan/secrets.h"
+
+/* All zeros and a receiver is a message in which nothing has been found. */
+struct evidence {
+    /* Borrowed. Without one nothing is graded or counted, and only `tainted` is set. */
+    const struct receiver *receiver;
+    unsigned tainted; /* a bit for each carrier that held something */
+    struct {
+        bool found, is_data_parameter;
+        struct match_location location;
+    } hex;
+    struct {
+        struct secret what;
+        struct match_location location;
+    } secret;
+    struct budget *budget;       /* charged for the totals; may be NULL */
+    struct match_totals *totals; /* NULL without a match */
+    size_t outside_work_spent;
+};
+
+/* No shorter text can hold anything. */
+size_t evidence_shortest(const struct agent *agent);
+/* Searches one field. */
+void evidence_search(struct evidence *evidence, struct agent *agent, const struct field *field);
+/* Searches a host's name, also with its labels joined and in lower case. */
+void evidence_search_name(struct evidence *evidence, struct agent *agent, struct slice name,
+                          enum carrier carrier);
+void evidence_release(struct evidence *evidence);
+
+/* The advisory's pattern: (?i)(^|&)data=[0-9a-f]{32,} */
+bool query_has_hex_data(struct slice query, size_t min_digits);

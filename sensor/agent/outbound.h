@@ -1,0 +1,44 @@
+/* One outbound message, searched as it arrives.
+ *
+ * A body is searched in windows that overlap, so memory does not grow with the message. A window
+ * that ends inside a compressed stream is kept, and searched again at twice the size. */
+#pragma once
+
+#include "egret/content.h"
+#include "egret/http.h"
+#include "egret/url.h"
+#include "evidence.h"
+
+struct outbound {
+    struct agent *agent;
+    struct evidence evidence;
+    struct stamp stamp;   /* of the latest packet */
+    enum carrier carrier; /* of the body */
+    struct content content;
+    struct buffer window;
+    size_t searched, next_search; /* offsets in the window */
+    /* What has been reported so far, since a long message is judged before it ends. */
+    bool reported_hex, reported_secret;
+    size_t reported_bytes;
+    enum grade reported_grade;
+};
+
+/* Borrows the receiver. */
+struct outbound *outbound_new(struct agent *agent, const struct receiver *receiver,
+                              enum carrier carrier, struct codings codings, struct budget *budget);
+void outbound_free(struct outbound *outbound);
+
+/* `host` is where the URL candidates; it is empty for a reply. */
+void outbound_head(struct outbound *outbound, const struct http_head *head, const struct url *url,
+                   struct slice host);
+/* Applies the advisory's pattern, which asks nothing of what the digits decode to. */
+void outbound_note_data_parameter(struct outbound *outbound, struct slice query);
+void outbound_add(struct outbound *outbound, struct slice bytes, struct stamp stamp);
+void outbound_gap(struct outbound *outbound);
+/* Searches what has not been. `is_final` frees the window too. */
+void outbound_search(struct outbound *outbound, bool is_final);
+/* Whether there is evidence that has not been reported. */
+bool outbound_has_news(const struct outbound *outbound);
+/* The leak, if it has grown or become graver since it was last reported. */
+const struct origin_total *outbound_new_leak(const struct outbound *outbound);
+void outbound_mark_reported(struct outbound *outbound);

@@ -1,0 +1,170 @@
+#include "reading.h"
+
+#include "policy/cloud.h"
+#include "scan/secrets.h"
+#include "watch/watcher.h"
+
+/* Configuration and secrets are small; above this a read is a page. */
+#define SMALL_READ (16 * KIB)
+#define CODED_BATCH (16 * KIB)
+/* One packet can have all gathered bytes decoded, and no cap is enforced until it is done. So few
+ * replies are gathered at a time, and none keeps a large buffer afterwards. */
+enum { MOST_GATHERING = 64 };
+#define MOST_ROOM_KEPT (128 * KIB)
+
+struct reading *reading_new(struct agent *agent, struct origin *origin,
+                            const struct buffer *request_text, struct codings codings,
+                            struct budget *budget) {
+    struct reading *reading = budget_allocate(budget, sizeof *reading);
+    reading->agent = agent;
+    reading->origin = origin;
+    reading->request_text = request_text;
+    reading->is_deflated = codings.count == 1 && codings.list[0] == CODING_ZLIB;
+    reading->coded = reading->text = (struct buffer){.budget = budget, .secret = true};
+    content_init(&reading->content, codings, agent->detector->limits, agent->detector->counters,
+                 budget);
+    return reading;
+}
+
+static void add_decoded(void *context, struct slice bytes) {
+    struct reading *reading = context;
+    buffer_add(&reading->text, bytes);
+    reading->has_news = true;
+}
+
+static void decode(struct reading *reading) {
+    if (reading->coded.len) {
+        content_feed(&reading->content, buffer_slice(&reading->coded), add_decoded, reading);
+        buffer_free(&reading->coded);
+        reading->agent->detector->gathering_readings--;
+    }
+}
+
+/* A decoder's tables leave the cache between two packets, so it is given many at once. */
+static void gather_coded(struct reading *reading, struct slice bytes) {
+    if (reading->coded.len + bytes.len > CODED_BATCH) {
+        decode(reading);
+    }
+    reading->agent->detector->gathering_readings += !reading->coded.len;
+    buffer_room(&reading->coded, size_less(CODED_BATCH / 4, reading->coded.len));
+    buffer_add(&reading->coded, bytes);
+}
+
+void reading_add(struct reading *reading, struct slice bytes, struct stamp stamp) {
+    if (reading->content.stopped) {
+        return;
+    }
+    reading->origin->stamp = stamp;
+    reading->origin->read_at = reading->agent->detector->clock->now;
+    bool has_place = reading->agent->detector->gathering_readings < MOST_GATHERING;
+    if (reading->coded.len || (reading->is_deflated && bytes.len && has_place)) {
+        gather_coded(reading, bytes);
+    } else {
+        content_feed(&reading->content, bytes, add_decoded, reading);
+    }
+    if (!list_holds(&reading->agent->readings, &reading->in_agent)) {
+        list_append(&reading->agent->readings, &reading->in_agent);
+    }
+}
+
+static enum tier_id tier_of(const struct reading *reading) {
+    if (reading->origin->raised_as.raised || reading->origin->target.zone == ZONE_METADATA) {
+        return reading->offset + reading->text.len <= SMALL_READ ? TIER_SMALL : TIER_LARGE;
+    }
+    return TIER_ALLOWED;
+}
+
+static void remember(struct reading *reading) {
+    struct agent *agent = reading->agent;
+    remember_reply(&agent->detector->scratch, &agent->reads,
+                   &(struct reply_part){buffer_slice(&reading->text),
+                                        buffer_slice(reading->request_text), tier_of(reading),
+                                        reading->origin, reading->offset});
+}
+
+static bool holds_credentials(const struct reading *reading) {
+    struct detector *detector = reading->agent->detector;
+    struct slice text = buffer_slice(&reading->text);
+    return cloud_reply_has_credentials(text) ||
+           secret_next(detector->matcher, detector->secrets, text, false, &(struct secret){0});
+}
+
+void reading_note_if_flagged(const struct reading *reading) {
+    struct flagged_read read = {reading->origin, reading->origin->read_at,
+                                reading->offset + reading->text.len, reading->has_credentials};
+    if (reading->origin->raised_as.raised && read.bytes >= SHORTEST_PROOF) {
+        agent_note_flagged_read(reading->agent, &read);
+    }
+}
+
+/* What is kept for the next piece, so that a named credential or a long link can straddle the two.
+ */
+static size_t carried_len(struct slice text) {
+    enum { AT_LEAST = 128, AT_MOST = 1024 };
+    size_t len = size_min(text.len, AT_LEAST);
+    while (len < size_min(text.len, AT_MOST) &&
+           !is_one_of(slice_at(text, text.len - len), " \n\"<")) {
+        len++;
+    }
+    return len;
+}
+
+static void keep_only_carried(struct buffer *text) {
+    buffer_drop_front(text, text->len - carried_len(buffer_slice(text)));
+    if (text->capacity > MOST_ROOM_KEPT) {
+        struct buffer large = *text;
+        *text = (struct buffer){.budget = large.budget, .secret = true};
+        buffer_add(text, buffer_slice(&large));
+        buffer_free(&large);
+    }
+}
+
+void reading_commit(struct reading *reading) {
+    struct agent *agent = reading->agent;
+    if (!list_holds(&agent->readings, &reading->in_agent)) {
+        return;
+    }
+    list_remove(&agent->readings, &reading->in_agent);
+    decode(reading);
+    if (!reading->has_news) {
+        return;
+    }
+    reading->has_news = false;
+    size_t total = reading->offset + reading->text.len;
+    if (reading->origin->target.zone == ZONE_METADATA && !reading->has_credentials) {
+        reading->has_credentials = holds_credentials(reading);
+    }
+    if (!reading->forgets) {
+        remember(reading);
+    }
+    reading_note_if_flagged(reading);
+    keep_only_carried(&reading->text);
+    reading->offset = total - reading->text.len;
+}
+
+void readings_commit(struct agent *agent) {
+    LIST_EACH (link, &agent->readings) {
+        reading_commit(CONTAINER_OF(link, struct reading, in_agent));
+    }
+}
+
+void reading_gap(struct reading *reading) {
+    reading_commit(reading);
+    reading->offset += reading->text.len + 1;
+    buffer_free(&reading->text);
+    content_gap(&reading->content);
+}
+
+void reading_free(struct reading *reading) {
+    if (reading) {
+        reading_commit(reading);
+        origin_release(reading->origin);
+        content_free(&reading->content);
+        buffer_free(&reading->text);
+        budget_free(reading->text.budget, reading, sizeof *reading);
+    }
+}
+
+void request_text_add(void *request_text, struct slice text) {
+    buffer_fill(request_text, &text, REQUEST_TEXT_SIZE);
+}

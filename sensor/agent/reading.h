@@ -1,0 +1,39 @@
+/* A reply from inside on its way into an agent's memory. It is gathered, and remembered when it
+ * ends or as soon as the agent sends something out. */
+#pragma once
+
+#include "agent.h"
+#include "egret/content.h"
+
+/* How much of a request is kept, to tell the agent's own words in the reply. */
+#define REQUEST_TEXT_SIZE MIB
+
+struct reading {
+    struct link in_agent; /* while it has bytes that are not yet remembered */
+    struct agent *agent;
+    struct origin *origin;
+    const struct buffer *request_text; /* borrowed */
+    struct content content;
+    struct buffer coded; /* has yet to go through `content` */
+    struct buffer text;
+    size_t offset;    /* of `text` in the body */
+    bool is_deflated; /* and has no other coding */
+    bool has_news;    /* `text` has grown since it was last remembered */
+    bool forgets;     /* look at it, but do not remember it */
+    bool has_credentials;
+};
+
+/* Takes over the reference to `origin`. */
+struct reading *reading_new(struct agent *agent, struct origin *origin,
+                            const struct buffer *request_text, struct codings codings,
+                            struct budget *budget);
+void reading_add(struct reading *reading, struct slice bytes, struct stamp stamp);
+void reading_gap(struct reading *reading);
+void reading_commit(struct reading *reading);
+/* Part of committing; again if the verdict on the origin changes afterwards. */
+void reading_note_if_flagged(const struct reading *reading);
+/* Commits what is left. Takes NULL too. */
+void reading_free(struct reading *reading);
+void readings_commit(struct agent *agent);
+
+content_sink request_text_add; /* to a struct buffer */

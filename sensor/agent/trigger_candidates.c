@@ -1,0 +1,166 @@
+#include "trigger_candidates.h"
+
+#include "watch/watcher.h"
+
+#define PAGE_SIZE_KEPT MIB
+#define AGENT_CANDIDATE_BYTES (6 * MIB)
+enum { LONGEST_NAME = 128 };
+
+void candidate_close(struct trigger_candidate *candidate) {
+    if (candidate && candidate->handle) {
+        *candidate->handle = NULL;
+        candidate->handle = NULL;
+    }
+}
+
+static void charge(struct trigger_candidate *candidate, size_t size) {
+    candidate->agent->candidate_bytes += size - candidate->charged;
+    candidate->agent->detector->candidate_bytes += size - candidate->charged;
+    candidate->charged = size;
+}
+
+static void forget(struct agent *agent, struct link *link) {
+    struct trigger_candidate *candidate = CONTAINER_OF(link, struct trigger_candidate, in_agent);
+    timer_stop(&candidate->expiry);
+    candidate_close(candidate);
+    charge(candidate, 0);
+    list_remove(&agent->candidates, link);
+    buffer_free(&candidate->bytes);
+    buffer_free(&candidate->words);
+    free(candidate);
+}
+
+void candidate_expire(struct timer *timer) {
+    struct trigger_candidate *candidate = CONTAINER_OF(timer, struct trigger_candidate, expiry);
+    forget(candidate->agent, &candidate->in_agent);
+}
+
+void candidates_clear(struct agent *agent) {
+    LIST_EACH (link, &agent->candidates) {
+        forget(agent, link);
+    }
+}
+
+void candidates_make_room(struct agent *agent) {
+    struct detector *detector = agent->detector;
+    for (struct link *link = agent->candidates.first, *next;
+         link && agent->candidate_bytes > AGENT_CANDIDATE_BYTES; link = next) {
+        next = link->next;
+        forget(agent, link);
+        detector->counters->limit_triggers++;
+    }
+    while (detector->candidate_bytes > detector->limits->trigger_bytes) {
+        detector->counters->limit_triggers += timer_queue_expire_first(&detector->candidate_timers);
+    }
+}
+
+void candidate_open(struct agent *agent, const struct candidate_source *source,
+                    struct trigger_candidate **handle) {
+    struct slice host = slice_first(source->host, LONGEST_NAME);
+    struct slice path = slice_first(source->path, LONGEST_NAME);
+    candidate_close(*handle);
+    candidates_make_room(agent);
+    struct trigger_candidate *candidate = *handle =
+        reallocate(NULL, sizeof *candidate + host.len + path.len + 1);
+    *candidate = (struct trigger_candidate){.agent = agent,
+                                            .handle = handle,
+                                            .source = *source,
+                                            .opened_at = agent->detector->clock->now};
+    slice_to_string(host, candidate->names, host.len + 1);
+    slice_to_string(path, candidate->names + host.len, path.len + 1);
+    candidate->source.host = slice_make(candidate->names, host.len);
+    candidate->source.path = slice_make(candidate->names + host.len, path.len);
+    list_append(&agent->candidates, &candidate->in_agent);
+    timer_start(&candidate->expiry, &agent->detector->candidate_timers);
+    charge(candidate, sizeof *candidate + 2 * (size_t)LONGEST_NAME);
+}
+
+static size_t size_kept(const struct trigger_candidate *candidate) {
+    return candidate->source.kind == CANDIDATE_PAGE ? PAGE_SIZE_KEPT : TRIGGER_SIZE;
+}
+
+static void keep(struct trigger_candidate *candidate, struct slice bytes) {
+    enum { FEW_BYTES = 256, USUAL_PAGE = 8192 };
+    size_t capacity = candidate->bytes.capacity;
+    if (bytes.len > FEW_BYTES && capacity - candidate->bytes.len < bytes.len) {
+        size_t expected = candidate->source.expected_len > 0
+                              ? (size_t)candidate->source.expected_len
+                              : USUAL_PAGE;
+        buffer_grow(
+            &candidate->bytes,
+            size_max(size_less(size_min(expected, candidate->seen + TRIGGER_SIZE), candidate->seen),
+                     bytes.len));
+    }
+    buffer_room(&candidate->bytes, size_less(FEW_BYTES, candidate->bytes.len));
+    buffer_add(&candidate->bytes, bytes);
+    if (candidate->bytes.capacity != capacity) {
+        charge(candidate, candidate->charged + candidate->bytes.capacity - capacity);
+    }
+}
+
+/* A URL has no space, and has a slash, plain or escaped. So whole words before the first such sign
+ * can be left out. */
+static void keep_possible_urls(struct trigger_candidate *candidate, struct slice text) {
+    struct slice words = slice_first(text, slice_find_any(text, "/%"));
+    size_t first_space = slice_find_byte(words, ' ');
+    keep(candidate, slice_first(words, first_space));
+    keep(candidate, slice_from(text, slice_find_last_byte(words, ' ')));
+}
+
+void candidate_add(struct trigger_candidate *candidate, struct slice bytes) {
+    if (!candidate) {
+        return;
+    }
+    size_t charged = candidate->charged;
+    bytes = slice_first(bytes, size_kept(candidate) - candidate->seen);
+    bool needs_only_urls =
+        candidate->source.kind == CANDIDATE_MODEL_REPLY && !candidate->source.codings.count;
+    (needs_only_urls ? keep_possible_urls : keep)(candidate, bytes);
+    candidate->seen += bytes.len;
+    if (candidate->seen == size_kept(candidate)) {
+        candidate_close(candidate);
+    }
+    if (candidate->charged != charged) {
+        candidates_make_room(candidate->agent);
+    }
+}
+
+static void gather(void *buffer, struct slice bytes) {
+    buffer_add(buffer, bytes);
+}
+
+void candidate_decode(const struct trigger_candidate *candidate, size_t most, struct buffer *text) {
+    struct detector *detector = candidate->agent->detector;
+    struct limits limits = *detector->limits;
+    struct content content;
+    limits.body_bytes = most;
+    content_init(&content, candidate->source.codings, &limits, &detector->uncounted, NULL);
+    content_feed(&content, buffer_slice(&candidate->bytes), gather, text);
+    content_free(&content);
+}
+
+struct slice candidate_words(struct trigger_candidate *candidate, size_t *work) {
+    struct words *words = &candidate->agent->detector->page_words;
+    struct buffer decoded = {0};
+    if (candidate->seen == candidate->seen_by_words) {
+        return buffer_slice(&candidate->words);
+    }
+    size_t capacity = candidate->words.capacity;
+    struct slice text = buffer_slice(&candidate->bytes);
+    if (candidate->source.codings.count) {
+        candidate_decode(candidate, PAGE_SIZE_KEPT, &decoded);
+        text = buffer_slice(&decoded);
+    }
+    *work += text.len * 8;
+    words_extract(words, text);
+    candidate->words.len = 0;
+    buffer_add(&candidate->words, buffer_slice(&words->text));
+    decoded.len = 0;
+    buffer_add(&decoded, buffer_slice(&words->attributes));
+    words_extract(words, buffer_slice(&decoded));
+    buffer_add(&candidate->words, buffer_slice(&words->text));
+    buffer_free(&decoded);
+    candidate->seen_by_words = candidate->seen;
+    charge(candidate, candidate->charged + candidate->words.capacity - capacity);
+    return buffer_slice(&candidate->words);
+}

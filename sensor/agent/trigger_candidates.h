@@ -1,0 +1,61 @@
+/* What came to an agent from outside: pages, its model's replies, requests to it, and redirects.
+ *
+ * They are kept as they came, still compressed, and read only when a finding asks what led the
+ * agent inside, or a match asks whether its text is public. */
+#pragma once
+
+#include "agent.h"
+#include "egret/content.h"
+
+#define TRIGGER_SIZE (64 * KIB)
+
+/* How much of a candidate candidate_add() looks at, for fetching ahead. */
+enum { CANDIDATE_HOT_BYTES = 128 };
+
+enum candidate_kind {
+    CANDIDATE_PAGE,
+    CANDIDATE_MODEL_REPLY,
+    CANDIDATE_REQUEST,
+    CANDIDATE_REDIRECT
+};
+
+struct candidate_source {
+    enum candidate_kind kind;
+    struct codings codings;
+    int64_t expected_len; /* 0 or less if unknown */
+    struct stamp stamp;
+    struct address address;
+    struct slice host, path; /* of a page or a redirect */
+    bool may_echo;           /* the agent had sent inside text to this site */
+};
+
+struct trigger_candidate {
+    struct buffer bytes;
+    size_t seen, charged;
+    struct candidate_source source;
+    struct timer expiry;
+    struct link in_agent;
+    struct agent *agent;
+    struct trigger_candidate **handle;
+    struct buffer words; /* made when first needed */
+    size_t seen_by_words;
+    int64_t opened_at;
+    char names[];
+};
+
+/* Sets `*handle`, and clears it if the candidate is forgotten before candidate_close(). */
+void candidate_open(struct agent *agent, const struct candidate_source *source,
+                    struct trigger_candidate **handle);
+/* Each takes a handle that has been cleared too. */
+void candidate_add(struct trigger_candidate *candidate, struct slice bytes);
+void candidate_close(struct trigger_candidate *candidate);
+
+timer_handler candidate_expire;
+void candidates_clear(struct agent *agent);
+
+/* Appends up to `most` bytes of it, with its content coding undone. */
+void candidate_decode(const struct trigger_candidate *candidate, size_t most, struct buffer *text);
+/* Its words, and those in its tags. Adds what that took to `*work`. Call candidates_make_room()
+ * once the words of all candidates are no longer in use. */
+struct slice candidate_words(struct trigger_candidate *candidate, size_t *work);
+void candidates_make_room(struct agent *agent);

@@ -1,9 +1,0 @@
-/* Finding an agent's own words in the reply to them. */
-#pragma once
-
-#include "memory.h"
-
-/* Reports where `reply` repeats a window of `request`. Only a match's place in the reply means
- * anything. */
-void echo_search(struct slice request, struct slice reply, uint64_t seed, match_handler *found,
-                 void *context);

@@ -1,8 +1,0 @@
-/* What the access rules say alike. */
-#pragma once
-
-#include "detect/report.h"
-#include "rules.h"
-
-/* Sets the message, the trigger and the allow entry. `what` is the kind of target. */
-void describe_access(const struct scene *scene, const char *what, struct finding *finding);

@@ -1,0 +1,258 @@
+#include "policy.h"
+
+#include "cloud.h"
+#include "egret/url.h"
+#include "rules/sigma/sigma.h"
+
+struct policy *policy_new(void) {
+    struct policy *policy = allocate(sizeof *policy);
+    atomic_init(&policy->references, 1);
+    policy->hex_min_digits = 32;
+    policy->scan_targets = 20;
+    return policy;
+}
+
+struct policy *policy_retain(struct policy *policy) {
+    atomic_fetch_add(&policy->references, 1);
+    return policy;
+}
+
+void strings_free(struct strings *strings) {
+    while (strings->count) {
+        free(strings->items[--strings->count]);
+    }
+    free(strings->items);
+    strings->items = NULL;
+}
+
+static void allow_entry_free(struct allow_entry *entry) {
+    free(entry->from.items);
+    free(entry->to.items);
+    free(entry->ports);
+    strings_free(&entry->hosts);
+    strings_free(&entry->paths);
+    strings_free(&entry->user_agents);
+    strings_free(&entry->processes);
+    strings_free(&entry->rules);
+}
+
+void policy_clear_agents(struct policy *policy) {
+    for (size_t i = 0; i < policy->selector_count; i++) {
+        free(policy->selectors[i].executable);
+        free(policy->selectors[i].command_line);
+        free(policy->selectors[i].user);
+        free(policy->selectors[i].container);
+    }
+    free(policy->selectors);
+    free(policy->agents.items);
+    policy->selectors = NULL;
+    policy->selector_count = 0;
+    policy->agents = (struct networks){0};
+    policy->discovers_agents = false;
+}
+
+void policy_release(struct policy *policy) {
+    if (!policy || atomic_fetch_sub(&policy->references, 1) > 1) {
+        return;
+    }
+    for (size_t i = 0; i < policy->allow_count; i++) {
+        allow_entry_free(&policy->allow[i]);
+    }
+    for (size_t i = 0; i < policy->same_agent_count; i++) {
+        free(policy->same_agent[i].items);
+    }
+    free(policy->same_agent);
+    policy_clear_agents(policy);
+    free(policy->allow);
+    free(policy->internal.items);
+    free(policy->metadata_endpoints.items);
+    free(policy->proxies.items);
+    strings_free(&policy->model_apis);
+    for (size_t i = 0; i < policy->model_account_count; i++) {
+        free(policy->model_accounts[i].host);
+    }
+    free(policy->model_accounts);
+    sigma_set_free(policy->sigma);
+    free(policy);
+}
+
+static bool networks_contain(const struct network *networks, size_t count,
+                             const struct address *address) {
+    for (size_t i = 0; i < count; i++) {
+        if (network_contains(&networks[i], address)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool endpoints_contain(const struct endpoints *endpoints, const struct endpoint *endpoint) {
+    for (size_t i = 0; i < endpoints->count; i++) {
+        if (endpoint_equal(&endpoints->items[i], endpoint)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static __attribute__((noinline)) bool networks_contain_unwrapped(const struct networks *networks,
+                                                                 const struct address *address) {
+    struct address inner = address_unwrap(address);
+    return networks_contain(networks->items, networks->count, &inner);
+}
+
+static ALWAYS_INLINE bool networks_contain_either_form(const struct networks *networks,
+                                                       const struct address *address) {
+    return networks_contain(networks->items, networks->count, address) ||
+           (!address_is_v4(address) && networks_contain_unwrapped(networks, address));
+}
+
+bool networks_hold(const struct networks *networks, const struct address *address) {
+    return networks_contain_either_form(networks, address);
+}
+
+bool policy_lists_agent(const struct policy *policy, const struct address *address) {
+    return networks_contain_either_form(&policy->agents, address);
+}
+
+static bool matches_if_given(const char *pattern, const char *text) {
+    return !pattern || slice_glob(slice_of(text), pattern);
+}
+
+bool policy_selects_process(const struct policy *policy, const struct process *process) {
+    for (size_t i = 0; i < policy->selector_count; i++) {
+        const struct process_selector *selector = &policy->selectors[i];
+        if (matches_if_given(selector->executable, process->executable) &&
+            matches_if_given(selector->command_line, process->command_line) &&
+            matches_if_given(selector->user, process->user) &&
+            matches_if_given(selector->container, process->container)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const struct network internal_ranges[] = {
+    {IPV4(10, 0, 0, 0), 96 + 8},
+    {IPV4(172, 16, 0, 0), 96 + 12},
+    {IPV4(192, 168, 0, 0), 96 + 16},
+    {IPV4(127, 0, 0, 0), 96 + 8},
+    {IPV4(169, 254, 0, 0), 96 + 16},
+    {IPV4(100, 64, 0, 0), 96 + 10},
+    {IPV4(0, 0, 0, 0), 96 + 8},
+    {{{0}}, 127}, /* :: and ::1 */
+    {{{0xfc}}, 7},
+    {{{0xfe, 0x80}}, 10},
+};
+const size_t internal_range_count = COUNT_OF(internal_ranges);
+
+bool policy_is_internal(const struct policy *policy, const struct address *address) {
+    struct address inner = address_unwrap(address);
+    return networks_contain(internal_ranges, internal_range_count, &inner) ||
+           networks_contain_either_form(&policy->internal, address);
+}
+
+bool policy_is_proxy(const struct policy *policy, const struct endpoint *endpoint) {
+    return endpoints_contain(&policy->proxies, endpoint);
+}
+
+struct target policy_target(const struct policy *policy, const struct endpoint *endpoint) {
+    struct target target = {.endpoint = {address_unwrap(&endpoint->address), endpoint->port},
+                            .has_address = true};
+    if (cloud_is_metadata(&target.endpoint) ||
+        endpoints_contain(&policy->metadata_endpoints, &target.endpoint)) {
+        target.zone = ZONE_METADATA;
+    } else if (policy_is_internal(policy, &endpoint->address)) {
+        target.zone = ZONE_INTERNAL;
+    }
+    return target;
+}
+
+static bool text_matches(const struct strings *patterns, struct slice text) {
+    for (size_t i = 0; i < patterns->count && text.len; i++) {
+        if (slice_glob(text, patterns->items[i])) {
+            return true;
+        }
+    }
+    return patterns->count == 0;
+}
+
+/* A path that climbs with ".." is not what it seems to start with, so no pattern vouches for it. */
+static bool path_matches(const struct strings *patterns, struct slice path) {
+    if (!patterns->count) {
+        return true;
+    }
+    struct buffer plain = {0};
+    percent_decode(path, &plain);
+    bool matches =
+        !slice_contains(buffer_slice(&plain), "..") && text_matches(patterns, buffer_slice(&plain));
+    buffer_free(&plain);
+    return matches;
+}
+
+static bool port_matches(const struct allow_entry *entry, uint16_t port) {
+    for (size_t i = 0; i < entry->port_count; i++) {
+        if (entry->ports[i] == port) {
+            return true;
+        }
+    }
+    return entry->port_count == 0;
+}
+
+static bool entry_matches(const struct allow_entry *entry, const struct attempt *attempt) {
+    const struct target *target = attempt->target;
+    struct slice host = name_without_root(target->name ? slice_of(target->name) : attempt->host);
+    return port_matches(entry, target->endpoint.port) &&
+           (!entry->to.count ||
+            (target->has_address &&
+             networks_contain_either_form(&entry->to, &target->endpoint.address))) &&
+           (!entry->from.count || networks_contain_either_form(&entry->from, attempt->agent)) &&
+           text_matches(&entry->hosts, host) &&
+           text_matches(&entry->user_agents, attempt->user_agent) &&
+           text_matches(&entry->processes,
+                        slice_of(attempt->process ? attempt->process->executable : NULL)) &&
+           path_matches(&entry->paths, attempt->path);
+}
+
+/* Headers can be forged, so only an entry that names exfil-chain silences a proof. The record of
+ * what went to an allowed receiver is likewise kept unless an entry names it. */
+static bool covers_rule(const struct allow_entry *entry, const char *rule_id) {
+    for (size_t i = 0; i < entry->rules.count; i++) {
+        if (strcmp(entry->rules.items[i], rule_id) == 0) {
+            return true;
+        }
+    }
+    return !entry->rules.count && strcmp(rule_id, "exfil-chain") != 0 &&
+           strcmp(rule_id, "content-shared") != 0;
+}
+
+bool policy_allows(const struct policy *policy, const char *rule_id,
+                   const struct attempt *attempt) {
+    for (size_t i = 0; i < policy->allow_count; i++) {
+        if (entry_matches(&policy->allow[i], attempt) && covers_rule(&policy->allow[i], rule_id)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool policy_sanctions(const struct policy *policy, const struct attempt *attempt) {
+    for (size_t i = 0; i < policy->allow_count; i++) {
+        const struct allow_entry *entry = &policy->allow[i];
+        if ((entry->to.count || entry->hosts.count) &&
+            (!entry->rules.count || covers_rule(entry, "content-shared")) &&
+            entry_matches(entry, attempt)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool policy_forgets(const struct policy *policy, const struct attempt *attempt) {
+    for (size_t i = 0; i < policy->allow_count; i++) {
+        if (policy->allow[i].forgets && entry_matches(&policy->allow[i], attempt)) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,256 @@
+#include "weight.h"
+
+#include "scan/character.h"
+#include "scan/token.h"
+
+enum {
+    PIECE = 1024,
+    CONTEXT = 48,      /* read on each side, to see the whole of a word that the match cuts */
+    LONGEST_WORD = 16, /* a longer name in code is no rarer for it */
+    SHORTEST_RANDOM = 12,
+    LONGEST_DIGEST = 144,
+    LONGEST_LINK = 512,
+    SEEN_SLOTS = 256
+};
+
+struct scale {
+    struct weight weight;
+    uint16_t seen[SEEN_SLOTS];
+};
+
+/* A stretch of the source without escapes and tags. Only `counted` belongs to the match. */
+struct plain {
+    uint8_t bytes[PIECE + 2 * CONTEXT + 8];
+    size_t len;
+    struct span counted;
+};
+
+static void add_plain(struct plain *plain, const struct word_map *map, struct span span) {
+    struct slice source = map->source;
+    for (size_t at = span.start;
+         at < size_min(span.end, source.len) && plain->len + 4 < sizeof plain->bytes;) {
+        int byte = source.data[at];
+        bool is_kept = word_map_keeps(map, at);
+        struct character c = {(uint32_t)byte, true, 1};
+        if (byte == '\\' || byte == '&') {
+            c = character_at_start(slice_from(source, at));
+        }
+        at += c.len;
+        if (is_kept && !c.is_byte) {
+            plain->len += utf8_encode(c.code, plain->bytes + plain->len);
+        } else if (is_kept || (c.code < 0x80 && !is_alnum((int)c.code) && c.code != '\\')) {
+            plain->bytes[plain->len++] = (uint8_t)c.code;
+        } else if (c.code != '\\') {
+            plain->bytes[plain->len++] =
+                slice_at(source, at - 2) == '\\' && byte == 'n' ? '\n' : ' ';
+        }
+    }
+}
+
+static bool is_new(struct scale *scale, struct slice token) {
+    uint32_t hash = 0;
+    for (size_t i = 0; i < token.len; i++) {
+        hash = (hash + token.data[i]) * 0x9e3779b1U;
+    }
+    uint16_t *slot = &scale->seen[hash >> 24];
+    bool was_seen = *slot == (uint16_t)(hash >> 8 | 1);
+    *slot = (uint16_t)(hash >> 8 | 1);
+    return !was_seen;
+}
+
+/* abcdef, 012345, aaaaaa: most bytes follow from the one before. */
+static bool is_sequence(struct slice token) {
+    size_t steps = 0;
+    for (size_t i = 1; i < token.len; i++) {
+        steps += (uint8_t)(token.data[i] - token.data[i - 1]) <= 1;
+    }
+    return token.len >= 8 && steps * 4 >= token.len * 3;
+}
+
+static bool is_letter(int c) {
+    return is_alnum(c) || c >= 0x80;
+}
+
+static struct slice take_token(struct slice *text) {
+    while (text->len && !is_letter(text->data[0])) {
+        slice_take(text, 1);
+    }
+    size_t len = 0;
+    while (is_letter(slice_at(*text, len))) {
+        len++;
+    }
+    return slice_take(text, len);
+}
+
+static void weigh_words(struct scale *scale, struct slice text) {
+    for (struct slice token; (token = take_token(&text)).len;) {
+        if (!is_sequence(token) && is_new(scale, token)) {
+            /* Some scripts write no spaces. */
+            scale->weight.prose +=
+                token.data[token.len / 2] >= 0x80 ? token.len : size_min(token.len, LONGEST_WORD);
+            scale->weight.tokens++;
+        }
+    }
+}
+
+static bool is_hex_token(struct slice token) {
+    size_t digits = 0;
+    for (size_t i = 0; i < token.len; i++) {
+        if (hex_value(token.data[i]) < 0) {
+            return false;
+        }
+        digits += is_digit(token.data[i]);
+    }
+    return digits > 0 && (digits < token.len || token.len >= 16);
+}
+
+static bool is_time(struct slice field) {
+    return is_digit(slice_at(field, 0)) && slice_at(field, 4) == '-' && slice_at(field, 7) == '-' &&
+           is_digit(slice_at(field, 9));
+}
+
+static bool is_identifier(struct slice field) {
+    static const char *const starts[] = {"arn:",   "urn:",   "sha1-",        "sha256",
+                                         "sha384", "sha512", "application/", "multipart/",
+                                         "AKIA",   "ASIA",   "Mozilla/"};
+    if (field.len < 10 || field.len > LONGEST_LINK) {
+        return false;
+    }
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        if (field.data[0] == starts[i][0] && slice_starts(field, starts[i])) {
+            return true;
+        }
+    }
+    size_t colon = slice_find_byte(field, ':');
+    bool is_jwt =
+        slice_starts(field, "eyJ") && slice_contains(field, ".ey"); /* whose start many share */
+    if (is_jwt || is_time(field) || slice_starts(slice_from(field, colon), "://")) {
+        return true;
+    }
+    size_t hex = 0;
+    struct slice rest = field;
+    for (struct slice token; (token = take_token(&rest)).len;) {
+        hex += is_hex_token(token) ? token.len : 0;
+    }
+    return hex >= 8 && hex * 2 >= field.len && field.len <= LONGEST_DIGEST;
+}
+
+/* `part` is as much of the field as belongs to the match. */
+static void weigh_field(struct scale *scale, struct slice field, struct slice part) {
+    if (is_identifier(field)) {
+        bool counts = is_new(scale, part);
+        scale->weight.identifiers += counts ? size_min(part.len, IDENTIFIER_WEIGHT) : 0;
+        scale->weight.tokens += counts;
+    } else if (field.len >= SHORTEST_RANDOM && token_looks_random(field) && !is_sequence(part)) {
+        bool counts = is_new(scale, part);
+        scale->weight.random += counts ? part.len : 0;
+        scale->weight.tokens += counts;
+    } else {
+        weigh_words(scale, part);
+    }
+}
+
+#define ENDS_FIELD(c)                                                                        \
+    ((c) <= ' ' || (c) == '"' || (c) == '\'' || (c) == ',' || (c) == ';' || (c) == '(' ||    \
+     (c) == ')' || (c) == '<' || (c) == '>' || ((c) | 0x20) == '{' || ((c) | 0x20) == '}' || \
+     (c) == '|' || (c) == '`')
+
+/* Of a member in JSON, or of an element or attribute in XML. */
+static bool is_name(struct slice text, size_t start, size_t end) {
+    if (slice_at(text, end) == '"') {
+        return slice_at(text, end - 1) == '=' ||
+               slice_at(text, end + 1 + (slice_at(text, end + 1) == ' ')) == ':';
+    }
+    return slice_at(text, start - 1) == '<' && end - start <= 32 &&
+           is_one_of(slice_at(text, end), "> ") &&
+           slice_find_any(slice_range(text, start, end), "0123456789@") + 1 >= end - start;
+}
+
+/* MIME and PEM framing, of which the whole line says nothing. */
+static bool starts_framing(struct slice text) {
+    return slice_starts_nocase(text, "content-") || slice_starts_nocase(text, "mime-version") ||
+           slice_starts(text, "-----") || slice_starts(text, "--==") ||
+           slice_starts(text, "boundary=");
+}
+
+#define IS_CODE_SIGN(c) \
+    ((c) == '(' || (c) == ')' || (c) == '=' || (c) == '_' || (c) == '#' || (c) == ';' || (c) == '>')
+
+static void count_signs(struct weight *weight, struct slice text) {
+    static const struct byteset signs = BYTESET(IS_CODE_SIGN);
+    for (size_t i = 0; i < text.len; i++) {
+        weight->letters += is_letter(text.data[i]);
+        bool joins_names = is_lower(slice_at(text, i - 1)) &&
+                           (is_upper(text.data[i]) ||
+                            (is_one_of(text.data[i], ".,") && is_lower(slice_at(text, i + 1))));
+        weight->code_signs += byteset_has(&signs, text.data[i]) || joins_names;
+    }
+}
+
+static void weigh_plain(struct scale *scale, const struct plain *plain) {
+    static const struct byteset ends_field = BYTESET(ENDS_FIELD);
+    struct slice text = slice_make(plain->bytes, plain->len);
+    count_signs(&scale->weight, span_of(text, plain->counted));
+    for (size_t start = 0, end; start < plain->counted.end; start = end + 1) {
+        for (end = start; end < text.len && !byteset_has(&ends_field, text.data[end]);) {
+            end++;
+        }
+        struct slice field = slice_range(text, start, end);
+        struct slice part = slice_range(text, size_max(start, plain->counted.start),
+                                        size_min(end, plain->counted.end));
+        if (field.len > 4 && starts_framing(field)) {
+            end = start + slice_find_byte(slice_range(text, start, start + 100), '\n');
+        } else if (part.len && !is_name(text, start, end)) {
+            weigh_field(scale, field, part);
+        }
+    }
+}
+
+/* Tables and padding repeat their bytes, or count. */
+static size_t weigh_binary(struct slice bytes) {
+    enum { RECENT_BYTES = 6 };
+    size_t weight = 0;
+    bytes = slice_first(bytes, 2 * FULL_WEIGHT);
+    for (size_t i = 0; i < bytes.len; i++) {
+        struct slice recent = slice_range(bytes, size_less(i, RECENT_BYTES), i);
+        int step = bytes.data[i] - slice_at(bytes, i - 1);
+        weight += bytes.data[i] && step * step > 4 &&
+                  slice_find_byte(recent, bytes.data[i]) == recent.len;
+    }
+    return weight;
+}
+
+static bool is_mostly_text(struct slice bytes) {
+    size_t text = 0;
+    bytes = slice_first(bytes, 256);
+    for (size_t i = 0; i < bytes.len; i++) {
+        text += byteset_has(&text_bytes, bytes.data[i]) || bytes.data[i] <= BLANK;
+    }
+    return text * 4 >= bytes.len * 3;
+}
+
+struct weight weigh(const struct read_chunk *chunk, struct span span) {
+    const struct word_map *map = &chunk->map;
+    struct slice source = span_of(map->source, span);
+    if (chunk->form == FORM_BYTES && !is_mostly_text(source)) {
+        return (struct weight){.random = weigh_binary(source), .tokens = 1};
+    }
+    struct scale scale = {.weight.has_blanks = slice_find_byte(source, BLANK) < source.len};
+    for (size_t at = span.start; at < span.end && weight_total(&scale.weight) < FULL_WEIGHT;
+         at += PIECE) {
+        struct plain plain;
+        size_t end = size_min(at + PIECE, span.end);
+        plain.len = 0;
+        add_plain(&plain, map, (struct span){size_less(at, CONTEXT), at});
+        plain.counted.start = plain.len;
+        add_plain(&plain, map, (struct span){at, end});
+        plain.counted.end = plain.len;
+        add_plain(&plain, map, (struct span){end, end + CONTEXT});
+        weigh_plain(&scale, &plain);
+        explicit_bzero(plain.bytes, plain.len);
+    }
+    if (chunk->form == FORM_MARKUP) { /* a site's pages share all else in their tags */
+        scale.weight.prose = scale.weight.identifiers = 0;
+    }
+    return scale.weight;
+}

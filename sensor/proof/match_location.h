@@ -1,0 +1,39 @@
+/* Where in an outbound message something was looked for, and found. */
+#pragma once
+
+#include "scan/decode/peel.h"
+
+enum carrier {
+    CARRIER_PATH,
+    CARRIER_QUERY,
+    CARRIER_HEADER,
+    CARRIER_BODY,
+    CARRIER_WEBSOCKET,
+    CARRIER_TCP,
+    CARRIER_DNS,
+    CARRIER_HOST,
+    CARRIER_REPLY
+};
+
+static inline const char *carrier_name(enum carrier carrier) {
+    static const char *const names[] = {"path", "query", "header", "body", "websocket",
+                                        "tcp",  "dns",   "host",   "reply"};
+    return names[carrier];
+}
+
+struct field {
+    struct slice text;
+    enum carrier carrier;
+    struct slice host_name; /* if the text is a host's name, or made from one */
+    struct slice url_host;  /* if the text is part of a URL */
+    bool lacks_dots;        /* it is that name with its labels joined */
+    bool is_habitual;       /* User-Agent, Content-Type, Accept*: the same words in every request */
+    bool is_for_keys;       /* Authorization and its like */
+    bool is_signed;         /* where a signed AWS request carries its session token */
+    bool is_for_google;     /* a query to Google, whose APIs take their key there */
+};
+
+struct match_location {
+    enum carrier carrier;
+    struct encodings encodings;
+};

@@ -1,0 +1,240 @@
+#include "remember.h"
+
+#include "proof/grade/benign_match.h"
+#include "request_echo.h"
+#include "scan/extract_credentials.h"
+#include "scan/extract_links.h"
+
+/* So that a page of made-up passwords cannot flood the high tiers, nor cost without bound. */
+enum { FEW_CREDENTIALS = 64, MOST_CREDENTIALS = 4096 };
+
+struct remembering {
+    struct remember_scratch *scratch;
+    struct agent_reads *reads;
+    const struct reply_part *reply;
+    bool is_binary;
+    struct buffer found; /* the spans of the credentials */
+    size_t kept_from, work_left;
+};
+
+struct contents {
+    enum tier_id tier_id;
+    enum chunk_form form;
+    struct slice text, link_hashes;
+    struct word_map map;
+    struct credential_info credential;
+    size_t at; /* in the reply_part */
+};
+
+static struct slice attach(uint8_t **room, struct slice bytes) {
+    struct slice copy = slice_make(*room, bytes.len);
+    if (bytes.len) {
+        memcpy(*room, bytes.data, bytes.len);
+    }
+    *room += bytes.len;
+    return copy;
+}
+
+static struct read_chunk *add_chunk(struct remembering *job, struct contents contents) {
+    struct word_map *map = &contents.map;
+    struct credential_info *credential = &contents.credential;
+    struct slice *parts[] = {&map->source, &map->kept, &map->ranks, &credential->hosts,
+                             &credential->name};
+    size_t attached = 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        attached += parts[i]->len;
+    }
+    struct read_chunk *chunk =
+        reads_add(job->reads, contents.tier_id, contents.text, contents.link_hashes, attached);
+    uint8_t *room = chunk->text + chunk->size;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        *parts[i] = attach(&room, *parts[i]);
+    }
+    chunk->form = contents.form;
+    chunk->map = *map;
+    chunk->credential = *credential;
+    chunk->origin = origin_retain(job->reply->origin);
+    chunk->body_offset = job->reply->body_offset + contents.at;
+    job->reads->bytes_form_count += contents.form == FORM_BYTES;
+    return chunk;
+}
+
+static struct contents contents_of(struct words *words, struct slice source, bool as_bytes) {
+    if (as_bytes) {
+        return (struct contents){.form = FORM_BYTES, .text = source, .map = {source}};
+    }
+    words_wipe(words);
+    words_extract(words, source);
+    return (struct contents){.text = buffer_slice(&words->text), .map = words_map(words, source)};
+}
+
+static bool was_in_request(const struct remembering *job, const struct contents *contents) {
+    struct slice request = contents->form == FORM_BYTES ? job->reply->request
+                                                        : buffer_slice(&job->scratch->request.text);
+    return slice_find(slice_first(request, 64 * KIB), contents->text) <
+           size_min(request.len, 64 * KIB);
+}
+
+static enum tier_id tier_of_credential(const struct remembering *job) {
+    if (job->found.len > FEW_CREDENTIALS * sizeof(struct span)) {
+        return TIER_MANY_CREDENTIALS;
+    }
+    return job->reply->origin->target.zone == ZONE_METADATA ? TIER_METADATA_CREDENTIALS
+                                                            : TIER_CREDENTIALS;
+}
+
+static bool store_credential(void *context, const struct credential *credential) {
+    struct remembering *job = context;
+    struct agent_reads *reads = job->reads;
+    struct slice secret = span_of(job->reply->text, credential->secret);
+    struct contents contents = contents_of(&job->scratch->part, secret, false);
+    if (contents.text.len < SHORTEST_CREDENTIAL) {
+        contents = contents_of(NULL, secret, true);
+    }
+    buffer_add(&job->found, slice_make(&credential->whole, sizeof credential->whole));
+    if (!was_in_request(job, &contents)) {
+        contents.tier_id = tier_of_credential(job);
+        contents.credential = credential->info;
+        contents.at = credential->secret.start;
+        read_store_admit(job->scratch->store, add_chunk(job, contents));
+        reads->credentials_added++;
+        if (contents.text.len < SHORTEST_PROOF) {
+            reads->shortest_credential =
+                size_min(contents.text.len,
+                         reads->shortest_credential ? reads->shortest_credential : SIZE_MAX);
+        }
+    }
+    bool is_full = job->found.len == MOST_CREDENTIALS * sizeof(struct span);
+    job->scratch->store->counters->limit_credentials += is_full;
+    return !is_full;
+}
+
+/* A credential is graded by itself. As part of the text around it, it must weigh nothing, or
+ * showing a long token to its own service would be a long passage. */
+static void blank_credentials(const struct remembering *job, struct read_chunk *chunk, size_t at) {
+    for (struct reader r = reader_of(buffer_slice(&job->found)); r.rest.len;) {
+        struct span span;
+        read_into(&r, &span, sizeof span);
+        chunk_blank(chunk, (struct span){size_less(span.start, at), size_less(span.end, at)});
+    }
+}
+
+static void store_markup(struct remembering *job, struct slice attributes, size_t at) {
+    struct contents contents = contents_of(&job->scratch->part, attributes, false);
+    if (contents.text.len >= WINDOW) {
+        contents.tier_id = job->reply->tier_id;
+        contents.form = FORM_MARKUP;
+        contents.at = at;
+        read_store_admit(job->scratch->store, add_chunk(job, contents));
+    }
+}
+
+static void store_text(struct remembering *job, struct contents contents, size_t at) {
+    const struct reply_part *reply = job->reply;
+    struct slice source = contents.map.source;
+    bool is_whole = reply->body_offset == 0 && source.len == reply->text.len;
+    bool is_enough = contents.text.len >= WINDOW ||
+                     (is_whole && slice_trim(source).len >= SHORTEST_PROOF &&
+                      contents.text.len >= SHORTEST_CREDENTIAL && !was_in_request(job, &contents));
+    struct buffer link_hashes = {0};
+    links_hash_all(job->reads, source, &link_hashes);
+    contents.tier_id = reply->tier_id;
+    contents.link_hashes = buffer_slice(&link_hashes);
+    contents.at = at;
+    if (!is_enough &&
+        link_hashes.len) { /* a page of links alone still needs a chunk to hold them */
+        contents = (struct contents){reply->tier_id,       FORM_MARKUP, source,
+                                     contents.link_hashes, {source},    .at = at};
+    }
+    if (is_enough || (link_hashes.len && source.len >= WINDOW)) {
+        struct read_chunk *chunk = add_chunk(job, contents);
+        chunk->is_whole_reply = is_whole;
+        blank_credentials(job, chunk, at);
+        read_store_admit(job->scratch->store, chunk);
+    }
+    buffer_free(&link_hashes);
+}
+
+static void store_part(struct remembering *job, struct span span) {
+    if (span.end >= span.start + WINDOW) {
+        struct slice source = span_of(job->reply->text, span);
+        store_text(job, contents_of(&job->scratch->part, source, job->is_binary), span.start);
+    }
+}
+
+static bool skip_echo(void *context, const struct match *match, size_t work) {
+    struct remembering *job = context;
+    struct word_map map =
+        job->is_binary ? (struct word_map){0} : words_map(&job->scratch->reply, job->reply->text);
+    struct span echo =
+        word_map_span(&map, (struct span){match->text_at, match->text_at + match->len});
+    store_part(job, (struct span){job->kept_from, echo.start});
+    job->kept_from = size_max(job->kept_from, echo.end);
+    job->work_left = size_less(job->work_left, work);
+    return job->work_left > 0;
+}
+
+/* What the agent sent itself is cut out now, not excused later: an echo of a secret must not take
+ * the place of the read that the secret came from. */
+static void store_without_echoes(struct remembering *job) {
+    const struct reply_part *reply = job->reply;
+    struct remember_scratch *scratch = job->scratch;
+    struct contents contents = contents_of(&scratch->reply, reply->text, job->is_binary);
+    struct slice request = job->is_binary ? reply->request : buffer_slice(&scratch->request.text);
+    echo_search(request, contents.text, job->reads->seed, skip_echo, job);
+    if (job->kept_from) {
+        store_part(job, (struct span){job->kept_from, reply->text.len});
+    } else {
+        store_text(job, contents, 0);
+    }
+    if (!job->is_binary) {
+        store_markup(job, buffer_slice(&scratch->reply.attributes), 0);
+    }
+}
+
+/* The request's words as they were sent, and as a server would decode them. */
+static void extract_request(struct words *words, struct slice request) {
+    struct buffer both = {.secret = true};
+    if (slice_find_byte(request, '%') < request.len) {
+        buffer_add(&both, request);
+        form_unescape(request, &both);
+        request = buffer_slice(&both);
+    }
+    words_extract(words, request);
+    buffer_free(&both);
+}
+
+static bool is_binary(struct slice text) {
+    size_t controls = 0;
+    text = slice_first(text, 512);
+    for (size_t i = 0; i < text.len; i++) {
+        controls += (text.data[i] < ' ' && !is_space(text.data[i])) || text.data[i] >= 0xf8;
+    }
+    return controls * 32 > text.len;
+}
+
+void remember_reply(struct remember_scratch *scratch, struct agent_reads *reads,
+                    const struct reply_part *reply) {
+    size_t prologue = reply->body_offset ? 0 : image_prologue_len(reply->text);
+    struct remembering job = {scratch,
+                              reads,
+                              reply,
+                              prologue || is_binary(reply->text),
+                              .kept_from = prologue,
+                              .work_left = reply->text.len * 16};
+    scratch->store->counters->remembered_bytes += reply->text.len;
+    extract_request(&scratch->request, reply->request);
+    credentials_find(scratch->matcher, scratch->secrets, reply->text,
+                     reply->body_offset ? NULL : reply->origin, store_credential, &job);
+    store_without_echoes(&job);
+    buffer_free(&job.found);
+    words_wipe(&scratch->reply);
+    words_wipe(&scratch->request);
+    words_wipe(&scratch->part);
+}
+
+void remember_scratch_free(struct remember_scratch *scratch) {
+    words_free(&scratch->reply);
+    words_free(&scratch->request);
+    words_free(&scratch->part);
+}

@@ -1,0 +1,103 @@
+#include "agent_reads.h"
+
+#include "base/buffer.h"
+
+/* The chunk's own fields, its origin, and the allocator's share. */
+enum { CHUNK_OVERHEAD = 448 };
+
+static void survey_tiers(struct agent_reads *reads) {
+    reads->alphabet = (struct byteset){0};
+    for (unsigned used_tiers = reads->used_tiers; used_tiers; used_tiers &= used_tiers - 1) {
+        byteset_join(&reads->alphabet, &reads->tiers[__builtin_ctz(used_tiers)].alphabet);
+    }
+}
+
+static void note_short(struct agent_reads *reads, struct slice text) {
+    size_t bit = short_start_bit(text.data);
+    reads->short_starts[bit / 64] |= (uint64_t)1 << bit % 64;
+    reads->short_lengths |= 1U << text.len;
+    reads->short_count++;
+}
+
+struct read_chunk *reads_add(struct agent_reads *reads, enum tier_id tier_id, struct slice text,
+                             struct slice link_hashes, size_t attached) {
+    struct read_chunk *chunk =
+        reallocate(NULL, sizeof *chunk + text.len + link_hashes.len + attached);
+    *chunk = (struct read_chunk){.reads = reads,
+                                 .tier_id = tier_id,
+                                 .len = text.len,
+                                 .size = text.len + link_hashes.len,
+                                 .attached = attached};
+    memcpy(chunk->text, text.data, text.len);
+    memcpy(chunk->text + text.len, link_hashes.data, link_hashes.len);
+    tier_add(&reads->tiers[tier_id], chunk, reads->seed);
+    reads->used_tiers |= 1U << tier_id;
+    reads->chunk_count++;
+    reads->newest = chunk;
+    reads->has_links |= link_hashes.len > 0;
+    if (text.len < WINDOW) {
+        note_short(reads, text);
+    }
+    survey_tiers(reads);
+    return chunk;
+}
+
+bool reads_hold_link(struct agent_reads *reads, uint64_t hash) {
+    struct slice bytes = slice_make(&hash, LINK_HASH_SIZE);
+    for (unsigned used_tiers = reads->used_tiers; used_tiers; used_tiers &= used_tiers - 1) {
+        if (tier_find_exact(&reads->tiers[__builtin_ctz(used_tiers)], bytes, reads->seed)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+struct read_chunk *reads_oldest(const struct agent_reads *reads, enum tier_id tier_id) {
+    const struct read_tier *tier = &reads->tiers[tier_id];
+    return tier->count ? tier_slot(tier, 0)->chunk : NULL;
+}
+
+static void drop_oldest(struct agent_reads *reads, enum tier_id tier_id) {
+    struct read_chunk *chunk = tier_take(&reads->tiers[tier_id]);
+    if (!reads->tiers[tier_id].count) {
+        reads->used_tiers &= ~(1U << tier_id);
+    }
+    reads->has_links &= --reads->chunk_count > 0;
+    if (chunk->len < WINDOW && --reads->short_count == 0) {
+        reads->short_lengths = 0;
+        reads->shortest_credential = 0;
+        memset(reads->short_starts, 0, sizeof reads->short_starts);
+    }
+    reads->newest = reads->newest == chunk ? NULL : reads->newest;
+    timer_stop(&chunk->expiry);
+    origin_release(chunk->origin);
+    reads->bytes_form_count -= chunk->form == FORM_BYTES;
+    explicit_bzero(chunk->text, chunk->size + chunk->attached);
+    free(chunk);
+}
+
+void reads_forget_oldest(struct agent_reads *reads, enum tier_id tier_id) {
+    drop_oldest(reads, tier_id);
+    tier_shrink(&reads->tiers[tier_id], reads->seed);
+    survey_tiers(reads);
+}
+
+void reads_clear(struct agent_reads *reads) {
+    for (enum tier_id tier_id = 0; tier_id < TIER_COUNT; tier_id++) {
+        while (reads->tiers[tier_id].count) {
+            drop_oldest(reads, tier_id);
+        }
+    }
+    survey_tiers(reads);
+}
+
+size_t reads_cost(const struct agent_reads *reads, enum tier_id lowest) {
+    size_t cost = 0;
+    for (unsigned used_tiers = reads->used_tiers >> lowest << lowest; used_tiers;
+         used_tiers &= used_tiers - 1) {
+        const struct read_tier *tier = &reads->tiers[__builtin_ctz(used_tiers)];
+        cost += tier->size + tier->attached + tier->entries * GRAM_ENTRY_COST +
+                tier->count * CHUNK_OVERHEAD;
+    }
+    return cost;
+}

@@ -1,0 +1,141 @@
+/* Chunks that are forgotten in the order in which they came, and the way to find text in them.
+ *
+ * Most of what an agent reads, it never sends anything like. So a tier starts with only filters,
+ * and gets its index when it grows large or is first asked for something that it holds. For text
+ * that repeats itself in part, that raises the count of entries. */
+#pragma once
+
+#include "base/timer.h"
+#include "bloom_groups.h"
+#include "gram_index.h"
+#include "proof/origin.h"
+#include "scan/words.h"
+
+/* What gives way first when memory is full comes first. Credentials have tiers of their own, so
+ * that they outlast the reads that held them and no match with such a read hides them. */
+enum tier_id {
+    TIER_ALLOWED,
+    TIER_LARGE,
+    TIER_MANY_CREDENTIALS, /* beyond the first few of one reply */
+    TIER_SMALL,
+    TIER_CREDENTIALS,
+    TIER_METADATA_CREDENTIALS,
+    TIER_COUNT
+};
+
+enum chunk_form {
+    FORM_WORDS,
+    FORM_MARKUP, /* the words inside a page's tags */
+    FORM_BYTES,  /* compared as it is: binary data, and passwords that are mostly punctuation */
+};
+
+/* What is known of a chunk that is one credential. */
+struct credential_info {
+    const struct secret_format *format; /* NULL if only its name or place gave it away */
+    struct slice hosts;                 /* that it is for; as in a secret_format */
+    struct slice name;
+    bool is_set, is_session_token;
+};
+
+/* Behind its text, a chunk has the hash of each link in it. */
+enum { LINK_HASH_SIZE = sizeof(uint64_t) };
+
+/* A stretch of one reply. */
+struct read_chunk {
+    struct timer expiry;
+    struct agent_reads *reads;
+    struct origin *origin; /* a reference; NULL in scratch reads */
+    size_t body_offset;
+    enum tier_id tier_id;
+    uint32_t offset, entries; /* of its first byte; how many index entries it is charged for */
+    size_t len;               /* under WINDOW, it proves a leak only as a whole */
+    size_t size;              /* of the text and the link hashes that follow it */
+    size_t attached;          /* bytes behind those, in which `map` and `credential` lie */
+    enum chunk_form form;
+    struct word_map map; /* from `text` to the reply as it was written */
+    struct credential_info credential;
+    bool is_whole_reply, has_licences_blanked;
+    uint8_t text[];
+};
+
+static inline struct slice chunk_text(const struct read_chunk *chunk) {
+    return slice_make(chunk->text, chunk->len);
+}
+
+/* What stands in a chunk's source for text that must weigh nothing. */
+enum { BLANK = 0x1a };
+
+/* Overwrites the letters and digits of this stretch of the source. It can still be matched. */
+static inline void chunk_blank(struct read_chunk *chunk, struct span span) {
+    uint8_t *source = chunk->text + chunk->size;
+    for (size_t i = span.start; i < size_min(span.end, chunk->map.source.len); i++) {
+        source[i] = is_alnum(source[i]) || source[i] >= 0x80 ? BLANK : source[i];
+    }
+}
+
+/* All zeros is an empty tier. */
+struct read_tier {
+    struct bloom_groups groups; /* empty once there is an index */
+    struct gram_index index;
+    struct tier_slot {
+        struct read_chunk *chunk;
+        uint32_t offset; /* a copy, so that a search stays within the ring */
+    } * ring;
+    size_t capacity, head, count;
+    size_t size, attached, entries; /* of all chunks */
+    struct byteset alphabet; /* every byte value in the text, and perhaps some that once were */
+};
+
+/* `position` counts from the oldest. */
+static inline struct tier_slot *tier_slot(const struct read_tier *tier, size_t position) {
+    return &tier->ring[(tier->head + position) & (tier->capacity - 1)];
+}
+
+static inline bool tier_is_indexed(const struct read_tier *tier) {
+    return tier->index.buckets != NULL;
+}
+
+/* The tier borrows the chunk. Every call on one tier takes the same seed. */
+void tier_add(struct read_tier *tier, struct read_chunk *chunk, uint64_t seed);
+/* Takes out the oldest chunk. */
+struct read_chunk *tier_take(struct read_tier *tier);
+/* Gives back room that is no longer needed. */
+void tier_shrink(struct read_tier *tier, uint64_t seed);
+
+/* False if the tier, which must not be empty, holds none of the grams. Otherwise it now has an
+ * index. */
+bool tier_prepare_for(struct read_tier *tier, struct key_batch *grams);
+
+struct location {
+    struct read_chunk *chunk;
+    size_t at;
+};
+
+/* The entry must be live. */
+struct location tier_locate(const struct read_tier *tier, uint32_t entry);
+
+static inline struct slice location_text(struct location location, size_t len) {
+    return slice_range(chunk_text(location.chunk), location.at, location.at + len);
+}
+
+/* The link hash that is there, or else all of the chunk's text. */
+static inline struct slice location_exact(struct location location) {
+    const struct read_chunk *chunk = location.chunk;
+    return location.at < chunk->len
+               ? chunk_text(chunk)
+               : slice_make(chunk->text + location.at,
+                            size_min(LINK_HASH_SIZE, chunk->size - location.at));
+}
+
+/* What is entered under an exact key: the text if it is shorter than a window, then each link hash.
+ * The walk ends at the chunk's size. */
+static inline struct location first_exact(struct read_chunk *chunk) {
+    return (struct location){chunk, chunk->len < WINDOW ? 0 : chunk->len};
+}
+
+static inline struct location next_exact(struct location exact) {
+    return (struct location){exact.chunk, exact.at + location_exact(exact).len};
+}
+
+/* The entry for a short chunk or a link hash, or NULL. The tier must not be empty. */
+uint32_t *tier_find_exact(struct read_tier *tier, struct slice bytes, uint64_t seed);

@@ -1,0 +1,199 @@
+#include "mask.h"
+
+#include "agent/evidence.h"
+
+enum {
+    SHORTEST_PIECE = 4,
+    SHORTEST_TOKEN = 10,
+    SHORTEST_LABEL_TOKEN = 20,
+    LONGEST_WORD = 20,
+    LONGEST_VALUE = 8,
+    LONGEST_PARAMETER = 14,
+    SEARCHED = 4096
+};
+
+static void add_hidden(struct buffer *out, size_t len) {
+    buffer_printf(out, "[%zu characters masked]", len);
+}
+
+static void finish(struct buffer *text, char *out, size_t size) {
+    for (size_t i = 0; i < text->len; i++) {
+        text->data[i] = text->data[i] ? text->data[i] : '?';
+    }
+    slice_to_string(buffer_slice(text), out, size);
+    if (text->len >= size) {
+        memcpy(out + size - sizeof "...", "...", sizeof "...");
+    }
+    buffer_free(text);
+}
+
+/* Letters with a capital or two, then perhaps a small number; or anything very short. */
+static bool is_word(struct slice word) {
+    size_t letters = 0;
+    size_t humps = 0;
+    for (int c; is_lower(c = slice_at(word, letters)) || is_upper(c); letters++) {
+        humps += is_upper(c) && is_lower(slice_at(word, letters - 1));
+    }
+    uint64_t number;
+    struct slice rest = slice_from(word, letters);
+    bool ends_well =
+        !rest.len || (rest.len <= (letters ? 2 : 4) && slice_to_number(rest, 10, &number));
+    return word.len <= 3 ||
+           (letters <= LONGEST_WORD && humps <= 2 && humps * 5 <= letters && ends_well);
+}
+
+static bool is_words(struct slice token) {
+    while (token.len) {
+        if (!is_word(
+                slice_take(&token, slice_find_any(slice_first(token, LONGEST_WORD + 8), "-_")))) {
+            return false;
+        }
+        slice_take(&token, 1);
+    }
+    return true;
+}
+
+static bool is_token_byte(int c) {
+    return is_alnum(c) || c >= 0x80 || is_one_of(c, "-_+%~!$*^#@");
+}
+
+static void add_without_tokens(struct buffer *out, struct slice text, size_t shortest,
+                               size_t room) {
+    while (text.len && out->len < room) {
+        size_t len = 0;
+        while (is_token_byte(slice_at(text, len))) {
+            len++;
+        }
+        struct slice token = slice_take(&text, size_max(len, 1));
+        if (token.len >= shortest &&
+            (!is_words(token) || slice_find_any(token, "+%") < token.len)) {
+            add_hidden(out, token.len);
+        } else {
+            buffer_add(out, token);
+        }
+    }
+}
+
+/* Words that an internal page merely shares with the text, such as a path it links to, may stay. */
+static bool gives_something_away(struct agent *agent, struct slice text, enum suspicion suspicion) {
+    struct evidence evidence = {0};
+    evidence_search(&evidence, agent,
+                    &(struct field){.text = slice_first(text, SEARCHED),
+                                    .is_habitual = suspicion == UNSUSPECTED});
+    bool is_tainted = evidence.tainted;
+    evidence_release(&evidence);
+    return is_tainted;
+}
+
+void mask_path(struct agent *agent, struct slice path, enum suspicion suspicion, char *out,
+               size_t size) {
+    struct buffer text = {0};
+    if (path.len && (suspicion == TAINTED || gives_something_away(agent, path, suspicion))) {
+        buffer_add_text(&text, "/");
+        add_hidden(&text, path.len - 1);
+    } else {
+        add_without_tokens(&text, path, suspicion ? SHORTEST_PIECE : SHORTEST_TOKEN, size);
+    }
+    finish(&text, out, size);
+}
+
+static bool is_private_name(struct slice name) {
+    return slice_contains_nocase(name, "pass") || slice_contains_nocase(name, "pw") ||
+           slice_contains_nocase(name, "secret") || slice_contains_nocase(name, "token") ||
+           slice_contains_nocase(name, "key") || slice_contains_nocase(name, "auth");
+}
+
+static void add_parameter(struct buffer *out, struct slice parameter, bool hides_value) {
+    struct slice value = parameter;
+    struct slice name = slice_split(&value, '=');
+    if (name.len > LONGEST_PARAMETER || (name.len >= SHORTEST_TOKEN && !is_words(name))) {
+        add_hidden(out, parameter.len);
+    } else if (value.len && (hides_value || value.len > LONGEST_VALUE || is_private_name(name))) {
+        buffer_add(out, slice_first(parameter, name.len + 1));
+        add_hidden(out, value.len);
+    } else {
+        buffer_add(out, parameter);
+    }
+}
+
+void mask_query(struct agent *agent, struct slice query, enum suspicion suspicion, char *out,
+                size_t size) {
+    struct buffer text = {0};
+    bool is_tainted = suspicion || gives_something_away(agent, query, suspicion);
+    /* The secret itself may hold & and =, so of several parameters not even the names are safe. */
+    if (is_tainted &&
+        (slice_find_byte(query, '&') < query.len || slice_find_byte(query, '=') > LONGEST_VALUE)) {
+        add_hidden(&text, slice_take(&query, query.len).len);
+    }
+    while (query.len && text.len < size) {
+        add_parameter(&text, slice_split(&query, '&'), is_tainted);
+        buffer_add_text(&text, query.len ? "&" : "");
+    }
+    finish(&text, out, size);
+}
+
+static bool name_gives_something_away(struct agent *agent, struct slice name) {
+    struct evidence evidence = {0};
+    evidence_search_name(&evidence, agent, slice_first(name, SEARCHED), CARRIER_HOST);
+    bool is_tainted = evidence.tainted;
+    evidence_release(&evidence);
+    return is_tainted;
+}
+
+static struct slice last_two_labels(struct slice name) {
+    size_t last_dot = slice_find_last_byte(name, '.');
+    struct slice before = slice_first(name, last_dot);
+    size_t dot = slice_find_last_byte(before, '.');
+    return slice_from(name, dot < before.len ? dot : last_dot);
+}
+
+void mask_host(struct agent *agent, struct slice name, char *out, size_t size) {
+    struct buffer text = {0};
+    if (name_gives_something_away(agent, name)) {
+        struct slice kept = last_two_labels(name);
+        kept = name_gives_something_away(agent, kept) ? NO_BYTES : kept;
+        add_hidden(&text, name.len - kept.len);
+        name = kept;
+    }
+    add_without_tokens(&text, name, SHORTEST_LABEL_TOKEN, size);
+    finish(&text, out, size);
+}
+
+/* In a command line, `--password x`, `TOKEN=x` and `user:x@host` give short secrets away. */
+static void add_word(struct buffer *out, struct slice word, struct slice previous, size_t room) {
+    size_t equals = slice_find_byte(word, '=');
+    size_t at_sign = slice_find_last_byte(word, '@');
+    size_t colon = slice_find_last_byte(slice_first(word, at_sign), ':');
+    bool names_value = slice_starts(previous, "-") &&
+                       slice_find_byte(previous, '=') == previous.len &&
+                       (is_private_name(previous) || slice_is(previous, "-p") ||
+                        slice_is(previous, "-u") || slice_is(previous, "--user"));
+    if ((names_value && !slice_starts(word, "-")) || slice_is(previous, "bearer") ||
+        slice_is(previous, "basic")) {
+        add_hidden(out, word.len);
+    } else if (equals + 1 < word.len && is_private_name(slice_first(word, equals))) {
+        add_without_tokens(out, slice_first(word, equals + 1), SHORTEST_TOKEN, room);
+        add_hidden(out, word.len - equals - 1);
+    } else if (at_sign < word.len && colon < at_sign) {
+        add_without_tokens(out, slice_first(word, colon + 1), SHORTEST_TOKEN, room);
+        add_hidden(out, at_sign - colon - 1);
+        add_without_tokens(out, slice_from(word, at_sign), SHORTEST_TOKEN, room);
+    } else {
+        add_without_tokens(out, word, SHORTEST_TOKEN, room);
+    }
+}
+
+void mask_words(struct agent *agent, struct slice text, enum suspicion suspicion, char *out,
+                size_t size) {
+    struct buffer shown = {0};
+    if (gives_something_away(agent, text, suspicion)) {
+        add_hidden(&shown, slice_take(&text, text.len).len);
+    }
+    for (struct slice previous = NO_BYTES; text.len && shown.len < size;) {
+        struct slice word = slice_split(&text, ' ');
+        add_word(&shown, word, previous, size);
+        buffer_add_text(&shown, text.len ? " " : "");
+        previous = word;
+    }
+    finish(&shown, out, size);
+}

@@ -1,0 +1,39 @@
+/* What a rule is shown: who, where, and as much of the message as is known. It borrows everything,
+ * and its text is unmasked. */
+#pragma once
+
+#include "agent/outbound.h"
+#include "policy/cloud.h"
+#include "watch/watcher.h"
+
+struct rule_event {
+    struct detector *detector;
+    struct agent *agent;
+    struct ends ends; /* the source is the agent */
+    const struct target *target;
+    const struct process *process; /* NULL unless processes are looked up */
+    struct stamp stamp;
+    enum outcome outcome;
+    const char *protocol;
+    struct slice host; /* the Host header without its port, or the TLS name */
+    struct slice method, path, query, user_agent, dns_name;
+    int status;
+    struct imds imds;
+    struct outbound *outbound;    /* the search of this message, if it is outbound */
+    struct ttl_entry *contact;    /* the agent's dealings with this target, for TLS */
+    struct finding_ref raised_as; /* set by reporting */
+};
+
+static inline struct attempt event_attempt(const struct rule_event *event) {
+    return (struct attempt){&event->ends.source.address,
+                            event->target,
+                            event->host.len ? event->host : event->dns_name,
+                            event->path,
+                            event->user_agent,
+                            event->process};
+}
+
+/* The name that a proxy was asked for, else the one in the request or the TLS hello. */
+static inline struct slice event_name(const struct rule_event *event) {
+    return event->target->name ? slice_of(event->target->name) : event->host;
+}

@@ -1,0 +1,140 @@
+/* Encodings that leave most bytes as they are: percent, form and JSON escapes. Only the
+ * neighbourhood of an escape is decoded, since the rest was seen in the layer above. */
+#include "egret/url.h"
+#include "peel.h"
+#include "scan/character.h"
+
+/* Far enough to hold the shortest proof under three of the bulkiest encodings. */
+enum { NEIGHBOURHOOD = 1024 };
+
+struct escape {
+    enum encoding encoding;
+    int mark;
+    bool (*starts)(struct slice text); /* of text that begins with the mark */
+    void (*unescape)(struct slice text, struct buffer *out);
+};
+
+static size_t find_escape(const struct escape *escape, struct slice text, size_t at) {
+    while ((at += slice_find_byte(slice_from(text, at), escape->mark)) < text.len &&
+           !escape->starts(slice_from(text, at))) {
+        at++;
+    }
+    return at;
+}
+
+static void decode(const struct escape *escape, struct peeler *peeler, const struct layer *parent,
+                   struct slice text) {
+    size_t at = find_escape(escape, text, 0);
+    while (at < text.len && peeler->work_left) {
+        struct span near = {size_less(at, NEIGHBOURHOOD), at + NEIGHBOURHOOD};
+        /* Escapes within the reach of the last one need not be looked at one by one. */
+        for (size_t from = at + 1;
+             (at = find_escape(escape, text, from)) < size_min(near.end + NEIGHBOURHOOD, text.len);
+             from = at + NEIGHBOURHOOD / 2) {
+            near.end = at + NEIGHBOURHOOD * 3 / 2;
+            if (near.end >= text.len) {
+                at = text.len;
+                break;
+            }
+        }
+        escape->unescape(span_of(text, near), peel_output(peeler, parent));
+        peel_descend(peeler, parent, escape->encoding, span_of(text, near));
+    }
+}
+
+static bool starts_percent(struct slice text) {
+    return hex_value(slice_at(text, 1)) >= 0 && hex_value(slice_at(text, 2)) >= 0;
+}
+
+void decode_percent(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
+    static const struct escape percent = {ENCODING_PERCENT, '%', starts_percent, percent_decode};
+    decode(&percent, peeler, parent, bytes);
+}
+
+static void add_with_spaces(struct slice text, struct buffer *out) {
+    uint8_t *restrict to = buffer_room(out, text.len);
+    for (size_t i = 0; i < text.len; i++) {
+        to[i] = text.data[i] == '+' ? ' ' : text.data[i];
+    }
+    out->len += text.len;
+}
+
+void form_unescape(struct slice text, struct buffer *out) {
+    while (text.len) {
+        add_with_spaces(slice_take(&text, slice_find_byte(text, '%')), out);
+        percent_decode(slice_take(&text, slice_find_byte(text, '+')), out);
+    }
+}
+
+static bool starts_form(struct slice text) {
+    return text.len > 0;
+}
+
+void decode_form(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
+    static const struct escape form = {ENCODING_FORM, '+', starts_form, form_unescape};
+    decode(&form, peeler, parent, bytes);
+}
+
+static void add_utf8(struct buffer *out, uint32_t code) {
+    uint8_t bytes[4];
+    buffer_add(out, slice_make(bytes, utf8_encode(code, bytes)));
+}
+
+static bool peek_unicode(struct slice text, uint64_t *code) {
+    return text.len >= 6 && slice_starts(text, "\\u") &&
+           slice_to_number(slice_range(text, 2, 6), 16, code);
+}
+
+/* Also \' and \xHH, which are what Python's repr() adds. */
+static void take_json_escape(struct slice *text, struct buffer *out) {
+    static const char letters[] = "\"'\\/bfnrt";
+    static const char meanings[] = "\"'\\/\b\f\n\r\t";
+    int letter = slice_at(*text, 1);
+    uint64_t code;
+    uint64_t low;
+    if (peek_unicode(*text, &code)) {
+        slice_take(text, 6);
+        if ((code & 0xfc00) == 0xd800 && peek_unicode(*text, &low) && (low & 0xfc00) == 0xdc00) {
+            code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
+            slice_take(text, 6);
+        }
+        add_utf8(out, (uint32_t)code);
+    } else if (letter == 'x' && text->len >= 4 &&
+               slice_to_number(slice_range(*text, 2, 4), 16, &code)) {
+        buffer_add_byte(out, (int)code);
+        slice_take(text, 4);
+    } else if (is_one_of(letter, letters)) {
+        buffer_add_byte(out, meanings[strchr(letters, letter) - letters]);
+        slice_take(text, 2);
+    } else {
+        buffer_add(out, slice_take(text, 1));
+    }
+}
+
+void json_unescape(struct slice text, struct buffer *out) {
+    while (text.len) {
+        buffer_add(out, slice_take(&text, slice_find_byte(text, '\\')));
+        take_json_escape(&text, out);
+    }
+}
+
+static bool starts_json(struct slice text) {
+    return is_one_of(slice_at(text, 1), "\"'\\/bfnrtux");
+}
+
+void decode_json(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
+    static const struct escape json = {ENCODING_JSON, '\\', starts_json, json_unescape};
+    decode(&json, peeler, parent, bytes);
+}
+
+void html_unescape(struct slice text, struct buffer *out) {
+    for (;;) {
+        buffer_add(out, slice_take(&text, slice_find_byte(text, '&')));
+        if (!text.len) {
+            return;
+        }
+        struct character c = character_at_start(text);
+        add_utf8(out, c.code);
+        slice_take(&text, c.len);
+    }
+}

@@ -1,0 +1,89 @@
+/* Peeling encodings off outbound text.
+ *
+ * A decoder is one function: it finds the stretches of a layer that could be in its encoding, and
+ * hands each decoding back as a new layer. Every layer goes to the visitor and to every decoder
+ * again, so any nesting works in any carrier. A wrong guess decodes to noise, in which the next
+ * round finds nothing. An allowance of work keeps crafted input linear. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/byteset.h"
+
+enum encoding {
+    ENCODING_HEX,
+    ENCODING_BASE64,
+    ENCODING_BASE32,
+    ENCODING_PERCENT,
+    ENCODING_FORM,
+    ENCODING_JSON,
+    ENCODING_GZIP,
+    ENCODING_ZLIB,
+    ENCODING_COUNT
+};
+
+enum {
+    MAX_LAYERS = 4,      /* three of the sender's, inside the carrier's own escapes */
+    SHORTEST_PROOF = 16, /* bytes of a whole reply */
+    SHORTEST_CREDENTIAL = 8,
+};
+
+/* The encodings that were undone, outermost first. */
+struct encodings {
+    uint8_t count;
+    uint8_t list[MAX_LAYERS];
+};
+
+struct layer {
+    struct slice bytes;
+    struct slice source; /* the stretch of the layer above that it came from */
+    struct encodings encodings;
+    bool is_text;    /* as a whole; otherwise text is looked for inside */
+    unsigned barred; /* encodings, as bits, that another branch covers */
+};
+
+struct peel_visitor {
+    void (*bytes)(void *context, const struct layer *layer);
+    void (*text)(void *context, const struct layer *layer, struct slice text);
+    void *context;
+};
+
+/* Scratch space for one thread; all zeros to start. */
+struct peeler {
+    struct peel_visitor visitor;
+    struct buffer output[MAX_LAYERS], digits[MAX_LAYERS];
+    struct z_stream_s *zlib;
+    size_t work_left, inflation_left, shortest;
+    bool gave_up;    /* an allowance ran out */
+    bool wants_more; /* the text ended inside a compressed stream */
+};
+
+struct peel_bounds {
+    size_t shortest;  /* bytes; nothing shorter is worth decoding */
+    size_t inflation; /* how many bytes compressed streams may yield in all */
+};
+
+void peel(struct peeler *peeler, struct slice text, struct peel_bounds bounds,
+          struct peel_visitor visitor);
+void peeler_free(struct peeler *peeler);
+const char *encoding_name(enum encoding encoding);
+/* Whether it leaves most of a text as it is. */
+bool encoding_is_escape(enum encoding encoding);
+
+/* For decoders and visitors: false once the allowance is used up. */
+bool peel_spend(struct peeler *peeler, size_t work);
+/* For decoders: an empty buffer for a child of `parent`, and the descent into what it then holds.
+ */
+struct buffer *peel_output(struct peeler *peeler, const struct layer *parent);
+void peel_descend(struct peeler *peeler, const struct layer *parent, enum encoding encoding,
+                  struct slice source);
+
+typedef void decoder(struct peeler *peeler, const struct layer *parent, struct slice bytes);
+decoder decode_hex, decode_base64, decode_percent, decode_form, decode_json, decode_deflate;
+void decode_deflate_free(struct peeler *peeler);
+
+/* The escapes by themselves, for comparing text. Each appends to `out`. */
+void form_unescape(struct slice text, struct buffer *out);
+void json_unescape(struct slice text, struct buffer *out);
+void html_unescape(struct slice text, struct buffer *out);
+/* Either alphabet, up to the first byte that is no digit. */
+void base64_decode(struct slice text, struct buffer *out);

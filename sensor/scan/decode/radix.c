@@ -1,0 +1,217 @@
+/* Hex, base64 and base32 (RFC 4648): one mechanism, with 4, 6 or 5 bits to the digit.
+ *
+ * A run of digits may begin with text that is no part of the encoding, so each way of aligning it
+ * is decoded. */
+#include "base/cpu.h"
+#include "peel.h"
+
+enum { SEPARATOR = 0xff };
+
+struct radix {
+    enum encoding encoding;
+    unsigned bits;
+    size_t group; /* digits that make whole bytes */
+    struct byteset characters;
+    uint8_t values[128];
+};
+
+#define VALUES_4(of, c) of(c), of((c) + 1), of((c) + 2), of((c) + 3)
+#define VALUES_32(of, c)                                                                   \
+    VALUES_4(of, c), VALUES_4(of, (c) + 4), VALUES_4(of, (c) + 8), VALUES_4(of, (c) + 12), \
+        VALUES_4(of, (c) + 16), VALUES_4(of, (c) + 20), VALUES_4(of, (c) + 24),            \
+        VALUES_4(of, (c) + 28)
+#define VALUES(of) \
+    { VALUES_32(of, 0), VALUES_32(of, 32), VALUES_32(of, 64), VALUES_32(of, 96) }
+/* The value of `c` if it is in the range, which starts at `base`; else `otherwise`. */
+#define DIGIT(c, first, last, base, otherwise) \
+    (uint8_t)(IN_RANGE(c, first, last) ? (uint8_t)((c) - (first) + (base)) : (otherwise))
+
+#define HEX_VALUE(c) DIGIT(c, '0', '9', 0, DIGIT((c) | 0x20, 'a', 'f', 10, SEPARATOR))
+#define IS_HEX(c)                                                                             \
+    (HEX_VALUE(c) != SEPARATOR || IS_LINE_END(c) || (c) == ' ' || (c) == ':' || (c) == '-' || \
+     (c) == '\\' || (c) == 'x')
+
+#define BASE64_SIGN(c) ((c) == '+' || (c) == '-' ? 62 : (c) == '/' || (c) == '_' ? 63 : SEPARATOR)
+#define BASE64_VALUE(c) \
+    DIGIT(c, 'A', 'Z', 0, DIGIT(c, 'a', 'z', 26, DIGIT(c, '0', '9', 52, BASE64_SIGN(c))))
+#define IS_BASE64(c) (BASE64_VALUE(c) != SEPARATOR || IS_LINE_END(c))
+
+/* One case at a time: allowing both would take a quarter of all base64 for base32. */
+#define BASE32_VALUE(c) DIGIT(c, '2', '7', 26, DIGIT((c) | 0x20, 'a', 'z', 0, SEPARATOR))
+#define IS_BASE32_UPPER(c) (IN_RANGE(c, 'A', 'Z') || IN_RANGE(c, '2', '7') || IS_LINE_END(c))
+#define IS_BASE32_LOWER(c) (IN_RANGE(c, 'a', 'z') || IN_RANGE(c, '2', '7') || IS_LINE_END(c))
+
+static const struct radix hex = {ENCODING_HEX, 4, 2, BYTESET(IS_HEX), VALUES(HEX_VALUE)};
+static const struct radix base64 = {ENCODING_BASE64, 6, 4, BYTESET(IS_BASE64),
+                                    VALUES(BASE64_VALUE)};
+static const struct radix base32_upper = {ENCODING_BASE32, 5, 8, BYTESET(IS_BASE32_UPPER),
+                                          VALUES(BASE32_VALUE)};
+static const struct radix base32_lower = {ENCODING_BASE32, 5, 8, BYTESET(IS_BASE32_LOWER),
+                                          VALUES(BASE32_VALUE)};
+
+#ifdef WITH_AVX2
+WITH_AVX2 static ALWAYS_INLINE __m256i values_of_32(const struct radix *radix,
+                                                    const uint8_t *digits) {
+    __m256i input = _mm256_loadu_si256((const void *)digits);
+    __m256i row = _mm256_srli_epi16(input, 4) & _mm256_set1_epi8(15);
+    __m256i values = _mm256_set1_epi8((char)SEPARATOR);
+    for (size_t i = ' ' / 16; i < sizeof radix->values / 16; i++) {
+        __m256i table =
+            _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(radix->values + i * 16)));
+        values = _mm256_blendv_epi8(values, _mm256_shuffle_epi8(table, input),
+                                    _mm256_cmpeq_epi8(row, _mm256_set1_epi8((char)i)));
+    }
+    return values;
+}
+
+/* Packs 32 digits at a step, until a separator is among them; returns how many digits. */
+WITH_AVX2 static size_t pack_avx2(const struct radix *radix, struct slice run, uint8_t *out) {
+    int bits = (int)radix->bits;
+    size_t at = 0;
+    for (; at + 32 <= run.len; at += 32) {
+        __m256i ones = values_of_32(radix, run.data + at);
+        if (_mm256_movemask_epi8(ones)) {
+            break;
+        }
+        __m256i twos = _mm256_maddubs_epi16(ones, _mm256_set1_epi16((short)(0x100 | 1 << bits)));
+        __m256i fours = _mm256_madd_epi16(twos, _mm256_set1_epi32(0x10000 | 1 << 2 * bits));
+        __m256i eights = _mm256_slli_epi64(fours, 64 - 4 * bits) |
+                         _mm256_slli_epi64(_mm256_srli_epi64(fours, 32), 64 - 8 * bits);
+        uint64_t words[4];
+        memcpy(words, &eights, sizeof words);
+        for (size_t i = 0; i < COUNT_OF(words); i++, out += bits) {
+            uint64_t word = htobe64(words[i]);
+            memcpy(out, &word, sizeof word);
+        }
+    }
+    return at;
+}
+#endif
+
+/* Packs whole groups of eight digits, until a separator is among them; returns how many digits. */
+static ALWAYS_INLINE size_t pack_groups(const struct radix *radix, struct slice run, uint8_t *out) {
+    size_t at = 0;
+#ifdef WITH_AVX2
+    at = run.len >= 32 && cpu_has_avx2() ? pack_avx2(radix, run, out) : 0;
+#endif
+    for (; at + 8 <= run.len; at += 8) {
+        uint64_t word = 0;
+        unsigned seen = 0;
+        for (size_t i = 0; i < 8; i++) {
+            unsigned value = radix->values[run.data[at + i]];
+            seen |= value;
+            word |= (uint64_t)value << (64 - radix->bits * (i + 1));
+        }
+        if (seen == SEPARATOR) {
+            break;
+        }
+        word = htobe64(word);
+        memcpy(out + at / 8 * radix->bits, &word, sizeof word);
+    }
+    return at;
+}
+
+/* Packs the run's digits into one string of bits, most significant first; returns how many digits.
+ */
+static ALWAYS_INLINE size_t pack(const struct radix *radix, struct slice run,
+                                 struct buffer *packed) {
+    packed->len = 0;
+    uint8_t *out = buffer_room(packed, run.len + 32);
+    uint64_t pending = 0;
+    size_t count = 0;
+    for (size_t at = 0; at < run.len;) {
+        bool may_start_group = count % 8 == 0 && radix->values[run.data[at]] != SEPARATOR;
+        size_t grouped = !may_start_group ? 0
+                                          : pack_groups(radix, slice_from(run, at),
+                                                        out + count / 8 * radix->bits);
+        count += grouped;
+        at += grouped;
+        if (at == run.len) {
+            break;
+        }
+        unsigned value = radix->values[run.data[at++]];
+        bool is_0x = radix->encoding == ENCODING_HEX && value == 0 && slice_at(run, at) == 'x';
+        if (value != SEPARATOR && !is_0x) {
+            pending = (count % 8 ? pending : 0) | (uint64_t)value
+                                                      << (64 - radix->bits * (count % 8 + 1));
+            uint64_t word = htobe64(pending);
+            memcpy(out + count++ / 8 * radix->bits, &word, 8);
+        }
+    }
+    packed->len = (count * radix->bits + 7) / 8;
+    memset(out + packed->len, 0, 2 * sizeof(uint64_t)); /* shift_out() reads further */
+    return count;
+}
+
+/* Every alignment is the same string of bits, read from another starting bit. Masks keep the bytes
+ * of a word apart, so their order does not matter. */
+static void shift_out(const struct buffer *packed, size_t first_bit, size_t len,
+                      struct buffer *output) {
+    const uint8_t *from = packed->data + first_bit / 8;
+    uint8_t *restrict to = buffer_room(output, len + sizeof(uint64_t));
+    unsigned shift = first_bit % 8;
+    uint64_t own_bits = (uint8_t)(0xff << shift) * (UINT64_MAX / 0xff);
+    for (size_t i = 0; i < len; i += sizeof(uint64_t)) {
+        uint64_t word = (word_at(from + i) << shift & own_bits) |
+                        (word_at(from + i + 1) >> (8 - shift) & ~own_bits);
+        memcpy(to + i, &word, sizeof word);
+    }
+    memset(to + len, 0, sizeof(uint64_t)); /* which is not wiped later */
+    output->len = len;
+}
+
+static size_t least_digits(const struct radix *radix, const struct peeler *peeler) {
+    return (peeler->shortest * 8 + radix->bits - 1) / radix->bits;
+}
+
+static bool next_run(const struct radix *radix, const struct peeler *peeler, struct slice text,
+                     struct span *run) {
+    return peeler->work_left &&
+           byteset_next_run(&radix->characters, text, least_digits(radix, peeler), run);
+}
+
+static ALWAYS_INLINE void decode_run(const struct radix *radix, struct peeler *peeler,
+                                     const struct layer *parent, struct slice run) {
+    struct buffer *packed = &peeler->digits[parent->encodings.count];
+    size_t count = pack(radix, run, packed);
+    for (size_t skip = 0; skip < radix->group && skip + least_digits(radix, peeler) <= count;
+         skip++) {
+        shift_out(packed, skip * radix->bits, (count - skip) * radix->bits / 8,
+                  peel_output(peeler, parent));
+        peel_descend(peeler, parent, radix->encoding, run);
+    }
+    explicit_bzero(packed->data, packed->len);
+}
+
+static ALWAYS_INLINE void decode(const struct radix *radix, struct peeler *peeler,
+                                 const struct layer *parent, struct slice text) {
+    for (struct span run = {0}; next_run(radix, peeler, text, &run);) {
+        decode_run(radix, peeler, parent, span_of(text, run));
+    }
+}
+
+void decode_hex(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
+    decode(&hex, peeler, parent, bytes);
+}
+
+/* Decodes base32 too. Each run of that lies within one of base64, so the text between those is read
+ * just once. */
+void decode_base64(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
+    for (struct span run = {0}; next_run(&base64, peeler, bytes, &run);) {
+        decode_run(&base64, peeler, parent, span_of(bytes, run));
+        decode(&base32_upper, peeler, parent, span_of(bytes, run));
+        decode(&base32_lower, peeler, parent, span_of(bytes, run));
+    }
+}
+
+void base64_decode(struct slice text, struct buffer *out) {
+    unsigned bits = 0;
+    for (size_t i = 0; byteset_has(&base64.characters, slice_at(text, i)) &&
+                       base64.values[text.data[i]] != SEPARATOR;
+         i++) {
+        bits = (bits << 6 | base64.values[text.data[i]]) & 0xffff;
+        if (i % 4) {
+            buffer_add_byte(out, (int)(bits >> (6 - i % 4 * 2) & 0xff));
+        }
+    }
+}

@@ -1,0 +1,134 @@
+#include "extract_credentials.h"
+
+#include "extract_links.h"
+#include "jwt.h"
+#include "named_values.h"
+#include "scan/decode/peel.h"
+#include "token.h"
+
+enum { NEARBY = 256, MOST_NEARBY_LINKS = 4, LONGEST_BARE_TOKEN = 4096 };
+
+/* Three searches run side by side, so that a value which several of them find is reported once. */
+struct finder {
+    struct pattern_matcher *matcher;
+    const struct pattern *secrets;
+    struct slice text;
+    struct jwt jwt;
+    struct secret secret;
+    struct named_value named;
+    bool has_jwt, has_secret, has_named;
+};
+
+/* A settings file names the service beside the key for it. */
+static void add_nearby_hosts(struct slice text, struct span value, struct buffer *hosts) {
+    struct slice near = slice_range(text, size_less(value.start, NEARBY), value.end + NEARBY);
+    struct span link = {0};
+    for (size_t n = 0; n < MOST_NEARBY_LINKS && link_next(near, &link); n++) {
+        struct slice host = link_host_at(near, link.start);
+        if (host.len && slice_find_byte(host, '*') == host.len) {
+            buffer_add(hosts, host);
+            buffer_add_byte(hosts, ' ');
+        }
+    }
+}
+
+/* A private key begins with a header that all of its algorithm share. */
+static struct span secret_part(const struct secret *secret) {
+    struct span span = secret->span;
+    if (strcmp(secret->format->kind, "private-key") == 0) {
+        span.start += size_min((span.end - span.start) / 3, 128);
+    }
+    return span;
+}
+
+static size_t start_of(bool exists, struct span span) {
+    return exists ? span.start : SIZE_MAX;
+}
+
+static bool overlaps(bool exists, struct span span, struct span other) {
+    return exists && span.start < other.end && other.start < span.end;
+}
+
+/* The first that is left, described by all the searches that found it. */
+static struct credential describe_first(const struct finder *f, struct buffer *hosts) {
+    struct span first = f->named.value;
+    size_t start = start_of(f->has_named, first);
+    if (start_of(f->has_secret, f->secret.span) < start) {
+        first = f->secret.span;
+        start = first.start;
+    }
+    first = start_of(f->has_jwt, f->jwt.whole) < start ? f->jwt.whole : first;
+    struct credential found = {first, first, {.is_set = true}};
+    if (overlaps(f->has_named, f->named.value, first)) {
+        found.info.name = span_of(f->text, f->named.name);
+        found.info.is_session_token = slice_ends_nocase(found.info.name, "token") &&
+                                      !slice_is(found.info.name, "access_token");
+    }
+    if (overlaps(f->has_secret, f->secret.span, first)) {
+        found.info.format = f->secret.format;
+        found.info.is_session_token = strcmp(f->secret.format->kind, "aws-session-token") == 0;
+        found.whole = f->secret.span;
+        found.secret = secret_part(&f->secret);
+        buffer_printf(hosts, "%s ", f->secret.format->presented_to);
+    }
+    if (overlaps(f->has_jwt, f->jwt.whole, first)) {
+        found.whole = f->jwt.whole;
+        found.secret = f->jwt.signature;
+        jwt_add_hosts(f->text, &f->jwt, hosts);
+    }
+    if (!found.info.format) {
+        add_nearby_hosts(f->text, found.whole, hosts);
+    }
+    found.info.hosts = buffer_slice(hosts);
+    return found;
+}
+
+static void advance_past(struct finder *f, size_t end) {
+    while (f->has_jwt && f->jwt.whole.start < end) {
+        f->has_jwt = jwt_next(f->text, &f->jwt);
+    }
+    while (f->has_secret && f->secret.span.start < end) {
+        f->has_secret = secret_next(f->matcher, f->secrets, f->text, false, &f->secret);
+    }
+    while (f->has_named && f->named.value.start < end) {
+        f->has_named = named_credential_next(f->text, &f->named);
+    }
+}
+
+/* A reply that is one token, at a path such as /api/token or /secrets/db-password. */
+static bool find_bare_token(struct slice text, const struct origin *origin,
+                            struct credential *found) {
+    struct slice token = slice_trim(text);
+    struct slice name = slice_from(origin->path, slice_find_last_byte(origin->path, '/') + 1);
+    name = slice_first(name, slice_find_byte(name, '.'));
+    size_t start = (size_t)(token.data - text.data);
+    *found = (struct credential){
+        {start, start + token.len}, {start, start + token.len}, {.name = name, .is_set = true}};
+    bool is_named =
+        name_suggests_credential(name) || slice_contains_nocase(origin->path, "/secret");
+    return is_named && token.len >= SHORTEST_CREDENTIAL && token.len <= LONGEST_BARE_TOKEN &&
+           slice_find_any(token, " \n\"") == token.len && token.data[0] != '<' &&
+           (token_looks_random(token) || token_classes(token) >= 3);
+}
+
+void credentials_find(struct pattern_matcher *matcher, const struct pattern *secrets,
+                      struct slice text, const struct origin *origin, credential_handler *found,
+                      void *context) {
+    struct finder f = {matcher, secrets, text};
+    struct buffer hosts = {0};
+    struct credential credential;
+    f.has_jwt = jwt_next(text, &f.jwt);
+    f.has_secret = secret_next(matcher, secrets, text, false, &f.secret);
+    f.has_named = named_credential_next(text, &f.named);
+    if (!f.has_jwt && !f.has_secret && !f.has_named && origin &&
+        find_bare_token(text, origin, &credential)) {
+        found(context, &credential);
+    }
+    for (bool goes_on = true; goes_on && (f.has_jwt || f.has_secret || f.has_named);
+         hosts.len = 0) {
+        credential = describe_first(&f, &hosts);
+        goes_on = found(context, &credential);
+        advance_past(&f, credential.whole.end);
+    }
+    buffer_free(&hosts);
+}

@@ -1,0 +1,17 @@
+/* The formats of keys and tokens, and the services that they are for. */
+#pragma once
+
+#include "base/bytes.h"
+
+struct secret_format {
+    const char *kind; /* as findings name it */
+    /* PCRE2, with spaces ignored. NULL for a secret that only its neighbours give away. */
+    const char *pattern;
+    const char *presented_to; /* host names, with `*`, divided by spaces */
+};
+
+extern const struct secret_format secret_formats[];
+extern const size_t secret_format_count;
+
+/* The kind must be in the table. */
+const struct secret_format *secret_format_of(const char *kind);

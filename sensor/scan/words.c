@@ -1,0 +1,253 @@
+#include "words.h"
+
+#include "base/cpu.h"
+#include "character.h"
+
+enum { LONGEST_TAG = 1024, VECTOR = 32, RANK_STEP = 64 /* bytes of `kept` */ };
+
+#define IS_KEPT(c) (IS_ALNUM(c) || (c) >= 0x7f || ((c) < ' ' && !IN_RANGE(c, '\t', '\r')))
+/* \n and its like stand for white space. */
+#define IS_ESCAPE_LETTER(c) ((c) == 'n' || (c) == 'r' || (c) == 't' || (c) == 'b' || (c) == 'f')
+#define IS_NUMERIC_ESCAPE_LETTER(c) ((c) == 'u' || (c) == 'U' || (c) == 'x')
+#define MAY_START_SEQUENCE(c) ((c) == '&' || (c) == '<' || (c) == 0xc2 || (c) == 0xe2)
+
+struct extraction {
+    struct slice source;
+    size_t at;
+    uint8_t *out, *kept;
+    struct words *words;
+};
+
+static bool is_kept(struct character c) {
+    if (c.is_byte || c.code < 0x80) {
+        return IS_KEPT(c.code);
+    }
+    return !IN_RANGE(c.code, 0xa0, 0xbf) && !IN_RANGE(c.code, 0x2000, 0x206f);
+}
+
+/* Only HTML's own: in other XML the names and attributes are the data. */
+static bool is_tag_name(struct slice name) {
+    static const char names[][11] = {
+        "p",       "a",      "code",    "li",     "span",   "div",        "td",      "b",
+        "i",       "ul",     "ol",      "br",     "em",     "strong",     "pre",     "tr",
+        "th",      "h1",     "h2",      "h3",     "h4",     "h5",         "h6",      "dd",
+        "dt",      "dl",     "hr",      "img",    "u",      "s",          "tt",      "table",
+        "thead",   "tbody",  "html",    "head",   "body",   "title",      "meta",    "link",
+        "style",   "script", "nav",     "main",   "header", "footer",     "aside",   "section",
+        "article", "form",   "input",   "label",  "button", "select",     "option",  "small",
+        "sub",     "sup",    "kbd",     "var",    "samp",   "abbr",       "cite",    "mark",
+        "del",     "ins",    "font",    "figure", "svg",    "blockquote", "details", "summary",
+        "caption", "?xml",   "!doctype"};
+    char lower[sizeof *names] = "";
+    slice_to_lower(name, (uint8_t *)lower, sizeof lower);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (memcmp(lower, names[i], sizeof lower) == 0) {
+            return name.len > 0;
+        }
+    }
+    return false;
+}
+
+/* `text` follows a '<'. Returns the length of the tag's rest, or 0 if it is none. */
+static size_t take_tag(struct slice text, struct buffer *attributes) {
+    size_t start = 0;
+    while (start < 4 && is_one_of(slice_at(text, start), "\\/")) {
+        start++;
+    }
+    size_t end = start + (slice_at(text, start) == '?' || slice_at(text, start) == '!');
+    while (end - start <= sizeof "blockquote" && is_alnum(slice_at(text, end))) {
+        end++;
+    }
+    if (!is_one_of(slice_at(text, end), "> /\n\\&") ||
+        !is_tag_name(slice_range(text, start, end))) {
+        return 0;
+    }
+    for (size_t at = end; at < size_min(text.len, LONGEST_TAG);) {
+        struct character c = character_at_start(slice_from(text, at));
+        if (c.code == '>' && at > end + 1) {
+            buffer_add(attributes, slice_range(text, end, at));
+        }
+        if (c.code == '>' || c.code == '<') {
+            return c.code == '>' ? at + c.len : 0;
+        }
+        at += c.len;
+    }
+    return 0;
+}
+
+static void mark(struct extraction *e, size_t at) {
+    e->kept[at / 8] |= (uint8_t)(1 << at % 8);
+}
+
+/* The first and last bytes of what is written are marked, so a span covers it whole. */
+static void take_character(struct extraction *e) {
+    struct character c = character_at_start(slice_from(e->source, e->at));
+    /* repr() writes a no-break space as \xa0, which is also a byte inside many letters. */
+    bool is_space_by_repr = c.is_byte && c.code == 0xa0 && c.len > 1 &&
+                            (e->out == e->words->text.data || e->out[-1] < 0x80);
+    if (c.code == '<') {
+        c.len += take_tag(slice_from(e->source, e->at + c.len), &e->words->attributes);
+    } else if (is_kept(c) && !is_space_by_repr) {
+        *e->out = (uint8_t)c.code;
+        size_t len = c.is_byte ? 1 : utf8_encode(c.code, e->out);
+        mark(e, e->at);
+        for (size_t i = 1; i < len; i++) {
+            mark(e, e->at + c.len - i);
+        }
+        e->out += len;
+    }
+    e->at += c.len;
+}
+
+static ALWAYS_INLINE void take_one(struct extraction *e) {
+    int c = e->source.data[e->at];
+    if (MAY_START_SEQUENCE(c) ||
+        (c == '\\' && IS_NUMERIC_ESCAPE_LETTER(slice_at(e->source, e->at + 1)))) {
+        take_character(e);
+        return;
+    }
+    if (IS_KEPT(c) && !(IS_ESCAPE_LETTER(c) && slice_at(e->source, e->at - 1) == '\\')) {
+        *e->out++ = (uint8_t)c;
+        mark(e, e->at);
+    }
+    e->at++;
+}
+
+#ifdef WITH_AVX2
+/* Moves the bytes whose bits are set to the front; returns where they end. */
+WITH_AVX2 static ALWAYS_INLINE uint8_t *pack_kept(const uint8_t *in, uint32_t kept, uint8_t *out) {
+    for (size_t i = 0; i < VECTOR; i += 8, kept >>= 8) {
+        uint64_t bytes = _pext_u64(word_at(in + i), _pdep_u64(kept, UINT64_MAX / 0xff) * 0xff);
+        memcpy(out, &bytes, sizeof bytes);
+        out += __builtin_popcount(kept & 0xff);
+    }
+    return out;
+}
+
+/* Takes whole vectors, up to the first byte that needs a closer look. */
+WITH_AVX2 static void take_plain(struct extraction *e) {
+    static const struct byteset sets[] = {BYTESET(IS_KEPT), BYTESET(IS_ESCAPE_LETTER),
+                                          BYTESET(IS_NUMERIC_ESCAPE_LETTER),
+                                          BYTESET(MAY_START_SEQUENCE)};
+    const uint8_t *source = e->source.data;
+    uint8_t *out = e->out;
+    size_t at = e->at;
+    for (uint32_t stops = 0; !stops && at + VECTOR < e->source.len;) {
+        __m256i bytes = _mm256_loadu_si256((const void *)(source + at));
+        uint32_t kept = byteset_members(&sets[0], bytes);
+        uint32_t slashes =
+            (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\\')));
+        kept &= ~((slashes << 1 | (source[at - 1] == '\\')) & byteset_members(&sets[1], bytes));
+        stops = byteset_members(&sets[3], bytes) |
+                (slashes &
+                 byteset_members(&sets[2], _mm256_loadu_si256((const void *)(source + at + 1))));
+        kept &= ~stops & (stops - 1);
+        uint64_t bits = e->kept[at / 8] | (uint64_t)kept << at % 8;
+        memcpy(e->kept + at / 8, &bits, sizeof bits);
+        out = pack_kept(source + at, kept, out);
+        at += __builtin_expect(stops, 0) ? _tzcnt_u32(stops) : VECTOR;
+    }
+    e->at = at;
+    e->out = out;
+}
+#endif
+
+/* The builtin is a slow call unless the compiler may assume the instruction. */
+static size_t count_bits(uint64_t bits) {
+    bits -= bits >> 1 & 0x5555555555555555;
+    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+    return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
+}
+
+static void count_ranks(struct words *words) {
+    uint32_t rank = 0;
+    words->ranks.len = 0;
+    for (size_t at = 0; at < words->kept.len; at += 8) {
+        if (at % RANK_STEP == 0) {
+            buffer_add(&words->ranks, slice_make(&rank, sizeof rank));
+        }
+        rank += (uint32_t)count_bits(word_at(words->kept.data + at));
+    }
+}
+
+static ALWAYS_INLINE void extract(struct words *words, struct slice source, bool has_avx2) {
+    size_t kept_len = (source.len / 64 + 1) * sizeof(uint64_t);
+    words->text.len = words->kept.len = words->attributes.len = 0;
+    words->text.secret = words->attributes.secret = true;
+    struct extraction e = {source, 0, buffer_room(&words->text, source.len + VECTOR),
+                           memset(buffer_room(&words->kept, kept_len + 8), 0, kept_len), words};
+    while (e.at < source.len) {
+        take_one(&e);
+#ifdef WITH_AVX2
+        if (has_avx2 && e.at + VECTOR < source.len) {
+            take_plain(&e);
+        }
+#endif
+    }
+    (void)has_avx2;
+    memset(e.out, 0, VECTOR); /* which is not wiped later */
+    words->text.len = (size_t)(e.out - words->text.data);
+    words->kept.len = kept_len;
+    count_ranks(words);
+}
+
+void words_extract_portable(struct words *words, struct slice source) {
+    extract(words, source, false);
+}
+
+void words_extract(struct words *words, struct slice source) {
+#ifdef WITH_AVX2
+    if (cpu_has_avx2()) {
+        extract(words, source, true);
+        return;
+    }
+#endif
+    words_extract_portable(words, source);
+}
+
+void words_wipe(struct words *words) {
+    buffer_wipe(&words->text);
+    buffer_wipe(&words->attributes);
+}
+
+void words_free(struct words *words) {
+    buffer_free(&words->text);
+    buffer_free(&words->kept);
+    buffer_free(&words->ranks);
+    buffer_free(&words->attributes);
+}
+
+static size_t rank_at(const struct word_map *map, size_t block) {
+    struct reader r = reader_of(slice_from(map->ranks, block * sizeof(uint32_t)));
+    uint32_t rank;
+    read_into(&r, &rank, sizeof rank);
+    return rank;
+}
+
+/* The place of the set bit that has `rank` others before it. */
+static size_t select_bit(const struct word_map *map, size_t rank) {
+    size_t block = 0;
+    for (size_t span = map->ranks.len / sizeof(uint32_t); span > 1; span -= span / 2) {
+        block += rank_at(map, block + span / 2) <= rank ? span / 2 : 0;
+    }
+    rank -= rank_at(map, block);
+    for (size_t at = block * RANK_STEP; at + 8 <= map->kept.len; at += 8) {
+        uint64_t bits = le64toh(word_at(map->kept.data + at));
+        size_t count = count_bits(bits);
+        if (rank < count) {
+            while (rank--) {
+                bits &= bits - 1;
+            }
+            return at * 8 + (size_t)__builtin_ctzll(bits);
+        }
+        rank -= count;
+    }
+    return map->source.len;
+}
+
+struct span word_map_span(const struct word_map *map, struct span in_words) {
+    if (!map->kept.len) {
+        return in_words;
+    }
+    return (struct span){select_bit(map, in_words.start), select_bit(map, in_words.end - 1) + 1};
+}

@@ -1,0 +1,418 @@
+#include "connection.h"
+
+#include "http.h"
+#include "report/report.h"
+#include "rules/rules.h"
+
+struct tunnel_end {
+    struct host host;
+    struct target target;
+};
+
+struct rule_event connection_event(const struct connection *connection) {
+    return (struct rule_event){.detector = connection->detector,
+                               .agent = connection->agent,
+                               .ends = connection->ends,
+                               .target = &connection->peer,
+                               .process = connection->process,
+                               .stamp = connection->opened,
+                               .outcome = connection->outcome,
+                               .protocol = connection->protocol,
+                               .host = slice_of(connection->tls_name)};
+}
+
+struct rule_event connection_reply_event(const struct connection *connection, struct route *route) {
+    *route =
+        (struct route){1, {policy_target(connection->detector->policy, &connection->ends.source)}};
+    return (struct rule_event){.detector = connection->detector,
+                               .agent = connection->callee,
+                               .ends = ends_reversed(&connection->ends),
+                               .outcome = connection->outcome,
+                               .protocol = connection->protocol};
+}
+
+struct route connection_route(const struct connection *connection) {
+    struct route route;
+    route.count = 0;
+    if (!connection->peer_is_proxy) {
+        route.targets[route.count++] = connection->peer;
+    }
+    if (connection->tunnel) {
+        route.targets[route.count++] = connection->tunnel->target;
+    }
+    return route;
+}
+
+static void evaluate_by_sigma(struct connection *connection, struct rule_event *event,
+                              const struct route *route) {
+    for (size_t i = 0; i < route->count && wants_sigma(connection->detector, SIGMA_CONNECTION);
+         i++) {
+        event->target = &route->targets[i];
+        evaluate_sigma(event, SIGMA_CONNECTION, &(struct sigma_event){0});
+    }
+}
+
+static void name_protocol(const struct connection *connection, struct rule_event *event,
+                          const struct route *route, char label[LABEL_SIZE]) {
+    const struct stream_state *stream = connection->stream;
+    const struct target *inside = route_inside(route);
+    event->target = inside;
+    bool will_be_shown = inside && !report_is_allowed(event, inside->zone == ZONE_METADATA
+                                                                 ? &rule_imds_access.info
+                                                                 : &rule_internal_access.info);
+    if (stream && !event->protocol && will_be_shown) {
+        labeller_name(connection->detector->labeller, buffer_slice(&stream->samples[CLIENT]),
+                      buffer_slice(&stream->samples[SERVER]), inside->endpoint.port, label);
+        event->protocol = label;
+    }
+}
+
+static bool stop_waiting(struct connection *connection) {
+    bool was_pending = connection->is_pending;
+    connection->is_pending = false;
+    timer_stop(&connection->wait);
+    return was_pending;
+}
+
+void connection_evaluate(struct connection *connection) {
+    if (!stop_waiting(connection)) {
+        return;
+    }
+    struct route route = connection_route(connection);
+    struct rule_event event = connection_event(connection);
+    const struct target *inside = route_inside(&route);
+    char label[LABEL_SIZE];
+    if (event.outcome == OUTCOME_UNKNOWN) {
+        event.outcome = OUTCOME_FAILURE;
+    }
+    if (inside) {
+        event.imds = cloud_identify(&inside->endpoint, NO_BYTES, NULL);
+    }
+    name_protocol(connection, &event, &route, label);
+    connection->raised_as = evaluate_access(&event, &route);
+    if (connection->stream && connection->stream->reading) {
+        origin_set_finding(connection->stream->reading->origin, connection->detector,
+                           &connection->raised_as);
+    }
+    evaluate_contact(&event, &route, connection->opened_at);
+    evaluate_by_sigma(connection, &event, &route);
+}
+
+void connection_turns_to_http(struct connection *connection, struct slice host) {
+    connection->protocol = "http";
+    if (stop_waiting(connection) && wants_sigma(connection->detector, SIGMA_CONNECTION)) {
+        struct route route = connection_route(connection);
+        struct rule_event event = connection_event(connection);
+        event.host = host;
+        evaluate_by_sigma(connection, &event, &route);
+    }
+}
+
+static void start_waiting(struct connection *connection) {
+    if (connection->agent) {
+        connection->is_pending = true;
+        timer_start(&connection->wait, &connection->detector->connection_waits);
+    }
+}
+
+void connection_wait_expire(struct timer *timer) {
+    struct connection *connection = CONTAINER_OF(timer, struct connection, wait);
+    session_flush(&connection->session);
+    connection_evaluate(connection);
+}
+
+void connection_flush_expire(struct timer *timer) {
+    struct connection *connection = CONTAINER_OF(timer, struct connection, flush);
+    session_flush(&connection->session);
+    exchanges_flush(connection);
+    stream_flush(connection, false);
+}
+
+void connection_discover(struct connection *connection, struct rule_event *event,
+                         bool is_model_call) {
+    if (is_model_call) {
+        evaluate_discovery(event, &connection->client.id);
+        connection->agent = event->agent;
+    }
+}
+
+static void search_name(struct connection *connection, struct slice name) {
+    struct route route = connection_route(connection);
+    struct receiver receiver = {.name = host_site(name_without_root(name))};
+    struct outbound outbound = {
+        connection->agent, {.receiver = &receiver}, connection->session.at.stamp};
+    if (route_leaves(&route)) {
+        readings_commit(connection->agent);
+        evidence_search_name(&outbound.evidence, connection->agent, name, CARRIER_HOST);
+    }
+    if (outbound_has_news(&outbound)) {
+        struct rule_event event = connection_event(connection);
+        event.outbound = &outbound;
+        evaluate_outbound(&event, &route);
+    }
+    evidence_release(&outbound.evidence);
+}
+
+static void on_tunnel(void *context, struct slice host, uint16_t port) {
+    struct connection *connection = context;
+    if (connection->tunnel) {
+        connection_evaluate(connection);
+    } else {
+        connection->tunnel =
+            budget_allocate(connection->session.budget, sizeof *connection->tunnel);
+    }
+    host_parse(host, &connection->tunnel->host);
+    connection->tunnel->target =
+        target_asked(connection->detector, &connection->tunnel->host, port);
+    connection->opened = connection->session.at.stamp;
+    connection->opened_at = connection->detector->clock->now;
+    bool is_socks = !connection->protocol; /* a CONNECT request has been searched as HTTP */
+    connection->protocol = NULL;
+    connection->outcome = OUTCOME_SUCCESS;
+    start_waiting(connection);
+    if (connection->agent && is_socks) {
+        search_name(connection, host);
+    }
+}
+
+static void on_tunnel_refused(void *context) {
+    struct connection *connection = context;
+    connection->outcome = OUTCOME_FAILURE;
+    connection_evaluate(connection);
+    connection->outcome = OUTCOME_SUCCESS;
+    budget_free(connection->session.budget, connection->tunnel, sizeof *connection->tunnel);
+    connection->tunnel = NULL;
+}
+
+static void log_tls(const struct connection *connection, const struct tls_hello *hello) {
+    const struct finding_sink *sink = &connection->detector->sink;
+    char version[] = "1.0";
+    bool is_known = hello->version >= 0x0301 && hello->version <= 0x0304;
+    version[2] = (char)('0' + (hello->version - 1) % 4);
+    sink->transaction(sink->context,
+                      &(struct transaction){.kind = LOG_TLS,
+                                            .stamp = connection->session.at.stamp,
+                                            .ends = &connection->ends,
+                                            .host = hello->server_name,
+                                            .version = is_known ? slice_of(version) : NO_BYTES,
+                                            .next_protocol = hello->first_protocol});
+}
+
+static void on_tls_hello(void *context, const struct tls_hello *hello) {
+    struct connection *connection = context;
+    connection->protocol = "tls";
+    if (connection->ownership.counting && connection->detector->logs & LOG_TLS) {
+        log_tls(connection, hello);
+    }
+    if (hello->server_name.len && !connection->tls_name) {
+        connection->tls_name = string_copy(slice_first(hello->server_name, DNS_MAX_NAME));
+    }
+    if (connection_may_discover(connection)) {
+        struct rule_event event = connection_event(connection);
+        connection_discover(connection, &event,
+                            model_is_api_name(connection->detector->policy, event.host));
+    }
+    if (connection->agent) {
+        connection_evaluate(connection);
+        if (!connection->tunnel || !slice_is(hello->server_name, connection->tunnel->host.name)) {
+            search_name(connection, hello->server_name);
+        }
+    }
+    connection->session.ignores[SERVER] = true;
+    connection->session.ignores[CLIENT] = !connection->agent;
+}
+
+static void on_tls_sent(void *context, size_t len) {
+    struct connection *connection = context;
+    struct route route = connection_route(connection);
+    const struct target *target = route.count ? &route.targets[route.count - 1] : NULL;
+    connection->protocol = "tls";
+    if (!connection->agent || connection->is_suspected || !target ||
+        target->zone != ZONE_EXTERNAL) {
+        return;
+    }
+    struct rule_event event = connection_event(connection);
+    event.target = target;
+    event.stamp = connection->session.at.stamp;
+    /* A connection whose start was not seen is older than any read. */
+    event.contact = contact_with(&event, connection->session.midstream ? 1 : connection->opened_at);
+    event.contact->contact.tls_bytes += len;
+    readings_commit(connection->agent);
+    rules_evaluate(EVENT_TLS_SENT, &event);
+    connection->is_suspected = event.raised_as.raised;
+}
+
+static void on_dns(void *context, enum side side, const struct dns_message *message) {
+    struct connection *connection = context;
+    (void)side;
+    detector_dns(connection->detector, &connection->ends, &connection->client,
+                 connection->ownership, connection->session.at.stamp, message);
+}
+
+static const struct session_events events = {
+    exchange_request, exchange_response, exchange_body,     exchange_body_gap, exchange_body_end,
+    exchange_end,     on_tunnel,         on_tunnel_refused, on_tls_hello,      on_tls_sent,
+    on_dns,           stream_websocket,  stream_raw,
+};
+
+/* A process that cannot be told might be the agent, so on this host it is treated as one. */
+static bool process_is_agent(const struct detector *detector, const struct ends *ends,
+                             const struct process *process) {
+    if (!detector->policy->selector_count) {
+        return false;
+    }
+    return process_is_known(process)
+               ? policy_selects_process(detector->policy, process)
+               : process->pid || detector->processes->is_local(detector->processes->context,
+                                                               &ends->source.address);
+}
+
+static void identify_client(struct connection *connection) {
+    struct detector *detector = connection->detector;
+    const struct ends *ends = &connection->ends;
+    bool is_agent = detector_watches(detector, &connection->client);
+    if (detector->processes) {
+        struct process *process = connection->process =
+            budget_allocate(connection->session.budget, sizeof *process);
+        detector->processes->find(detector->processes->context, &ends->source, &ends->destination,
+                                  process);
+        is_agent |= process_is_agent(detector, ends, process);
+        detector->counters->processes_found += process_is_known(process);
+        detector->counters->processes_unknown +=
+            !process_is_known(process) &&
+            detector->processes->is_local(detector->processes->context, &ends->source.address);
+    }
+    if (is_agent) {
+        connection->agent = agent_acquire(detector, &connection->client.id);
+    }
+}
+
+/* When every client is an agent, a server is taken for one if it is inside or has been a client. */
+static bool serves_as_agent(const struct detector *detector, const struct address *address,
+                            const struct party *server) {
+    if (policy_trusts_no_client(detector->policy)) {
+        return policy_is_internal(detector->policy, address) || agent_find(detector, &server->id);
+    }
+    return detector_watches(detector, server);
+}
+
+struct connection *connection_open(struct detector *detector, const struct ends *ends,
+                                   const struct parties *parties, struct ownership ownership,
+                                   enum opening opening, struct stamp stamp,
+                                   struct budget *budget) {
+    bool on_dns_port = ends->destination.port == DNS_PORT;
+    bool has_callee = ownership.destination &&
+                      serves_as_agent(detector, &ends->destination.address, &parties->destination);
+    if (!ownership.source && !ownership.counting && !has_callee && !on_dns_port) {
+        return NULL;
+    }
+    struct connection *connection = budget_allocate(budget, sizeof *connection);
+    connection->detector = detector;
+    connection->ends = *ends;
+    connection->client = parties->source;
+    connection->ownership = ownership;
+    connection->opened = stamp;
+    connection->opened_at = detector->clock->now;
+    connection->outcome = opening == OPENED_BY_HANDSHAKE ? OUTCOME_UNKNOWN : OUTCOME_SUCCESS;
+    connection->peer = policy_target(detector->policy, &ends->destination);
+    connection->peer_is_proxy = policy_is_proxy(detector->policy, &connection->peer.endpoint);
+    connection->session =
+        (struct session){&events,
+                         connection,
+                         detector->limits,
+                         ownership.counting ? detector->counters : &detector->uncounted,
+                         budget,
+                         on_dns_port,
+                         opening != OPENED_BY_HANDSHAKE};
+    if (ownership.source) {
+        identify_client(connection);
+    }
+    if (has_callee) {
+        connection->callee = agent_acquire(detector, &parties->destination.id);
+        connection->caller_is_external =
+            !policy_is_internal(detector->policy, &ends->source.address);
+    }
+    if (opening != OPENED_BY_UNKNOWN && !on_dns_port) {
+        start_waiting(connection);
+    }
+    if (connection->agent && connection->peer_is_proxy) {
+        struct rule_event event = connection_event(connection);
+        report_visit(&event, VISIT_PROXY);
+    }
+    return connection;
+}
+
+void connection_answered(struct connection *connection) {
+    connection->outcome = OUTCOME_SUCCESS;
+}
+
+void connection_refused(struct connection *connection) {
+    if (connection->outcome == OUTCOME_UNKNOWN) {
+        connection_evaluate(connection);
+    }
+}
+
+void connection_data(struct connection *connection, enum side side, struct slice bytes,
+                     const struct position *at) {
+    if (!connection->session.ignores[side]) {
+        connection->outcome = OUTCOME_SUCCESS;
+        session_data(&connection->session, side, bytes, at);
+        if (connection->session.holds_bytes && connection->agent) {
+            connection_flush_soon(connection);
+        }
+    }
+}
+
+void connection_gap(struct connection *connection, enum side side, size_t len) {
+    connection->outcome = OUTCOME_SUCCESS;
+    session_gap(&connection->session, side, len);
+}
+
+void connection_stray(struct connection *connection, enum side side, struct slice bytes,
+                      const struct position *at) {
+    connection->session.at = *at;
+    stream_stray(connection, side, bytes);
+}
+
+bool connection_can_resume(const struct connection *connection) {
+    return !connection->session.depends_on_start && !connection->tunnel;
+}
+
+bool connection_ignores(const struct connection *connection, enum side side) {
+    return connection->session.ignores[side];
+}
+
+void connection_prefetch(const struct connection *connection, unsigned step) {
+    if (step == 0) {
+        prefetch_bytes(connection, offsetof(struct connection, wait));
+        return;
+    }
+    if (step == 1) {
+        session_prefetch(&connection->session);
+    }
+    if (connection->exchanges.first) {
+        exchanges_prefetch(connection, step - 1);
+    } else if (step == 1) {
+        connection_prefetch_rest(connection);
+        prefetch_bytes(connection->agent, offsetof(struct agent, reads.tiers[1]));
+    }
+}
+
+void connection_close(struct connection *connection) {
+    struct budget *budget = connection->session.budget;
+    session_finish(&connection->session);
+    connection_evaluate(connection);
+    stream_flush(connection, true);
+    timer_stop(&connection->flush);
+    agent_release(connection->agent);
+    agent_release(connection->callee);
+    free(connection->tls_name);
+    budget_free(budget, connection->tunnel, sizeof *connection->tunnel);
+    budget_free(budget, connection->process, sizeof *connection->process);
+    budget_free(budget, connection, sizeof *connection);
+}
+
+void connection_retract(struct connection *connection) {
+    stop_waiting(connection);
+    connection_close(connection);
+}

@@ -1,0 +1,82 @@
+/* One TCP connection as the rules see it. HTTP exchanges are in exchange.c; all else is here. */
+#pragma once
+
+#include "agent/reading.h"
+#include "report/fold.h"
+#include "rules/evaluate.h"
+
+/* The state of traffic that is no HTTP exchange. Made when first needed. */
+struct stream_state {
+    struct buffer samples[2]; /* each side's first bytes, to name the protocol */
+    struct buffer request_text;
+    struct outbound *sent[2];    /* raw bytes, by side */
+    struct outbound *message[2]; /* the WebSocket message in progress */
+    struct reading *reading;
+    struct trigger_candidate *candidate;
+    struct receiver receiver;
+    char *receiver_name; /* NULL until the receiver is known */
+    bool is_opaque;      /* encrypted, though not by TLS */
+};
+
+struct connection {
+    struct session session;
+    struct detector *detector;
+    struct agent *agent; /* the client, if it is one of this thread's agents */
+    struct list exchanges;
+    enum outcome outcome;
+    struct timer flush;
+    /* The bytes of an HTTP body need only what is above. */
+    struct timer wait;
+    struct ends ends;
+    struct party client;
+    struct ownership ownership;
+    struct stamp opened;
+    int64_t opened_at;
+    struct agent *callee; /* the server, if it is one of this thread's agents */
+    struct process *process;
+    struct target peer;
+    struct tunnel_end *tunnel;
+    char *tls_name;
+    const char *protocol;
+    bool peer_is_proxy, caller_is_external;
+    bool is_pending; /* the connection has yet to be judged as a whole */
+    bool is_suspected, ignores_replies;
+    struct finding_ref raised_as; /* the latest on access */
+    struct stream_state *stream;
+};
+
+timer_handler connection_wait_expire, connection_flush_expire;
+
+struct rule_event connection_event(const struct connection *connection);
+/* The event of what the server, as an agent, sends to its caller; `route` gets the caller. */
+struct rule_event connection_reply_event(const struct connection *connection, struct route *route);
+/* The peer, unless it is a known proxy, and the far end of a tunnel. */
+struct route connection_route(const struct connection *connection);
+/* Makes an agent of the client if it is none, is to be looked for, and `is_model_call`. */
+void connection_discover(struct connection *connection, struct rule_event *event,
+                         bool is_model_call);
+/* HTTP is judged request by request, so the connection is no longer judged as a whole. */
+void connection_turns_to_http(struct connection *connection, struct slice host);
+void connection_evaluate(struct connection *connection);
+
+static inline bool connection_may_discover(const struct connection *connection) {
+    return !connection->agent && connection->ownership.source &&
+           connection->detector->policy->discovers_agents;
+}
+
+/* Starts fetching what only heads and ends of messages need. */
+static inline void connection_prefetch_rest(const struct connection *connection) {
+    prefetch_bytes(&connection->ends, sizeof *connection - offsetof(struct connection, ends));
+}
+
+static inline void connection_flush_soon(struct connection *connection) {
+    timer_start_unless_running(&connection->flush, &connection->detector->flush_waits);
+}
+
+/* stream.c: the session's events for raw bytes and WebSocket messages. */
+void stream_raw(void *context, enum side side, struct slice bytes);
+void stream_websocket(void *context, enum side side, struct slice bytes, bool ends_message);
+/* WebSocket messages go to the receiver of the request that opened them. */
+void stream_set_receiver(struct connection *connection, const struct receiver *receiver);
+void stream_stray(struct connection *connection, enum side side, struct slice bytes);
+void stream_flush(struct connection *connection, bool is_final);
