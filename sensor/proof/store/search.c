@@ -113,7 +113,8 @@ static bool was_tried(struct search *search, enum tier_id tier_id, struct slice 
         memset(search->tried, 0, TRIED_SLOTS * sizeof *search->tried);
     }
     uint64_t hash = hash_bytes(windows, search->reads->seed + tier_id);
-    uint64_t *pair = search->tried + hash % (TRIED_SLOTS / 2) * 2;
+    /* What is forgotten here is reported again, so the slot must not depend on the seed. */
+    uint64_t *pair = search->tried + hash_bytes(windows, tier_id) % (TRIED_SLOTS / 2) * 2;
     if (pair[0] == hash || pair[1] == hash) {
         return true;
     }
