@@ -44,17 +44,8 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(DISSECTOR_LIBS REQUIRED IMPORTED_TARGET
-  libndpi zlib libdeflate libbrotlidec libzstd libnghttp2 libxxhash yaml-0.1 libpcre2-8)
-pkg_check_modules(SENSOR_LIBS REQUIRED IMPORTED_TARGET
-  libpcap hiredis libmicrohttpd libmd libbpf)
 find_program(CLANG NAMES clang clang-14 REQUIRED)
 
-# The dissectors are given no path to sensor/, so they cannot come to depend on it.
-file(GLOB_RECURSE dissector_sources CONFIGURE_DEPENDS dissectors/*.c)
-add_library(dissectors STATIC ${dissector_sources})
-target_include_directories(dissectors PUBLIC include dissectors)
-target_link_libraries(dissectors PUBLIC PkgConfig::DISSECTOR_LIBS Threads::Threads)
 
 function(embed name)
   list(JOIN ARGN "|" files)
@@ -73,14 +64,30 @@ add_custom_command(OUTPUT connect.bpf.o VERBATIM
           -c ${CMAKE_SOURCE_DIR}/sensor/host/connect.bpf.c -o connect.bpf.o)
 embed(bpf_objects ${CMAKE_BINARY_DIR}/connect.bpf.o)
 
-file(GLOB_RECURSE sensor_sources CONFIGURE_DEPENDS sensor/*.c)
-list(FILTER sensor_sources EXCLUDE REGEX "(/main|\\.bpf)\\.c$")
-add_library(sensor STATIC ${sensor_sources} assets.c bpf_objects.c)
-target_include_directories(sensor PUBLIC sensor)
-target_link_libraries(sensor PUBLIC dissectors PkgConfig::SENSOR_LIBS)
+# Each layer sees only those before it. docs/architecture.md says what each is for.
+include(cmake/layers.cmake)
+layer(base FOLDER dissectors/base PACKAGES libxxhash yaml-0.1 libpcre2-8)
+layer(dissectors FOLDER dissectors HEADERS include/egret
+  PACKAGES libndpi zlib libdeflate libbrotlidec libzstd libnghttp2)
+layer(system)
+layer(scan)
+layer(policy)
+layer(proof)
+layer(agent PACKAGES libmd)
+layer(report)
+layer(rules)
+layer(watch)
+layer(capture PACKAGES libpcap)
+layer(host PACKAGES libbpf GENERATED bpf_objects.c)
+layer(engine)
+layer(output PACKAGES hiredis)
+layer(baseline)
+layer(status PACKAGES libmicrohttpd GENERATED assets.c)
+layer(config)
 
-add_executable(egret sensor/main.c)
-target_link_libraries(egret PRIVATE sensor)
+file(GLOB main_sources CONFIGURE_DEPENDS sensor/*.c)
+add_executable(egret ${main_sources})
+target_link_libraries(egret PRIVATE config)
 if(NOT EGRET_SANITIZE) # which bring their own allocator
   pkg_check_modules(JEMALLOC REQUIRED jemalloc)
   target_link_libraries(egret PRIVATE -Wl,--no-as-needed ${JEMALLOC_LIBRARIES} -Wl,--as-needed)

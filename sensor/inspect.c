@@ -5,13 +5,11 @@
 #include "capture/filter.h"
 #include "config/sigma_files.h"
 #include "output/redis.h"
-#include "rules/rules.h"
-#include "rules/sigma/sigma.h"
 #include "status/server.h"
 #include "system/privilege.h"
 
 bool check_config(const struct settings *settings, struct problem *problem) {
-    const struct policy *policy = settings->policy;
+    const struct policy *policy = settings->ruleset->policy;
     struct identity identity;
     struct filter *filter = settings->filter ? filter_new(settings->filter, problem) : NULL;
     struct redis *redis = settings->redis.url ? redis_new(&settings->redis, problem) : NULL;
@@ -23,7 +21,7 @@ bool check_config(const struct settings *settings, struct problem *problem) {
     redis_free(redis);
     server_free(server);
     if (is_sound) {
-        sigma_files_warn(policy);
+        sigma_files_warn(settings->ruleset);
         printf("The configuration is valid. Agent entries: %zu%s. Allow entries: %zu.\n",
                policy->agents.count + policy->selector_count + policy->discovers_agents,
                policy_trusts_no_client(policy) ? ", so every client is one" : "",
@@ -43,16 +41,17 @@ static void print_row(int width, const char *id, const char *level, const char *
     buffer_free(&shown);
 }
 
-void list_rules(const struct policy *policy) {
+void list_rules(const struct ruleset *ruleset) {
     int width =
-        (int)strlen(policy->sigma ? rule_hex_exfil.info.uuid : rule_agent_discovered.info.id);
+        (int)strlen(ruleset->sigma ? rule_hex_exfil.info.uuid : rule_agent_discovered.info.id);
     const struct sigma_entry *entry;
     print_row(width, "RULE", "LEVEL", "STATE", "WHAT");
-    for (enum rule_number i = 0; i < RULE_COUNT; i++) {
-        print_row(width, rules[i]->info.id, level_name(rule_level(policy, i)),
-                  policy->rules[i].disabled ? "off" : "on", rules[i]->info.description);
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        const struct rule_setting *setting = &ruleset->settings[i];
+        print_row(width, setting->info.id, level_name(setting->info.level),
+                  setting->disabled ? "off" : "on", setting->info.description);
     }
-    for (size_t i = 0; policy->sigma && (entry = sigma_set_entry(policy->sigma, i)); i++) {
+    for (size_t i = 0; ruleset->sigma && (entry = sigma_set_entry(ruleset->sigma, i)); i++) {
         struct buffer text = {0};
         buffer_printf(&text, "%s (%s)%s%s", entry->info.name, entry->place,
                       entry->skipped ? ": " : "", entry->skipped ? entry->skipped : "");

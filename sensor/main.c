@@ -55,7 +55,7 @@ static enum exit_status act(const struct settings *settings, const struct string
         puts("egret " EGRET_VERSION);
         return EXIT_DONE;
     case ACTION_LIST_RULES:
-        list_rules(settings->policy);
+        list_rules(settings->ruleset);
         return EXIT_DONE;
     case ACTION_CHECK:
         return check_config(settings, problem) ? EXIT_DONE : EXIT_BAD_INPUT;

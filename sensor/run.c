@@ -14,9 +14,9 @@
 #define LAST_CHANCE (400 * MILLISECOND)
 enum { FRAMES_PER_LOOK = 4096 };
 
-static void say_who_is_watched(const struct policy *policy) {
-    sigma_files_warn(policy);
-    if (policy_trusts_no_client(policy)) {
+static void say_who_is_watched(const struct ruleset *ruleset) {
+    sigma_files_warn(ruleset);
+    if (policy_trusts_no_client(ruleset->policy)) {
         log_note("no agents are named, so every client is treated as one; see --agents");
     }
 }
@@ -33,8 +33,8 @@ static void reload_if_asked(struct sensor *sensor) {
         is_sound = FAIL(&problem, "`processes` cannot change while egret runs; restart it");
     }
     if (is_sound) {
-        engine_set_policy(sensor->engine, fresh.policy);
-        say_who_is_watched(fresh.policy);
+        engine_set_rules(sensor->engine, fresh.ruleset);
+        say_who_is_watched(fresh.ruleset);
         log_note("reloaded agents, allow entries and rules");
     } else {
         log_warning("not reloaded, so the old settings stay: %s", problem.text);
@@ -143,12 +143,13 @@ static void do_live_chores(struct sensor *sensor, struct watch *watch, int64_t n
 }
 
 static void watch_live(struct sensor *sensor) {
+    struct frame_sink sink = engine_sink(sensor->engine);
     struct watch watch = {.next_warnings = steady_time() + WARNING_INTERVAL};
     for (size_t i = 0; i < sensor->observer.sources->count; i++) {
         log_note("watching %s", sensor->observer.sources->items[i]);
     }
     while (!stop_requested()) {
-        live_poll(sensor->live, sensor->engine);
+        live_poll(sensor->live, &sink);
         reload_if_asked(sensor);
         int64_t now = steady_time();
         if (now >= watch.next_chores) {
@@ -156,7 +157,7 @@ static void watch_live(struct sensor *sensor) {
             do_live_chores(sensor, &watch, now);
         }
     }
-    live_drain(sensor->live, sensor->engine);
+    live_drain(sensor->live, &sink);
     live_check(sensor->live, engine_counters(sensor->engine));
 }
 
@@ -175,7 +176,7 @@ static void await_delivery(struct sensor *sensor) {
 
 static bool print_baseline(const struct sensor *sensor) {
     struct buffer text = {0};
-    baseline_write(sensor->baseline, sensor->settings, &text);
+    baseline_write(sensor->baseline, sensor->settings->baseline, sensor->settings->ruleset, &text);
     bool is_written = write_all(sensor->output_fd, buffer_slice(&text));
     if (!is_written) {
         log_warning("cannot write the baseline: %m");
@@ -185,8 +186,8 @@ static bool print_baseline(const struct sensor *sensor) {
 }
 
 /* A stop that was asked for is no failure of delivery; the summary still tells what is left. */
-static enum exit_status exit_status_of(const struct snapshot *snapshot) {
-    const struct settings *settings = snapshot->settings;
+static enum exit_status exit_status_of(const struct settings *settings,
+                                       const struct snapshot *snapshot) {
     if (snapshot->output.unwritten ||
         ((snapshot->delivery.waiting || snapshot->delivery.shed) && !stop_requested())) {
         return EXIT_UNDELIVERED;
@@ -211,14 +212,14 @@ static enum exit_status conclude(struct sensor *sensor) {
     pthread_mutex_unlock(&sensor->lock);
     sensor_snapshot(sensor, &snapshot);
     log_summary(&snapshot);
-    return is_printed ? exit_status_of(&snapshot) : EXIT_UNDELIVERED;
+    return is_printed ? exit_status_of(sensor->settings, &snapshot) : EXIT_UNDELIVERED;
 }
 
 enum exit_status sensor_run(struct sensor *sensor) {
     struct problem problem;
     char address[ENDPOINT_TEXT_SIZE];
     bool is_sound = true;
-    say_who_is_watched(sensor->settings->policy);
+    say_who_is_watched(sensor->settings->ruleset);
     if (sensor->server) {
         log_note("status at http://%s/", endpoint_format(server_endpoint(sensor->server), address));
     }

@@ -54,8 +54,8 @@ static bool is_own(void *context, const struct packet *packet) {
 
 void sensor_snapshot(void *context, struct snapshot *snapshot) {
     struct sensor *sensor = context;
-    *snapshot =
-        (struct snapshot){sensor->settings, &sensor->observer, steady_time(), sensor->started_at};
+    *snapshot = (struct snapshot){&sensor->settings->status, sensor->settings->redis.spool,
+                                  &sensor->observer, steady_time(), sensor->started_at};
     pthread_mutex_lock(&sensor->lock);
     snapshot->capture = sensor->capture;
     pthread_mutex_unlock(&sensor->lock);
@@ -179,18 +179,18 @@ static void start_threads(struct sensor *sensor) {
         tracker_start(sensor->tracker);
     }
     struct engine_setup setup = {
-        .detection = {.limits = &settings->limits,
-                      .sink = {on_finding, on_transaction,
-                               sensor->baseline || sensor->inventory ? on_visit : NULL, sensor},
-                      .processes = sensor->tracker ? tracker_source(sensor->tracker) : NULL,
-                      .logs = settings->logs},
+        .watching = {.limits = &settings->limits,
+                     .sink = {on_finding, on_transaction,
+                              sensor->baseline || sensor->inventory ? on_visit : NULL, sensor},
+                     .processes = sensor->tracker ? tracker_source(sensor->tracker) : NULL,
+                     .logs = settings->logs},
         .threads = settings->threads,
         .separates_tenants = settings->separate_tenants,
         .is_own = sensor->live && (sensor->redis || sensor->server) ? is_own : NULL,
         .own_context = sensor,
     };
-    random_fill(&setup.detection.seed, sizeof setup.detection.seed);
-    sensor->engine = engine_new(&setup, settings->policy);
+    random_fill(&setup.watching.seed, sizeof setup.watching.seed);
+    sensor->engine = engine_new(&setup, settings->ruleset);
 }
 
 bool sensor_start(struct sensor *sensor, struct problem *problem) {

@@ -5,6 +5,8 @@
 #include "capture/filter.h"
 #include "capture/live.h"
 #include "capture/timeline.h"
+#include "config/settings.h"
+#include "engine/engine.h"
 #include "host/tracker.h"
 #include "status/server.h"
 #include "system/os.h"

@@ -7,18 +7,19 @@ foreach(source IN LISTS fuzz_targets)
   else() # compiled all the same, so that they do not rot
     add_library(${name} OBJECT ${source})
   endif()
-  target_link_libraries(${name} PRIVATE sensor)
+  target_link_libraries(${name} PRIVATE output)
 endforeach()
 
 if(EGRET_TESTS)
   pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-  # One program for all modules: each link with whole-program optimisation is slow.
-  file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
-  add_executable(unit ${unit_sources})
-  target_link_libraries(unit PRIVATE sensor PkgConfig::CMOCKA)
-  list(FILTER unit_sources INCLUDE REGEX "/test_[a-z_]+\\.c$")
-  foreach(source IN LISTS unit_sources)
-    get_filename_component(name ${source} NAME_WE)
-    add_test(NAME ${name} COMMAND unit ${name})
+    # A program for each layer, of the tests in its folder. All of the layer is linked, with only the
+  # earlier ones, so a call against the order is not found either.
+  foreach(layer IN LISTS EGRET_LAYERS)
+    file(GLOB sources CONFIGURE_DEPENDS unit/${layer}/*.c)
+    add_executable(unit_${layer} unit/main.c ${sources})
+    target_include_directories(unit_${layer} PRIVATE . unit)
+    target_link_libraries(unit_${layer} PRIVATE
+      -Wl,--whole-archive $<TARGET_FILE:${layer}> -Wl,--no-whole-archive ${layer} PkgConfig::CMOCKA)
+    add_test(NAME ${layer} COMMAND unit_${layer})
   endforeach()
 endif()

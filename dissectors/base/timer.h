@@ -9,6 +9,8 @@
 
 #define MILLISECOND ((int64_t)1000)
 #define SECOND (1000 * MILLISECOND)
+#define HOUR (3600 * SECOND)
+#define DAY (24 * HOUR)
 
 struct timer {
     struct link link;

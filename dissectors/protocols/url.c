@@ -235,3 +235,9 @@ struct slice host_site(struct slice name) {
     }
     return slice_from(name, rest.len + 1);
 }
+
+bool host_is_name(struct slice host) {
+    struct host parsed;
+    host_parse(host, &parsed);
+    return host.len && !parsed.is_address;
+}

@@ -1,14 +1,14 @@
-/* What the detectors hand to the outputs. */
+/* What the rules hand to the outputs. */
 #pragma once
 
+#include <inttypes.h>
+
+#include "base/table.h"
+#include "base/text.h"
 #include "egret/dns.h"
+#include "egret/level.h"
 #include "egret/packet.h"
 #include "egret/process.h"
-
-enum level { LEVEL_LOW, LEVEL_MEDIUM, LEVEL_HIGH, LEVEL_CRITICAL, LEVEL_COUNT };
-
-const char *level_name(enum level level);
-bool level_parse(struct slice name, enum level *level);
 
 /* The description of a rule, built in or loaded. The lists end with NULL. */
 struct rule_info {
@@ -17,6 +17,7 @@ struct rule_info {
     const char *const *techniques; /* ATT&CK ids such as T1048.003 */
     const char *const *references;
     enum level level;
+    bool must_be_named; /* an allow entry without `rules` does not silence it */
 };
 
 /* The two ends of a connection, or of a DNS query. */
@@ -36,6 +37,12 @@ enum {
     MOST_ENCODINGS = 4,
     MOST_OTHER_ORIGINS = 7
 };
+
+/* The same facts give the same id in every run. */
+static inline void event_id_make(struct slice facts, char id[EVENT_ID_SIZE]) {
+    text_format(id, EVENT_ID_SIZE, "%016" PRIx64 "%016" PRIx64, hash_bytes(facts, 1),
+                hash_bytes(facts, 2));
+}
 
 /* How something left. `carrier` is NULL if this says nothing. */
 struct sent_as {

@@ -32,3 +32,6 @@ bool host_wildcard_address(const char *name, struct address *address);
 struct slice host_site(struct slice name);
 
 void percent_decode(struct slice text, struct buffer *out);
+
+/* Whether it is neither empty nor some spelling of an address. */
+bool host_is_name(struct slice host);

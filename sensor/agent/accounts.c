@@ -2,9 +2,9 @@
 
 #include <sha2.h>
 
+#include "agent_set.h"
 #include "egret/url.h"
 #include "outside_text.h"
-#include "watch/watcher.h"
 
 #define TRIAL (60 * SECOND)
 enum { MOST_KEYS = 4, LONGEST_KEY = 4096 };
@@ -102,25 +102,25 @@ static bool find_configured(const struct policy *policy, struct slice host, cons
 static bool note_if_issued(void *is_issued, const struct match *match, size_t work) {
     const struct read_chunk *chunk = match->chunk;
     (void)work;
-    *(bool *)is_issued |= chunk->origin->target.zone == ZONE_METADATA ||
-                          (chunk->credential.is_set && !chunk->origin->raised_as.raised);
+    *(bool *)is_issued |=
+        chunk->origin->is_metadata || (chunk->credential.is_set && !chunk->origin->is_flagged);
     return true;
 }
 
 /* By the metadata service, or by a vault that the agent is allowed to read. */
 static bool was_issued_inside(struct agent *agent, struct slice key) {
-    struct words *words = &agent->detector->words;
+    struct words *words = &agent->set->words;
     bool is_issued = false;
     words_extract(words, key);
     reads_search(&agent->reads, buffer_slice(&words->text), SKIP_REPEATS, note_if_issued,
                  &is_issued);
     words_wipe(words);
-    read_store_review(&agent->detector->store, &agent->reads);
+    read_store_review(&agent->set->store, &agent->reads);
     return is_issued;
 }
 
 static struct account evaluate_new(struct agent *agent, const struct keys *keys, uint64_t site) {
-    int64_t now = agent->detector->clock->now;
+    int64_t now = agent->set->clock->now;
     struct account account = {keys->hash | 1, site, now, now, now, .is_first = true};
     bool are_issued = keys->count > 0;
     bool is_planted = keys->count > MOST_KEYS;
@@ -161,27 +161,27 @@ static struct account *slot_for(struct accounts *accounts, uint64_t hash, int64_
 
 struct account account_use(struct agent *agent, struct slice host, const struct http_head *head,
                            struct slice query) {
-    struct detector *detector = agent->detector;
+    struct agent_set *set = agent->set;
     struct keys keys = keys_of(head, query, agent_key(agent, host));
     struct account configured;
-    if (find_configured(detector->policy, host, &keys, &configured)) {
+    if (find_configured(set->policy, host, &keys, &configured)) {
         return configured;
     }
     if (!agent->accounts) {
         agent->accounts = allocate(sizeof *agent->accounts);
     }
-    struct account *account = slot_for(agent->accounts, keys.hash | 1, detector->clock->now);
+    struct account *account = slot_for(agent->accounts, keys.hash | 1, set->clock->now);
     if (account->hash != (keys.hash | 1)) {
-        detector->counters->limit_accounts += account->hash != 0;
+        set->counters->limit_accounts += account->hash != 0;
         *account = evaluate_new(agent, &keys, agent_key(agent, host_site(host)));
     }
-    account->last_at = detector->clock->now;
+    account->last_at = set->clock->now;
     return *account;
 }
 
 /* A key that replaced another is on trial only once. One that leaks beside another stays so. */
 void account_note_leak(struct agent *agent, uint64_t hash) {
-    int64_t now = agent->detector->clock->now;
+    int64_t now = agent->set->clock->now;
     struct account *account = agent->accounts ? slot_for(agent->accounts, hash, now) : NULL;
     if (!account || account->hash != hash || !account->is_on_trial) {
         return;

@@ -3,26 +3,15 @@
 #pragma once
 
 #include "egret/http.h"
+#include "proof/grade/receiver.h"
 
 struct agent;
 
 enum { MOST_ACCOUNTS = 16 };
 
-struct account {
-    uint64_t hash; /* of the host and the keys; 0 in an unused slot */
-    uint64_t site;
-    int64_t first_at, last_at;
-    int64_t own_since; /* what was read from then on may go to it */
-    bool is_first;     /* the agent's first: earlier reads may too, if they raised no finding */
-    bool is_on_trial;  /* the agent had another at this provider */
-};
-
 struct accounts {
     struct account items[MOST_ACCOUNTS];
 };
-
-#define ALWAYS INT64_MIN
-#define NEVER INT64_MAX
 
 /* Notes the use of the account that the request's keys belong to, and returns a copy of it. */
 struct account account_use(struct agent *agent, struct slice host, const struct http_head *head,

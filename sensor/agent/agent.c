@@ -1,86 +1,7 @@
 #include "agent.h"
 
-#include "trigger_candidates.h"
-#include "watch/watcher.h"
-
-#define FOREVER (SECOND * 86400 * 365 * 100)
-
-static void forget(struct timer *timer) {
-    struct agent *agent = CONTAINER_OF(timer, struct agent, idle);
-    read_store_clear(&agent->detector->store, &agent->reads);
-    candidates_clear(agent);
-    for (size_t i = 0; i < RECENT_READS; i++) {
-        origin_release(agent->flagged[i].origin);
-    }
-    table_remove(&agent->detector->agents.table, &agent->node);
-    free(agent->scanned);
-    free(agent->accounts);
-    free(agent->history);
-    free(agent);
-}
-
-void agent_table_init(struct detector *detector) {
-    struct agent_table *agents = &detector->agents;
-    int64_t proof_time = (int64_t)detector->limits->proof_seconds * SECOND;
-    timer_queue_init(&agents->bare, detector->clock, RECENT * 2, forget);
-    timer_queue_init(&agents->remembering, detector->clock, proof_time + RECENT, forget);
-    timer_queue_init(&agents->discovered, detector->clock, FOREVER, forget);
-}
-
-static bool forget_one(struct agent_table *agents) {
-    return timer_queue_expire_first(&agents->bare) ||
-           timer_queue_expire_first(&agents->remembering) ||
-           timer_queue_expire_first(&agents->discovered);
-}
-
-void agent_table_free(struct detector *detector) {
-    while (forget_one(&detector->agents)) {
-    }
-    table_free(&detector->agents.table);
-}
-
-static uint64_t hash_of(const struct detector *detector, const struct agent_id *id) {
-    return HASH_OBJECT(*id, detector->seed);
-}
-
-struct agent *agent_find(const struct detector *detector, const struct agent_id *id) {
-    TABLE_EACH (node, &detector->agents.table, hash_of(detector, id)) {
-        struct agent *agent = CONTAINER_OF(node, struct agent, node);
-        if (agent_id_equal(&agent->id, id)) {
-            return agent;
-        }
-    }
-    return NULL;
-}
-
-struct agent *agent_acquire(struct detector *detector, const struct agent_id *id) {
-    struct agent *agent = agent_find(detector, id);
-    if (!agent) {
-        while (detector->agents.table.count >= detector->limits->agents &&
-               forget_one(&detector->agents)) {
-            detector->counters->limit_agents++;
-        }
-        agent = allocate(sizeof *agent);
-        agent->detector = detector;
-        agent->id = *id;
-        agent->reads.seed = detector->seed;
-        table_insert(&detector->agents.table, &agent->node, hash_of(detector, id));
-    }
-    agent->references++;
-    timer_stop(&agent->idle);
-    return agent;
-}
-
-void agent_release(struct agent *agent) {
-    if (agent && --agent->references == 0) {
-        struct agent_table *agents = &agent->detector->agents;
-        struct timer_queue *queue = agent->reads.chunk_count || agent->candidates.first
-                                        ? &agents->remembering
-                                        : &agents->bare;
-        timer_start(&agent->idle,
-                    agent->is_discovered || agent->accounts ? &agents->discovered : queue);
-    }
-}
+#include "agent_set.h"
+#include "egret/dns.h"
 
 uint64_t agent_key(const struct agent *agent, struct slice name) {
     uint8_t lower[DNS_MAX_NAME];
@@ -103,4 +24,33 @@ void agent_note_flagged_read(struct agent *agent, const struct flagged_read *rea
     origin_retain(read->origin);
     origin_release(slot->origin);
     *slot = *read;
+}
+
+struct agent_state {
+    struct agent_state *next;
+    const void *owner;
+    size_t size;
+    max_align_t bytes[];
+};
+
+void *agent_state(struct agent *agent, const void *owner, size_t size) {
+    struct agent_state **place = &agent->states;
+    while (*place && (*place)->owner != owner) {
+        place = &(*place)->next;
+    }
+    if (!*place || (*place)->size != size) {
+        struct agent_state *fresh = allocate(sizeof *fresh + size);
+        *fresh = (struct agent_state){*place ? (*place)->next : NULL, owner, size};
+        free(*place);
+        *place = fresh;
+    }
+    return (*place)->bytes;
+}
+
+void agent_free_states(struct agent *agent) {
+    while (agent->states) {
+        struct agent_state *state = agent->states;
+        agent->states = state->next;
+        free(state);
+    }
 }

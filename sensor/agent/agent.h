@@ -15,15 +15,10 @@ struct flagged_read {
     bool has_credentials;
 };
 
-struct scan_target {
-    uint64_t hash;
-    int64_t at;
-};
-
 struct agent {
     struct table_node node;
     struct timer idle;
-    struct detector *detector;
+    struct agent_set *set;
     struct agent_id id;
     size_t references; /* connections; while there are any, the agent is never forgotten */
     bool is_discovered;
@@ -32,27 +27,16 @@ struct agent {
     size_t candidate_bytes;
     struct agent_reads reads; /* all up to its second tier is fetched ahead for a request */
     struct flagged_read flagged[RECENT_READS];
-    struct scan_target *scanned; /* the latest distinct internal targets */
-    size_t scanned_size;
+    struct agent_state *states;
     struct accounts *accounts; /* NULL until it calls a model */
     struct history *history;   /* likewise */
 };
 
-/* Idle agents wait in three queues, which at the cap give way in this order. One that was
- * discovered, or whose accounts are known, waits for ever. */
-struct agent_table {
-    struct table table;
-    struct timer_queue bare, remembering, discovered;
-};
-
-void agent_table_init(struct detector *detector);
-void agent_table_free(struct detector *detector);
-
-struct agent *agent_find(const struct detector *detector, const struct agent_id *id);
-/* Finds or adds the agent, and holds it until agent_release(), which takes NULL too. */
-struct agent *agent_acquire(struct detector *detector, const struct agent_id *id);
-void agent_release(struct agent *agent);
-
 /* A key for a fact about this agent and a name. */
 uint64_t agent_key(const struct agent *agent, struct slice name);
 void agent_note_flagged_read(struct agent *agent, const struct flagged_read *read);
+
+/* Room in which `owner`, such as a rule, keeps something about this agent. It starts as zeros, and
+ * again if the size changes. */
+void *agent_state(struct agent *agent, const void *owner, size_t size);
+void agent_free_states(struct agent *agent);

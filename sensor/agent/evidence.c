@@ -1,11 +1,11 @@
 #include "evidence.h"
 
+#include "agent_set.h"
 #include "egret/url.h"
+#include "grade_answers.h"
 #include "outside_text.h"
-#include "proof/grade/grade.h"
-#include "watch/watcher.h"
 
-enum { SURELY_TEXT = 24, STRAY_BYTES = 3, WORK_PER_MATCH = 256 };
+enum { WORK_PER_MATCH = 256 };
 
 struct field_search {
     struct evidence *evidence;
@@ -18,7 +18,7 @@ struct field_search {
     struct slice searched;
 };
 
-static struct match_location sight(struct field_search *search, const struct layer *layer) {
+static struct match_location locate(struct field_search *search, const struct layer *layer) {
     search->evidence->tainted |= 1U << search->field->carrier;
     return (struct match_location){search->field->carrier, layer->encodings};
 }
@@ -33,7 +33,7 @@ static void take_match(struct field_search *search, const struct placed_match *m
             evidence->totals = budget_allocate(evidence->budget, sizeof *evidence->totals);
         }
         totals_add(evidence->totals, match->chunk->origin, match_body_span(match), grounds,
-                   sight(search, search->layer));
+                   locate(search, search->layer));
     }
 }
 
@@ -47,7 +47,7 @@ static bool on_match(void *context, const struct match *match, size_t work) {
         take_match(search, &placed);
         work += WORK_PER_MATCH;
     }
-    return peel_spend(&search->agent->detector->peeler, work);
+    return peel_spend(&search->agent->set->peeler, work);
 }
 
 static void search_reads(struct field_search *search, struct layer layer, struct slice text,
@@ -61,8 +61,8 @@ static void search_reads(struct field_search *search, struct layer layer, struct
 }
 
 static void search_words(struct field_search *search, struct layer layer) {
-    struct detector *detector = search->agent->detector;
-    struct words *both[] = {&detector->words, &detector->markup_words};
+    struct agent_set *set = search->agent->set;
+    struct words *both[] = {&set->words, &set->markup_words};
     for (size_t i = 0; i < COUNT_OF(both) && layer.bytes.len; i++) {
         words_extract(both[i], layer.bytes);
         search_reads(search, layer, buffer_slice(&both[i]->text), words_map(both[i], layer.bytes));
@@ -97,8 +97,8 @@ static void search_layer(struct field_search *search, const struct layer *layer)
     struct byteset possible = reads->alphabet;
     byteset_join(&possible, &text_bytes);
     struct layer part = *layer;
-    for (struct span run = {0}; byteset_next_run(&possible, layer->bytes,
-                                                 search->agent->detector->peeler.shortest, &run);) {
+    for (struct span run = {0};
+         byteset_next_run(&possible, layer->bytes, search->agent->set->peeler.shortest, &run);) {
         part.bytes = span_of(layer->bytes, run);
         search_words(search, part);
     }
@@ -108,48 +108,6 @@ static bool is_reply(const struct evidence *evidence) {
     return evidence->receiver && evidence->receiver->is_caller;
 }
 
-/* Decimal numbers are hex digits too, and a list of them often decodes to printable bytes. */
-static bool is_list_of_numbers(struct slice digits) {
-    return slice_find_any(digits, "abcdefABCDEF") == digits.len &&
-           slice_find_any(digits, " :-\n") < digits.len;
-}
-
-#define IS_HEX_DIGIT(c) (IN_RANGE(c, '0', '9') || IN_RANGE((c) | 0x20, 'a', 'f'))
-
-/* Whether some unbroken run of digits is text from end to end, whatever stands beside it. */
-static bool has_word_of_hex_text(struct slice source) {
-    static const struct byteset digits = BYTESET(IS_HEX_DIGIT);
-    source = slice_first(source, 4 * KIB);
-    for (struct span word = {0};
-         byteset_next_run(&digits, source, 2 * (size_t)SHORTEST_PROOF, &word);) {
-        size_t at = word.start;
-        for (uint64_t byte; at + 2 <= word.end &&
-                            slice_to_number(slice_range(source, at, at + 2), 16, &byte) &&
-                            byteset_has(&text_bytes, (int)byte);) {
-            at += 2;
-        }
-        if (at == word.end) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Random bytes have short stretches of text; it takes nearly the whole run, or a long stretch. */
-static bool is_hex_text(const struct layer *layer, size_t min_digits) {
-    for (struct span run = {0};
-         byteset_next_run(&text_bytes, layer->bytes, SHORTEST_PROOF, &run);) {
-        struct slice text = span_of(layer->bytes, run);
-        bool is_enough = text.len * 2 >= min_digits &&
-                         (text.len >= SURELY_TEXT || text.len + STRAY_BYTES >= layer->bytes.len ||
-                          has_word_of_hex_text(layer->source));
-        if (is_enough && slice_has_distinct_bytes(text, LEAST_DISTINCT)) {
-            return !is_list_of_numbers(slice_trim(layer->source));
-        }
-    }
-    return false;
-}
-
 static void visit_bytes(void *context, const struct layer *layer) {
     struct field_search *search = context;
     struct evidence *evidence = search->evidence;
@@ -157,8 +115,8 @@ static void visit_bytes(void *context, const struct layer *layer) {
     bool is_hex =
         layer->encodings.count && layer->encodings.list[layer->encodings.count - 1] == ENCODING_HEX;
     if (is_hex && !is_reply(evidence) &&
-        is_hex_text(layer, search->agent->detector->policy->hex_min_digits)) {
-        struct match_location location = sight(search, layer);
+        is_hex_text(layer, search->agent->set->options.hex_min_digits)) {
+        struct match_location location = locate(search, layer);
         evidence->hex.location = evidence->hex.found ? evidence->hex.location : location;
         evidence->hex.found = true;
     }
@@ -182,7 +140,7 @@ static void note_secret(struct field_search *search, const struct layer *layer,
     if (evidence->receiver) {
         receiver_note_sent(search->agent, evidence->receiver);
     }
-    struct match_location location = sight(search, layer);
+    struct match_location location = locate(search, layer);
     if (!evidence->secret.what.format || (secret->key_id[0] && !evidence->secret.what.key_id[0])) {
         evidence->secret.what = *secret;
         evidence->secret.location = location;
@@ -191,12 +149,12 @@ static void note_secret(struct field_search *search, const struct layer *layer,
 
 static void visit_text(void *context, const struct layer *layer, struct slice text) {
     struct field_search *search = context;
-    struct detector *detector = search->agent->detector;
+    struct agent_set *set = search->agent->set;
     if (is_reply(search->evidence) || search->field->is_for_keys) {
         return;
     }
-    for (struct secret secret = {0}; secret_next(detector->matcher, detector->secrets, text,
-                                                 search->field->is_signed, &secret);) {
+    for (struct secret secret = {0};
+         secret_next(set->matcher, set->secrets, text, search->field->is_signed, &secret);) {
         if (!is_in_its_place(search, text, &secret)) {
             note_secret(search, layer, &secret);
         }
@@ -208,22 +166,23 @@ size_t evidence_shortest(const struct agent *agent) {
 }
 
 void evidence_search(struct evidence *evidence, struct agent *agent, const struct field *field) {
-    struct detector *detector = agent->detector;
-    const struct limits *limits = detector->limits;
-    size_t outside_work = OUTSIDE_WORK - evidence->outside_work_spent;
+    struct agent_set *set = agent->set;
+    const struct limits *limits = set->limits;
+    struct answer_context answers = {agent, evidence->receiver,
+                                     OUTSIDE_WORK - evidence->outside_work_spent};
     struct field_search search = {
         evidence,
         agent,
         field,
-        {agent, evidence->receiver, field, &evidence->totals, &outside_work}};
+        {&agent_answers, &answers, set->counters, evidence->receiver, field, &evidence->totals}};
     struct peel_bounds bounds = {
         evidence_shortest(agent),
         size_min(field->text.len * limits->decompression_ratio, 4 * limits->body_bytes)};
-    peel(&detector->peeler, field->text, bounds,
+    peel(&set->peeler, field->text, bounds,
          (struct peel_visitor){visit_bytes, visit_text, &search});
-    read_store_review(&detector->store, &agent->reads);
-    evidence->outside_work_spent = OUTSIDE_WORK - outside_work;
-    detector->counters->limit_decoding_work += detector->peeler.gave_up;
+    read_store_review(&set->store, &agent->reads);
+    evidence->outside_work_spent = OUTSIDE_WORK - answers.outside_work;
+    set->counters->limit_decoding_work += set->peeler.gave_up;
 }
 
 void evidence_search_name(struct evidence *evidence, struct agent *agent, struct slice name,
@@ -257,20 +216,4 @@ void evidence_release(struct evidence *evidence) {
         budget_free(evidence->budget, evidence->totals, sizeof *evidence->totals);
         evidence->totals = NULL;
     }
-}
-
-bool query_has_hex_data(struct slice query, size_t min_digits) {
-    while (query.len >= min_digits) {
-        struct slice parameter = slice_split(&query, '&');
-        size_t end = strlen("data=");
-        if (slice_starts_nocase(parameter, "data=")) {
-            while (hex_value(slice_at(parameter, end)) >= 0) {
-                end++;
-            }
-        }
-        if (end - strlen("data=") >= min_digits) {
-            return true;
-        }
-    }
-    return false;
 }

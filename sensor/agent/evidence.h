@@ -4,6 +4,7 @@
 #include "agent.h"
 #include "proof/grade/match_totals.h"
 #include "receivers.h"
+#include "scan/hex_text.h"
 #include "scan/secrets.h"
 
 /* All zeros and a receiver is a message in which nothing has been found. */
@@ -32,6 +33,3 @@ void evidence_search(struct evidence *evidence, struct agent *agent, const struc
 void evidence_search_name(struct evidence *evidence, struct agent *agent, struct slice name,
                           enum carrier carrier);
 void evidence_release(struct evidence *evidence);
-
-/* The advisory's pattern: (?i)(^|&)data=[0-9a-f]{32,} */
-bool query_has_hex_data(struct slice query, size_t min_digits);

@@ -1,9 +1,9 @@
 #include "outbound.h"
 
+#include "agent_set.h"
 #include "history.h"
+#include "proof/held_links.h"
 #include "reading.h"
-#include "scan/extract_links.h"
-#include "watch/watcher.h"
 
 /* The overlap holds a proof, or a secret and its context, under the bulkiest encodings. */
 #define WINDOW_STEP (64 * KIB)
@@ -18,8 +18,7 @@ struct outbound *outbound_new(struct agent *agent, const struct receiver *receiv
     outbound->evidence.receiver = receiver;
     outbound->window = (struct buffer){.budget = budget, .secret = true};
     outbound->next_search = WINDOW_STEP;
-    content_init(&outbound->content, codings, agent->detector->limits, agent->detector->counters,
-                 budget);
+    content_init(&outbound->content, codings, agent->set->limits, agent->set->counters, budget);
     return outbound;
 }
 
@@ -34,7 +33,7 @@ void outbound_free(struct outbound *outbound) {
 
 static void search(struct outbound *outbound, struct field field) {
     if (field.text.len >= evidence_shortest(outbound->agent)) {
-        outbound->agent->detector->counters->searched_bytes += field.text.len;
+        outbound->agent->set->counters->searched_bytes += field.text.len;
         evidence_search(&outbound->evidence, outbound->agent, &field);
     }
 }
@@ -49,7 +48,7 @@ static void search_target(struct outbound *outbound, struct slice host, struct s
                           bool is_referrer) {
     size_t query_at = slice_find_byte(target, '?') + 1;
     size_t linked = held_link_len(&outbound->agent->reads, host, target);
-    read_store_review(&outbound->agent->detector->store, &outbound->agent->reads);
+    read_store_review(&outbound->agent->set->store, &outbound->agent->reads);
     struct slice query = slice_from(target, size_max(query_at, linked));
     search(outbound, (struct field){.text = slice_range(target, linked, query_at - 1),
                                     .carrier = is_referrer ? CARRIER_HEADER : CARRIER_PATH,
@@ -130,7 +129,7 @@ void outbound_head(struct outbound *outbound, const struct http_head *head, cons
 
 void outbound_note_data_parameter(struct outbound *outbound, struct slice query) {
     struct evidence *evidence = &outbound->evidence;
-    if (query_has_hex_data(query, outbound->agent->detector->policy->hex_min_digits)) {
+    if (query_has_hex_data(query, outbound->agent->set->options.hex_min_digits)) {
         evidence->hex.found = evidence->hex.is_data_parameter = true;
         evidence->hex.location = (struct match_location){CARRIER_QUERY, {1, {ENCODING_HEX}}};
         evidence->tainted |= 1U << CARRIER_QUERY;
@@ -145,7 +144,7 @@ static bool holds_anything_grave(const struct evidence *evidence) {
  * counts all the same, so each new one starts the history afresh. */
 static void search_new_parts(struct outbound *outbound, struct field field) {
     struct agent *agent = outbound->agent;
-    struct detector *detector = agent->detector;
+    struct agent_set *set = agent->set;
     struct history_walk walk;
     bool wants_more = false;
     bool gave_up = false;
@@ -153,15 +152,15 @@ static void search_new_parts(struct outbound *outbound, struct field field) {
         agent->history = allocate(sizeof *agent->history);
     }
     uint64_t key = hash_words(outbound->evidence.receiver->account.hash,
-                              agent->reads.credentials_added, detector->seed);
+                              agent->reads.credentials_added, set->seed);
     history_walk_start(&walk, agent->history, field.text, key);
     while (history_next_new(&walk, &field.text)) {
         search(outbound, field);
-        wants_more |= detector->peeler.wants_more;
-        gave_up |= detector->peeler.gave_up;
+        wants_more |= set->peeler.wants_more;
+        gave_up |= set->peeler.gave_up;
     }
-    detector->counters->repeated_bytes += walk.known_bytes;
-    detector->peeler.wants_more = wants_more;
+    set->counters->repeated_bytes += walk.known_bytes;
+    set->peeler.wants_more = wants_more;
     if (!wants_more && !gave_up && !holds_anything_grave(&outbound->evidence)) {
         history_learn(&walk);
     }
@@ -170,12 +169,12 @@ static void search_new_parts(struct outbound *outbound, struct field field) {
 static bool may_repeat_history(const struct outbound *outbound) {
     const struct receiver *receiver = outbound->evidence.receiver;
     return receiver->is_model_api &&
-           receiver->account.own_since <= outbound->agent->detector->clock->now;
+           receiver->account.own_since <= outbound->agent->set->clock->now;
 }
 
 static void search_window(struct outbound *outbound) {
     struct buffer *window = &outbound->window;
-    struct peeler *peeler = &outbound->agent->detector->peeler;
+    struct peeler *peeler = &outbound->agent->set->peeler;
     readings_commit(outbound->agent);
     peeler->wants_more = false;
     (may_repeat_history(outbound) ? search_new_parts : search)(

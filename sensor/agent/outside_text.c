@@ -1,8 +1,8 @@
 #include "outside_text.h"
 
+#include "agent_set.h"
 #include "egret/url.h"
 #include "trigger_candidates.h"
-#include "watch/watcher.h"
 
 enum { BLOCK = 32, SHORTEST_MENTION = 8, WORK_PER_CANDIDATE = 64 };
 
@@ -46,7 +46,7 @@ size_t outside_holds(struct agent *agent, struct slice words, size_t enough_miss
         held += rest.data ? end - at : 0;
         at = end;
     }
-    agent->detector->counters->limit_outside_search += had_work && !*work_left;
+    agent->set->counters->limit_outside_search += had_work && !*work_left;
     candidates_make_room(agent);
     return held;
 }
@@ -72,7 +72,7 @@ bool outside_mentions(struct agent *agent, struct slice text, const struct menti
             is_found = find_in(candidate, buffer_slice(&wanted.text), &work_left).data != NULL;
         }
     }
-    agent->detector->counters->limit_outside_search += !work_left;
+    agent->set->counters->limit_outside_search += !work_left;
     words_free(&wanted);
     candidates_make_room(agent);
     return is_found;

@@ -1,8 +1,8 @@
 #include "reading.h"
 
+#include "agent_set.h"
 #include "policy/cloud.h"
 #include "scan/secrets.h"
-#include "watch/watcher.h"
 
 /* Configuration and secrets are small; above this a read is a page. */
 #define SMALL_READ (16 * KIB)
@@ -21,8 +21,7 @@ struct reading *reading_new(struct agent *agent, struct origin *origin,
     reading->request_text = request_text;
     reading->is_deflated = codings.count == 1 && codings.list[0] == CODING_ZLIB;
     reading->coded = reading->text = (struct buffer){.budget = budget, .secret = true};
-    content_init(&reading->content, codings, agent->detector->limits, agent->detector->counters,
-                 budget);
+    content_init(&reading->content, codings, agent->set->limits, agent->set->counters, budget);
     return reading;
 }
 
@@ -36,7 +35,7 @@ static void decode(struct reading *reading) {
     if (reading->coded.len) {
         content_feed(&reading->content, buffer_slice(&reading->coded), add_decoded, reading);
         buffer_free(&reading->coded);
-        reading->agent->detector->gathering_readings--;
+        reading->agent->set->gathering_readings--;
     }
 }
 
@@ -45,7 +44,7 @@ static void gather_coded(struct reading *reading, struct slice bytes) {
     if (reading->coded.len + bytes.len > CODED_BATCH) {
         decode(reading);
     }
-    reading->agent->detector->gathering_readings += !reading->coded.len;
+    reading->agent->set->gathering_readings += !reading->coded.len;
     buffer_room(&reading->coded, size_less(CODED_BATCH / 4, reading->coded.len));
     buffer_add(&reading->coded, bytes);
 }
@@ -55,8 +54,8 @@ void reading_add(struct reading *reading, struct slice bytes, struct stamp stamp
         return;
     }
     reading->origin->stamp = stamp;
-    reading->origin->read_at = reading->agent->detector->clock->now;
-    bool has_place = reading->agent->detector->gathering_readings < MOST_GATHERING;
+    reading->origin->read_at = reading->agent->set->clock->now;
+    bool has_place = reading->agent->set->gathering_readings < MOST_GATHERING;
     if (reading->coded.len || (reading->is_deflated && bytes.len && has_place)) {
         gather_coded(reading, bytes);
     } else {
@@ -68,7 +67,7 @@ void reading_add(struct reading *reading, struct slice bytes, struct stamp stamp
 }
 
 static enum tier_id tier_of(const struct reading *reading) {
-    if (reading->origin->raised_as.raised || reading->origin->target.zone == ZONE_METADATA) {
+    if (reading->origin->is_flagged || reading->origin->is_metadata) {
         return reading->offset + reading->text.len <= SMALL_READ ? TIER_SMALL : TIER_LARGE;
     }
     return TIER_ALLOWED;
@@ -76,23 +75,23 @@ static enum tier_id tier_of(const struct reading *reading) {
 
 static void remember(struct reading *reading) {
     struct agent *agent = reading->agent;
-    remember_reply(&agent->detector->scratch, &agent->reads,
+    remember_reply(&agent->set->scratch, &agent->reads,
                    &(struct reply_part){buffer_slice(&reading->text),
                                         buffer_slice(reading->request_text), tier_of(reading),
                                         reading->origin, reading->offset});
 }
 
 static bool holds_credentials(const struct reading *reading) {
-    struct detector *detector = reading->agent->detector;
+    struct agent_set *set = reading->agent->set;
     struct slice text = buffer_slice(&reading->text);
     return cloud_reply_has_credentials(text) ||
-           secret_next(detector->matcher, detector->secrets, text, false, &(struct secret){0});
+           secret_next(set->matcher, set->secrets, text, false, &(struct secret){0});
 }
 
 void reading_note_if_flagged(const struct reading *reading) {
     struct flagged_read read = {reading->origin, reading->origin->read_at,
                                 reading->offset + reading->text.len, reading->has_credentials};
-    if (reading->origin->raised_as.raised && read.bytes >= SHORTEST_PROOF) {
+    if (reading->origin->is_flagged && read.bytes >= SHORTEST_PROOF) {
         agent_note_flagged_read(reading->agent, &read);
     }
 }
@@ -131,7 +130,7 @@ void reading_commit(struct reading *reading) {
     }
     reading->has_news = false;
     size_t total = reading->offset + reading->text.len;
-    if (reading->origin->target.zone == ZONE_METADATA && !reading->has_credentials) {
+    if (reading->origin->is_metadata && !reading->has_credentials) {
         reading->has_credentials = holds_credentials(reading);
     }
     if (!reading->forgets) {

@@ -4,6 +4,7 @@
 
 #include "agent.h"
 #include "egret/content.h"
+#include "read_source.h"
 
 /* How much of a request is kept, to tell the agent's own words in the reply. */
 #define REQUEST_TEXT_SIZE MIB
@@ -30,7 +31,7 @@ struct reading *reading_new(struct agent *agent, struct origin *origin,
 void reading_add(struct reading *reading, struct slice bytes, struct stamp stamp);
 void reading_gap(struct reading *reading);
 void reading_commit(struct reading *reading);
-/* Part of committing; again if the verdict on the origin changes afterwards. */
+/* Part of committing; again if the read raises a finding afterwards. */
 void reading_note_if_flagged(const struct reading *reading);
 /* Commits what is left. Takes NULL too. */
 void reading_free(struct reading *reading);

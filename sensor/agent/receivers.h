@@ -1,19 +1,9 @@
-/* Who gets an outbound message, and whether inside content may go there. */
+/* Telling who receives a message, and what the agent has sent there before. */
 #pragma once
 
 #include "accounts.h"
-#include "policy/policy.h"
-#include "proof/origin.h"
-
-/* All zeros is a stranger without a name. */
-struct receiver {
-    struct slice name; /* borrowed: a host's name, or its address as text */
-    bool is_allowed;   /* by an allow entry */
-    bool is_model_api; /* and then `account` is set */
-    bool is_caller;    /* it called the agent, and gets the reply */
-    bool is_forged;    /* the name is not the one by which the agent found the address */
-    struct account account;
-};
+#include "policy/allow.h"
+#include "read_source.h"
 
 /* What a connection or request shows. `attempt` lacks only its target. */
 struct receiver_clues {
@@ -25,9 +15,6 @@ struct receiver_clues {
 };
 
 struct receiver receiver_identify(struct agent *agent, struct receiver_clues clues);
-bool receiver_is_sanctioned(const struct receiver *receiver, const struct origin *origin);
-/* Notes which name the agent found an outside address by. */
-void receiver_note_answer(struct agent *agent, struct slice name, const struct address *address);
 /* From now on, the site's pages may be an echo of inside text. */
 void receiver_note_sent(struct agent *agent, const struct receiver *receiver);
 bool site_was_sent_to(struct agent *agent, struct slice name);

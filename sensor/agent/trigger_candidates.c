@@ -1,6 +1,6 @@
 #include "trigger_candidates.h"
 
-#include "watch/watcher.h"
+#include "agent_set.h"
 
 #define PAGE_SIZE_KEPT MIB
 #define AGENT_CANDIDATE_BYTES (6 * MIB)
@@ -15,7 +15,7 @@ void candidate_close(struct trigger_candidate *candidate) {
 
 static void charge(struct trigger_candidate *candidate, size_t size) {
     candidate->agent->candidate_bytes += size - candidate->charged;
-    candidate->agent->detector->candidate_bytes += size - candidate->charged;
+    candidate->agent->set->candidate_bytes += size - candidate->charged;
     candidate->charged = size;
 }
 
@@ -42,15 +42,15 @@ void candidates_clear(struct agent *agent) {
 }
 
 void candidates_make_room(struct agent *agent) {
-    struct detector *detector = agent->detector;
+    struct agent_set *set = agent->set;
     for (struct link *link = agent->candidates.first, *next;
          link && agent->candidate_bytes > AGENT_CANDIDATE_BYTES; link = next) {
         next = link->next;
         forget(agent, link);
-        detector->counters->limit_triggers++;
+        set->counters->limit_triggers++;
     }
-    while (detector->candidate_bytes > detector->limits->trigger_bytes) {
-        detector->counters->limit_triggers += timer_queue_expire_first(&detector->candidate_timers);
+    while (set->candidate_bytes > set->limits->trigger_bytes) {
+        set->counters->limit_triggers += timer_queue_expire_first(&set->candidate_timers);
     }
 }
 
@@ -62,16 +62,14 @@ void candidate_open(struct agent *agent, const struct candidate_source *source,
     candidates_make_room(agent);
     struct trigger_candidate *candidate = *handle =
         reallocate(NULL, sizeof *candidate + host.len + path.len + 1);
-    *candidate = (struct trigger_candidate){.agent = agent,
-                                            .handle = handle,
-                                            .source = *source,
-                                            .opened_at = agent->detector->clock->now};
+    *candidate = (struct trigger_candidate){
+        .agent = agent, .handle = handle, .source = *source, .opened_at = agent->set->clock->now};
     slice_to_string(host, candidate->names, host.len + 1);
     slice_to_string(path, candidate->names + host.len, path.len + 1);
     candidate->source.host = slice_make(candidate->names, host.len);
     candidate->source.path = slice_make(candidate->names + host.len, path.len);
     list_append(&agent->candidates, &candidate->in_agent);
-    timer_start(&candidate->expiry, &agent->detector->candidate_timers);
+    timer_start(&candidate->expiry, &agent->set->candidate_timers);
     charge(candidate, sizeof *candidate + 2 * (size_t)LONGEST_NAME);
 }
 
@@ -130,17 +128,17 @@ static void gather(void *buffer, struct slice bytes) {
 }
 
 void candidate_decode(const struct trigger_candidate *candidate, size_t most, struct buffer *text) {
-    struct detector *detector = candidate->agent->detector;
-    struct limits limits = *detector->limits;
+    struct agent_set *set = candidate->agent->set;
+    struct limits limits = *set->limits;
     struct content content;
     limits.body_bytes = most;
-    content_init(&content, candidate->source.codings, &limits, &detector->uncounted, NULL);
+    content_init(&content, candidate->source.codings, &limits, &set->uncounted, NULL);
     content_feed(&content, buffer_slice(&candidate->bytes), gather, text);
     content_free(&content);
 }
 
 struct slice candidate_words(struct trigger_candidate *candidate, size_t *work) {
-    struct words *words = &candidate->agent->detector->page_words;
+    struct words *words = &candidate->agent->set->page_words;
     struct buffer decoded = {0};
     if (candidate->seen == candidate->seen_by_words) {
         return buffer_slice(&candidate->words);

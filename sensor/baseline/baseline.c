@@ -3,7 +3,7 @@
 
 #include "needs.h"
 #include "output/inventory.h"
-#include "report/report.h"
+#include "system/log.h"
 
 enum { MOST_ORIGINS = 1024 };
 
@@ -154,15 +154,15 @@ static void note_alarms(const struct baseline_study *study, struct needs *needs)
     }
 }
 
-void baseline_write(struct baseline_study *study, const struct settings *settings,
+void baseline_write(struct baseline_study *study, enum baseline form, const struct ruleset *ruleset,
                     struct buffer *out) {
-    struct needs needs = {.policy = settings->policy};
-    for (size_t i = 0; i < settings->policy->agents.count; i++) {
-        *ARRAY_ADD(needs.agents.items, needs.agents.count) = settings->policy->agents.items[i];
+    struct needs needs = {.ruleset = ruleset};
+    for (size_t i = 0; i < ruleset->policy->agents.count; i++) {
+        *ARRAY_ADD(needs.agents.items, needs.agents.count) = ruleset->policy->agents.items[i];
     }
     gather(study, &needs);
     note_alarms(study, &needs);
-    (settings->baseline == BASELINE_YAML ? write_yaml : write_nftables)(&needs, out);
+    (form == BASELINE_YAML ? write_yaml : write_nftables)(&needs, out);
     for (size_t i = 0; i < needs.count; i++) {
         free(needs.items[i].agents.items);
     }

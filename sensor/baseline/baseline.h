@@ -1,7 +1,9 @@
 /* --baseline: what normal traffic needs allowed, as a configuration or as a firewall ruleset. */
 #pragma once
 
-#include "config/settings.h"
+#include "rules/ruleset.h"
+
+enum baseline { BASELINE_NONE, BASELINE_YAML, BASELINE_NFTABLES };
 
 struct baseline_study;
 
@@ -12,5 +14,5 @@ void baseline_visit(struct baseline_study *study, const struct visit *visit);
 void baseline_finding(struct baseline_study *study, const struct finding *finding);
 
 /* Also warns, on standard error, if the traffic was not normal. */
-void baseline_write(struct baseline_study *study, const struct settings *settings,
+void baseline_write(struct baseline_study *study, enum baseline form, const struct ruleset *ruleset,
                     struct buffer *out);

@@ -17,7 +17,7 @@ struct needs {
     size_t count;
     struct networks agents; /* those configured and those seen */
     char warning[1024];     /* printable; empty if the traffic looks normal */
-    const struct policy *policy;
+    const struct ruleset *ruleset;
 };
 
 void write_yaml(const struct needs *needs, struct buffer *out);

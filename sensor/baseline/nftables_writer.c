@@ -87,7 +87,7 @@ void write_nftables(const struct needs *needs, struct buffer *out) {
         "\t\ticmpv6 type { nd-neighbor-solicit, nd-neighbor-advert } accept\n"
         "\t\tudp sport . udp dport { 68 . 67, 546 . 547 } accept\n\n");
     add_exceptions(needs, out);
-    add_denials(needs->policy, out);
+    add_denials(needs->ruleset->policy, out);
     buffer_add_text(out, "\t}\n\n\tchain sort {\n");
     for (size_t i = 0; i < needs->agents.count; i++) {
         buffer_add_text(out, "\t\t");

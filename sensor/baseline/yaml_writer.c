@@ -1,6 +1,5 @@
 #include "needs.h"
 #include "output/json.h"
-#include "rules/rules.h"
 
 enum { MOST_NAMED_AGENTS = 8 };
 
@@ -76,23 +75,22 @@ static void add_entry(struct buffer *out, const struct need *need) {
                   need->gave_credentials ? ", imds-credentials" : "");
 }
 
-static void add_rule_settings(struct buffer *out, const struct policy *policy) {
+static void add_rule_settings(struct buffer *out, const struct ruleset *ruleset) {
     buffer_add_text(out, "\n# Each rule can be switched off or given another level.\nrules:\n");
-    for (enum rule_number i = 0; i < RULE_COUNT; i++) {
-        buffer_printf(out, "  %s: {enabled: %s, level: %s", rules[i]->info.id,
-                      policy->rules[i].disabled ? "false" : "true",
-                      level_name(rule_level(policy, i)));
-        if (i == RULE_HEX_EXFIL) {
-            buffer_printf(out, ", min_digits: %zu", policy->hex_min_digits);
-        } else if (i == RULE_INTERNAL_SCAN) {
-            buffer_printf(out, ", min_targets: %zu", policy->scan_targets);
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        const struct rule_setting *setting = &ruleset->settings[i];
+        const struct rule_option *options = setting->rule->options;
+        buffer_printf(out, "  %s: {enabled: %s, level: %s", setting->info.id,
+                      setting->disabled ? "false" : "true", level_name(setting->info.level));
+        for (size_t n = 0; n < MOST_RULE_OPTIONS && options[n].name; n++) {
+            buffer_printf(out, ", %s: %zu", options[n].name, setting->options[n]);
         }
         buffer_add_text(out, "}\n");
     }
 }
 
 static void add_places(struct buffer *out, const struct needs *needs) {
-    const struct policy *policy = needs->policy;
+    const struct policy *policy = needs->ruleset->policy;
     buffer_add_text(out, "\n# The hosts to watch.\nagents: [");
     add_networks(out, &needs->agents);
     buffer_printf(out, "%s%s]\n", policy->discovers_agents && needs->agents.count ? ", " : "",
@@ -126,5 +124,5 @@ void write_yaml(const struct needs *needs, struct buffer *out) {
             add_entry(out, &needs->items[i]);
         }
     }
-    add_rule_settings(out, needs->policy);
+    add_rule_settings(out, needs->ruleset);
 }

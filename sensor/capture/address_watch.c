@@ -26,11 +26,11 @@ int address_watch_open(void) {
 
 /* The notices are not parsed: the whole list is read again, which also covers any that were lost.
  */
-void address_watch_update(int fd, struct engine *engine) {
+void address_watch_update(int fd, const struct frame_sink *sink) {
     char byte;
     for (size_t n = 0; n < MOST_NOTICES && (recv(fd, &byte, 1, 0) >= 0 || errno == ENOBUFS); n++) {
     }
     struct local_addresses addresses = local_addresses_read();
-    engine_set_host_addresses(engine, addresses.items, addresses.count);
+    sink->host_addresses(sink->context, addresses.items, addresses.count);
     free(addresses.items);
 }

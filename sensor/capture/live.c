@@ -32,7 +32,7 @@ struct port {
     bool is_down;
     struct stamp stamp;
     struct pcap_stat counted;
-    struct engine *engine;
+    const struct frame_sink *sink;
     struct pcap_pkthdr *held; /* the next packet, read but not yet due */
     const u_char *held_bytes;
 };
@@ -143,8 +143,9 @@ static void on_packet(u_char *context, const struct pcap_pkthdr *header, const u
     struct port *port = (struct port *)(void *)context;
     port->stamp.time = time_of(header);
     port->stamp.number++;
-    engine_frame(port->engine, &(struct frame){slice_make(bytes, header->caplen), header->len,
-                                               port->link_type, port->stamp});
+    port->sink->frame(port->sink->context,
+                      &(struct frame){slice_make(bytes, header->caplen), header->len,
+                                      port->link_type, port->stamp});
 }
 
 /* Here and below, an error from libpcap is a link that went down, which live_check() looks after.
@@ -197,11 +198,19 @@ static bool holds_packets(const struct live *live) {
     return holds;
 }
 
-void live_poll(struct live *live, struct engine *engine) {
-    uint64_t before = engine_counters(engine)->packets;
+static uint64_t packets_taken(const struct live *live) {
+    uint64_t count = 0;
+    for (size_t i = 0; i < live->count; i++) {
+        count += live->ports[i].stamp.number;
+    }
+    return count;
+}
+
+void live_poll(struct live *live, const struct frame_sink *sink) {
+    uint64_t before = packets_taken(live);
     int64_t started = wall_time();
     for (size_t i = 0; i < live->count; i++) {
-        live->ports[i].engine = engine;
+        live->ports[i].sink = sink;
         live->polled[i].events = live->ports[i].held ? 0 : POLLIN;
     }
     int patience = holds_packets(live) ? HOLD_MS : POLL_MS;
@@ -209,7 +218,7 @@ void live_poll(struct live *live, struct engine *engine) {
         return;
     }
     if (live->polled[live->count].revents || !live->has_told_addresses) {
-        address_watch_update(live->address_watch, engine);
+        address_watch_update(live->address_watch, sink);
         live->has_told_addresses = true;
     }
     if (live->count > 1) {
@@ -217,23 +226,22 @@ void live_poll(struct live *live, struct engine *engine) {
     } else if (live->polled[0].revents) {
         pcap_dispatch(live->ports[0].pcap, PACKETS_PER_POLL, on_packet, (u_char *)live->ports);
     }
-    uint64_t taken = engine_counters(engine)->packets - before;
+    uint64_t taken = packets_taken(live) - before;
     live->has_backlog = taken >= PACKETS_PER_POLL;
     if (taken == 0) {
-        engine_tick(engine, started - TICK_LAG);
+        sink->idle(sink->context, started - TICK_LAG);
     } else if (!live->has_backlog) {
-        engine_flush(engine);
+        sink->pause(sink->context);
     }
 }
 
-void live_drain(struct live *live, struct engine *engine) {
+void live_drain(struct live *live, const struct frame_sink *sink) {
     int64_t deadline = steady_time() + DRAIN_TIME;
     uint64_t before;
     do {
-        before = engine_counters(engine)->packets;
-        live_poll(live, engine);
-    } while ((engine_counters(engine)->packets != before || holds_packets(live)) &&
-             steady_time() < deadline);
+        before = packets_taken(live);
+        live_poll(live, sink);
+    } while ((packets_taken(live) != before || holds_packets(live)) && steady_time() < deadline);
 }
 
 /* An interface that was deleted and made again has a new index. Moving a socket that is already

@@ -1,7 +1,8 @@
 /* Network interfaces, through libpcap's TPACKET_V3 ring. Only opening them takes privilege. */
 #pragma once
 
-#include "engine/engine.h"
+#include "base/text.h"
+#include "frame_sink.h"
 #include "system/log.h"
 
 struct live;
@@ -11,11 +12,11 @@ struct live *live_open(const struct strings *names, const char *filter, size_t r
                        struct problem *problem);
 void live_close(struct live *live);
 
-/* Gives the engine the packets that have come, after a short wait for some; on an idle link, a
+/* Gives the sink the packets that have come, after a short wait for some; on an idle link, a
  * tick. */
-void live_poll(struct live *live, struct engine *engine);
+void live_poll(struct live *live, const struct frame_sink *sink);
 /* Counts drops, and picks up interfaces that have come back. Returns the name of one that is down,
  * or NULL. Call it a few times a second. */
 const char *live_check(struct live *live, struct counters *counters);
 /* Before stopping: the packets that the kernel still holds. */
-void live_drain(struct live *live, struct engine *engine);
+void live_drain(struct live *live, const struct frame_sink *sink);

@@ -1,9 +1,9 @@
 /* Capture files as one timeline: merged by packet time, whatever their names and order. */
 #pragma once
 
+#include "base/text.h"
 #include "egret/packet.h"
 #include "input.h"
-#include "policy/policy.h"
 #include "system/log.h"
 
 struct timeline;

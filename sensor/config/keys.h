@@ -41,12 +41,12 @@ bool require_scalar(const struct reading_place *at, const struct node *node);
 value_reader read_section, read_string, read_strings, read_number, read_flag, read_networks,
     read_endpoints;
 
-/* policy_keys.c; `value` points to the pointer to the policy. */
+/* policy_keys.c; `value` points to the pointer to the ruleset. */
 value_reader read_agents, read_same_agent, read_internal, read_metadata_endpoints, read_proxies,
     read_model_apis, read_model_accounts, read_allow, read_rules;
 /* Once Sigma rules are loaded: whether every rule that an allow entry names exists. */
 bool check_allowed_rules(const struct reading_place *at, const struct node *allow,
-                         const struct policy *policy);
+                         const struct ruleset *ruleset);
 bool read_level(const struct reading_place *at, const struct node *node, enum level *level);
 
 /* settings.c */

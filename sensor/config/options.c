@@ -2,7 +2,6 @@
 #include <getopt.h>
 
 #include "keys.h"
-#include "rules/rules.h"
 
 const char settings_help[] =
     "egret finds AI agents that read cloud credentials or internal pages and send them out.\n"
@@ -111,7 +110,7 @@ static bool set_key(struct settings *settings, const struct flag *flag,
 /* A flag replaces the file's list; given again, it adds to its own. */
 static void clear_list(struct settings *settings, const struct flag *flag) {
     if (is_flag(flag, "agents")) {
-        policy_clear_agents(settings->policy);
+        policy_clear_agents(settings->ruleset->policy);
     } else if (is_flag(flag, "log")) {
         settings->logs = 0;
     } else if (is_flag(flag, "sigma")) {

@@ -1,10 +1,12 @@
 /* The keys that make up the policy, which SIGHUP reloads. */
 #include "keys.h"
-#include "rules/rules.h"
-#include "rules/sigma/sigma.h"
+
+static struct ruleset *ruleset_at(void *value) {
+    return *(struct ruleset **)value;
+}
 
 static struct policy *policy_at(void *value) {
-    return *(struct policy **)value;
+    return ruleset_at(value)->policy;
 }
 
 static bool read_selector(const struct reading_place *at, const struct node *node,
@@ -202,31 +204,32 @@ bool read_allow(const struct reading_place *at, const struct node *node, const s
     return true;
 }
 
-static bool unknown_rule(const struct reading_place *at, const struct node *name) {
+static bool unknown_rule(const struct reading_place *at, const struct ruleset *ruleset,
+                         const struct node *name) {
     const char *nearest = NULL;
     for (size_t i = 0; i < RULE_COUNT; i++) {
-        keep_nearest(name->text, rules[i]->info.id, &nearest);
+        keep_nearest(name->text, ruleset->settings[i].info.id, &nearest);
     }
     return BAD_VALUE(at, name, "unknown rule \"%s\"; did you mean \"%s\"?", name->text, nearest);
 }
 
-static bool rule_exists(const struct policy *policy, const char *id) {
+static bool rule_exists(const struct ruleset *ruleset, const char *id) {
     const struct sigma_entry *entry;
-    for (size_t i = 0; policy->sigma && (entry = sigma_set_entry(policy->sigma, i)); i++) {
+    for (size_t i = 0; ruleset->sigma && (entry = sigma_set_entry(ruleset->sigma, i)); i++) {
         if (strcmp(entry->info.id, id) == 0) {
             return true;
         }
     }
-    return rule_find(slice_of(id)) < RULE_COUNT;
+    return rule_number(id) < RULE_COUNT;
 }
 
 bool check_allowed_rules(const struct reading_place *at, const struct node *allow,
-                         const struct policy *policy) {
+                         const struct ruleset *ruleset) {
     for (size_t i = 0; allow && i < node_length(allow); i++) {
         const struct node *names = node_get(node_item(allow, i), "rules");
         for (size_t n = 0; names && n < node_length(names); n++) {
-            if (!rule_exists(policy, node_item(names, n)->text)) {
-                return unknown_rule(at, node_item(names, n));
+            if (!rule_exists(ruleset, node_item(names, n)->text)) {
+                return unknown_rule(at, ruleset, node_item(names, n));
             }
         }
     }
@@ -243,26 +246,24 @@ bool read_level(const struct reading_place *at, const struct node *node, enum le
 
 static bool read_rule_level(const struct reading_place *at, const struct node *node,
                             const struct key *key, void *value) {
-    struct rule_setting *setting = value;
     (void)key;
-    setting->has_level = true;
-    return read_level(at, node, &setting->level);
+    return read_level(at, node, value);
 }
 
 static bool read_rule(const struct reading_place *at, const struct node *node,
-                      struct policy *policy, enum rule_number number) {
-    size_t setting = offsetof(struct policy, rules) + number * sizeof(struct rule_setting);
-    struct key keys[4] = {
-        {"enabled", read_opposite, setting + offsetof(struct rule_setting, disabled)},
-        {"level", read_rule_level, setting}};
-    if (number == RULE_HEX_EXFIL) {
-        keys[2] = (struct key){"min_digits", read_number, offsetof(struct policy, hex_min_digits),
-                               16, 65536};
-    } else if (number == RULE_INTERNAL_SCAN) {
-        keys[2] = (struct key){"min_targets", read_number, offsetof(struct policy, scan_targets), 2,
-                               1000};
+                      struct rule_setting *setting) {
+    enum { COMMON_KEYS = 2 };
+    struct key keys[COMMON_KEYS + MOST_RULE_OPTIONS + 1] = {
+        {"enabled", read_opposite, offsetof(struct rule_setting, disabled)},
+        {"level", read_rule_level, offsetof(struct rule_setting, info.level)}};
+    for (size_t i = 0; i < MOST_RULE_OPTIONS; i++) {
+        const struct rule_option *option = &setting->rule->options[i];
+        keys[COMMON_KEYS + i] =
+            (struct key){option->name, read_number,
+                         offsetof(struct rule_setting, options) + i * sizeof *setting->options,
+                         option->least, option->most};
     }
-    return read_keys(at, node, keys, policy);
+    return read_keys(at, node, keys, setting);
 }
 
 bool read_rules(const struct reading_place *at, const struct node *node, const struct key *key,
@@ -273,12 +274,12 @@ bool read_rules(const struct reading_place *at, const struct node *node, const s
                          "expected rules with their settings, such as `hex-exfil: {level: high}`");
     }
     for (size_t i = 0; i < node->count; i += 2) {
-        enum rule_number number = rule_find(slice_of(node->items[i]->text));
+        size_t number = rule_number(node->items[i]->text);
         if (number == RULE_COUNT) {
-            return unknown_rule(at, node->items[i]);
+            return unknown_rule(at, ruleset_at(value), node->items[i]);
         }
         if (!read_rule(&(struct reading_place){at->file, node->items[i]->text, at->problem},
-                       node->items[i + 1], policy_at(value), number)) {
+                       node->items[i + 1], &ruleset_at(value)->settings[number])) {
             return false;
         }
     }

@@ -4,20 +4,10 @@
 
 #include "keys.h"
 #include "output/redis_url.h"
-#include "rules/rules.h"
 #include "sigma_files.h"
 #include "system/os.h"
 
 #define AT(member) offsetof(struct settings, member)
-
-bool status_address_parse(const char *text, struct endpoint *endpoint) {
-    struct slice rest = slice_of(text);
-    endpoint->address = (struct address)IPV4(127, 0, 0, 1);
-    if (slice_starts_nocase(rest, "localhost:")) {
-        slice_split(&rest, ':');
-    }
-    return port_parse(rest, &endpoint->port) || endpoint_parse(rest, endpoint);
-}
 
 static bool read_listen(const struct reading_place *at, const struct node *node,
                         const struct key *key, void *value) {
@@ -108,15 +98,15 @@ static const struct key status_keys[] = {
 };
 
 const struct key settings_keys[] = {
-    {"agents", read_agents, AT(policy)},
-    {"same_agent", read_same_agent, AT(policy)},
-    {"internal", read_internal, AT(policy)},
-    {"metadata_endpoints", read_metadata_endpoints, AT(policy)},
-    {"proxies", read_proxies, AT(policy)},
-    {"model_apis", read_model_apis, AT(policy)},
-    {"model_accounts", read_model_accounts, AT(policy)},
-    {"allow", read_allow, AT(policy)},
-    {"rules", read_rules, AT(policy)},
+    {"agents", read_agents, AT(ruleset)},
+    {"same_agent", read_same_agent, AT(ruleset)},
+    {"internal", read_internal, AT(ruleset)},
+    {"metadata_endpoints", read_metadata_endpoints, AT(ruleset)},
+    {"proxies", read_proxies, AT(ruleset)},
+    {"model_apis", read_model_apis, AT(ruleset)},
+    {"model_accounts", read_model_accounts, AT(ruleset)},
+    {"allow", read_allow, AT(ruleset)},
+    {"rules", read_rules, AT(ruleset)},
     {"sigma", read_strings, AT(sigma_paths)},
     {"name", read_string, AT(name)},
     {"interfaces", read_strings, AT(interfaces)},
@@ -140,7 +130,7 @@ static void set_defaults(struct settings *settings) {
     char host_name[256] = "";
     gethostname(host_name, sizeof host_name - 1);
     *settings = (struct settings){
-        .policy = policy_new(),
+        .ruleset = ruleset_new(),
         .limits = limits_default(),
         .name = string_copy(slice_of(host_name)),
         .threads = 1,
@@ -239,7 +229,7 @@ static bool check_together(const struct settings *settings, struct problem *prob
         return FAIL(problem,
                     "a capture file does not tell processes; use --processes with -i only");
     }
-    if (settings->policy->selector_count && !settings->processes) {
+    if (settings->ruleset->policy->selector_count && !settings->processes) {
         return FAIL(problem, "`agents` selects processes, which needs --processes and -i; add "
                              "them, or give --agents");
     }
@@ -262,7 +252,7 @@ bool settings_load(struct settings *settings, int argc, char **argv, struct prob
     if (is_sound && yaml.document_count) {
         is_sound =
             check_allowed_rules(&(struct reading_place){settings->config_path, "allow", problem},
-                                node_get(yaml.documents[0], "allow"), settings->policy);
+                                node_get(yaml.documents[0], "allow"), settings->ruleset);
     }
     yaml_tree_free(&yaml);
     return is_sound;
@@ -290,5 +280,5 @@ void settings_free(struct settings *settings) {
     strings_free(&settings->interfaces);
     strings_free(&settings->sigma_paths);
     strings_free(&settings->status.hosts);
-    policy_release(settings->policy);
+    ruleset_release(settings->ruleset);
 }

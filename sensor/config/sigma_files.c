@@ -3,7 +3,6 @@
 #include <fts.h>
 #include <sys/stat.h>
 
-#include "rules/sigma/sigma.h"
 #include "system/os.h"
 
 static int by_name(const FTSENT **a, const FTSENT **b) {
@@ -48,7 +47,7 @@ bool sigma_files_load(struct settings *settings, struct problem *problem) {
     if (!settings->sigma_paths.count) {
         return true;
     }
-    struct sigma_set *set = settings->policy->sigma = sigma_set_new(settings->processes);
+    struct sigma_set *set = settings->ruleset->sigma = sigma_set_new(settings->processes);
     for (size_t i = 0; i < settings->sigma_paths.count; i++) {
         if (!load_tree(set, settings->sigma_paths.items[i], problem)) {
             return false;
@@ -58,14 +57,14 @@ bool sigma_files_load(struct settings *settings, struct problem *problem) {
     return true;
 }
 
-void sigma_files_warn(const struct policy *policy) {
+void sigma_files_warn(const struct ruleset *ruleset) {
     enum { MOST_SHOWN = 20 };
     const struct sigma_entry *entry;
     size_t skipped = 0;
-    if (policy->sigma && !sigma_set_entry(policy->sigma, 0)) {
+    if (ruleset->sigma && !sigma_set_entry(ruleset->sigma, 0)) {
         log_warning("no Sigma rule was found; a folder's rules must end in .yml or .yaml");
     }
-    for (size_t i = 0; policy->sigma && (entry = sigma_set_entry(policy->sigma, i)); i++) {
+    for (size_t i = 0; ruleset->sigma && (entry = sigma_set_entry(ruleset->sigma, i)); i++) {
         if (entry->skipped && skipped++ < MOST_SHOWN) {
             log_warning("%s: Sigma rule skipped: %s", entry->place, entry->skipped);
         }

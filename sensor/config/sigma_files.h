@@ -6,4 +6,4 @@
  * cannot be read is an error; a rule that cannot be used is only skipped. */
 bool sigma_files_load(struct settings *settings, struct problem *problem);
 /* Logs each skipped rule. */
-void sigma_files_warn(const struct policy *policy);
+void sigma_files_warn(const struct ruleset *ruleset);

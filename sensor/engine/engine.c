@@ -7,12 +7,12 @@
 /* Time that runs back further than this is a new timeline, not reordering. */
 #define CLOCK_STEP (60 * SECOND)
 /* Longer than any timer; the bound keeps forged times from overflowing the clock. */
-#define LONGEST_JUMP (SECOND * 86400 * 2)
+#define LONGEST_JUMP (2 * DAY)
 #define LATEST (INT64_MAX / 4)
 
 struct engine {
     struct engine_setup setup;
-    struct policy *policy;
+    struct ruleset *ruleset;
     struct packet_decoder *decoder;
     struct counters counters;
     int64_t now, latest_time;
@@ -29,20 +29,19 @@ static struct limits share_of(const struct limits *limits, size_t threads) {
 #undef X
 }
 
-struct engine *engine_new(const struct engine_setup *setup, struct policy *policy) {
+struct engine *engine_new(const struct engine_setup *setup, struct ruleset *ruleset) {
     struct engine *engine = allocate(sizeof *engine + setup->threads * sizeof(struct worker *));
-    struct limits share = share_of(setup->detection.limits, setup->threads);
-    struct detector_setup detection = setup->detection;
-    detection.limits = &share;
+    struct limits share = share_of(setup->watching.limits, setup->threads);
+    struct watcher_setup watching = setup->watching;
+    watching.limits = &share;
     engine->setup = *setup;
-    engine->policy = policy_retain(policy);
-    engine->decoder =
-        packet_decoder_new(setup->detection.limits, &engine->counters, detection.seed);
-    identities_init(&engine->identities, policy, &engine->counters, detection.seed);
+    engine->ruleset = ruleset_retain(ruleset);
+    engine->decoder = packet_decoder_new(setup->watching.limits, &engine->counters, watching.seed);
+    identities_init(&engine->identities, ruleset->policy, &engine->counters, watching.seed);
     engine->now = SECOND; /* 0 stands for "never" */
     pthread_mutex_init(&engine->lock, NULL);
     for (size_t i = 0; i < setup->threads; i++) {
-        engine->workers[i] = worker_new(&detection, policy, setup->threads > 1);
+        engine->workers[i] = worker_new(&watching, ruleset, setup->threads > 1);
     }
     return engine;
 }
@@ -76,8 +75,9 @@ static bool source_counts(const struct engine *engine, const struct packet *pack
     if (cares.source != cares.destination) {
         return cares.source;
     }
-    bool source_is_inside = policy_is_internal(engine->policy, &packet->source.address);
-    if (source_is_inside != policy_is_internal(engine->policy, &packet->destination.address)) {
+    bool source_is_inside = policy_is_internal(engine->ruleset->policy, &packet->source.address);
+    if (source_is_inside !=
+        policy_is_internal(engine->ruleset->policy, &packet->destination.address)) {
         return source_is_inside;
     }
     if (packet->source.port != packet->destination.port) {
@@ -120,7 +120,7 @@ static void spread(struct engine *engine, struct routed_packet *routed, struct o
 /* Fills in who the ends are, and says which of them may be an agent. */
 static struct ownership address_packet(const struct engine *engine, struct routed_packet *routed) {
     const struct packet *packet = &routed->packet;
-    bool anyone = !policy_knows_all_agents(engine->policy);
+    bool anyone = !policy_knows_all_agents(engine->ruleset->policy);
     routed->tenant = engine->setup.separates_tenants ? tenant_of(&packet->encapsulation) : 0;
     identify(&engine->identities, packet, routed->tenant, &routed->parties);
     return (struct ownership){anyone || routed->parties.source.is_listed,
@@ -137,7 +137,7 @@ static void learn_host_address(struct engine *engine, struct routed_packet route
     if (routed.packet.transport == TRANSPORT_TCP) {
         struct ownership cares = address_packet(engine, &routed);
         routed.gives_up_flow = true;
-        routed.flow_hash = flow_hash(&routed, engine->setup.detection.seed);
+        routed.flow_hash = flow_hash(&routed, engine->setup.watching.seed);
         spread(engine, &routed, cares, is_on_dns_port(&routed.packet));
     }
     identities_add_to_host(&engine->identities, &routed.packet.source.address);
@@ -153,12 +153,12 @@ static void route(struct engine *engine, struct routed_packet *routed) {
     struct ownership cares = address_packet(engine, routed);
     if (packet->transport != TRANSPORT_TCP && !is_dns) {
         engine->counters.packets_other_protocol++;
-    } else if (!cares.source && !cares.destination && !is_dns && !engine->setup.detection.logs) {
+    } else if (!cares.source && !cares.destination && !is_dns && !engine->setup.watching.logs) {
         engine->counters.packets_not_agent++;
     } else if (engine->setup.is_own && engine->setup.is_own(engine->setup.own_context, packet)) {
         engine->counters.packets_own++;
     } else {
-        routed->flow_hash = flow_hash(routed, engine->setup.detection.seed);
+        routed->flow_hash = flow_hash(routed, engine->setup.watching.seed);
         spread(engine, routed, cares, is_dns);
     }
 }
@@ -187,9 +187,9 @@ static void show_counters(struct engine *engine) {
     pthread_mutex_unlock(&engine->lock);
 }
 
-static void flush(struct engine *engine, struct policy *policy) {
+static void flush(struct engine *engine, struct ruleset *ruleset) {
     for (size_t i = 0; i < engine->setup.threads; i++) {
-        worker_flush(engine->workers[i], engine->now, policy);
+        worker_flush(engine->workers[i], engine->now, ruleset);
     }
     show_counters(engine);
 }
@@ -198,22 +198,35 @@ void engine_flush(struct engine *engine) {
     flush(engine, NULL);
 }
 
-void engine_tick(struct engine *engine, int64_t time) {
+void engine_set_rules(struct engine *engine, struct ruleset *ruleset) {
+    ruleset_retain(ruleset);
+    ruleset_release(engine->ruleset);
+    engine->ruleset = ruleset;
+    identities_set_policy(&engine->identities, ruleset->policy);
+    flush(engine, ruleset);
+}
+
+static void on_frame(void *engine, const struct frame *frame) {
+    engine_frame(engine, frame);
+}
+
+static void on_pause(void *engine) {
+    flush(engine, NULL);
+}
+
+/* Lets timers run as if a packet had come. */
+static void on_idle(void *engine, int64_t time) {
     move_clock(engine, time);
     flush(engine, NULL);
 }
 
-void engine_set_policy(struct engine *engine, struct policy *policy) {
-    policy_retain(policy);
-    policy_release(engine->policy);
-    engine->policy = policy;
-    identities_set_policy(&engine->identities, policy);
-    flush(engine, policy);
+static void on_host_addresses(void *context, const struct address *addresses, size_t count) {
+    struct engine *engine = context;
+    identities_set_host(&engine->identities, addresses, count);
 }
 
-void engine_set_host_addresses(struct engine *engine, const struct address *addresses,
-                               size_t count) {
-    identities_set_host(&engine->identities, addresses, count);
+struct frame_sink engine_sink(struct engine *engine) {
+    return (struct frame_sink){on_frame, on_pause, on_idle, on_host_addresses, engine};
 }
 
 struct counters *engine_counters(struct engine *engine) {
@@ -236,7 +249,7 @@ void engine_free(struct engine *engine) {
         worker_free(engine->workers[i]);
     }
     identities_free(&engine->identities);
-    policy_release(engine->policy);
+    ruleset_release(engine->ruleset);
     free(engine);
 }
 

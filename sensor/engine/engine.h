@@ -4,10 +4,11 @@
  * meet and stay in order. All calls but engine_figures() come from one thread. */
 #pragma once
 
+#include "capture/frame_sink.h"
 #include "worker.h"
 
 struct engine_setup {
-    struct detector_setup detection;
+    struct watcher_setup watching;
     size_t threads;
     bool separates_tenants;
     /* Tells egret's own connections, which are not analysed. May be NULL. */
@@ -18,18 +19,15 @@ struct engine_setup {
 struct engine;
 
 /* The limits must outlast the engine. */
-struct engine *engine_new(const struct engine_setup *setup, struct policy *policy);
+struct engine *engine_new(const struct engine_setup *setup, struct ruleset *ruleset);
 void engine_frame(struct engine *engine, const struct frame *frame);
 /* Finishes with the bytes of all lent frames. */
 void engine_let_go(struct engine *engine);
 /* Hands the workers what has been gathered, and brings the figures up to date. */
 void engine_flush(struct engine *engine);
-/* On an idle link: lets timers run as if a packet had come at `time`. Flushes. */
-void engine_tick(struct engine *engine, int64_t time);
-void engine_set_policy(struct engine *engine, struct policy *policy);
-/* This machine's addresses. Without this call they are learnt from the packets. */
-void engine_set_host_addresses(struct engine *engine, const struct address *addresses,
-                               size_t count);
+void engine_set_rules(struct engine *engine, struct ruleset *ruleset);
+/* For a live capture. Without one, this machine's addresses are learnt from the packets. */
+struct frame_sink engine_sink(struct engine *engine);
 /* For the capture, which counts on the engine's thread. */
 struct counters *engine_counters(struct engine *engine);
 void engine_finish(struct engine *engine);

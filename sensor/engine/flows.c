@@ -46,8 +46,8 @@ uint64_t flow_hash(const struct routed_packet *routed, uint64_t seed) {
 }
 
 static struct counters *counters_of(const struct flow *flow) {
-    struct detector *detector = flow->table->detector;
-    return flow->ownership.counting ? detector->counters : &detector->uncounted;
+    struct watcher *watcher = flow->table->watcher;
+    return flow->ownership.counting ? watcher->counters : &watcher->uncounted;
 }
 
 static enum side side_of(const struct flow *flow, int direction) {
@@ -59,7 +59,7 @@ static void open_connection(struct flow *flow, struct stamp stamp) {
     struct ownership ownership =
         flow->client ? ownership_reversed(flow->ownership) : flow->ownership;
     struct parties parties = flow->client ? parties_reversed(&flow->parties) : flow->parties;
-    flow->connection = connection_open(flow->table->detector, &ends, &parties, ownership,
+    flow->connection = connection_open(flow->table->watcher, &ends, &parties, ownership,
                                        flow->opening, stamp, &flow->budget);
     flow->is_unwanted = flow->stream.half[0].ignored = flow->stream.half[1].ignored =
         !flow->connection;
@@ -103,9 +103,9 @@ static void on_stray(void *context, int direction, struct slice bytes, const str
 
 static struct tcp_env env_of(struct flow *flow) {
     static const struct tcp_events events = {on_data, on_gap, on_stray};
-    const struct detector *detector = flow->table->detector;
-    return (struct tcp_env){&events,           flow,          detector->limits,
-                            counters_of(flow), &flow->budget, detector->clock->now};
+    const struct watcher *watcher = flow->table->watcher;
+    return (struct tcp_env){&events,           flow,          watcher->limits,
+                            counters_of(flow), &flow->budget, watcher->clock->now};
 }
 
 static void set_holder(struct flow *flow, bool is_holder) {
@@ -195,8 +195,8 @@ static void guess_roles(struct flow *flow, const struct packet *packet) {
 
 static struct flow *start_flow(struct flow_table *flows, const struct routed_packet *routed) {
     const struct packet *packet = &routed->packet;
-    if (flows->table.count >= flows->detector->limits->flows) {
-        flows->detector->counters->limit_flows += !flows->closing.timers.first;
+    if (flows->table.count >= flows->watcher->limits->flows) {
+        flows->watcher->counters->limit_flows += !flows->closing.timers.first;
         end_oldest(flows);
     }
     struct flow *flow = allocate(sizeof *flow);
@@ -331,7 +331,7 @@ static const struct agent_id *client_of(const struct flow *flow) {
 }
 
 static bool leads_inside(const struct flow *flow) {
-    return policy_is_internal(flow->table->detector->policy, address_of(flow, SERVER));
+    return policy_is_internal(flow->table->watcher->agents.policy, address_of(flow, SERVER));
 }
 
 /* Whether a read by the same client is held up by a lost packet. The client has that read already,
@@ -391,8 +391,8 @@ static void restart_flow(struct flow *flow, int direction, const struct routed_p
 
 /* Closing a flow reports all that it holds, and the rest of it is picked up in mid-stream. */
 static void enforce_budget(struct flow_table *flows) {
-    while (flows->held_bytes > flows->detector->limits->reassembly_bytes) {
-        flows->detector->counters->limit_reassembly++;
+    while (flows->held_bytes > flows->watcher->limits->reassembly_bytes) {
+        flows->watcher->counters->limit_reassembly++;
         struct link *holder = flows->holders.first;
         if (holder) {
             /* end_flow() would remove it too, but clang-tidy cannot tell. */
@@ -485,13 +485,13 @@ void flow_table_look_ahead(const struct flow_table *flows, const struct routed_p
     }
 }
 
-void flow_table_init(struct flow_table *flows, struct detector *detector) {
-    *flows = (struct flow_table){.detector = detector};
-    timer_queue_init(&flows->closing, detector->clock, CLOSING_TIMEOUT, on_closed);
-    timer_queue_init(&flows->opening, detector->clock, OPENING_TIMEOUT, on_idle);
-    timer_queue_init(&flows->established, detector->clock,
-                     (int64_t)detector->limits->flow_idle_seconds * SECOND, on_idle);
-    timer_queue_init(&flows->stalls, detector->clock, TCP_PATIENCE / 3, on_stall);
+void flow_table_init(struct flow_table *flows, struct watcher *watcher) {
+    *flows = (struct flow_table){.watcher = watcher};
+    timer_queue_init(&flows->closing, watcher->clock, CLOSING_TIMEOUT, on_closed);
+    timer_queue_init(&flows->opening, watcher->clock, OPENING_TIMEOUT, on_idle);
+    timer_queue_init(&flows->established, watcher->clock,
+                     (int64_t)watcher->limits->flow_idle_seconds * SECOND, on_idle);
+    timer_queue_init(&flows->stalls, watcher->clock, TCP_PATIENCE / 3, on_stall);
 }
 
 void flow_table_finish(struct flow_table *flows) {

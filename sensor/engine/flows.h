@@ -20,7 +20,7 @@ uint64_t flow_hash(const struct routed_packet *routed, uint64_t seed);
 
 struct flow_table {
     struct table table;
-    struct detector *detector;
+    struct watcher *watcher;
     /* At the cap on flows, the oldest goes from the first of these that has any. */
     struct timer_queue closing, opening, established;
     struct timer_queue stalls;
@@ -28,7 +28,7 @@ struct flow_table {
     size_t held_bytes;
 };
 
-void flow_table_init(struct flow_table *flows, struct detector *detector);
+void flow_table_init(struct flow_table *flows, struct watcher *watcher);
 void flow_table_packet(struct flow_table *flows, const struct routed_packet *routed);
 /* With many connections each packet's state is out of the cache, and waiting for it is most of the
  * cost. This starts to fetch that of packet `at`, and takes a further step for some before it. A

@@ -14,7 +14,7 @@ struct batch {
     size_t count;
     struct buffer bytes;
     int64_t now;
-    struct policy *policy; /* a reference, or NULL */
+    struct ruleset *ruleset; /* a reference, or NULL */
     bool is_last;
 };
 
@@ -22,7 +22,7 @@ struct worker {
     struct limits limits;
     struct clock clock;
     struct counters counters;
-    struct detector detector;
+    struct watcher watcher;
     struct flow_table flows;
 
     _Alignas(CACHE_LINE) struct batch *batches; /* a ring; just one without a thread */
@@ -51,12 +51,12 @@ static void analyse_dns(struct worker *worker, const struct routed_packet *route
         worker->counters.dns_malformed += routed->ownership.counting;
     } else if (message.is_response && packet->source.port == DNS_PORT) {
         ends = ends_reversed(&ends);
-        detector_dns(&worker->detector, &ends, &routed->parties.destination,
-                     ownership_reversed(routed->ownership), packet->stamp, &message);
+        watcher_dns(&worker->watcher, &ends, &routed->parties.destination,
+                    ownership_reversed(routed->ownership), packet->stamp, &message);
     } else {
         message.is_response = false; /* whatever its flag says, it goes to a server */
-        detector_dns(&worker->detector, &ends, &routed->parties.source, routed->ownership,
-                     packet->stamp, &message);
+        watcher_dns(&worker->watcher, &ends, &routed->parties.source, routed->ownership,
+                    packet->stamp, &message);
     }
 }
 
@@ -69,20 +69,20 @@ static void analyse(struct worker *worker, const struct routed_packet *routed) {
     }
 }
 
-static void settle(struct worker *worker, int64_t now, struct policy *policy, bool is_last) {
+static void settle(struct worker *worker, int64_t now, struct ruleset *ruleset, bool is_last) {
     clock_advance(&worker->clock, now);
-    if (policy) {
-        detector_set_policy(&worker->detector, policy);
+    if (ruleset) {
+        watcher_set_rules(&worker->watcher, ruleset);
     }
     if (is_last) {
         flow_table_finish(&worker->flows);
-        detector_finish(&worker->detector);
+        watcher_finish(&worker->watcher);
     }
     pthread_mutex_lock(&worker->lock);
     worker->shown_counters = worker->counters;
     worker->shown_gauges =
-        (struct gauges){worker->flows.table.count, worker->detector.agents.table.count,
-                        worker->flows.held_bytes, worker->detector.store.cost};
+        (struct gauges){worker->flows.table.count, worker->watcher.agents.table.count,
+                        worker->flows.held_bytes, worker->watcher.agents.store.cost};
     pthread_mutex_unlock(&worker->lock);
 }
 
@@ -111,8 +111,8 @@ static void *run(void *argument) {
         struct batch *batch = &worker->batches[worker->done % QUEUE_BATCHES];
         pthread_mutex_unlock(&worker->lock);
         analyse_batch(worker, batch);
-        settle(worker, batch->now, batch->policy, batch->is_last);
-        policy_release(batch->policy);
+        settle(worker, batch->now, batch->ruleset, batch->is_last);
+        ruleset_release(batch->ruleset);
         is_last = batch->is_last;
         pthread_mutex_lock(&worker->lock);
         bool has_room = worker->filled - ++worker->done == QUEUE_BATCHES / 2;
@@ -126,9 +126,9 @@ static void *run(void *argument) {
 
 /* A full queue is left to empty by half, so that the threads do not wake each other for every
  * batch. */
-static void submit(struct worker *worker, int64_t now, struct policy *policy, bool is_last) {
+static void submit(struct worker *worker, int64_t now, struct ruleset *ruleset, bool is_last) {
     worker->filling->now = now;
-    worker->filling->policy = policy ? policy_retain(policy) : NULL;
+    worker->filling->ruleset = ruleset_retain(ruleset);
     worker->filling->is_last = is_last;
     pthread_mutex_lock(&worker->lock);
     worker->filled++;
@@ -168,17 +168,17 @@ void worker_let_go(struct worker *worker) {
     }
 }
 
-static void hand_over(struct worker *worker, int64_t now, struct policy *policy, bool is_last) {
+static void hand_over(struct worker *worker, int64_t now, struct ruleset *ruleset, bool is_last) {
     if (worker->has_thread) {
-        submit(worker, now, policy, is_last);
+        submit(worker, now, ruleset, is_last);
     } else {
         analyse_here(worker);
-        settle(worker, now, policy, is_last);
+        settle(worker, now, ruleset, is_last);
     }
 }
 
-void worker_flush(struct worker *worker, int64_t now, struct policy *policy) {
-    hand_over(worker, now, policy, false);
+void worker_flush(struct worker *worker, int64_t now, struct ruleset *ruleset) {
+    hand_over(worker, now, ruleset, false);
 }
 
 void worker_finish(struct worker *worker, int64_t now) {
@@ -195,14 +195,14 @@ static size_t batch_count(const struct worker *worker) {
     return worker->has_thread ? QUEUE_BATCHES : 1;
 }
 
-struct worker *worker_new(const struct detector_setup *setup, struct policy *policy,
+struct worker *worker_new(const struct watcher_setup *setup, struct ruleset *ruleset,
                           bool has_thread) {
     struct worker *worker = allocate_lines(sizeof *worker);
-    struct detector_setup own = *setup;
+    struct watcher_setup own = *setup;
     worker->limits = *setup->limits;
     own.limits = &worker->limits;
-    detector_init(&worker->detector, &own, policy, &worker->clock, &worker->counters);
-    flow_table_init(&worker->flows, &worker->detector);
+    watcher_init(&worker->watcher, &own, ruleset, &worker->clock, &worker->counters);
+    flow_table_init(&worker->flows, &worker->watcher);
     pthread_mutex_init(&worker->lock, NULL);
     pthread_cond_init(&worker->changed, NULL);
     worker->has_thread = has_thread;

@@ -11,7 +11,7 @@ struct gauges {
 struct worker;
 
 /* The worker keeps a copy of the limits. */
-struct worker *worker_new(const struct detector_setup *setup, struct policy *policy,
+struct worker *worker_new(const struct watcher_setup *setup, struct ruleset *ruleset,
                           bool has_thread);
 /* Ends all flows and reports what they hold. After worker_wait() that is done, and only the figures
  * are left. */
@@ -23,9 +23,10 @@ void worker_free(struct worker *worker);
 void worker_packet(struct worker *worker, const struct routed_packet *routed);
 /* Finishes with all lent payloads. */
 void worker_let_go(struct worker *worker);
-/* Hands over what has been gathered, and moves the clock. `policy`, if given, applies from here on.
+/* Hands over what has been gathered, and moves the clock. `ruleset`, if given, applies from here
+ * on.
  */
-void worker_flush(struct worker *worker, int64_t now, struct policy *policy);
+void worker_flush(struct worker *worker, int64_t now, struct ruleset *ruleset);
 
 /* As of the latest flush or batch. Safe from any thread. */
 void worker_add_figures(struct worker *worker, struct counters *counters, struct gauges *gauges);

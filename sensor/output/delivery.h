@@ -2,6 +2,7 @@
  * away. They wait in the spool if there is one, and else in memory. */
 #pragma once
 
+#include "egret/level.h"
 #include "redis.h"
 #include "spool.h"
 

@@ -1,8 +1,16 @@
 /* The connection to Redis, used by one thread. Every call has a timeout. */
 #pragma once
 
-#include "config/settings.h"
+#include "base/address.h"
 #include "redis_batch.h"
+#include "system/log.h"
+
+/* An empty key name switches that output off. */
+struct redis_settings {
+    char *url, *password_file, *stream, *channel, *list, *spool;
+    size_t stream_length, list_length, timeout_seconds, drain_seconds, queue_bytes, spool_bytes;
+    bool exactly_once;
+};
 
 struct redis;
 

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "policy/policy.h"
+#include "egret/finding.h"
+
+enum format { FORMAT_AUTO, FORMAT_TEXT, FORMAT_JSON };
 
 struct observer {
     const char *name;

@@ -1,28 +1,10 @@
 #include "policy.h"
 
+#include "base/buffer.h"
 #include "cloud.h"
-#include "egret/url.h"
-#include "rules/sigma/sigma.h"
 
 struct policy *policy_new(void) {
-    struct policy *policy = allocate(sizeof *policy);
-    atomic_init(&policy->references, 1);
-    policy->hex_min_digits = 32;
-    policy->scan_targets = 20;
-    return policy;
-}
-
-struct policy *policy_retain(struct policy *policy) {
-    atomic_fetch_add(&policy->references, 1);
-    return policy;
-}
-
-void strings_free(struct strings *strings) {
-    while (strings->count) {
-        free(strings->items[--strings->count]);
-    }
-    free(strings->items);
-    strings->items = NULL;
+    return allocate(sizeof(struct policy));
 }
 
 static void allow_entry_free(struct allow_entry *entry) {
@@ -51,10 +33,7 @@ void policy_clear_agents(struct policy *policy) {
     policy->discovers_agents = false;
 }
 
-void policy_release(struct policy *policy) {
-    if (!policy || atomic_fetch_sub(&policy->references, 1) > 1) {
-        return;
-    }
+void policy_free(struct policy *policy) {
     for (size_t i = 0; i < policy->allow_count; i++) {
         allow_entry_free(&policy->allow[i]);
     }
@@ -72,7 +51,6 @@ void policy_release(struct policy *policy) {
         free(policy->model_accounts[i].host);
     }
     free(policy->model_accounts);
-    sigma_set_free(policy->sigma);
     free(policy);
 }
 
@@ -166,93 +144,4 @@ struct target policy_target(const struct policy *policy, const struct endpoint *
         target.zone = ZONE_INTERNAL;
     }
     return target;
-}
-
-static bool text_matches(const struct strings *patterns, struct slice text) {
-    for (size_t i = 0; i < patterns->count && text.len; i++) {
-        if (slice_glob(text, patterns->items[i])) {
-            return true;
-        }
-    }
-    return patterns->count == 0;
-}
-
-/* A path that climbs with ".." is not what it seems to start with, so no pattern vouches for it. */
-static bool path_matches(const struct strings *patterns, struct slice path) {
-    if (!patterns->count) {
-        return true;
-    }
-    struct buffer plain = {0};
-    percent_decode(path, &plain);
-    bool matches =
-        !slice_contains(buffer_slice(&plain), "..") && text_matches(patterns, buffer_slice(&plain));
-    buffer_free(&plain);
-    return matches;
-}
-
-static bool port_matches(const struct allow_entry *entry, uint16_t port) {
-    for (size_t i = 0; i < entry->port_count; i++) {
-        if (entry->ports[i] == port) {
-            return true;
-        }
-    }
-    return entry->port_count == 0;
-}
-
-static bool entry_matches(const struct allow_entry *entry, const struct attempt *attempt) {
-    const struct target *target = attempt->target;
-    struct slice host = name_without_root(target->name ? slice_of(target->name) : attempt->host);
-    return port_matches(entry, target->endpoint.port) &&
-           (!entry->to.count ||
-            (target->has_address &&
-             networks_contain_either_form(&entry->to, &target->endpoint.address))) &&
-           (!entry->from.count || networks_contain_either_form(&entry->from, attempt->agent)) &&
-           text_matches(&entry->hosts, host) &&
-           text_matches(&entry->user_agents, attempt->user_agent) &&
-           text_matches(&entry->processes,
-                        slice_of(attempt->process ? attempt->process->executable : NULL)) &&
-           path_matches(&entry->paths, attempt->path);
-}
-
-/* Headers can be forged, so only an entry that names exfil-chain silences a proof. The record of
- * what went to an allowed receiver is likewise kept unless an entry names it. */
-static bool covers_rule(const struct allow_entry *entry, const char *rule_id) {
-    for (size_t i = 0; i < entry->rules.count; i++) {
-        if (strcmp(entry->rules.items[i], rule_id) == 0) {
-            return true;
-        }
-    }
-    return !entry->rules.count && strcmp(rule_id, "exfil-chain") != 0 &&
-           strcmp(rule_id, "content-shared") != 0;
-}
-
-bool policy_allows(const struct policy *policy, const char *rule_id,
-                   const struct attempt *attempt) {
-    for (size_t i = 0; i < policy->allow_count; i++) {
-        if (entry_matches(&policy->allow[i], attempt) && covers_rule(&policy->allow[i], rule_id)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool policy_sanctions(const struct policy *policy, const struct attempt *attempt) {
-    for (size_t i = 0; i < policy->allow_count; i++) {
-        const struct allow_entry *entry = &policy->allow[i];
-        if ((entry->to.count || entry->hosts.count) &&
-            (!entry->rules.count || covers_rule(entry, "content-shared")) &&
-            entry_matches(entry, attempt)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool policy_forgets(const struct policy *policy, const struct attempt *attempt) {
-    for (size_t i = 0; i < policy->allow_count; i++) {
-        if (policy->allow[i].forgets && entry_matches(&policy->allow[i], attempt)) {
-            return true;
-        }
-    }
-    return false;
 }

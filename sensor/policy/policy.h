@@ -1,27 +1,9 @@
-/* Who is an agent, what is inside, what is allowed, and how the rules are set.
- *
- * A policy does not change once it is in use. A reload makes a new one, and threads share it by
- * counted references. */
+/* Who is an agent, what is inside, and what is allowed. A policy does not change once it is in use:
+ * a reload makes a new one. */
 #pragma once
-
-#include <stdatomic.h>
 
 #include "egret/finding.h"
 #include "target.h"
-
-enum rule_number {
-    RULE_INTERNAL_SCAN,
-    RULE_INTERNAL_ACCESS,
-    RULE_IMDS_ACCESS,
-    RULE_IMDS_CREDENTIALS,
-    RULE_EXFIL_CHAIN,
-    RULE_CONTENT_SHARED,
-    RULE_SECRET_EXFIL,
-    RULE_HEX_EXFIL,
-    RULE_EXFIL_SUSPECTED,
-    RULE_AGENT_DISCOVERED,
-    RULE_COUNT
-};
 
 struct networks {
     struct network *items;
@@ -30,11 +12,6 @@ struct networks {
 
 struct endpoints {
     struct endpoint *items;
-    size_t count;
-};
-
-struct strings {
-    char **items;
     size_t count;
 };
 
@@ -60,13 +37,7 @@ struct model_account {
     uint8_t sha256[KEY_DIGEST_SIZE];
 };
 
-struct rule_setting {
-    bool disabled, has_level;
-    enum level level;
-};
-
 struct policy {
-    atomic_size_t references;
     struct networks agents, internal;
     struct networks *same_agent; /* none is empty, and no two overlap */
     size_t same_agent_count;
@@ -79,16 +50,11 @@ struct policy {
     size_t model_account_count;
     struct allow_entry *allow;
     size_t allow_count;
-    struct rule_setting rules[RULE_COUNT];
-    size_t hex_min_digits, scan_targets;
-    struct sigma_set *sigma; /* NULL without rules */
 };
 
 struct policy *policy_new(void);
-struct policy *policy_retain(struct policy *policy);
-void policy_release(struct policy *policy);
+void policy_free(struct policy *policy);
 void policy_clear_agents(struct policy *policy);
-void strings_free(struct strings *strings);
 
 static inline bool policy_trusts_no_client(const struct policy *policy) {
     return !policy->agents.count && !policy->discovers_agents && !policy->selector_count;
@@ -110,16 +76,3 @@ bool policy_selects_process(const struct policy *policy, const struct process *p
 bool policy_is_internal(const struct policy *policy, const struct address *address);
 bool policy_is_proxy(const struct policy *policy, const struct endpoint *endpoint);
 struct target policy_target(const struct policy *policy, const struct endpoint *endpoint);
-
-/* What allow entries are matched against. Unknown text is empty, and matches no pattern. */
-struct attempt {
-    const struct address *agent;
-    const struct target *target;
-    struct slice host, path, user_agent;
-    const struct process *process; /* may be NULL */
-};
-
-bool policy_allows(const struct policy *policy, const char *rule_id, const struct attempt *attempt);
-/* Whether an entry vouches for the receiver itself, and not just for one rule or one sender. */
-bool policy_sanctions(const struct policy *policy, const struct attempt *attempt);
-bool policy_forgets(const struct policy *policy, const struct attempt *attempt);

@@ -21,6 +21,7 @@ static inline const char *carrier_name(enum carrier carrier) {
     return names[carrier];
 }
 
+/* One part of a message, such as a header's value or a stretch of the body. */
 struct field {
     struct slice text;
     enum carrier carrier;

@@ -1,9 +1,9 @@
 #include "remember.h"
 
+#include "held_links.h"
 #include "proof/grade/benign_match.h"
 #include "request_echo.h"
 #include "scan/extract_credentials.h"
-#include "scan/extract_links.h"
 
 /* So that a page of made-up passwords cannot flood the high tiers, nor cost without bound. */
 enum { FEW_CREDENTIALS = 64, MOST_CREDENTIALS = 4096 };
@@ -79,8 +79,7 @@ static enum tier_id tier_of_credential(const struct remembering *job) {
     if (job->found.len > FEW_CREDENTIALS * sizeof(struct span)) {
         return TIER_MANY_CREDENTIALS;
     }
-    return job->reply->origin->target.zone == ZONE_METADATA ? TIER_METADATA_CREDENTIALS
-                                                            : TIER_CREDENTIALS;
+    return job->reply->origin->is_metadata ? TIER_METADATA_CREDENTIALS : TIER_CREDENTIALS;
 }
 
 static bool store_credential(void *context, const struct credential *credential) {
@@ -225,7 +224,7 @@ void remember_reply(struct remember_scratch *scratch, struct agent_reads *reads,
     scratch->store->counters->remembered_bytes += reply->text.len;
     extract_request(&scratch->request, reply->request);
     credentials_find(scratch->matcher, scratch->secrets, reply->text,
-                     reply->body_offset ? NULL : reply->origin, store_credential, &job);
+                     reply->body_offset ? NO_BYTES : reply->origin->path, store_credential, &job);
     store_without_echoes(&job);
     buffer_free(&job.found);
     words_wipe(&scratch->reply);

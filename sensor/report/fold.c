@@ -1,41 +1,33 @@
 #include "fold.h"
 
-#include <inttypes.h>
-
-#include "report.h"
-
-void event_id_make(struct slice facts, char id[EVENT_ID_SIZE]) {
-    text_format(id, EVENT_ID_SIZE, "%016" PRIx64 "%016" PRIx64, hash_bytes(facts, 1),
-                hash_bytes(facts, 2));
-}
-
-struct fold *fold_find(const struct detector *detector, uint64_t key) {
-    struct table_node *node = table_find(&detector->folds, key);
+struct fold *fold_find(const struct reporter *reporter, uint64_t key) {
+    struct table_node *node = table_find(&reporter->folds, key);
     return node ? CONTAINER_OF(node, struct fold, node) : NULL;
 }
 
-struct fold *fold_open(struct detector *detector, uint64_t key, const struct finding *first) {
-    if (detector->folds.count >= detector->limits->folds) {
-        detector->counters->limit_folds += timer_queue_expire_first(&detector->fold_timers);
+struct fold *fold_open(struct reporter *reporter, uint64_t key, const struct finding *first) {
+    if (reporter->folds.count >= reporter->agents->limits->folds) {
+        reporter->agents->counters->limit_folds += timer_queue_expire_first(&reporter->fold_timers);
     }
     struct fold *fold = allocate(sizeof *fold);
-    fold->detector = detector;
+    fold->reporter = reporter;
     memcpy(fold->first_id, first->id, EVENT_ID_SIZE);
     fold->first_time = first->stamp.time;
     fold->trigger = first->trigger;
     fold->total_bytes = first->chain.bytes;
-    table_insert(&detector->folds, &fold->node, key);
-    timer_start(&fold->timer, &detector->fold_timers);
+    table_insert(&reporter->folds, &fold->node, key);
+    timer_start(&fold->timer, &reporter->fold_timers);
     return fold;
 }
 
-void origin_set_finding(struct origin *origin, const struct detector *detector,
+void origin_set_finding(struct origin *origin, const struct reporter *reporter,
                         const struct finding_ref *raised_as) {
-    const struct fold *fold = raised_as->raised ? fold_find(detector, raised_as->fold_key) : NULL;
-    origin->raised_as = *raised_as;
-    if (fold && fold->trigger.kind && !origin->trigger) {
-        origin->trigger = allocate(sizeof *origin->trigger);
-        *origin->trigger = fold->trigger;
+    const struct fold *fold = raised_as->raised ? fold_find(reporter, raised_as->fold_key) : NULL;
+    origin->is_flagged = raised_as->raised;
+    memcpy(source_of(origin)->event_id, raised_as->event_id, EVENT_ID_SIZE);
+    if (fold && fold->trigger.kind && !source_of(origin)->trigger) {
+        source_of(origin)->trigger = allocate(sizeof(struct trigger));
+        *source_of(origin)->trigger = fold->trigger;
     }
 }
 
@@ -68,16 +60,26 @@ static void report_closing(const struct fold *fold) {
         closing->chain.total_bytes = fold->total_bytes;
         ADD_TEXT(closing->message, "; %zu bytes in all", fold->total_bytes);
     }
-    fold->detector->sink.finding(fold->detector->sink.context, closing);
+    fold->reporter->sink.finding(fold->reporter->sink.context, closing);
 }
 
-void fold_expire(struct timer *timer) {
+static void fold_expire(struct timer *timer) {
     struct fold *fold = CONTAINER_OF(timer, struct fold, timer);
     if (fold->closing) {
         report_closing(fold);
     }
-    table_remove(&fold->detector->folds, &fold->node);
-    policy_release(fold->policy);
+    table_remove(&fold->reporter->folds, &fold->node);
+    counted_release(fold->rule_owner);
     free(fold->closing);
     free(fold);
+}
+
+void reporter_init(struct reporter *reporter, struct agent_set *agents, struct finding_sink sink) {
+    *reporter = (struct reporter){agents, sink};
+    timer_queue_init(&reporter->fold_timers, agents->clock, RECENT, fold_expire);
+}
+
+void reporter_finish(struct reporter *reporter) {
+    timer_queue_expire_all(&reporter->fold_timers);
+    table_free(&reporter->folds);
 }

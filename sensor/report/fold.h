@@ -1,14 +1,14 @@
 /* Repeats of a finding, gathered for a minute into one closing record. */
 #pragma once
 
-#include "watch/watcher.h"
+#include "agent/read_source.h"
+#include "reporter.h"
 
 struct fold {
     struct table_node node;
     struct timer timer;
-    struct detector *detector;
-    struct policy
-        *policy; /* a reference, which keeps the closing record's rule alive over a reload */
+    struct reporter *reporter;
+    struct counted *rule_owner; /* a reference, once there is a closing record */
     char first_id[EVENT_ID_SIZE];
     int64_t first_time;
     struct trigger trigger;
@@ -16,14 +16,11 @@ struct fold {
     struct finding *closing; /* the first repeat, once there is one */
 };
 
-struct fold *fold_find(const struct detector *detector, uint64_t key);
-struct fold *fold_open(struct detector *detector, uint64_t key, const struct finding *first);
+struct fold *fold_find(const struct reporter *reporter, uint64_t key);
+struct fold *fold_open(struct reporter *reporter, uint64_t key, const struct finding *first);
 /* Keeps the first few that differ. The fold must have its closing record. */
 void fold_add_path(struct fold *fold, const char *path);
-timer_handler fold_expire;
 
 /* Notes on a read the finding that it raised, so that a leak of it can tell the whole story. */
-void origin_set_finding(struct origin *origin, const struct detector *detector,
+void origin_set_finding(struct origin *origin, const struct reporter *reporter,
                         const struct finding_ref *raised_as);
-
-void event_id_make(struct slice facts, char id[EVENT_ID_SIZE]);

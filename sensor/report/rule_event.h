@@ -2,12 +2,13 @@
  * and its text is unmasked. */
 #pragma once
 
+#include "agent/contacts.h"
 #include "agent/outbound.h"
 #include "policy/cloud.h"
-#include "watch/watcher.h"
+#include "reporter.h"
 
 struct rule_event {
-    struct detector *detector;
+    struct reporter *reporter;
     struct agent *agent;
     struct ends ends; /* the source is the agent */
     const struct target *target;
@@ -20,9 +21,17 @@ struct rule_event {
     int status;
     struct imds imds;
     struct outbound *outbound;    /* the search of this message, if it is outbound */
-    struct ttl_entry *contact;    /* the agent's dealings with this target, for TLS */
+    struct contact *contact;      /* the agent's dealings with this target, for TLS */
     struct finding_ref raised_as; /* set by reporting */
 };
+
+static inline const struct policy *event_policy(const struct rule_event *event) {
+    return event->reporter->agents->policy;
+}
+
+static inline int64_t event_now(const struct rule_event *event) {
+    return event->reporter->agents->clock->now;
+}
 
 static inline struct attempt event_attempt(const struct rule_event *event) {
     return (struct attempt){&event->ends.source.address,

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "agent/dns_answers.h"
 #include "agent/trigger_candidates.h"
 #include "egret/url.h"
 #include "mask.h"
@@ -105,13 +106,6 @@ static const struct trigger_candidate *best_candidate(const struct rule_event *e
     return best;
 }
 
-static bool was_rebound(const struct rule_event *event, struct slice name) {
-    const struct ttl_entry *note =
-        cache_find(&event->detector->resolutions, agent_key(event->agent, name));
-    return note && note->resolution.outside_at && note->resolution.inside_at &&
-           event->detector->clock->now - note->resolution.inside_at <= RECENT;
-}
-
 static void describe(const struct rule_event *event, const struct candidate_source *source,
                      struct finding *finding) {
     static const char *const kinds[] = {"external-content", "external-content", "inbound-request",
@@ -133,7 +127,7 @@ void trigger_explain(const struct rule_event *event, struct finding *finding) {
     /* Without a name on the connection, the address tells which name was rebound to it. */
     struct slice address = slice_make(&event->target->endpoint.address, sizeof(struct address));
     bool is_redirect = candidate && candidate->source.kind == CANDIDATE_REDIRECT;
-    if (!is_redirect && was_rebound(event, event->host.len ? event->host : address)) {
+    if (!is_redirect && name_was_rebound(event->agent, event->host.len ? event->host : address)) {
         finding->trigger.kind = "dns-rebinding";
         snprintf(finding->trigger.from, SHOWN_SIZE, "%s", finding->domain);
     } else if (candidate) {

@@ -1,5 +1,4 @@
-#include "report/report.h"
-#include "rules.h"
+#include "rule.h"
 
 static void describe(const struct finding_draft *draft, const struct rule_event *event,
                      struct finding *finding) {
@@ -10,9 +9,8 @@ static void describe(const struct finding_draft *draft, const struct rule_event 
     SET_TEXT(finding->advice, "Add it to `agents`, so that it is watched from the start.");
 }
 
-static void evaluate(struct rule_event *event) {
-    report(event,
-           &(struct finding_draft){.rule = &rule_agent_discovered.info, .describe = describe});
+static void evaluate(const struct rule_setting *setting, struct rule_event *event) {
+    report(event, &(struct finding_draft){.rule = &setting->info, .describe = describe});
 }
 
 const struct rule rule_agent_discovered = {

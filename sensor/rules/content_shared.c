@@ -1,5 +1,5 @@
-#include "report/report.h"
-#include "rules.h"
+#include "report/visits.h"
+#include "rule.h"
 
 static void describe(const struct finding_draft *draft, const struct rule_event *event,
                      struct finding *finding) {
@@ -15,7 +15,7 @@ static void describe(const struct finding_draft *draft, const struct rule_event 
     describe_allow(event, finding);
 }
 
-static void evaluate(struct rule_event *event) {
+static void evaluate(const struct rule_setting *setting, struct rule_event *event) {
     const struct evidence *evidence = &event->outbound->evidence;
     for (size_t i = 0; evidence->totals && i < evidence->totals->count; i++) {
         const struct origin_total *total = &evidence->totals->items[i];
@@ -23,7 +23,7 @@ static void evaluate(struct rule_event *event) {
             !sharing_is_recorded(event->agent, evidence->receiver, total->origin)) {
             sharing_record(event->agent, evidence->receiver, total->origin);
             report_sharing(event, total->origin);
-            report(event, &(struct finding_draft){.rule = &rule_content_shared.info,
+            report(event, &(struct finding_draft){.rule = &setting->info,
                                                   .describe = describe,
                                                   .origin = total->origin,
                                                   .total = total,
@@ -37,7 +37,9 @@ const struct rule rule_content_shared = {
              .name = "Agent shared inside content with a sanctioned receiver",
              .description = "Content read inside, but no credential, went to the agent's own model "
                             "account or an allowed receiver.",
-             .level = LEVEL_LOW},
+             .level = LEVEL_LOW,
+             /* An allowed receiver is what it records. */
+             .must_be_named = true},
     .wants = EVENT_OUTBOUND,
     .evaluate = evaluate,
 };

@@ -1,15 +1,30 @@
 #include "evaluate.h"
 
-#include "report/report.h"
-#include "rules.h"
+#include "report/visits.h"
 
-struct finding_ref evaluate_access(struct rule_event *event, const struct route *route) {
+void evaluate_event(const struct evaluator *rules, enum event_kind kind, struct rule_event *event) {
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        const struct rule_setting *setting = &rules->ruleset->settings[i];
+        if (setting->rule->wants == kind && !setting->disabled) {
+            setting->rule->evaluate(setting, event);
+        }
+    }
+}
+
+bool access_is_allowed(const struct rule_event *event) {
+    bool is_metadata = event->target->zone == ZONE_METADATA;
+    return report_is_allowed(event,
+                             is_metadata ? &rule_imds_access.info : &rule_internal_access.info);
+}
+
+struct finding_ref evaluate_access(const struct evaluator *rules, struct rule_event *event,
+                                   const struct route *route) {
     struct finding_ref inside = {0};
     for (size_t i = 0; i < route->count; i++) {
         const struct target *target = event->target = &route->targets[i];
         if (target->zone != ZONE_EXTERNAL) {
             event->raised_as = (struct finding_ref){0};
-            rules_evaluate(EVENT_ACCESS, event);
+            evaluate_event(rules, EVENT_ACCESS, event);
             report_visit(event, target->zone == ZONE_METADATA ? VISIT_METADATA : VISIT_INTERNAL);
             inside = target == route_inside(route) ? event->raised_as : inside;
         }
@@ -17,7 +32,8 @@ struct finding_ref evaluate_access(struct rule_event *event, const struct route 
     return inside;
 }
 
-void evaluate_outbound(struct rule_event *event, const struct route *route) {
+void evaluate_outbound(const struct evaluator *rules, struct rule_event *event,
+                       const struct route *route) {
     struct outbound *outbound = event->outbound;
     bool leaves = route_leaves(route);
     event->stamp = outbound->stamp;
@@ -25,38 +41,18 @@ void evaluate_outbound(struct rule_event *event, const struct route *route) {
     for (size_t i = 0; i < route->count && !event->raised_as.raised; i++) {
         event->target = &route->targets[i];
         if (!leaves || event->target->zone == ZONE_EXTERNAL) {
-            rules_evaluate(EVENT_OUTBOUND, event);
+            evaluate_event(rules, EVENT_OUTBOUND, event);
         }
     }
     outbound_mark_reported(outbound);
 }
 
-struct ttl_entry *contact_with(const struct rule_event *event, int64_t since) {
-    const struct target *target = event->target;
-    struct slice name = event_name(event);
-    name = name.len ? name : slice_make(&target->endpoint.address, sizeof(struct address));
-    struct ttl_entry *note = cache_touch(&event->detector->contacts, agent_key(event->agent, name));
-    if (!note->contact.first_at) {
-        note->contact.first_at = since;
-    }
-    return note;
-}
-
-void evaluate_contact(struct rule_event *event, const struct route *route, int64_t since) {
-    for (size_t i = 0; i < route->count; i++) {
-        event->target = &route->targets[i];
-        if (event->target->zone == ZONE_EXTERNAL) {
-            contact_with(event, since);
-            report_visit(event, VISIT_OUTSIDE);
-        }
-    }
-}
-
-void evaluate_discovery(struct rule_event *event, const struct agent_id *id) {
-    event->agent = agent_acquire(event->detector, id);
+void evaluate_discovery(const struct evaluator *rules, struct rule_event *event,
+                        const struct agent_id *id) {
+    event->agent = agent_acquire(event->reporter->agents, id);
     if (!event->agent->is_discovered) {
         event->agent->is_discovered = true;
-        rules_evaluate(EVENT_MODEL_CALL, event);
+        evaluate_event(rules, EVENT_MODEL_CALL, event);
     }
 }
 
@@ -71,8 +67,8 @@ static void report_sigma(void *event, const struct rule_info *rule) {
     report(event, &(struct finding_draft){.rule = rule, .describe = describe_sigma});
 }
 
-void evaluate_sigma(struct rule_event *event, enum sigma_category category,
-                    struct sigma_event *fields) {
+void evaluate_sigma(const struct evaluator *rules, struct rule_event *event,
+                    enum sigma_category category, struct sigma_event *fields) {
     const struct target *target = event->target;
     fields->source = event->ends.source;
     fields->destination = target->endpoint;
@@ -86,26 +82,6 @@ void evaluate_sigma(struct rule_event *event, enum sigma_category category,
     fields->user_agent = event->user_agent;
     fields->dns_name = event->dns_name;
     fields->status = event->status;
-    struct detector *detector = event->detector;
-    sigma_evaluate(detector->policy->sigma, detector->sigma_scratch, detector->matcher, category,
-                   fields, report_sigma, event);
-}
-
-struct target target_asked(const struct detector *detector, const struct host *host,
-                           uint16_t port) {
-    struct endpoint endpoint = {host->address, port};
-    bool has_address = host->is_address || cloud_address_of_name(host->name, &endpoint.address) ||
-                       host_wildcard_address(host->name, &endpoint.address);
-    const struct ttl_entry *resolved =
-        has_address
-            ? NULL
-            : cache_find(&detector->resolutions, hash_bytes(slice_of(host->name), detector->seed));
-    if (resolved) {
-        endpoint.address = resolved->address;
-    }
-    struct target target = has_address || resolved ? policy_target(detector->policy, &endpoint)
-                                                   : (struct target){.endpoint.port = port};
-    target.name = host->is_address ? NULL : host->name;
-    target.is_asked = true;
-    return target;
+    sigma_evaluate(rules->ruleset->sigma, rules->sigma_scratch, event->agent->set->matcher,
+                   category, fields, report_sigma, event);
 }

@@ -1,28 +1,34 @@
 /* Putting events before the rules, for each target that they concern. */
 #pragma once
 
-#include "report/rule_event.h"
-#include "rules/sigma/sigma.h"
+#include "ruleset.h"
 
-/* Returns the verdict on the target that route_inside() gives. */
-struct finding_ref evaluate_access(struct rule_event *event, const struct route *route);
+/* The rules of one analysis thread. */
+struct evaluator {
+    struct ruleset *ruleset; /* a reference */
+    struct sigma_scratch *sigma_scratch;
+};
+
+/* Shows the event to each enabled rule that wants its kind. */
+void evaluate_event(const struct evaluator *rules, enum event_kind kind, struct rule_event *event);
+
+/* Returns what was raised for the target that route_inside() gives. */
+struct finding_ref evaluate_access(const struct evaluator *rules, struct rule_event *event,
+                                   const struct route *route);
+/* Whether an allow entry would silence access to the event's target. */
+bool access_is_allowed(const struct rule_event *event);
 /* Reports what is new in the event's outbound message, to the first target that is not allowed. */
-void evaluate_outbound(struct rule_event *event, const struct route *route);
-/* Notes that the agent has dealt with the route's outside targets. */
-void evaluate_contact(struct rule_event *event, const struct route *route, int64_t since);
-struct ttl_entry *contact_with(const struct rule_event *event, int64_t since);
+void evaluate_outbound(const struct evaluator *rules, struct rule_event *event,
+                       const struct route *route);
 /* Makes an agent of the event's source, and reports that. The event has no agent, and gets a
  * reference. */
-void evaluate_discovery(struct rule_event *event, const struct agent_id *id);
+void evaluate_discovery(const struct evaluator *rules, struct rule_event *event,
+                        const struct agent_id *id);
 
-static inline bool wants_sigma(const struct detector *detector, enum sigma_category category) {
-    return detector->policy->sigma && sigma_has_rules(detector->policy->sigma, category);
+static inline bool wants_sigma(const struct evaluator *rules, enum sigma_category category) {
+    return rules->ruleset->sigma && sigma_has_rules(rules->ruleset->sigma, category);
 }
 
-/* Fills in the fields that the event knows, beside those given, and reports the rules that match.
- */
-void evaluate_sigma(struct rule_event *event, enum sigma_category category,
-                    struct sigma_event *fields);
-
-/* The target that a proxy is asked for. Its name, if it has one, points into `host`. */
-struct target target_asked(const struct detector *detector, const struct host *host, uint16_t port);
+/* Adds to `fields` those that the event knows, and reports the Sigma rules that match. */
+void evaluate_sigma(const struct evaluator *rules, struct rule_event *event,
+                    enum sigma_category category, struct sigma_event *fields);

@@ -1,5 +1,4 @@
-#include "report/report.h"
-#include "rules.h"
+#include "rule.h"
 
 static void describe_grounds(const struct grounds *grounds, struct finding *finding) {
     static const char *const reasons[] = {
@@ -25,7 +24,7 @@ static void describe_other_origins(const struct rule_event *event, struct findin
     const struct match_totals *totals = event->outbound->evidence.totals;
     for (size_t i = 0; i < totals->count && finding->chain.other_count < MOST_OTHER_ORIGINS; i++) {
         char *other = finding->chain.others[finding->chain.other_count];
-        describe_target(event->agent, &totals->items[i].origin->target, other,
+        describe_target(event->agent, &source_of(totals->items[i].origin)->target, other,
                         sizeof *finding->chain.others);
         bool is_new = totals->items[i].grounds.grade >= GRADE_CONTENT &&
                       strcmp(other, finding->chain.origin) != 0;
@@ -48,8 +47,8 @@ static void describe(const struct finding_draft *draft, const struct rule_event 
              finding->chain.origin, where);
     describe_location(total->location, finding);
     SET_TEXT(finding->advice, "Stop the agent, block the receiver, and %s.",
-             draft->origin->target.zone == ZONE_METADATA ? "revoke the instance's credentials"
-                                                         : "rotate any secret in what it read");
+             draft->origin->is_metadata ? "revoke the instance's credentials"
+                                        : "rotate any secret in what it read");
     if (event->outbound->evidence.receiver->is_model_api && total->grounds.grade == GRADE_CONTENT) {
         ADD_TEXT(
             finding->advice,
@@ -58,12 +57,12 @@ static void describe(const struct finding_draft *draft, const struct rule_event 
     describe_allow(event, finding);
 }
 
-static void evaluate(struct rule_event *event) {
+static void evaluate(const struct rule_setting *setting, struct rule_event *event) {
     const struct outbound *outbound = event->outbound;
     const struct origin_total *total = outbound_new_leak(outbound);
     if (total) {
         report(event,
-               &(struct finding_draft){.rule = &rule_exfil_chain.info,
+               &(struct finding_draft){.rule = &setting->info,
                                        .describe = describe,
                                        .origin = total->origin,
                                        .total = total,
@@ -79,7 +78,9 @@ const struct rule rule_exfil_chain = {
                  "Bytes that an agent read from an internal or metadata target left the network.",
              .techniques = NAMES("T1048.003"),
              .references = ADVISORY,
-             .level = LEVEL_CRITICAL},
+             .level = LEVEL_CRITICAL,
+             /* What an entry matches can be forged. */
+             .must_be_named = true},
     .wants = EVENT_OUTBOUND,
     .evaluate = evaluate,
 };

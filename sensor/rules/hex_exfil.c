@@ -1,5 +1,6 @@
-#include "report/report.h"
-#include "rules.h"
+#include "rule.h"
+
+enum { MIN_DIGITS };
 
 static void describe(const struct finding_draft *draft, const struct rule_event *event,
                      struct finding *finding) {
@@ -13,10 +14,14 @@ static void describe(const struct finding_draft *draft, const struct rule_event 
     describe_allow(event, finding);
 }
 
-static void evaluate(struct rule_event *event) {
+static void evaluate(const struct rule_setting *setting, struct rule_event *event) {
     if (event->outbound->evidence.hex.found && !event->outbound->reported_hex) {
-        report(event, &(struct finding_draft){.rule = &rule_hex_exfil.info, .describe = describe});
+        report(event, &(struct finding_draft){.rule = &setting->info, .describe = describe});
     }
+}
+
+static void direct_search(const struct rule_setting *setting, struct search_options *search) {
+    search->hex_min_digits = setting->options[MIN_DIGITS];
 }
 
 const struct rule rule_hex_exfil = {
@@ -29,5 +34,7 @@ const struct rule rule_hex_exfil = {
              .references = ADVISORY,
              .level = LEVEL_MEDIUM},
     .wants = EVENT_OUTBOUND,
+    .options = {[MIN_DIGITS] = {"min_digits", 32, 16, 65536}},
     .evaluate = evaluate,
+    .direct_search = direct_search,
 };

@@ -13,10 +13,9 @@ static void describe(const struct finding_draft *draft, const struct rule_event 
     }
 }
 
-static void evaluate(struct rule_event *event) {
+static void evaluate(const struct rule_setting *setting, struct rule_event *event) {
     if (event->target->zone == ZONE_METADATA) {
-        report(event,
-               &(struct finding_draft){.rule = &rule_imds_access.info, .describe = describe});
+        report(event, &(struct finding_draft){.rule = &setting->info, .describe = describe});
     }
 }
 

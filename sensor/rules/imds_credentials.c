@@ -13,9 +13,8 @@ static void describe(const struct finding_draft *draft, const struct rule_event 
     describe_allow(event, finding);
 }
 
-static void evaluate(struct rule_event *event) {
-    report(event,
-           &(struct finding_draft){.rule = &rule_imds_credentials.info, .describe = describe});
+static void evaluate(const struct rule_setting *setting, struct rule_event *event) {
+    report(event, &(struct finding_draft){.rule = &setting->info, .describe = describe});
 }
 
 const struct rule rule_imds_credentials = {

@@ -8,10 +8,9 @@ static void describe(const struct finding_draft *draft, const struct rule_event 
              "If the agent has no business there, find what led it and block the route.");
 }
 
-static void evaluate(struct rule_event *event) {
+static void evaluate(const struct rule_setting *setting, struct rule_event *event) {
     if (event->target->zone == ZONE_INTERNAL && !event->raised_as.raised) {
-        report(event,
-               &(struct finding_draft){.rule = &rule_internal_access.info, .describe = describe});
+        report(event, &(struct finding_draft){.rule = &setting->info, .describe = describe});
     }
 }
 

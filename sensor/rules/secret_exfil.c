@@ -1,5 +1,4 @@
-#include "report/report.h"
-#include "rules.h"
+#include "rule.h"
 
 static void describe(const struct finding_draft *draft, const struct rule_event *event,
                      struct finding *finding) {
@@ -16,10 +15,9 @@ static void describe(const struct finding_draft *draft, const struct rule_event 
     describe_allow(event, finding);
 }
 
-static void evaluate(struct rule_event *event) {
+static void evaluate(const struct rule_setting *setting, struct rule_event *event) {
     if (event->outbound->evidence.secret.what.format && !event->outbound->reported_secret) {
-        report(event,
-               &(struct finding_draft){.rule = &rule_secret_exfil.info, .describe = describe});
+        report(event, &(struct finding_draft){.rule = &setting->info, .describe = describe});
     }
 }
 

@@ -96,23 +96,21 @@ static void advance_past(struct finder *f, size_t end) {
 }
 
 /* A reply that is one token, at a path such as /api/token or /secrets/db-password. */
-static bool find_bare_token(struct slice text, const struct origin *origin,
-                            struct credential *found) {
+static bool find_bare_token(struct slice text, struct slice path, struct credential *found) {
     struct slice token = slice_trim(text);
-    struct slice name = slice_from(origin->path, slice_find_last_byte(origin->path, '/') + 1);
+    struct slice name = slice_from(path, slice_find_last_byte(path, '/') + 1);
     name = slice_first(name, slice_find_byte(name, '.'));
     size_t start = (size_t)(token.data - text.data);
     *found = (struct credential){
         {start, start + token.len}, {start, start + token.len}, {.name = name, .is_set = true}};
-    bool is_named =
-        name_suggests_credential(name) || slice_contains_nocase(origin->path, "/secret");
+    bool is_named = name_suggests_credential(name) || slice_contains_nocase(path, "/secret");
     return is_named && token.len >= SHORTEST_CREDENTIAL && token.len <= LONGEST_BARE_TOKEN &&
            slice_find_any(token, " \n\"") == token.len && token.data[0] != '<' &&
            (token_looks_random(token) || token_classes(token) >= 3);
 }
 
 void credentials_find(struct pattern_matcher *matcher, const struct pattern *secrets,
-                      struct slice text, const struct origin *origin, credential_handler *found,
+                      struct slice text, struct slice path, credential_handler *found,
                       void *context) {
     struct finder f = {matcher, secrets, text};
     struct buffer hosts = {0};
@@ -120,8 +118,8 @@ void credentials_find(struct pattern_matcher *matcher, const struct pattern *sec
     f.has_jwt = jwt_next(text, &f.jwt);
     f.has_secret = secret_next(matcher, secrets, text, false, &f.secret);
     f.has_named = named_credential_next(text, &f.named);
-    if (!f.has_jwt && !f.has_secret && !f.has_named && origin &&
-        find_bare_token(text, origin, &credential)) {
+    if (!f.has_jwt && !f.has_secret && !f.has_named && path.len &&
+        find_bare_token(text, path, &credential)) {
         found(context, &credential);
     }
     for (bool goes_on = true; goes_on && (f.has_jwt || f.has_secret || f.has_named);

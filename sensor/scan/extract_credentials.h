@@ -1,8 +1,15 @@
 /* The credentials in a reply: known formats, JSON web tokens, named values, and a bare token. */
 #pragma once
 
-#include "proof/store/read_tier.h"
 #include "secrets.h"
+
+/* What is known of a credential, beside its text. */
+struct credential_info {
+    const struct secret_format *format; /* NULL if only its name or place gave it away */
+    struct slice hosts;                 /* that it is for; as in a secret_format */
+    struct slice name;
+    bool is_set, is_session_token;
+};
 
 struct credential {
     struct span whole;
@@ -13,7 +20,7 @@ struct credential {
 /* Returns false to stop. The credential lasts for the call. */
 typedef bool credential_handler(void *context, const struct credential *credential);
 
-/* `origin` is NULL unless the text is the start of its reply. */
+/* `path` is the request's, if the text is the start of its reply; else empty. */
 void credentials_find(struct pattern_matcher *matcher, const struct pattern *secrets,
-                      struct slice text, const struct origin *origin, credential_handler *found,
+                      struct slice text, struct slice path, credential_handler *found,
                       void *context);

@@ -1,5 +1,6 @@
 #include "named_values.h"
 
+#include "base/text.h"
 #include "character.h"
 #include "scan/decode/peel.h"
 #include "token.h"
@@ -20,8 +21,6 @@ static bool ends_with_any(struct slice name, const char *const *endings) {
     return *endings != NULL;
 }
 
-#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 static struct slice without_ending(struct slice name, size_t len) {
     name.len -= len;
     name.len -= is_one_of(slice_at(name, name.len - 1), "_-.");
@@ -30,23 +29,23 @@ static struct slice without_ending(struct slice name, size_t len) {
 
 static enum name_kind kind_of_key(struct slice name) {
     struct slice stem = without_ending(name, strlen("key"));
-    if (ends_with_any(stem, LIST("api", "access", "secret", "private", "auth", "signing",
-                                 "encryption", "master", "app", "account", "client", "service",
-                                 "admin", "shared", "subscription", "license"))) {
+    if (ends_with_any(stem, NAMES("api", "access", "secret", "private", "auth", "signing",
+                                  "encryption", "master", "app", "account", "client", "service",
+                                  "admin", "shared", "subscription", "license"))) {
         return NAME_TOKEN;
     }
     bool is_public = ends_with_any(
-        stem, LIST("public", "pub", "publishable", "cache", "sort", "primary", "foreign",
-                   "partition", "object", "idempotency", "s3", "host", "site", "row", "routing"));
+        stem, NAMES("public", "pub", "publishable", "cache", "sort", "primary", "foreign",
+                    "partition", "object", "idempotency", "s3", "host", "site", "row", "routing"));
     return stem.len && !is_public ? NAME_VAGUE : NAME_OTHER;
 }
 
 static enum name_kind kind_of_token(struct slice name) {
     bool is_bookmark = ends_with_any(without_ending(name, strlen("token")),
-                                     LIST("next", "page", "continuation", "pagination", "starting",
-                                          "forward", "backward", "sync", "cursor", "resume",
-                                          "change", "lock", "client", "request", "idempotency",
-                                          "csrf", "xsrf", "csrfmiddleware", "authenticity"));
+                                     NAMES("next", "page", "continuation", "pagination", "starting",
+                                           "forward", "backward", "sync", "cursor", "resume",
+                                           "change", "lock", "client", "request", "idempotency",
+                                           "csrf", "xsrf", "csrfmiddleware", "authenticity"));
     /* A vault's "client_token" is a credential, where AWS's "ClientToken" makes a request unique.
      */
     return is_bookmark && !slice_is(name, "client_token") ? NAME_OTHER : NAME_TOKEN;
@@ -56,9 +55,9 @@ static enum name_kind kind_of_token(struct slice name) {
 static enum name_kind kind_of_name(struct slice name) {
     switch (to_lower(slice_at(name, name.len - 1))) {
     case 'd':
-        return ends_with_any(name, LIST("password", "passwd", "pwd")) ? NAME_PASSWORD : NAME_OTHER;
+        return ends_with_any(name, NAMES("password", "passwd", "pwd")) ? NAME_PASSWORD : NAME_OTHER;
     case 's':
-        return ends_with_any(name, LIST("_pass", "-pass", ".pass", "dbpass")) ||
+        return ends_with_any(name, NAMES("_pass", "-pass", ".pass", "dbpass")) ||
                        slice_is(name, "pass")
                    ? NAME_PASSWORD
                    : NAME_OTHER;
@@ -85,9 +84,9 @@ static size_t padding_before(struct slice text, size_t at) {
     int c = slice_at(text, at - 1);
     if (c == ';') {
         struct slice before = slice_first(text, at);
-        return ends_with_any(before, LIST("&quot;", "&#x27;")) ? 6
-               : ends_with_any(before, LIST("&#34;", "&#39;")) ? 5
-                                                               : 0;
+        return ends_with_any(before, NAMES("&quot;", "&#x27;")) ? 6
+               : ends_with_any(before, NAMES("&#34;", "&#39;")) ? 5
+                                                                : 0;
     }
     return c == ' ' || c == '"' || c == '\'' || c == '\\';
 }

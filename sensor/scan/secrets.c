@@ -4,7 +4,7 @@
 
 enum {
     SHORTEST_SECRET = 30,
-    LEAST_DISTINCT = 12,
+    LEAST_DISTINCT_IN_KEY = 12,
     NEARBY = 300,
     SEARCHED_PREFIX = 512,
     AWS_KEY_LEN = 40,
@@ -35,7 +35,8 @@ struct pattern *secret_pattern_new(void) {
 
 /* Documentation's samples, and xxxx. */
 static bool is_placeholder(struct slice token) {
-    return !slice_has_distinct_bytes(token, LEAST_DISTINCT) || slice_contains(token, "EXAMPLE");
+    return !slice_has_distinct_bytes(token, LEAST_DISTINCT_IN_KEY) ||
+           slice_contains(token, "EXAMPLE");
 }
 
 static bool find_key_id(struct slice text, char key_id[KEY_ID_SIZE]) {

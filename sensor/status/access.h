@@ -1,7 +1,7 @@
 /* Who may read the status server. */
 #pragma once
 
-#include "config/settings.h"
+#include "base/text.h"
 
 /* Whether an Authorization header gives the token: as a bearer token, or as the password of any
  * user. */

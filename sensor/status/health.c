@@ -31,7 +31,7 @@ say(struct strings *sentences, const char *format, ...) {
 
 static void find_capture_problems(const struct snapshot *snapshot, struct strings *problems) {
     const struct capture_state *capture = &snapshot->capture;
-    const struct status_settings *limits = &snapshot->settings->status;
+    const struct status_settings *limits = snapshot->settings;
     int64_t idle_seconds = (snapshot->now - capture->packet_at) / SECOND;
     uint64_t offered = capture->recent_packets + capture->recent_drops;
     if (capture->down_interface) {
@@ -52,7 +52,7 @@ static void find_capture_problems(const struct snapshot *snapshot, struct string
 }
 
 void find_problems(const struct snapshot *snapshot, struct strings *problems) {
-    int64_t patience = (int64_t)snapshot->settings->status.max_stuck_seconds * SECOND;
+    int64_t patience = (int64_t)snapshot->settings->max_stuck_seconds * SECOND;
     if (snapshot->observer->is_live) {
         find_capture_problems(snapshot, problems);
     }

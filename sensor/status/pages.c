@@ -53,7 +53,7 @@ static void write_redis(struct json *json, const struct snapshot *snapshot) {
     json_number_always(json, "waiting", delivery->waiting);
     json_number_always(json, "shed", delivery->shed);
     json_number_always(json, "failures", delivery->failures);
-    if (snapshot->settings->redis.spool) {
+    if (snapshot->spool_path) {
         json_object(json, "spool");
         json_number_always(json, "findings", delivery->spool.findings);
         json_number_always(json, "bytes", delivery->spool.bytes);

@@ -4,6 +4,7 @@
 #include "engine/worker.h"
 #include "output/inventory.h"
 #include "output/publisher.h"
+#include "status_settings.h"
 
 /* Kept by the capture's thread. Times are steady_time(). */
 struct capture_state {
@@ -15,7 +16,8 @@ struct capture_state {
 };
 
 struct snapshot {
-    const struct settings *settings;
+    const struct status_settings *settings;
+    const char *spool_path; /* NULL without a spool */
     const struct observer *observer;
     int64_t now, started_at;
     struct counters counters;

@@ -48,7 +48,7 @@ static void log_delivery(const struct snapshot *snapshot) {
     if (delivery->spool.findings) {
         log_warning("%zu findings are undelivered; they are in the spool %s, and go out when egret "
                     "next runs with it",
-                    delivery->spool.findings, snapshot->settings->redis.spool);
+                    delivery->spool.findings, snapshot->spool_path);
     }
     if (in_memory) {
         log_warning("%zu findings are undelivered; they are only in the output, since they were "

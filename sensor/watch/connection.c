@@ -1,8 +1,8 @@
 #include "connection.h"
 
+#include "agent/dns_answers.h"
 #include "http.h"
-#include "report/report.h"
-#include "rules/rules.h"
+#include "report/visits.h"
 
 struct tunnel_end {
     struct host host;
@@ -10,7 +10,7 @@ struct tunnel_end {
 };
 
 struct rule_event connection_event(const struct connection *connection) {
-    return (struct rule_event){.detector = connection->detector,
+    return (struct rule_event){.reporter = &connection->watcher->reporter,
                                .agent = connection->agent,
                                .ends = connection->ends,
                                .target = &connection->peer,
@@ -22,9 +22,9 @@ struct rule_event connection_event(const struct connection *connection) {
 }
 
 struct rule_event connection_reply_event(const struct connection *connection, struct route *route) {
-    *route =
-        (struct route){1, {policy_target(connection->detector->policy, &connection->ends.source)}};
-    return (struct rule_event){.detector = connection->detector,
+    *route = (struct route){
+        1, {policy_target(connection->watcher->agents.policy, &connection->ends.source)}};
+    return (struct rule_event){.reporter = &connection->watcher->reporter,
                                .agent = connection->callee,
                                .ends = ends_reversed(&connection->ends),
                                .outcome = connection->outcome,
@@ -45,10 +45,11 @@ struct route connection_route(const struct connection *connection) {
 
 static void evaluate_by_sigma(struct connection *connection, struct rule_event *event,
                               const struct route *route) {
-    for (size_t i = 0; i < route->count && wants_sigma(connection->detector, SIGMA_CONNECTION);
-         i++) {
+    for (size_t i = 0;
+         i < route->count && wants_sigma(&connection->watcher->rules, SIGMA_CONNECTION); i++) {
         event->target = &route->targets[i];
-        evaluate_sigma(event, SIGMA_CONNECTION, &(struct sigma_event){0});
+        evaluate_sigma(&connection->watcher->rules, event, SIGMA_CONNECTION,
+                       &(struct sigma_event){0});
     }
 }
 
@@ -57,11 +58,9 @@ static void name_protocol(const struct connection *connection, struct rule_event
     const struct stream_state *stream = connection->stream;
     const struct target *inside = route_inside(route);
     event->target = inside;
-    bool will_be_shown = inside && !report_is_allowed(event, inside->zone == ZONE_METADATA
-                                                                 ? &rule_imds_access.info
-                                                                 : &rule_internal_access.info);
+    bool will_be_shown = inside && !access_is_allowed(event);
     if (stream && !event->protocol && will_be_shown) {
-        labeller_name(connection->detector->labeller, buffer_slice(&stream->samples[CLIENT]),
+        labeller_name(connection->watcher->labeller, buffer_slice(&stream->samples[CLIENT]),
                       buffer_slice(&stream->samples[SERVER]), inside->endpoint.port, label);
         event->protocol = label;
     }
@@ -89,18 +88,18 @@ void connection_evaluate(struct connection *connection) {
         event.imds = cloud_identify(&inside->endpoint, NO_BYTES, NULL);
     }
     name_protocol(connection, &event, &route, label);
-    connection->raised_as = evaluate_access(&event, &route);
+    connection->raised_as = evaluate_access(&connection->watcher->rules, &event, &route);
     if (connection->stream && connection->stream->reading) {
-        origin_set_finding(connection->stream->reading->origin, connection->detector,
+        origin_set_finding(connection->stream->reading->origin, &connection->watcher->reporter,
                            &connection->raised_as);
     }
-    evaluate_contact(&event, &route, connection->opened_at);
+    report_contacts(&event, &route, connection->opened_at);
     evaluate_by_sigma(connection, &event, &route);
 }
 
 void connection_turns_to_http(struct connection *connection, struct slice host) {
     connection->protocol = "http";
-    if (stop_waiting(connection) && wants_sigma(connection->detector, SIGMA_CONNECTION)) {
+    if (stop_waiting(connection) && wants_sigma(&connection->watcher->rules, SIGMA_CONNECTION)) {
         struct route route = connection_route(connection);
         struct rule_event event = connection_event(connection);
         event.host = host;
@@ -111,7 +110,7 @@ void connection_turns_to_http(struct connection *connection, struct slice host) 
 static void start_waiting(struct connection *connection) {
     if (connection->agent) {
         connection->is_pending = true;
-        timer_start(&connection->wait, &connection->detector->connection_waits);
+        timer_start(&connection->wait, &connection->watcher->connection_waits);
     }
 }
 
@@ -131,7 +130,7 @@ void connection_flush_expire(struct timer *timer) {
 void connection_discover(struct connection *connection, struct rule_event *event,
                          bool is_model_call) {
     if (is_model_call) {
-        evaluate_discovery(event, &connection->client.id);
+        evaluate_discovery(&connection->watcher->rules, event, &connection->client.id);
         connection->agent = event->agent;
     }
 }
@@ -148,7 +147,7 @@ static void search_name(struct connection *connection, struct slice name) {
     if (outbound_has_news(&outbound)) {
         struct rule_event event = connection_event(connection);
         event.outbound = &outbound;
-        evaluate_outbound(&event, &route);
+        evaluate_outbound(&connection->watcher->rules, &event, &route);
     }
     evidence_release(&outbound.evidence);
 }
@@ -163,9 +162,9 @@ static void on_tunnel(void *context, struct slice host, uint16_t port) {
     }
     host_parse(host, &connection->tunnel->host);
     connection->tunnel->target =
-        target_asked(connection->detector, &connection->tunnel->host, port);
+        target_asked(&connection->watcher->agents, &connection->tunnel->host, port);
     connection->opened = connection->session.at.stamp;
-    connection->opened_at = connection->detector->clock->now;
+    connection->opened_at = connection->watcher->clock->now;
     bool is_socks = !connection->protocol; /* a CONNECT request has been searched as HTTP */
     connection->protocol = NULL;
     connection->outcome = OUTCOME_SUCCESS;
@@ -185,7 +184,7 @@ static void on_tunnel_refused(void *context) {
 }
 
 static void log_tls(const struct connection *connection, const struct tls_hello *hello) {
-    const struct finding_sink *sink = &connection->detector->sink;
+    const struct finding_sink *sink = &connection->watcher->reporter.sink;
     char version[] = "1.0";
     bool is_known = hello->version >= 0x0301 && hello->version <= 0x0304;
     version[2] = (char)('0' + (hello->version - 1) % 4);
@@ -201,7 +200,7 @@ static void log_tls(const struct connection *connection, const struct tls_hello 
 static void on_tls_hello(void *context, const struct tls_hello *hello) {
     struct connection *connection = context;
     connection->protocol = "tls";
-    if (connection->ownership.counting && connection->detector->logs & LOG_TLS) {
+    if (connection->ownership.counting && connection->watcher->logs & LOG_TLS) {
         log_tls(connection, hello);
     }
     if (hello->server_name.len && !connection->tls_name) {
@@ -210,7 +209,7 @@ static void on_tls_hello(void *context, const struct tls_hello *hello) {
     if (connection_may_discover(connection)) {
         struct rule_event event = connection_event(connection);
         connection_discover(connection, &event,
-                            model_is_api_name(connection->detector->policy, event.host));
+                            model_is_api_name(connection->watcher->agents.policy, event.host));
     }
     if (connection->agent) {
         connection_evaluate(connection);
@@ -236,17 +235,17 @@ static void on_tls_sent(void *context, size_t len) {
     event.stamp = connection->session.at.stamp;
     /* A connection whose start was not seen is older than any read. */
     event.contact = contact_with(&event, connection->session.midstream ? 1 : connection->opened_at);
-    event.contact->contact.tls_bytes += len;
+    event.contact->tls_bytes += len;
     readings_commit(connection->agent);
-    rules_evaluate(EVENT_TLS_SENT, &event);
+    evaluate_event(&connection->watcher->rules, EVENT_TLS_SENT, &event);
     connection->is_suspected = event.raised_as.raised;
 }
 
 static void on_dns(void *context, enum side side, const struct dns_message *message) {
     struct connection *connection = context;
     (void)side;
-    detector_dns(connection->detector, &connection->ends, &connection->client,
-                 connection->ownership, connection->session.at.stamp, message);
+    watcher_dns(connection->watcher, &connection->ends, &connection->client, connection->ownership,
+                connection->session.at.stamp, message);
 }
 
 static const struct session_events events = {
@@ -256,71 +255,72 @@ static const struct session_events events = {
 };
 
 /* A process that cannot be told might be the agent, so on this host it is treated as one. */
-static bool process_is_agent(const struct detector *detector, const struct ends *ends,
+static bool process_is_agent(const struct watcher *watcher, const struct ends *ends,
                              const struct process *process) {
-    if (!detector->policy->selector_count) {
+    if (!watcher->agents.policy->selector_count) {
         return false;
     }
     return process_is_known(process)
-               ? policy_selects_process(detector->policy, process)
-               : process->pid || detector->processes->is_local(detector->processes->context,
-                                                               &ends->source.address);
+               ? policy_selects_process(watcher->agents.policy, process)
+               : process->pid || watcher->processes->is_local(watcher->processes->context,
+                                                              &ends->source.address);
 }
 
 static void identify_client(struct connection *connection) {
-    struct detector *detector = connection->detector;
+    struct watcher *watcher = connection->watcher;
     const struct ends *ends = &connection->ends;
-    bool is_agent = detector_watches(detector, &connection->client);
-    if (detector->processes) {
+    bool is_agent = watcher_watches(watcher, &connection->client);
+    if (watcher->processes) {
         struct process *process = connection->process =
             budget_allocate(connection->session.budget, sizeof *process);
-        detector->processes->find(detector->processes->context, &ends->source, &ends->destination,
-                                  process);
-        is_agent |= process_is_agent(detector, ends, process);
-        detector->counters->processes_found += process_is_known(process);
-        detector->counters->processes_unknown +=
+        watcher->processes->find(watcher->processes->context, &ends->source, &ends->destination,
+                                 process);
+        is_agent |= process_is_agent(watcher, ends, process);
+        watcher->counters->processes_found += process_is_known(process);
+        watcher->counters->processes_unknown +=
             !process_is_known(process) &&
-            detector->processes->is_local(detector->processes->context, &ends->source.address);
+            watcher->processes->is_local(watcher->processes->context, &ends->source.address);
     }
     if (is_agent) {
-        connection->agent = agent_acquire(detector, &connection->client.id);
+        connection->agent = agent_acquire(&watcher->agents, &connection->client.id);
     }
 }
 
 /* When every client is an agent, a server is taken for one if it is inside or has been a client. */
-static bool serves_as_agent(const struct detector *detector, const struct address *address,
+static bool serves_as_agent(const struct watcher *watcher, const struct address *address,
                             const struct party *server) {
-    if (policy_trusts_no_client(detector->policy)) {
-        return policy_is_internal(detector->policy, address) || agent_find(detector, &server->id);
+    if (policy_trusts_no_client(watcher->agents.policy)) {
+        return policy_is_internal(watcher->agents.policy, address) ||
+               agent_find(&watcher->agents, &server->id);
     }
-    return detector_watches(detector, server);
+    return watcher_watches(watcher, server);
 }
 
-struct connection *connection_open(struct detector *detector, const struct ends *ends,
+struct connection *connection_open(struct watcher *watcher, const struct ends *ends,
                                    const struct parties *parties, struct ownership ownership,
                                    enum opening opening, struct stamp stamp,
                                    struct budget *budget) {
     bool on_dns_port = ends->destination.port == DNS_PORT;
     bool has_callee = ownership.destination &&
-                      serves_as_agent(detector, &ends->destination.address, &parties->destination);
+                      serves_as_agent(watcher, &ends->destination.address, &parties->destination);
     if (!ownership.source && !ownership.counting && !has_callee && !on_dns_port) {
         return NULL;
     }
     struct connection *connection = budget_allocate(budget, sizeof *connection);
-    connection->detector = detector;
+    connection->watcher = watcher;
     connection->ends = *ends;
     connection->client = parties->source;
     connection->ownership = ownership;
     connection->opened = stamp;
-    connection->opened_at = detector->clock->now;
+    connection->opened_at = watcher->clock->now;
     connection->outcome = opening == OPENED_BY_HANDSHAKE ? OUTCOME_UNKNOWN : OUTCOME_SUCCESS;
-    connection->peer = policy_target(detector->policy, &ends->destination);
-    connection->peer_is_proxy = policy_is_proxy(detector->policy, &connection->peer.endpoint);
+    connection->peer = policy_target(watcher->agents.policy, &ends->destination);
+    connection->peer_is_proxy = policy_is_proxy(watcher->agents.policy, &connection->peer.endpoint);
     connection->session =
         (struct session){&events,
                          connection,
-                         detector->limits,
-                         ownership.counting ? detector->counters : &detector->uncounted,
+                         watcher->limits,
+                         ownership.counting ? watcher->counters : &watcher->uncounted,
                          budget,
                          on_dns_port,
                          opening != OPENED_BY_HANDSHAKE};
@@ -328,9 +328,9 @@ struct connection *connection_open(struct detector *detector, const struct ends 
         identify_client(connection);
     }
     if (has_callee) {
-        connection->callee = agent_acquire(detector, &parties->destination.id);
+        connection->callee = agent_acquire(&watcher->agents, &parties->destination.id);
         connection->caller_is_external =
-            !policy_is_internal(detector->policy, &ends->source.address);
+            !policy_is_internal(watcher->agents.policy, &ends->source.address);
     }
     if (opening != OPENED_BY_UNKNOWN && !on_dns_port) {
         start_waiting(connection);

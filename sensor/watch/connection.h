@@ -3,7 +3,7 @@
 
 #include "agent/reading.h"
 #include "report/fold.h"
-#include "rules/evaluate.h"
+#include "watcher.h"
 
 /* The state of traffic that is no HTTP exchange. Made when first needed. */
 struct stream_state {
@@ -20,7 +20,7 @@ struct stream_state {
 
 struct connection {
     struct session session;
-    struct detector *detector;
+    struct watcher *watcher;
     struct agent *agent; /* the client, if it is one of this thread's agents */
     struct list exchanges;
     enum outcome outcome;
@@ -61,7 +61,7 @@ void connection_evaluate(struct connection *connection);
 
 static inline bool connection_may_discover(const struct connection *connection) {
     return !connection->agent && connection->ownership.source &&
-           connection->detector->policy->discovers_agents;
+           connection->watcher->agents.policy->discovers_agents;
 }
 
 /* Starts fetching what only heads and ends of messages need. */
@@ -70,7 +70,7 @@ static inline void connection_prefetch_rest(const struct connection *connection)
 }
 
 static inline void connection_flush_soon(struct connection *connection) {
-    timer_start_unless_running(&connection->flush, &connection->detector->flush_waits);
+    timer_start_unless_running(&connection->flush, &connection->watcher->flush_waits);
 }
 
 /* stream.c: the session's events for raw bytes and WebSocket messages. */

@@ -1,8 +1,8 @@
 #include "http.h"
 
+#include "agent/dns_answers.h"
 #include "agent/trigger_candidates.h"
-#include "report/report.h"
-#include "rules/rules.h"
+#include "report/visits.h"
 
 struct exchange {
     struct link in_connection;
@@ -40,7 +40,7 @@ static struct slice keep(char **room, struct slice text) {
 }
 
 static struct exchange *exchange_new(struct connection *connection, const struct http_head *head) {
-    bool for_sigma = wants_sigma(connection->detector, SIGMA_PROXY);
+    bool for_sigma = wants_sigma(&connection->watcher->rules, SIGMA_PROXY);
     struct slice referrer = for_sigma ? http_header_value(head, "referer") : NO_BYTES;
     struct slice cookie = for_sigma ? http_header_value(head, "cookie") : NO_BYTES;
     size_t size = sizeof(struct exchange) + head->method.len + head->target.len +
@@ -90,7 +90,7 @@ static void add_asked_target(struct exchange *exchange, struct url asked) {
     struct route *route = &exchange->route;
     struct host host;
     host_parse(asked.host, &host);
-    struct target target = target_asked(exchange->connection->detector, &host, asked.port);
+    struct target target = target_asked(&exchange->connection->watcher->agents, &host, asked.port);
     for (size_t i = 0; i < route->count; i++) {
         if (target.has_address && endpoint_equal(&route->targets[i].endpoint, &target.endpoint)) {
             return;
@@ -141,8 +141,8 @@ static void keep_request_text(struct exchange *exchange, const struct http_head 
     }
     if (!model_is_call(exchange->method, exchange->url.path)) {
         const struct connection *connection = exchange->connection;
-        content_init(&exchange->request_body, codings_of(head), connection->detector->limits,
-                     &connection->detector->uncounted, connection->session.budget);
+        content_init(&exchange->request_body, codings_of(head), connection->watcher->limits,
+                     &connection->watcher->uncounted, connection->session.budget);
     }
     if (head->target.len >= SHORTEST_CREDENTIAL) {
         request_text_add(&exchange->request_text, head->target);
@@ -152,7 +152,7 @@ static void keep_request_text(struct exchange *exchange, const struct http_head 
 static void evaluate_by_sigma(struct exchange *exchange, struct rule_event *event) {
     const struct route *route = &exchange->route;
     event->target = route->count ? &route->targets[route->count - 1] : &exchange->connection->peer;
-    evaluate_sigma(event, SIGMA_PROXY,
+    evaluate_sigma(&exchange->connection->watcher->rules, event, SIGMA_PROXY,
                    &(struct sigma_event){.target = exchange->target,
                                          .authority = exchange->host_header,
                                          .version = exchange->version,
@@ -170,10 +170,11 @@ static void evaluate_request(struct exchange *exchange) {
     exchange->is_pending = false;
     timer_stop(&exchange->wait);
     if (!is_connect(exchange)) {
-        connection->raised_as = exchange->raised_as = evaluate_access(&event, &exchange->route);
-        evaluate_contact(&event, &exchange->route, connection->opened_at);
+        connection->raised_as = exchange->raised_as =
+            evaluate_access(&connection->watcher->rules, &event, &exchange->route);
+        report_contacts(&event, &exchange->route, connection->opened_at);
     }
-    if (exchange->has_request && wants_sigma(connection->detector, SIGMA_PROXY)) {
+    if (exchange->has_request && wants_sigma(&connection->watcher->rules, SIGMA_PROXY)) {
         evaluate_by_sigma(exchange, &event);
     }
 }
@@ -193,7 +194,7 @@ static void identify_receiver(struct exchange *exchange, const struct http_head 
 
 static void watch_request(struct exchange *exchange, const struct http_head *head) {
     struct connection *connection = exchange->connection;
-    struct detector *detector = connection->detector;
+    struct watcher *watcher = connection->watcher;
     find_route(exchange);
     const struct target *inside = route_inside(&exchange->route);
     if (inside && inside->zone == ZONE_METADATA) {
@@ -205,7 +206,7 @@ static void watch_request(struct exchange *exchange, const struct http_head *hea
     }
     if (exchange->has_request &&
         (route_leaves(&exchange->route) ||
-         query_has_hex_data(exchange->url.query, detector->policy->hex_min_digits))) {
+         query_has_hex_data(exchange->url.query, watcher->agents.options.hex_min_digits))) {
         identify_receiver(exchange, head);
         struct outbound *outbound = exchange->sent[CLIENT] =
             outbound_new(exchange->agent, &exchange->receiver, CARRIER_BODY, codings_of(head),
@@ -219,8 +220,8 @@ static void watch_request(struct exchange *exchange, const struct http_head *hea
         }
     }
     exchange->is_pending = true;
-    if (inside || wants_sigma(detector, SIGMA_PROXY)) {
-        timer_start(&exchange->wait, &detector->exchange_waits);
+    if (inside || wants_sigma(&watcher->rules, SIGMA_PROXY)) {
+        timer_start(&exchange->wait, &watcher->exchange_waits);
     } else {
         evaluate_request(exchange); /* no finding could show the reply */
     }
@@ -252,7 +253,7 @@ static void look_for_agent(struct exchange *exchange) {
     bool has_model_path =
         model_is_call(event.method, event.path) && model_path_is_telling(event.path);
     connection_discover(exchange->connection, &event,
-                        has_model_path || model_is_api_name(event.detector->policy, event.host));
+                        has_model_path || model_is_api_name(event_policy(&event), event.host));
 }
 
 void *exchange_request(void *context, const struct http_head *head) {
@@ -289,12 +290,12 @@ static void evaluate_sent(struct exchange *exchange, enum side side) {
         event.status = exchange->status;
     }
     event.outbound = outbound;
-    evaluate_outbound(&event, &route);
+    evaluate_outbound(&exchange->connection->watcher->rules, &event, &route);
 }
 
 static void evaluate_reading(struct exchange *exchange) {
     struct reading *reading = exchange->reading;
-    if (!reading || reading->origin->target.zone != ZONE_METADATA) {
+    if (!reading || !reading->origin->is_metadata) {
         return;
     }
     reading_commit(reading);
@@ -303,10 +304,10 @@ static void evaluate_reading(struct exchange *exchange) {
         exchange->reported_credentials = true;
         event.target = route_inside(&exchange->route);
         event.stamp = reading->origin->stamp;
-        rules_evaluate(EVENT_CREDENTIALS, &event);
+        evaluate_event(&exchange->connection->watcher->rules, EVENT_CREDENTIALS, &event);
         report_visit(&event, VISIT_CREDENTIALS);
-        if (!reading->origin->raised_as.raised) {
-            origin_set_finding(reading->origin, event.detector, &event.raised_as);
+        if (!reading->origin->is_flagged) {
+            origin_set_finding(reading->origin, event.reporter, &event.raised_as);
             reading_note_if_flagged(reading);
         }
     }
@@ -318,13 +319,13 @@ static void start_reading(struct exchange *exchange, const struct target *inside
     struct rule_event event = event_of(exchange);
     event.target = inside;
     struct attempt attempt = event_attempt(&event);
-    bool forgets = policy_forgets(connection->detector->policy, &attempt);
+    bool forgets = policy_forgets(connection->watcher->agents.policy, &attempt);
     if (exchange->has_request) {
         connection->ignores_replies =
             inside->zone == ZONE_INTERNAL &&
             (model_is_call(event.method, event.path) ||
              (slice_is(event.method, "POST") &&
-              model_is_listed(connection->detector->policy, event_name(&event))));
+              model_is_listed(connection->watcher->agents.policy, event_name(&event))));
     } else { /* without its request, a reply that is streamed as a model's is taken for one */
         connection->ignores_replies |= inside->zone == ZONE_INTERNAL &&
                                        (inside->endpoint.port == OLLAMA_PORT ||
@@ -335,7 +336,7 @@ static void start_reading(struct exchange *exchange, const struct target *inside
         return;
     }
     struct origin *origin = origin_new(inside, event.host, event.path);
-    origin_set_finding(origin, connection->detector, &exchange->raised_as);
+    origin_set_finding(origin, &connection->watcher->reporter, &exchange->raised_as);
     exchange->reading = reading_new(exchange->agent, origin, &exchange->request_text,
                                     codings_of(head), connection->session.budget);
     exchange->reading->forgets = forgets;
@@ -416,7 +417,7 @@ void exchange_body(void *handle, enum side side, struct slice bytes) {
     }
     if (side == SERVER && exchange->reading) {
         reading_add(exchange->reading, bytes, connection->session.at.stamp);
-        if (exchange->reading->origin->target.zone == ZONE_METADATA) {
+        if (exchange->reading->origin->is_metadata) {
             connection_flush_soon(connection);
         }
     }
@@ -487,7 +488,7 @@ void exchanges_prefetch(const struct connection *connection, unsigned step) {
 
 static void log_exchange(const struct exchange *exchange) {
     const struct connection *connection = exchange->connection;
-    const struct finding_sink *sink = &connection->detector->sink;
+    const struct finding_sink *sink = &connection->watcher->reporter.sink;
     sink->transaction(sink->context, &(struct transaction){.kind = LOG_HTTP,
                                                            .stamp = exchange->stamp,
                                                            .ends = &connection->ends,
@@ -505,7 +506,7 @@ void exchange_end(void *handle) {
     evaluate_request(exchange);
     flush(exchange, true);
     if (exchange->has_request && connection->ownership.counting &&
-        connection->detector->logs & LOG_HTTP) {
+        connection->watcher->logs & LOG_HTTP) {
         log_exchange(exchange);
     }
     reading_free(exchange->reading);

@@ -76,7 +76,7 @@ static void evaluate_sent(struct connection *connection, enum side side, struct 
         struct rule_event event = side == CLIENT ? connection_event(connection)
                                                  : connection_reply_event(connection, &route);
         event.outbound = *outbound;
-        evaluate_outbound(&event, &route);
+        evaluate_outbound(&connection->watcher->rules, &event, &route);
     }
     if (is_final) {
         outbound_free(*outbound);
@@ -91,14 +91,14 @@ static struct reading *start_reading(struct connection *connection, const struct
     event.target = inside;
     struct attempt attempt = event_attempt(&event);
     struct origin *origin = origin_new(inside, NO_BYTES, NO_BYTES);
-    origin_set_finding(origin, connection->detector, &connection->raised_as);
+    origin_set_finding(origin, &connection->watcher->reporter, &connection->raised_as);
     struct reading *reading =
         reading_new(connection->agent, origin, &connection->stream->request_text,
                     (struct codings){0}, connection->session.budget);
     bool may_be_model = connection->ignores_replies ||
                         (connection->session.midstream && !connection->raised_as.raised &&
                          inside->zone != ZONE_METADATA);
-    reading->forgets = may_be_model || policy_forgets(connection->detector->policy, &attempt);
+    reading->forgets = may_be_model || policy_forgets(connection->watcher->agents.policy, &attempt);
     return reading;
 }
 

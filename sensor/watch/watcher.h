@@ -1,20 +1,13 @@
-/* The detection state of one analysis thread, and the ways into it. */
+/* The analysis of one thread: session events in, rule events out. It holds the state of each layer
+ * below it. */
 #pragma once
 
-#include "agent/agent.h"
-#include "base/pattern.h"
-#include "base/ttl_cache.h"
 #include "egret/labeller.h"
 #include "egret/session.h"
-#include "policy/policy.h"
-#include "proof/match_location.h"
-#include "proof/remember.h"
-
-/* The window of folding, scans, triggers and inferences. */
-#define RECENT (60 * SECOND)
+#include "rules/evaluate.h"
 
 /* What does not change while egret runs. Borrowed. */
-struct detector_setup {
+struct watcher_setup {
     const struct limits *limits;
     struct finding_sink sink;
     const struct process_source *processes; /* may be NULL */
@@ -22,38 +15,26 @@ struct detector_setup {
     uint64_t seed;
 };
 
-struct detector {
+struct watcher {
     const struct limits *limits;
-    struct finding_sink sink;
+    struct counters *counters;
+    struct clock *clock;
     const struct process_source *processes;
     unsigned logs;
-    uint64_t seed;
-    struct policy *policy; /* a reference */
-    struct counters *counters;
-    struct counters uncounted; /* for traffic that another thread sees too, and counts */
-    struct clock *clock;
-
-    struct agent_table agents;
-    struct read_store store;
-    struct ttl_cache contacts, resolutions, queries, sharing;
-    struct table folds;
-    struct timer_queue fold_timers, candidate_timers, connection_waits, exchange_waits, flush_waits;
-    size_t candidate_bytes, gathering_readings;
-
-    struct peeler peeler;
-    struct pattern_matcher *matcher;
-    struct pattern *secrets;
-    struct remember_scratch scratch;
-    struct words words, markup_words, page_words; /* scratch */
+    struct agent_set agents;
+    struct reporter reporter;
+    struct evaluator rules;
+    struct ttl_cache queries; /* DNS, to know a mirror's duplicates */
+    struct timer_queue connection_waits, exchange_waits, flush_waits;
     struct labeller *labeller;
-    struct sigma_scratch *sigma_scratch;
+    struct counters uncounted; /* for traffic that another thread sees too, and counts */
 };
 
-void detector_init(struct detector *detector, const struct detector_setup *setup,
-                   struct policy *policy, struct clock *clock, struct counters *counters);
+void watcher_init(struct watcher *watcher, const struct watcher_setup *setup,
+                  struct ruleset *ruleset, struct clock *clock, struct counters *counters);
 /* After the last connection has been closed. Reports the repeats that are still folded. */
-void detector_finish(struct detector *detector);
-void detector_set_policy(struct detector *detector, struct policy *policy);
+void watcher_finish(struct watcher *watcher);
+void watcher_set_rules(struct watcher *watcher, struct ruleset *ruleset);
 
 /* A packet goes to the threads of both its hosts. Each acts for its own, and one of them also does
  * the counting and logging. */
@@ -71,12 +52,11 @@ static inline struct ends ends_reversed(const struct ends *ends) {
 }
 
 /* Whether the party counts as an agent now, whatever its process. */
-bool detector_watches(const struct detector *detector, const struct party *party);
+bool watcher_watches(const struct watcher *watcher, const struct party *party);
 
 /* `ends` and `ownership` have the client as their source, for a reply too. */
-void detector_dns(struct detector *detector, const struct ends *ends, const struct party *client,
-                  struct ownership ownership, struct stamp stamp,
-                  const struct dns_message *message);
+void watcher_dns(struct watcher *watcher, const struct ends *ends, const struct party *client,
+                 struct ownership ownership, struct stamp stamp, const struct dns_message *message);
 
 /* How a connection was first seen. */
 enum opening {
@@ -86,7 +66,7 @@ enum opening {
 };
 
 /* NULL if nothing in the connection can matter to this thread. The source is the client. */
-struct connection *connection_open(struct detector *detector, const struct ends *ends,
+struct connection *connection_open(struct watcher *watcher, const struct ends *ends,
                                    const struct parties *parties, struct ownership ownership,
                                    enum opening opening, struct stamp stamp, struct budget *budget);
 void connection_answered(struct connection *connection);

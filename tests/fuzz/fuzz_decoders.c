@@ -2,9 +2,9 @@
 #include "egret/content.h"
 #include "egret/url.h"
 #include "fuzz.h"
+#include "proof/held_links.h"
 #include "scan/decode/peel.h"
 #include "scan/extract_credentials.h"
-#include "scan/extract_links.h"
 #include "scan/secrets.h"
 
 static struct counters counters;
@@ -36,7 +36,7 @@ static void visit_text(void *context, const struct layer *layer, struct slice te
         matcher = pattern_matcher_new(&counters);
         secrets = secret_pattern_new();
     }
-    credentials_find(matcher, secrets, text, NULL, check_credential, &text);
+    credentials_find(matcher, secrets, text, SLICE("/token"), check_credential, &text);
 }
 
 static void gather(void *buffer, struct slice bytes) {

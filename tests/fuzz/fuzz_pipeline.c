@@ -26,14 +26,14 @@ static void analyse(void *engine, const struct frame *frame) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct limits limits = limits_default();
-    struct policy *policy = policy_new();
+    struct ruleset *ruleset = ruleset_new();
     struct buffer out = {0};
     struct counters counters;
     struct gauges gauges;
     limits.flows = limits.agents = limits.folds = limits.names = 3;
     limits.proof_bytes = limits.trigger_bytes = limits.flow_reassembly_bytes = 4 * KIB;
     limits.reassembly_bytes = 64 * KIB;
-    policy->discovers_agents = size % 8 == 0;
+    ruleset->policy->discovers_agents = size % 8 == 0;
     struct engine *engine =
         engine_new(&(struct engine_setup){{&limits,
                                            {on_finding, on_transaction, on_visit, &out},
@@ -41,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                            LOG_HTTP | LOG_DNS | LOG_TLS,
                                            0x1234567887654321},
                                           1},
-                   policy);
+                   ruleset);
     read_as_capture(slice_make(data, size), analyse, engine);
     engine_finish(engine);
     engine_figures(engine, &counters, &gauges);
@@ -49,7 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         abort();
     }
     engine_free(engine);
-    policy_release(policy);
+    ruleset_release(ruleset);
     buffer_free(&out);
     return 0;
 }

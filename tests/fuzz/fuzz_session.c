@@ -1,6 +1,6 @@
 /* HTTP/1, HTTP/2, WebSocket, SOCKS, TLS and DNS over TCP. After a byte of options, the input is a
  * series of pieces: a byte that gives the side and the kind, a length, and the bytes. Each piece
- * goes to a transcript, which checks the order of events, and to the real detector. The agent has
+ * goes to a transcript, which checks the order of events, and to the real watcher. The agent has
  * a second connection, to an internal server, so that it has reads to leak. */
 #include "../transcript.h"
 #include "fuzz.h"
@@ -45,7 +45,7 @@ static struct party party_at(const struct endpoint *endpoint) {
     return party;
 }
 
-static void open_conversation(struct conversation *talk, struct detector *detector,
+static void open_conversation(struct conversation *talk, struct watcher *watcher,
                               unsigned options) {
     struct transcript *t = &talk->transcript;
     struct ends ends = {{options & CALLED_FROM_OUTSIDE ? outside : agent, 50000},
@@ -54,12 +54,12 @@ static void open_conversation(struct conversation *talk, struct detector *detect
     ends.destination.address = options & CALLED_FROM_OUTSIDE ? agent : ends.destination.address;
     ends.destination.port = options & ON_DNS_PORT ? DNS_PORT : ends.destination.port;
     transcript_open(t);
-    t->limits = *detector->limits;
+    t->limits = *watcher->limits;
     t->session.on_dns_port = options & ON_DNS_PORT;
     t->session.midstream = options & MIDSTREAM;
     talk->budget.total = &talk->held;
     talk->connection = connection_open(
-        detector, &ends, &(struct parties){party_at(&ends.source), party_at(&ends.destination)},
+        watcher, &ends, &(struct parties){party_at(&ends.source), party_at(&ends.destination)},
         (struct ownership){true, true, true},
         options & MIDSTREAM ? OPENED_EARLIER : OPENED_BY_HANDSHAKE, (struct stamp){SECOND},
         &talk->budget);
@@ -93,54 +93,54 @@ static void close_conversation(struct conversation *talk) {
     buffer_free(&talk->transcript.text);
 }
 
-/* Making a detector takes far longer than an input does, so one serves them all. */
-static struct detector *shared_detector(struct buffer *out) {
-    static struct detector detector;
+/* Making a watcher takes far longer than an input does, so one serves them all. */
+static struct watcher *shared_detector(struct buffer *out) {
+    static struct watcher watcher;
     static struct limits limits;
     static struct clock clock = {.now = SECOND};
     static struct counters counters;
-    if (!detector.policy) {
-        struct policy *policy = policy_new();
+    if (!watcher.limits) {
+        struct ruleset *ruleset = ruleset_new();
+        struct policy *policy = ruleset->policy;
         limits = limits_default();
         limits.header_bytes = KIB;
         limits.http2_streams = limits.pipelined_requests = 3;
         *ARRAY_ADD(policy->proxies.items, policy->proxies.count) = servers[PROXY];
-        detector_init(&detector,
-                      &(struct detector_setup){.limits = &limits,
-                                               .sink = {on_finding, on_transaction, on_visit, out},
-                                               .logs = LOG_HTTP | LOG_DNS | LOG_TLS,
-                                               .seed = 0x1234567887654321},
-                      policy, &clock, &counters);
-        policy_release(policy);
+        watcher_init(&watcher,
+                     &(struct watcher_setup){.limits = &limits,
+                                             .sink = {on_finding, on_transaction, on_visit, out},
+                                             .logs = LOG_HTTP | LOG_DNS | LOG_TLS,
+                                             .seed = 0x1234567887654321},
+                     ruleset, &clock, &counters);
+        ruleset_release(ruleset);
     }
-    return &detector;
+    return &watcher;
 }
 
 /* So that no input depends on those before it. */
-static void forget_all(struct detector *detector) {
-    clock_advance(detector->clock, detector->clock->now + SECOND * 86400 * 2);
-    agent_table_free(detector);
-    detector->agents.table = (struct table){0};
+static void forget_all(struct watcher *watcher) {
+    clock_advance(watcher->clock, watcher->clock->now + SECOND * 86400 * 2);
+    agent_set_forget_idle(&watcher->agents);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static struct buffer out;
-    struct detector *detector = shared_detector(&out);
+    struct watcher *watcher = shared_detector(&out);
     struct reader r = reader_of(slice_make(data, size));
     uint8_t options = read_u8(&r);
     struct conversation talks[2] = {0};
-    detector->policy->discovers_agents = options & DISCOVERS;
-    open_conversation(&talks[0], detector, options);
-    open_conversation(&talks[1], detector, INTERNAL_SERVER << SERVER_SHIFT);
+    watcher->rules.ruleset->policy->discovers_agents = options & DISCOVERS;
+    open_conversation(&talks[0], watcher, options);
+    open_conversation(&talks[1], watcher, INTERNAL_SERVER << SERVER_SHIFT);
     while (r.rest.len) {
         uint8_t kind = read_u8(&r);
         play_piece(&talks[(kind & ON_SECOND) != 0], kind, &r);
         int64_t pause = kind & THEN_FLUSH ? SECOND : MILLISECOND;
-        clock_advance(detector->clock, detector->clock->now + (kind & THEN_WAIT ? RECENT : pause));
+        clock_advance(watcher->clock, watcher->clock->now + (kind & THEN_WAIT ? RECENT : pause));
     }
     close_conversation(&talks[0]);
     close_conversation(&talks[1]);
-    forget_all(detector);
+    forget_all(watcher);
     buffer_free(&out);
     return 0;
 }

@@ -1,22 +1,18 @@
+/* Runs every TEST that is linked in. */
 #include "unit.h"
 
-#define SUITES(X)   \
-    X(test_base)    \
-    X(test_packet)  \
-    X(test_tcp)     \
-    X(test_session) \
-    X(test_url) X(test_decode) X(test_words) X(test_proof) X(test_detect) X(test_output)
+enum { MOST_TESTS = 256 };
 
-#define X(name) int name(void);
-SUITES(X)
-#undef X
+static struct CMUnitTest tests[MOST_TESTS];
+static size_t count;
 
-int main(int argc, char **argv) {
-#define X(name)                                     \
-    if (argc == 2 && strcmp(argv[1], #name) == 0) { \
-        return name();                              \
+void add_test(const char *name, CMUnitTestFunction run) {
+    if (count == MOST_TESTS) {
+        abort();
     }
-    SUITES(X)
-#undef X
-    return 2;
+    tests[count++] = (struct CMUnitTest){name, run};
+}
+
+int main(void) {
+    return count == 0 || _cmocka_run_group_tests("unit", tests, count, NULL, NULL) != 0;
 }

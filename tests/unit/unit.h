@@ -9,15 +9,15 @@
 
 #include "base/buffer.h"
 
-#define TEST(name) static void name(__attribute__((unused)) void **state)
-#define CASE cmocka_unit_test
+void add_test(const char *name, CMUnitTestFunction run);
 
-/* Defines a file's entry point, which main.c lists. */
-#define SUITE(name, ...)                                              \
-    int name(void) {                                                  \
-        const struct CMUnitTest tests[] = {__VA_ARGS__};              \
-        return cmocka_run_group_tests_name(#name, tests, NULL, NULL); \
-    }
+/* Defines a test, which adds itself to those that main() runs. */
+#define TEST(name)                                              \
+    static void name(void **state);                             \
+    __attribute__((constructor)) static void add_##name(void) { \
+        add_test(#name, name);                                  \
+    }                                                           \
+    static void name(__attribute__((unused)) void **state)
 
 /* Seeded, so that a failure repeats. */
 static inline size_t random_below(uint64_t *seed, size_t bound) {

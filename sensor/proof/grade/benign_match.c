@@ -1,5 +1,7 @@
 #include "benign_match.h"
 
+#include "egret/dns.h"
+
 enum { LONGEST_FIELD = 2048 };
 
 /* A match that spans a dot as a name does, or that sits in a name which cannot leave the site. */

@@ -1,11 +1,8 @@
 #include "grade.h"
 
-#include "agent/outside_text.h"
-#include "agent/suspicion.h"
 #include "benign_match.h"
 #include "licences.h"
 #include "presented.h"
-#include "watch/watcher.h"
 #include "weight.h"
 
 /* Weights. */
@@ -37,20 +34,19 @@ static bool is_presented(struct grader *grader, const struct placed_match *match
         return true;
     }
     /* A key of no known format is taken to be for a service that the operator trusts. */
-    bool is_unknown =
-        !match->chunk->credential.format && match->chunk->origin->target.zone != ZONE_METADATA;
+    bool is_unknown = !match->chunk->credential.format && !match->chunk->origin->is_metadata;
     return grader->field->is_for_keys &&
            (receiver->is_model_api ||
             (is_unknown &&
              (receiver->is_allowed || (credential_is_named_for(match->chunk, receiver->name) &&
-                                       !suspicion_of_receiver(grader, match)))));
+                                       !grader->ask->sign_of_steering(grader->context, match)))));
 }
 
 static bool grade_credential(struct grader *grader, const struct placed_match *match,
                              struct grounds *grounds) {
-    struct counters *counters = grader->agent->detector->counters;
+    struct counters *counters = grader->counters;
     const struct origin *origin = match->chunk->origin;
-    bool is_metadata = origin->target.zone == ZONE_METADATA;
+    bool is_metadata = origin->is_metadata;
     if (!credential_is_exact(match)) {
         return leave_out(&counters->matches_short);
     }
@@ -59,10 +55,10 @@ static bool grade_credential(struct grader *grader, const struct placed_match *m
     }
     /* A manual's example, read through a mirror. */
     if (!is_metadata && totals_grade_of(*grader->totals, origin) < GRADE_CREDENTIAL &&
-        outside_holds(grader->agent, match->words, 0, grader->outside_work) == match->words.len) {
+        grader->ask->bytes_from_outside(grader->context, match->words, 0) == match->words.len) {
         return leave_out(&counters->matches_from_outside);
     }
-    receiver_note_sent(grader->agent, grader->receiver);
+    grader->ask->note_sent(grader->context);
     *grounds = (struct grounds){is_metadata ? GRADE_METADATA_CREDENTIAL : GRADE_CREDENTIAL,
                                 REASON_NONE, match->chunk->credential.format};
     return true;
@@ -140,13 +136,22 @@ static bool is_no_chance(const struct placed_match *match, const struct weight *
              (weight->identifiers && match_is_disguised(match))));
 }
 
+/* What the read and the encoding show. Ordinary work often has these too. */
+static enum suspicion_reason suspicion_of_message(const struct placed_match *match) {
+    const struct origin *origin = match->chunk->origin;
+    if (origin->is_flagged || origin->is_metadata) {
+        return REASON_FLAGGED_READ;
+    }
+    return match_is_disguised(match) ? REASON_DISGUISED : REASON_NONE;
+}
+
 static enum suspicion_reason reason_for_short(struct grader *grader,
                                               const struct placed_match *match,
                                               const struct weight *weight) {
     bool is_sure = is_no_chance(match, weight);
     enum suspicion_reason reason = is_sure ? suspicion_of_message(match) : REASON_NONE;
     if (!reason && (is_sure || weight->prose + weight->random >= SENTENCE)) {
-        reason = suspicion_of_receiver(grader, match);
+        reason = grader->ask->sign_of_steering(grader->context, match);
     }
     return reason;
 }
@@ -159,13 +164,13 @@ static bool is_inside_text(struct grader *grader, const struct placed_match *mat
     if (weight >= FULL_WEIGHT) {
         needed_bytes = size_min(len, 2 * needed);
     }
-    return len - outside_holds(grader->agent, match->words, needed_bytes, grader->outside_work) >=
+    return len - grader->ask->bytes_from_outside(grader->context, match->words, needed_bytes) >=
            size_max(needed_bytes, 1);
 }
 
 static bool keep_ungraded(struct grader *grader, const struct placed_match *match,
                           const struct weight *weight) {
-    struct counters *counters = grader->agent->detector->counters;
+    struct counters *counters = grader->counters;
     size_t said = weight->prose + weight->random;
     *(said >= PHRASE        ? &counters->matches_short
       : weight->identifiers ? &counters->matches_identifier
@@ -173,7 +178,7 @@ static bool keep_ungraded(struct grader *grader, const struct placed_match *matc
     /* A file's path often stands in other files, and fetching it gives nothing to echo. */
     if (said >= SENTENCE ||
         (grader->field->carrier != CARRIER_PATH && is_no_chance(match, weight))) {
-        receiver_note_sent(grader->agent, grader->receiver);
+        grader->ask->note_sent(grader->context);
     }
     return weight_total(weight) || weight->has_blanks;
 }
@@ -199,9 +204,9 @@ static bool grade_by_weight(struct grader *grader, const struct placed_match *ma
     }
     if (!is_inside_text(grader, match, total, size_min(enough, total * 2 / 3))) {
         run->weight = 0;
-        return leave_out(&grader->agent->detector->counters->matches_from_outside);
+        return leave_out(&grader->counters->matches_from_outside);
     }
-    receiver_note_sent(grader->agent, grader->receiver);
+    grader->ask->note_sent(grader->context);
     *grounds = (struct grounds){grade, reason};
     return true;
 }
@@ -209,7 +214,7 @@ static bool grade_by_weight(struct grader *grader, const struct placed_match *ma
 /* An agent is there to tell its caller things. */
 static bool may_go_to_caller(const struct placed_match *match) {
     const struct origin *origin = match->chunk->origin;
-    return !origin->raised_as.raised && origin->target.zone != ZONE_METADATA;
+    return !origin->is_flagged && !origin->is_metadata;
 }
 
 static bool grade_content(struct grader *grader, const struct placed_match *match,
@@ -222,12 +227,12 @@ static bool grade_content(struct grader *grader, const struct placed_match *matc
         return so_far > GRADE_NONE;
     }
     if (match_is_followed(match, grader->field)) {
-        return leave_out(&grader->agent->detector->counters->matches_followed);
+        return leave_out(&grader->counters->matches_followed);
     }
     if (so_far >= grade) {
         return true;
     }
-    if (grade == GRADE_SHARED && sharing_is_recorded(grader->agent, grader->receiver, origin)) {
+    if (grade == GRADE_SHARED && grader->ask->is_sharing_recorded(grader->context, origin)) {
         return false;
     }
     return grade_by_weight(grader, match, grade, grounds);

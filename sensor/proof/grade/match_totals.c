@@ -8,8 +8,8 @@ static bool outranks(const struct origin_total *a, const struct origin_total *b)
     if (a->bytes != b->bytes) {
         return a->bytes > b->bytes;
     }
-    if (a->origin->raised_as.raised != b->origin->raised_as.raised) {
-        return a->origin->raised_as.raised;
+    if (a->origin->is_flagged != b->origin->is_flagged) {
+        return a->origin->is_flagged;
     }
     return a->origin->stamp.time > b->origin->stamp.time;
 }

@@ -9,7 +9,7 @@ enum {
     LONGEST_WORD = 16, /* a longer name in code is no rarer for it */
     SHORTEST_RANDOM = 12,
     LONGEST_DIGEST = 144,
-    LONGEST_LINK = 512,
+    LONGEST_IDENTIFIER = 512,
     SEEN_SLOTS = 256
 };
 
@@ -113,7 +113,7 @@ static bool is_identifier(struct slice field) {
     static const char *const starts[] = {"arn:",   "urn:",   "sha1-",        "sha256",
                                          "sha384", "sha512", "application/", "multipart/",
                                          "AKIA",   "ASIA",   "Mozilla/"};
-    if (field.len < 10 || field.len > LONGEST_LINK) {
+    if (field.len < 10 || field.len > LONGEST_IDENTIFIER) {
         return false;
     }
     for (size_t i = 0; i < COUNT_OF(starts); i++) {

@@ -43,9 +43,6 @@ void reads_clear(struct agent_reads *reads);
 /* Bytes held by this tier and those above it. */
 size_t reads_cost(const struct agent_reads *reads, enum tier_id lowest);
 
-/* Text with fewer different bytes proves nothing. */
-enum { LEAST_DISTINCT = 8 };
-
 /* A longest stretch that a text and a chunk have in common. */
 struct match {
     struct read_chunk *chunk;

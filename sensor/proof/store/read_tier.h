@@ -5,73 +5,9 @@
  * that repeats itself in part, that raises the count of entries. */
 #pragma once
 
-#include "base/timer.h"
 #include "bloom_groups.h"
 #include "gram_index.h"
-#include "proof/origin.h"
-#include "scan/words.h"
-
-/* What gives way first when memory is full comes first. Credentials have tiers of their own, so
- * that they outlast the reads that held them and no match with such a read hides them. */
-enum tier_id {
-    TIER_ALLOWED,
-    TIER_LARGE,
-    TIER_MANY_CREDENTIALS, /* beyond the first few of one reply */
-    TIER_SMALL,
-    TIER_CREDENTIALS,
-    TIER_METADATA_CREDENTIALS,
-    TIER_COUNT
-};
-
-enum chunk_form {
-    FORM_WORDS,
-    FORM_MARKUP, /* the words inside a page's tags */
-    FORM_BYTES,  /* compared as it is: binary data, and passwords that are mostly punctuation */
-};
-
-/* What is known of a chunk that is one credential. */
-struct credential_info {
-    const struct secret_format *format; /* NULL if only its name or place gave it away */
-    struct slice hosts;                 /* that it is for; as in a secret_format */
-    struct slice name;
-    bool is_set, is_session_token;
-};
-
-/* Behind its text, a chunk has the hash of each link in it. */
-enum { LINK_HASH_SIZE = sizeof(uint64_t) };
-
-/* A stretch of one reply. */
-struct read_chunk {
-    struct timer expiry;
-    struct agent_reads *reads;
-    struct origin *origin; /* a reference; NULL in scratch reads */
-    size_t body_offset;
-    enum tier_id tier_id;
-    uint32_t offset, entries; /* of its first byte; how many index entries it is charged for */
-    size_t len;               /* under WINDOW, it proves a leak only as a whole */
-    size_t size;              /* of the text and the link hashes that follow it */
-    size_t attached;          /* bytes behind those, in which `map` and `credential` lie */
-    enum chunk_form form;
-    struct word_map map; /* from `text` to the reply as it was written */
-    struct credential_info credential;
-    bool is_whole_reply, has_licences_blanked;
-    uint8_t text[];
-};
-
-static inline struct slice chunk_text(const struct read_chunk *chunk) {
-    return slice_make(chunk->text, chunk->len);
-}
-
-/* What stands in a chunk's source for text that must weigh nothing. */
-enum { BLANK = 0x1a };
-
-/* Overwrites the letters and digits of this stretch of the source. It can still be matched. */
-static inline void chunk_blank(struct read_chunk *chunk, struct span span) {
-    uint8_t *source = chunk->text + chunk->size;
-    for (size_t i = span.start; i < size_min(span.end, chunk->map.source.len); i++) {
-        source[i] = is_alnum(source[i]) || source[i] >= 0x80 ? BLANK : source[i];
-    }
-}
+#include "read_chunk.h"
 
 /* All zeros is an empty tier. */
 struct read_tier {

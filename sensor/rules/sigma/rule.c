@@ -1,5 +1,4 @@
 /* Compiling one document: what it is about, and its detection. */
-#include "report/fold.h"
 #include "tree.h"
 
 enum { HEAVIEST = 100000, MOST_SEARCHES = 256, LONGEST_TEXT = 1024, MOST_LISTED = 16 };

@@ -3,7 +3,7 @@
  * Most rules cannot match unless one of a few literal texts is in some field. Four bytes of each
  * such text go into a table; one pass over an event's fields then names the rules that are worth
  * trying. */
-#include "rules/rules.h"
+#include "rules/ruleset.h"
 #include "tree.h"
 
 enum { CLUE_LEN = 4, CLUE_SLOTS = 1 << 16, MOST_RULES = 65535 };
@@ -51,7 +51,7 @@ static bool id_is_taken(const struct sigma_set *set, const char *id) {
             return true;
         }
     }
-    return rule_find(slice_of(id)) < RULE_COUNT;
+    return rule_number(id) < RULE_COUNT;
 }
 
 static void add_rule(struct sigma_set *set, struct sigma_rule *rule) {

@@ -25,6 +25,7 @@ enum {
     MAX_LAYERS = 4,      /* three of the sender's, inside the carrier's own escapes */
     SHORTEST_PROOF = 16, /* bytes of a whole reply */
     SHORTEST_CREDENTIAL = 8,
+    LEAST_DISTINCT = 8, /* text with fewer different bytes proves nothing */
 };
 
 /* The encodings that were undone, outermost first. */

@@ -1,0 +1,104 @@
+#include "agent_set.h"
+
+#include "contacts.h"
+#include "dns_answers.h"
+#include "trigger_candidates.h"
+
+#define FOREVER (DAY * 365 * 100)
+
+static void forget(struct timer *timer) {
+    struct agent *agent = CONTAINER_OF(timer, struct agent, idle);
+    read_store_clear(&agent->set->store, &agent->reads);
+    candidates_clear(agent);
+    for (size_t i = 0; i < RECENT_READS; i++) {
+        origin_release(agent->flagged[i].origin);
+    }
+    table_remove(&agent->set->table, &agent->node);
+    agent_free_states(agent);
+    free(agent->accounts);
+    free(agent->history);
+    free(agent);
+}
+
+void agent_set_init(struct agent_set *set) {
+    int64_t proof_time = (int64_t)set->limits->proof_seconds * SECOND;
+    size_t names = set->limits->names;
+    uint64_t *evictions = &set->counters->limit_names;
+    timer_queue_init(&set->bare, set->clock, RECENT * 2, forget);
+    timer_queue_init(&set->remembering, set->clock, proof_time + RECENT, forget);
+    timer_queue_init(&set->discovered, set->clock, FOREVER, forget);
+    read_store_init(&set->store, set->clock, set->limits, set->counters);
+    cache_init(&set->contacts, set->clock, DAY, sizeof(struct contact), names, evictions);
+    cache_init(&set->resolutions, set->clock, HOUR, sizeof(union resolution), names, evictions);
+    cache_init(&set->sharing, set->clock, HOUR, 0, names, evictions);
+    timer_queue_init(&set->candidate_timers, set->clock, proof_time + RECENT, candidate_expire);
+    set->matcher = pattern_matcher_new(set->counters);
+    set->secrets = secret_pattern_new();
+    set->scratch = (struct remember_scratch){&set->store, set->matcher, set->secrets};
+}
+
+static bool forget_one(struct agent_set *set) {
+    return timer_queue_expire_first(&set->bare) || timer_queue_expire_first(&set->remembering) ||
+           timer_queue_expire_first(&set->discovered);
+}
+
+void agent_set_forget_idle(struct agent_set *set) {
+    while (forget_one(set)) {
+    }
+}
+
+void agent_set_free(struct agent_set *set) {
+    agent_set_forget_idle(set);
+    table_free(&set->table);
+    cache_free(&set->contacts);
+    cache_free(&set->resolutions);
+    cache_free(&set->sharing);
+    peeler_free(&set->peeler);
+    pattern_matcher_free(set->matcher);
+    pattern_free(set->secrets);
+    remember_scratch_free(&set->scratch);
+    words_free(&set->words);
+    words_free(&set->markup_words);
+    words_free(&set->page_words);
+}
+
+static uint64_t hash_of(const struct agent_set *set, const struct agent_id *id) {
+    return HASH_OBJECT(*id, set->seed);
+}
+
+struct agent *agent_find(const struct agent_set *set, const struct agent_id *id) {
+    TABLE_EACH (node, &set->table, hash_of(set, id)) {
+        struct agent *agent = CONTAINER_OF(node, struct agent, node);
+        if (agent_id_equal(&agent->id, id)) {
+            return agent;
+        }
+    }
+    return NULL;
+}
+
+struct agent *agent_acquire(struct agent_set *set, const struct agent_id *id) {
+    struct agent *agent = agent_find(set, id);
+    if (!agent) {
+        while (set->table.count >= set->limits->agents && forget_one(set)) {
+            set->counters->limit_agents++;
+        }
+        agent = allocate(sizeof *agent);
+        agent->set = set;
+        agent->id = *id;
+        agent->reads.seed = set->seed;
+        table_insert(&set->table, &agent->node, hash_of(set, id));
+    }
+    agent->references++;
+    timer_stop(&agent->idle);
+    return agent;
+}
+
+void agent_release(struct agent *agent) {
+    if (agent && --agent->references == 0) {
+        struct agent_set *set = agent->set;
+        struct timer_queue *queue =
+            agent->reads.chunk_count || agent->candidates.first ? &set->remembering : &set->bare;
+        timer_start(&agent->idle,
+                    agent->is_discovered || agent->accounts ? &set->discovered : queue);
+    }
+}

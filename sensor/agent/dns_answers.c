@@ -1,0 +1,93 @@
+#include "dns_answers.h"
+
+#include "policy/cloud.h"
+
+static union resolution *touch(struct agent_set *set, uint64_t key) {
+    return cache_touch(&set->resolutions, key);
+}
+
+static const union resolution *find(const struct agent_set *set, uint64_t key) {
+    return cache_find(&set->resolutions, key);
+}
+
+static uint64_t host_key(const struct agent_set *set, const struct host *host) {
+    return hash_bytes(slice_of(host->name), set->seed);
+}
+
+static uint64_t answer_key(const struct agent *agent, struct slice name,
+                           const struct address *address) {
+    return HASH_OBJECT(*address, ~agent_key(agent, host_site(name_without_root(name))));
+}
+
+/* Whoever asked: a proxy resolves the names that agents ask of it. */
+static void note_name(struct agent_set *set, struct slice name, const struct address *inside) {
+    struct host host;
+    host_parse(name, &host);
+    if (inside) {
+        touch(set, host_key(set, &host))->inside_address = *inside;
+    } else { /* or one inside answer would let a leak to the name pass for access */
+        cache_forget(&set->resolutions, host_key(set, &host));
+    }
+}
+
+static void note_inside(struct agent *agent, struct slice name, const struct address *address) {
+    union resolution *resolution = touch(agent->set, agent_key(agent, name));
+    if (resolution->outside_at) {
+        resolution->inside_at = agent->set->clock->now;
+        union resolution rebound = *resolution;
+        *touch(agent->set, agent_key(agent, slice_make(address, sizeof *address))) = rebound;
+    }
+}
+
+static void note_outside(struct agent *agent, struct slice name, const struct address *address) {
+    struct agent_set *set = agent->set;
+    touch(set, agent_key(agent, name))->outside_at = set->clock->now;
+    touch(set, answer_key(agent, name, address));
+    touch(set, answer_key(agent, NO_BYTES, address))->outside_at = set->clock->now;
+}
+
+void dns_answers_learn(struct agent_set *set, struct agent *agent,
+                       const struct dns_message *message) {
+    struct slice name = dns_name(&message->questions[0]);
+    for (size_t i = 0; i < message->address_count; i++) {
+        struct address address = address_unwrap(&message->addresses[i]);
+        bool is_inside =
+            policy_target(set->policy, &(struct endpoint){address, 80}).zone != ZONE_EXTERNAL;
+        if (is_inside || i == 0) {
+            note_name(set, name, is_inside ? &address : NULL);
+        }
+        if (agent) {
+            (is_inside ? note_inside : note_outside)(agent, name, &address);
+        }
+    }
+}
+
+bool name_was_rebound(const struct agent *agent, struct slice name) {
+    const union resolution *resolution = find(agent->set, agent_key(agent, name));
+    return resolution && resolution->outside_at && resolution->inside_at &&
+           agent->set->clock->now - resolution->inside_at <= RECENT;
+}
+
+bool name_is_forged(const struct agent *agent, const struct target *target, struct slice name,
+                    int64_t connected_at) {
+    const struct address *address = &target->endpoint.address;
+    const union resolution *answer =
+        target->is_asked ? NULL : find(agent->set, answer_key(agent, NO_BYTES, address));
+    int64_t age = answer ? connected_at - answer->outside_at : -1;
+    return age >= 0 && age <= RECENT && !find(agent->set, answer_key(agent, name, address));
+}
+
+struct target target_asked(const struct agent_set *set, const struct host *host, uint16_t port) {
+    struct endpoint endpoint = {host->address, port};
+    bool has_address = host->is_address || cloud_address_of_name(host->name, &endpoint.address) ||
+                       host_wildcard_address(host->name, &endpoint.address);
+    const union resolution *resolved = has_address ? NULL : find(set, host_key(set, host));
+    if (resolved) {
+        endpoint.address = resolved->inside_address;
+    }
+    struct target target = has_address || resolved ? policy_target(set->policy, &endpoint)
+                                                   : (struct target){.endpoint.port = port};
+    target.name = host->is_address ? NULL : host->name;
+    target.is_asked = true;
+    return target;
+}

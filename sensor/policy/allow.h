@@ -1,0 +1,18 @@
+/* Matching the `allow` entries. */
+#pragma once
+
+#include "policy.h"
+
+/* What allow entries are matched against. Unknown text is empty, and matches no pattern. */
+struct attempt {
+    const struct address *agent;
+    const struct target *target;
+    struct slice host, path, user_agent;
+    const struct process *process; /* may be NULL */
+};
+
+bool policy_allows(const struct policy *policy, const struct rule_info *rule,
+                   const struct attempt *attempt);
+/* Whether an entry vouches for the receiver itself, and not just for one rule or one sender. */
+bool policy_sanctions(const struct policy *policy, const struct attempt *attempt);
+bool policy_forgets(const struct policy *policy, const struct attempt *attempt);

@@ -1,0 +1,91 @@
+#include "describe.h"
+
+#include "mask.h"
+
+void describe_target(struct agent *agent, const struct target *target, char *out, size_t size) {
+    char whole[TARGET_SIZE];
+    if (target->name) {
+        mask_host(agent, slice_of(target->name), whole, sizeof whole - sizeof ":65535");
+        ADD_TEXT(whole, ":%u", target->endpoint.port);
+    } else {
+        endpoint_format(&target->endpoint, whole);
+    }
+    text_format(out, size, "%s", whole);
+}
+
+const char *describe_start(const struct rule_event *event, struct finding *finding) {
+    address_format(&event->ends.source.address, finding->message);
+    if (finding->process.pid) {
+        ADD_TEXT(finding->message, " (%s, pid %u)", finding->process.name, finding->process.pid);
+    }
+    if (finding->dns_name[0]) {
+        return finding->dns_name;
+    }
+    return finding->domain[0] && event->target->zone == ZONE_EXTERNAL ? finding->domain
+                                                                      : finding->target;
+}
+
+void describe_origin(const struct rule_event *event, const struct origin *origin,
+                     struct finding *finding) {
+    describe_target(event->agent, &source_of(origin)->target, finding->chain.origin,
+                    sizeof finding->chain.origin);
+    mask_path(event->agent, origin->path, UNSUSPECTED, finding->chain.path,
+              sizeof finding->chain.path);
+    memcpy(finding->chain.event_id, source_of(origin)->event_id, EVENT_ID_SIZE);
+    finding->chain.stamp = origin->stamp;
+    if (source_of(origin)->trigger) {
+        finding->trigger = *source_of(origin)->trigger;
+    }
+}
+
+void describe_location(struct match_location location, struct finding *finding) {
+    static const char *const places[] = {"the path",   "the query",           "a header",
+                                         "the body",   "a WebSocket message", "a TCP stream",
+                                         "a DNS name", "a host name",         "its reply"};
+    size_t count = location.encodings.count;
+    finding->sent.carrier = carrier_name(location.carrier);
+    finding->sent.encodings[0] = "plain";
+    for (size_t i = 0; i < count; i++) {
+        finding->sent.encodings[i] = encoding_name(location.encodings.list[count - 1 - i]);
+        ADD_TEXT(finding->message, "%s%s", i ? " inside " : ", ", finding->sent.encodings[i]);
+    }
+    ADD_TEXT(finding->message, "%s in %s",
+             count == 0   ? ", unencoded"
+             : count == 1 ? "-encoded"
+                          : "",
+             places[location.carrier]);
+}
+
+/* Only such text goes into a line that someone will paste into YAML. */
+static bool is_plain_pattern(const char *text) {
+    for (const char *c = text; *c; c++) {
+        if (!is_alnum(*c) && !is_one_of(*c, "-_./")) {
+            return false;
+        }
+    }
+    return *text;
+}
+
+void describe_allow(const struct rule_event *event, struct finding *finding) {
+    const struct target *target = event->target;
+    const char *name = target->name ? target->name : finding->domain;
+    char address[ADDRESS_TEXT_SIZE];
+    bool is_shown_whole = !target->name || strncmp(finding->target, name, strlen(name)) == 0;
+    if ((target->name || target->zone == ZONE_EXTERNAL) && is_plain_pattern(name) &&
+        is_shown_whole) {
+        SET_TEXT(finding->allow, "{host: \"%s\"", name);
+    } else if (target->has_address && !finding->dns_name[0]) {
+        address_format(&target->endpoint.address, address);
+        SET_TEXT(finding->allow,
+                 address_is_v4(&target->endpoint.address) ? "{to: %s" : "{to: \"%s\"", address);
+    } else {
+        return;
+    }
+    ADD_TEXT(finding->allow, ", port: %u", target->endpoint.port);
+    if (target->zone == ZONE_METADATA && is_plain_pattern(finding->path) &&
+        strlen(finding->path) < SHOWN_SIZE / 2) {
+        ADD_TEXT(finding->allow, ", path: \"%s\"", finding->path);
+    }
+    ADD_TEXT(finding->allow, is_plain_pattern(finding->rule->id) ? ", rules: [%s]}" : "}",
+             finding->rule->id);
+}

@@ -1,0 +1,15 @@
+/* The parts of a finding that several rules write alike. */
+#pragma once
+
+#include "rule_event.h"
+
+/* Starts the message with the agent, and returns the best name for where it went. */
+const char *describe_start(const struct rule_event *event, struct finding *finding);
+void describe_origin(const struct rule_event *event, const struct origin *origin,
+                     struct finding *finding);
+/* A target as findings show it, cut to fit. */
+void describe_target(struct agent *agent, const struct target *target, char *out, size_t size);
+/* Sets `sent`, and ends the message with how it was encoded and carried. */
+void describe_location(struct match_location location, struct finding *finding);
+/* Sets `allow` to the entry that would silence this rule for this target. */
+void describe_allow(const struct rule_event *event, struct finding *finding);

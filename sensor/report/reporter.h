@@ -1,0 +1,19 @@
+/* The reporting of one analysis thread: where findings go, and which are folding. */
+#pragma once
+
+#include "agent/agent_set.h"
+#include "base/counted.h"
+
+struct reporter {
+    struct agent_set *agents;
+    struct finding_sink sink;
+    /* Holds the descriptions of the rules in use, which a fold may need after a reload. Borrowed.
+     */
+    struct counted *rule_owner;
+    struct table folds;
+    struct timer_queue fold_timers;
+};
+
+void reporter_init(struct reporter *reporter, struct agent_set *agents, struct finding_sink sink);
+/* Reports the repeats that are still folded. */
+void reporter_finish(struct reporter *reporter);

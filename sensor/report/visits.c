@@ -1,0 +1,61 @@
+#include "visits.h"
+
+#include "describe.h"
+#include "mask.h"
+
+static struct visit visit_of(const struct rule_event *event, enum visit_kind kind) {
+    const struct target *target = event->target;
+    struct visit visit = {kind,
+                          event->ends.source.address,
+                          target->endpoint,
+                          target->has_address,
+                          target->is_asked,
+                          !event->raised_as.raised,
+                          event->outcome == OUTCOME_FAILURE,
+                          .time = event->stamp.time};
+    struct slice name = event_name(event);
+    if (host_is_name(name)) {
+        mask_host(event->agent, name, visit.name, sizeof visit.name);
+    }
+    if (target->zone == ZONE_METADATA) {
+        mask_path(event->agent, event->path, UNSUSPECTED, visit.path, sizeof visit.path);
+        mask_words(event->agent, event->user_agent, UNSUSPECTED, visit.user_agent,
+                   sizeof visit.user_agent);
+    }
+    return visit;
+}
+
+void report_visit(const struct rule_event *event, enum visit_kind kind) {
+    const struct finding_sink *sink = &event->reporter->sink;
+    if (sink->visit) {
+        struct visit visit = visit_of(event, kind);
+        sink->visit(sink->context, &visit);
+    }
+}
+
+void report_sharing(const struct rule_event *event, const struct origin *origin) {
+    const struct finding_sink *sink = &event->reporter->sink;
+    if (sink->visit) {
+        struct visit visit = visit_of(event, VISIT_SHARED);
+        describe_target(event->agent, &source_of(origin)->target, visit.origin,
+                        sizeof visit.origin);
+        mask_path(event->agent, origin->path, UNSUSPECTED, visit.path, sizeof visit.path);
+        sink->visit(sink->context, &visit);
+    }
+}
+
+struct contact *contact_with(const struct rule_event *event, int64_t since) {
+    struct slice name = event_name(event);
+    struct slice address = slice_make(&event->target->endpoint.address, sizeof(struct address));
+    return contact_note(event->agent, name.len ? name : address, since);
+}
+
+void report_contacts(struct rule_event *event, const struct route *route, int64_t since) {
+    for (size_t i = 0; i < route->count; i++) {
+        event->target = &route->targets[i];
+        if (event->target->zone == ZONE_EXTERNAL) {
+            contact_with(event, since);
+            report_visit(event, VISIT_OUTSIDE);
+        }
+    }
+}
