@@ -131,6 +131,10 @@ static inline void on_bytes(void *context, enum side side, struct slice bytes) {
     transcribe(context, "", bytes, "");
 }
 
+static inline void on_gap(void *context, enum side side) {
+    on_bytes(context, side, NO_BYTES);
+}
+
 static inline void on_dns(void *context, enum side side, const struct dns_message *message) {
     ALLOWED_IF(message->is_response == (side == SERVER));
     transcribe(context, message->is_response ? "<answer " : "<query ",
@@ -148,7 +152,7 @@ static inline void transcript_open(struct transcript *t) {
     static const struct session_events events = {
         on_request,      on_response,  on_body,           on_body_gap,  on_body_end,
         on_exchange_end, on_tunnel,    on_tunnel_refused, on_tls_hello, on_tls_sent,
-        on_dns,          on_websocket, on_bytes};
+        on_dns,          on_websocket, on_bytes,          on_gap};
     *t = (struct transcript){{&events, t, &t->limits, &t->counters, &t->budget},
                              limits_default(),
                              .budget.total = &t->held};

@@ -61,10 +61,18 @@ static void dns_stream_finish(struct protocol *base) {
     }
 }
 
-struct protocol *dns_stream_new(struct session *session, int depth) {
+static struct protocol *dns_stream_new(struct session *session, int depth) {
     static const struct protocol_ops ops = {sizeof(struct dns_stream), dns_stream_data,
                                             dns_stream_gap, NULL, dns_stream_finish};
     struct dns_stream *self = protocol_new(&ops, session, depth);
     self->held[CLIENT].budget = self->held[SERVER].budget = session->budget;
     return &self->base;
 }
+
+static enum probe_result probe(const struct session *session, enum side side, struct slice bytes) {
+    (void)side;
+    /* A capital starts HTTP: no message is 16 KiB long. */
+    return session->on_dns_port && !is_upper(slice_at(bytes, 0)) ? PROBE_YES : PROBE_NO;
+}
+
+const struct protocol_type protocol_dns = {probe, dns_stream_new};

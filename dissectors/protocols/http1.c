@@ -459,7 +459,7 @@ static void http1_finish(struct protocol *base) {
     protocol_free(self->inner);
 }
 
-struct protocol *http1_new(struct session *session, int depth) {
+static struct protocol *http1_new(struct session *session, int depth) {
     static const struct protocol_ops ops = {sizeof(struct http1), http1_data, http1_gap,
                                             http1_flush, http1_finish};
     struct http1 *self = protocol_new(&ops, session, depth);
@@ -467,3 +467,12 @@ struct protocol *http1_new(struct session *session, int depth) {
     self->half[CLIENT].held.budget = self->half[SERVER].held.budget = session->budget;
     return &self->base;
 }
+
+static enum probe_result probe(const struct session *session, enum side side, struct slice bytes) {
+    (void)session;
+    (void)side;
+    (void)bytes;
+    return PROBE_YES;
+}
+
+const struct protocol_type protocol_http1 = {probe, http1_new};

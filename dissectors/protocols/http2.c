@@ -308,3 +308,28 @@ struct protocol *http2_new(struct session *session, int depth, void *upgraded) {
     }
     return &self->base;
 }
+
+static struct protocol *open_directly(struct session *session, int depth) {
+    return http2_new(session, depth, NULL);
+}
+
+/* A server may send its SETTINGS frame before it hears the preface. */
+static bool is_settings(struct slice bytes) {
+    struct reader r = reader_of(bytes);
+    uint32_t len = read_be24(&r);
+    return len % 6 == 0 && len <= 120 && read_be16(&r) == 0x0400 && read_be32(&r) == 0 && !r.failed;
+}
+
+static enum probe_result probe(const struct session *session, enum side side, struct slice bytes) {
+    struct slice preface = SLICE(HTTP2_PREFACE);
+    (void)session;
+    if (side == SERVER) {
+        return is_settings(bytes) ? PROBE_YES : PROBE_NO;
+    }
+    if (!slice_equal(slice_first(bytes, preface.len), slice_first(preface, bytes.len))) {
+        return PROBE_NO;
+    }
+    return bytes.len < preface.len ? PROBE_NEEDS_MORE : PROBE_YES;
+}
+
+const struct protocol_type protocol_http2 = {probe, open_directly};

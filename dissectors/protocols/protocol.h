@@ -52,14 +52,23 @@ static inline void protocol_raw(struct protocol *self, enum side side, struct sl
     }
 }
 
-/* Picks one of the others from the first bytes. */
+enum probe_result { PROBE_NO, PROBE_YES, PROBE_NEEDS_MORE /* for a client only */ };
+
+struct protocol_type {
+    /* Whether these are the first bytes of that side. */
+    enum probe_result (*probe)(const struct session *session, enum side side, struct slice bytes);
+    struct protocol *(*open)(struct session *session, int depth);
+};
+
+/* NULL if it takes more of the client's bytes to tell. */
+const struct protocol_type *protocol_probe(const struct session *session, enum side side,
+                                           struct slice bytes);
+
+/* Picks a row of the table from the first bytes. */
 struct protocol *sniffer_new(struct session *session, int depth);
-struct protocol *http1_new(struct session *session, int depth);
 /* `upgraded` is the exchange that asked for h2c and continues as stream 1, or NULL. */
 struct protocol *http2_new(struct session *session, int depth, void *upgraded);
 struct protocol *websocket_new(struct session *session, int depth);
-struct protocol *socks_new(struct session *session, int depth);
-struct protocol *tls_new(struct session *session, int depth);
-struct protocol *dns_stream_new(struct session *session, int depth);
+bool tls_starts_record(struct slice bytes);
 
 #define HTTP2_PREFACE "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"

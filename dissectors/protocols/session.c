@@ -2,6 +2,8 @@
 #include "http_syntax.h"
 #include "protocol.h"
 
+extern const struct protocol_type protocol_http1;
+
 struct sniffer {
     struct protocol base;
     struct protocol *chosen;
@@ -10,72 +12,12 @@ struct sniffer {
     struct buffer opening; /* the client's first bytes, while too few to tell */
 };
 
-enum kind { UNDECIDED, KIND_HTTP1, KIND_HTTP2, KIND_TLS, KIND_SOCKS, KIND_DNS };
-enum { OPENING_SIZE = sizeof HTTP2_PREFACE - 1, SOCKS5_MOST_METHODS = 9 };
+enum { OPENING_SIZE = sizeof HTTP2_PREFACE - 1 };
 
-static bool is_tls_record(struct slice bytes) {
-    int type = slice_at(bytes, 0);
-    return bytes.len >= 3 && type >= 20 && type <= 23 && slice_at(bytes, 1) == 3 &&
-           slice_at(bytes, 2) <= 4;
-}
-
-/* A server may send its SETTINGS frame before it hears the preface. */
-static bool is_http2_settings(struct slice bytes) {
-    struct reader r = reader_of(bytes);
-    uint32_t len = read_be24(&r);
-    return len % 6 == 0 && len <= 120 && read_be16(&r) == 0x0400 && read_be32(&r) == 0 && !r.failed;
-}
-
-static enum kind kind_of_client(const struct session *session, struct slice bytes) {
-    int first = slice_at(bytes, 0);
-    int second = slice_at(bytes, 1);
-    struct slice preface = SLICE(HTTP2_PREFACE);
-    if (slice_equal(slice_first(bytes, preface.len), slice_first(preface, bytes.len))) {
-        return bytes.len < preface.len ? UNDECIDED : KIND_HTTP2;
-    }
-    if (bytes.len < 3) {
-        return UNDECIDED;
-    }
-    if (is_tls_record(bytes)) {
-        return KIND_TLS;
-    }
-    if (session->on_dns_port && !is_upper(first)) { /* no query is 16 KiB long */
-        return KIND_DNS;
-    }
-    bool is_socks =
-        (first == 5 && second >= 1 && second <= SOCKS5_MOST_METHODS) || (first == 4 && second == 1);
-    return is_socks && !session->midstream ? KIND_SOCKS : KIND_HTTP1;
-}
-
-static enum kind kind_of_server(const struct session *session, struct slice bytes) {
-    if (is_tls_record(bytes)) {
-        return KIND_TLS;
-    }
-    if (session->on_dns_port && !is_upper(slice_at(bytes, 0))) {
-        return KIND_DNS;
-    }
-    return is_http2_settings(bytes) ? KIND_HTTP2 : KIND_HTTP1;
-}
-
-static struct protocol *parser_for(enum kind kind, struct session *session, int depth) {
-    switch (kind) {
-    case KIND_HTTP2:
-        return http2_new(session, depth, NULL);
-    case KIND_TLS:
-        return tls_new(session, depth);
-    case KIND_SOCKS:
-        return socks_new(session, depth);
-    case KIND_DNS:
-        return dns_stream_new(session, depth);
-    default:
-        return http1_new(session, depth);
-    }
-}
-
-static void choose(struct sniffer *self, enum kind kind) {
+static void choose(struct sniffer *self, const struct protocol_type *type) {
     struct session *session = self->base.session;
     struct protocol *guess = self->chosen;
-    self->chosen = parser_for(kind, session, self->base.depth);
+    self->chosen = type->open(session, self->base.depth);
     if (guess && guess->ops == self->chosen->ops) {
         protocol_free(self->chosen);
         self->chosen = guess;
@@ -84,15 +26,15 @@ static void choose(struct sniffer *self, enum kind kind) {
         session->ignores[SERVER] = false;
     }
     for (enum side side = CLIENT; side <= SERVER; side++) {
-        if (self->lost[side] && kind == KIND_HTTP1) {
+        if (self->lost[side] && type == &protocol_http1) {
             self->chosen->ops->gap(self->chosen, side, self->lost[side]);
         }
         self->lost[side] = 0;
     }
 }
 
-static void settle(struct sniffer *self, enum kind kind) {
-    choose(self, kind);
+static void settle(struct sniffer *self, const struct protocol_type *type) {
+    choose(self, type);
     self->settled = true;
     protocol_data(self->chosen, CLIENT, buffer_slice(&self->opening));
     buffer_free(&self->opening);
@@ -105,17 +47,17 @@ static void sniffer_data(struct protocol *base, enum side side, struct slice byt
         return;
     }
     if (side == SERVER && !self->chosen) {
-        choose(self, kind_of_server(base->session, bytes));
+        choose(self, protocol_probe(base->session, SERVER, bytes));
     } else if (side == CLIENT && !self->settled) {
         if (self->opening.len || bytes.len < OPENING_SIZE) {
             buffer_fill(&self->opening, &bytes, OPENING_SIZE);
         }
-        enum kind kind =
-            kind_of_client(base->session, self->opening.len ? buffer_slice(&self->opening) : bytes);
-        if (kind == UNDECIDED) {
+        const struct protocol_type *type = protocol_probe(
+            base->session, CLIENT, self->opening.len ? buffer_slice(&self->opening) : bytes);
+        if (!type) {
             return;
         }
-        settle(self, kind);
+        settle(self, type);
     }
     protocol_data(self->chosen, side, bytes);
 }
@@ -137,7 +79,7 @@ static void sniffer_flush(struct protocol *base) {
 static void sniffer_finish(struct protocol *base) {
     struct sniffer *self = (struct sniffer *)base;
     if (self->opening.len) {
-        settle(self, KIND_HTTP1);
+        settle(self, &protocol_http1);
     }
     protocol_free(self->chosen);
 }
@@ -178,6 +120,7 @@ void session_data(struct session *session, enum side side, struct slice bytes,
 void session_gap(struct session *session, enum side side, size_t len) {
     struct protocol *protocol = outermost(session);
     protocol->ops->gap(protocol, side, len);
+    session->events->gap(session->context, side);
 }
 
 void session_flush(struct session *session) {
@@ -197,9 +140,10 @@ void session_prefetch(const struct session *session) {
 
 bool session_recognise(struct slice bytes, enum side *side) {
     enum { HANDSHAKE = 22, CLIENT_HELLO = 1, SERVER_HELLO = 2 };
-    int hello = is_tls_record(bytes) && slice_at(bytes, 0) == HANDSHAKE && slice_at(bytes, 6) == 0
-                    ? slice_at(bytes, 5)
-                    : 0;
+    int hello =
+        tls_starts_record(bytes) && slice_at(bytes, 0) == HANDSHAKE && slice_at(bytes, 6) == 0
+            ? slice_at(bytes, 5)
+            : 0;
     bool from_server = http_starts_status(bytes) || hello == SERVER_HELLO;
     *side = from_server ? SERVER : CLIENT;
     return from_server || hello == CLIENT_HELLO || http_starts_request(bytes) ||

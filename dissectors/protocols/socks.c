@@ -159,7 +159,7 @@ static void socks_finish(struct protocol *base) {
     protocol_free(self->inner);
 }
 
-struct protocol *socks_new(struct session *session, int depth) {
+static struct protocol *socks_new(struct session *session, int depth) {
     static const struct protocol_ops ops = {sizeof(struct socks), socks_data, socks_gap,
                                             socks_flush, socks_finish};
     struct socks *self = protocol_new(&ops, session, depth);
@@ -167,3 +167,14 @@ struct protocol *socks_new(struct session *session, int depth) {
     self->inner = sniffer_new(session, depth + 1);
     return &self->base;
 }
+
+static enum probe_result probe(const struct session *session, enum side side, struct slice bytes) {
+    enum { MOST_METHODS = 9 };
+    int first = slice_at(bytes, 0);
+    int second = slice_at(bytes, 1);
+    bool is_greeting =
+        (first == 5 && second >= 1 && second <= MOST_METHODS) || (first == 4 && second == 1);
+    return side == CLIENT && is_greeting && !session->midstream ? PROBE_YES : PROBE_NO;
+}
+
+const struct protocol_type protocol_socks = {probe, socks_new};

@@ -147,10 +147,24 @@ static void tls_finish(struct protocol *base) {
     buffer_free(&self->header);
 }
 
-struct protocol *tls_new(struct session *session, int depth) {
+static struct protocol *tls_new(struct session *session, int depth) {
     static const struct protocol_ops ops = {sizeof(struct tls), tls_data, tls_gap, NULL,
                                             tls_finish};
     struct tls *self = protocol_new(&ops, session, depth);
     self->header.budget = self->hello.budget = session->budget;
     return &self->base;
 }
+
+bool tls_starts_record(struct slice bytes) {
+    int type = slice_at(bytes, 0);
+    return bytes.len >= 3 && type >= CHANGE_CIPHER_SPEC && type <= APPLICATION_DATA &&
+           slice_at(bytes, 1) == 3 && slice_at(bytes, 2) <= 4;
+}
+
+static enum probe_result probe(const struct session *session, enum side side, struct slice bytes) {
+    (void)session;
+    (void)side;
+    return tls_starts_record(bytes) ? PROBE_YES : PROBE_NO;
+}
+
+const struct protocol_type protocol_tls = {probe, tls_new};

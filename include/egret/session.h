@@ -38,6 +38,8 @@ struct session_events {
     void (*dns)(void *context, enum side side, const struct dns_message *message);
     void (*websocket)(void *context, enum side side, struct slice bytes, bool ends_message);
     void (*raw)(void *context, enum side side, struct slice bytes);
+    /* The raw bytes and WebSocket messages that follow do not join those before. */
+    void (*gap)(void *context, enum side side);
 };
 
 /* The caller fills in the first group and zeroes the rest. */

@@ -28,7 +28,7 @@ struct outbound *outbound_new(struct agent *agent, const struct receiver *receiv
                               enum carrier carrier, struct codings codings, struct budget *budget);
 void outbound_free(struct outbound *outbound);
 
-/* `host` is where the URL candidates; it is empty for a reply. */
+/* `host` is where the URL leads; it is empty for a reply. */
 void outbound_head(struct outbound *outbound, const struct http_head *head, const struct url *url,
                    struct slice host);
 /* Applies the advisory's pattern, which asks nothing of what the digits decode to. */

@@ -67,7 +67,7 @@ bool outside_mentions(struct agent *agent, struct slice text, const struct menti
             is_excepted = source->may_echo ||
                           !slice_equal_nocase(host_site(source->host), mention->only_site);
         }
-        if ((source->kind == CANDIDATE_PAGE || source->kind == CANDIDATE_REQUEST) &&
+        if (source->kind != CANDIDATE_MODEL_REPLY && source->kind != CANDIDATE_REDIRECT &&
             candidate->opened_at <= mention->before && !is_excepted) {
             is_found = find_in(candidate, buffer_slice(&wanted.text), &work_left).data != NULL;
         }

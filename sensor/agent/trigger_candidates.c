@@ -123,6 +123,15 @@ void candidate_add(struct trigger_candidate *candidate, struct slice bytes) {
     }
 }
 
+/* A line end keeps the two sides from joining into one URL. A compressed text cannot go on. */
+void candidate_gap(struct trigger_candidate *candidate) {
+    if (candidate && candidate->source.codings.count) {
+        candidate_close(candidate);
+    } else {
+        candidate_add(candidate, SLICE("\n"));
+    }
+}
+
 static void gather(void *buffer, struct slice bytes) {
     buffer_add(buffer, bytes);
 }

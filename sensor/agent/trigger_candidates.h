@@ -9,11 +9,12 @@
 
 #define TRIGGER_SIZE (64 * KIB)
 
-/* How much of a candidate candidate_add() looks at, for fetching ahead. */
+/* How much of one candidate_add() looks at, for fetching ahead. */
 enum { CANDIDATE_HOT_BYTES = 128 };
 
 enum candidate_kind {
     CANDIDATE_PAGE,
+    CANDIDATE_STREAM, /* from outside, on a WebSocket or raw TCP */
     CANDIDATE_MODEL_REPLY,
     CANDIDATE_REQUEST,
     CANDIDATE_REDIRECT
@@ -48,6 +49,7 @@ void candidate_open(struct agent *agent, const struct candidate_source *source,
                     struct trigger_candidate **handle);
 /* Each takes a handle that has been cleared too. */
 void candidate_add(struct trigger_candidate *candidate, struct slice bytes);
+void candidate_gap(struct trigger_candidate *candidate);
 void candidate_close(struct trigger_candidate *candidate);
 
 timer_handler candidate_expire;

@@ -269,7 +269,7 @@ bool redis_send(struct redis *redis, const struct redis_batch *batch, struct pro
         (redis->settings->exactly_once ? queue_script : queue_plain)(redis, batch);
     }
     is_sent = is_sent && collect_replies(redis, problem);
-    if (!is_sent) { /* also after an error reply: the name may candidate to a new primary by now */
+    if (!is_sent) { /* also after an error reply: the name may lead to a new primary by now */
         set_context(redis, NULL);
     }
     return is_sent;

@@ -108,8 +108,11 @@ static const struct trigger_candidate *best_candidate(const struct rule_event *e
 
 static void describe(const struct rule_event *event, const struct candidate_source *source,
                      struct finding *finding) {
-    static const char *const kinds[] = {"external-content", "external-content", "inbound-request",
-                                        "redirect"};
+    static const char *const kinds[] = {[CANDIDATE_PAGE] = "external-content",
+                                        [CANDIDATE_STREAM] = "external-content",
+                                        [CANDIDATE_MODEL_REPLY] = "external-content",
+                                        [CANDIDATE_REQUEST] = "inbound-request",
+                                        [CANDIDATE_REDIRECT] = "redirect"};
     char *from = finding->trigger.from;
     finding->trigger.kind = kinds[source->kind];
     finding->trigger.stamp = source->stamp;

@@ -8,6 +8,9 @@ struct secret_format {
     /* PCRE2, with spaces ignored. NULL for a secret that only its neighbours give away. */
     const char *pattern;
     const char *presented_to; /* host names, with `*`, divided by spaces */
+    /* Only text with _, - or . is shown to a pattern. For a secret without those: four letters that
+     * it has, for each of its forms. */
+    const char *letters;
 };
 
 extern const struct secret_format secret_formats[];

@@ -136,12 +136,17 @@ static bool stands_out(struct slice run, struct span hit) {
            !(is_alnum(before) || before == '_' || before == '-');
 }
 
-/* Each format in the pattern has a prefix sign in it, or one of these. */
-static const char signless_prefixes[][4] = {"IQoJ", "YXdz", "ABSK", "AIza"};
-#define IS_IN_SIGNLESS_PREFIX(c)                                                         \
-    ((c) == 'I' || (c) == 'Q' || (c) == 'o' || (c) == 'J' || (c) == 'Y' || (c) == 'X' || \
-     (c) == 'd' || (c) == 'z' || (c) == 'A' || (c) == 'B' || (c) == 'S' || (c) == 'K' || \
-     (c) == 'a')
+/* The `letters` of all formats, and the set of their bytes. */
+enum { LETTERS_LEN = 4 };
+static struct buffer all_letters;
+static struct byteset letter_bytes;
+
+__attribute__((constructor)) static void gather_letters(void) {
+    for (size_t i = 0; i < secret_format_count; i++) {
+        buffer_add_text(&all_letters, secret_formats[i].letters);
+    }
+    byteset_add_all(&letter_bytes, buffer_slice(&all_letters));
+}
 
 static size_t find_sign(struct slice text, size_t from) {
     static const struct byteset sign = BYTESET(IS_PREFIX_SIGN);
@@ -150,12 +155,11 @@ static size_t find_sign(struct slice text, size_t from) {
 }
 
 static size_t find_signless_prefix(struct slice text, size_t from) {
-    static const struct byteset letters = BYTESET(IS_IN_SIGNLESS_PREFIX);
-    enum { LEN = sizeof *signless_prefixes };
-    for (struct span run = {from, from}; byteset_next_run(&letters, text, LEN, &run);) {
-        for (size_t at = run.start; at + LEN <= run.end; at++) {
-            for (size_t i = 0; i < COUNT_OF(signless_prefixes); i++) {
-                if (memcmp(text.data + at, signless_prefixes[i], LEN) == 0) {
+    for (struct span run = {from, from};
+         byteset_next_run(&letter_bytes, text, LETTERS_LEN, &run);) {
+        for (size_t at = run.start; at + LETTERS_LEN <= run.end; at++) {
+            for (size_t i = 0; i + LETTERS_LEN <= all_letters.len; i += LETTERS_LEN) {
+                if (memcmp(text.data + at, all_letters.data + i, LETTERS_LEN) == 0) {
                     return at;
                 }
             }

@@ -2,12 +2,9 @@
 
 #include "agent/dns_answers.h"
 #include "http.h"
+#include "raw_stream.h"
 #include "report/visits.h"
-
-struct tunnel_end {
-    struct host host;
-    struct target target;
-};
+#include "tls.h"
 
 struct rule_event connection_event(const struct connection *connection) {
     return (struct rule_event){.reporter = &connection->watcher->reporter,
@@ -55,13 +52,12 @@ static void evaluate_by_sigma(struct connection *connection, struct rule_event *
 
 static void name_protocol(const struct connection *connection, struct rule_event *event,
                           const struct route *route, char label[LABEL_SIZE]) {
-    const struct stream_state *stream = connection->stream;
     const struct target *inside = route_inside(route);
     event->target = inside;
     bool will_be_shown = inside && !access_is_allowed(event);
-    if (stream && !event->protocol && will_be_shown) {
-        labeller_name(connection->watcher->labeller, buffer_slice(&stream->samples[CLIENT]),
-                      buffer_slice(&stream->samples[SERVER]), inside->endpoint.port, label);
+    if (connection->streams && !event->protocol && will_be_shown) {
+        labeller_name(connection->watcher->labeller, stream_sample(connection, CLIENT),
+                      stream_sample(connection, SERVER), inside->endpoint.port, label);
         event->protocol = label;
     }
 }
@@ -88,11 +84,8 @@ void connection_evaluate(struct connection *connection) {
         event.imds = cloud_identify(&inside->endpoint, NO_BYTES, NULL);
     }
     name_protocol(connection, &event, &route, label);
-    connection->raised_as = evaluate_access(&connection->watcher->rules, &event, &route);
-    if (connection->stream && connection->stream->reading) {
-        origin_set_finding(connection->stream->reading->origin, &connection->watcher->reporter,
-                           &connection->raised_as);
-    }
+    connection->access = evaluate_access(&connection->watcher->rules, &event, &route);
+    stream_note_access(connection);
     report_contacts(&event, &route, connection->opened_at);
     evaluate_by_sigma(connection, &event, &route);
 }
@@ -123,33 +116,26 @@ void connection_wait_expire(struct timer *timer) {
 void connection_flush_expire(struct timer *timer) {
     struct connection *connection = CONTAINER_OF(timer, struct connection, flush);
     session_flush(&connection->session);
-    exchanges_flush(connection);
-    stream_flush(connection, false);
+    LIST_EACH (link, &connection->transfers) {
+        transfer_flush(CONTAINER_OF(link, struct transfer, in_connection));
+    }
 }
 
 void connection_discover(struct connection *connection, struct rule_event *event,
                          bool is_model_call) {
     if (is_model_call) {
         evaluate_discovery(&connection->watcher->rules, event, &connection->client.id);
+        stream_close(connection);
         connection->agent = event->agent;
     }
 }
 
-static void search_name(struct connection *connection, struct slice name) {
+void connection_send_name(struct connection *connection, struct slice name) {
     struct route route = connection_route(connection);
-    struct receiver receiver = {.name = host_site(name_without_root(name))};
-    struct outbound outbound = {
-        connection->agent, {.receiver = &receiver}, connection->session.at.stamp};
     if (route_leaves(&route)) {
-        readings_commit(connection->agent);
-        evidence_search_name(&outbound.evidence, connection->agent, name, CARRIER_HOST);
+        transfer_name(&connection->watcher->rules, connection_event(connection), &route, name,
+                      CARRIER_HOST, connection->session.at.stamp);
     }
-    if (outbound_has_news(&outbound)) {
-        struct rule_event event = connection_event(connection);
-        event.outbound = &outbound;
-        evaluate_outbound(&connection->watcher->rules, &event, &route);
-    }
-    evidence_release(&outbound.evidence);
 }
 
 static void on_tunnel(void *context, struct slice host, uint16_t port) {
@@ -160,6 +146,7 @@ static void on_tunnel(void *context, struct slice host, uint16_t port) {
         connection->tunnel =
             budget_allocate(connection->session.budget, sizeof *connection->tunnel);
     }
+    stream_close(connection);
     host_parse(host, &connection->tunnel->host);
     connection->tunnel->target =
         target_asked(&connection->watcher->agents, &connection->tunnel->host, port);
@@ -170,7 +157,7 @@ static void on_tunnel(void *context, struct slice host, uint16_t port) {
     connection->outcome = OUTCOME_SUCCESS;
     start_waiting(connection);
     if (connection->agent && is_socks) {
-        search_name(connection, host);
+        connection_send_name(connection, host);
     }
 }
 
@@ -179,66 +166,9 @@ static void on_tunnel_refused(void *context) {
     connection->outcome = OUTCOME_FAILURE;
     connection_evaluate(connection);
     connection->outcome = OUTCOME_SUCCESS;
+    stream_close(connection);
     budget_free(connection->session.budget, connection->tunnel, sizeof *connection->tunnel);
     connection->tunnel = NULL;
-}
-
-static void log_tls(const struct connection *connection, const struct tls_hello *hello) {
-    const struct finding_sink *sink = &connection->watcher->reporter.sink;
-    char version[] = "1.0";
-    bool is_known = hello->version >= 0x0301 && hello->version <= 0x0304;
-    version[2] = (char)('0' + (hello->version - 1) % 4);
-    sink->transaction(sink->context,
-                      &(struct transaction){.kind = LOG_TLS,
-                                            .stamp = connection->session.at.stamp,
-                                            .ends = &connection->ends,
-                                            .host = hello->server_name,
-                                            .version = is_known ? slice_of(version) : NO_BYTES,
-                                            .next_protocol = hello->first_protocol});
-}
-
-static void on_tls_hello(void *context, const struct tls_hello *hello) {
-    struct connection *connection = context;
-    connection->protocol = "tls";
-    if (connection->ownership.counting && connection->watcher->logs & LOG_TLS) {
-        log_tls(connection, hello);
-    }
-    if (hello->server_name.len && !connection->tls_name) {
-        connection->tls_name = string_copy(slice_first(hello->server_name, DNS_MAX_NAME));
-    }
-    if (connection_may_discover(connection)) {
-        struct rule_event event = connection_event(connection);
-        connection_discover(connection, &event,
-                            model_is_api_name(connection->watcher->agents.policy, event.host));
-    }
-    if (connection->agent) {
-        connection_evaluate(connection);
-        if (!connection->tunnel || !slice_is(hello->server_name, connection->tunnel->host.name)) {
-            search_name(connection, hello->server_name);
-        }
-    }
-    connection->session.ignores[SERVER] = true;
-    connection->session.ignores[CLIENT] = !connection->agent;
-}
-
-static void on_tls_sent(void *context, size_t len) {
-    struct connection *connection = context;
-    struct route route = connection_route(connection);
-    const struct target *target = route.count ? &route.targets[route.count - 1] : NULL;
-    connection->protocol = "tls";
-    if (!connection->agent || connection->is_suspected || !target ||
-        target->zone != ZONE_EXTERNAL) {
-        return;
-    }
-    struct rule_event event = connection_event(connection);
-    event.target = target;
-    event.stamp = connection->session.at.stamp;
-    /* A connection whose start was not seen is older than any read. */
-    event.contact = contact_with(&event, connection->session.midstream ? 1 : connection->opened_at);
-    event.contact->tls_bytes += len;
-    readings_commit(connection->agent);
-    evaluate_event(&connection->watcher->rules, EVENT_TLS_SENT, &event);
-    connection->is_suspected = event.raised_as.raised;
 }
 
 static void on_dns(void *context, enum side side, const struct dns_message *message) {
@@ -250,8 +180,8 @@ static void on_dns(void *context, enum side side, const struct dns_message *mess
 
 static const struct session_events events = {
     exchange_request, exchange_response, exchange_body,     exchange_body_gap, exchange_body_end,
-    exchange_end,     on_tunnel,         on_tunnel_refused, on_tls_hello,      on_tls_sent,
-    on_dns,           stream_websocket,  stream_raw,
+    exchange_end,     on_tunnel,         on_tunnel_refused, tls_hello,         tls_sent,
+    on_dns,           stream_websocket,  stream_raw,        stream_gap,
 };
 
 /* A process that cannot be told might be the agent, so on this host it is treated as one. */
@@ -390,8 +320,9 @@ void connection_prefetch(const struct connection *connection, unsigned step) {
     if (step == 1) {
         session_prefetch(&connection->session);
     }
-    if (connection->exchanges.first) {
-        exchanges_prefetch(connection, step - 1);
+    if (connection->transfers.first) {
+        transfer_prefetch(CONTAINER_OF(connection->transfers.first, struct transfer, in_connection),
+                          step - 1);
     } else if (step == 1) {
         connection_prefetch_rest(connection);
         prefetch_bytes(connection->agent, offsetof(struct agent, reads.tiers[1]));
@@ -402,7 +333,7 @@ void connection_close(struct connection *connection) {
     struct budget *budget = connection->session.budget;
     session_finish(&connection->session);
     connection_evaluate(connection);
-    stream_flush(connection, true);
+    stream_close(connection);
     timer_stop(&connection->flush);
     agent_release(connection->agent);
     agent_release(connection->callee);

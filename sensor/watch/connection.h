@@ -1,28 +1,18 @@
-/* One TCP connection as the rules see it. HTTP exchanges are in exchange.c; all else is here. */
+/* One TCP connection as the rules see it: who is at its ends, where it leads, and its access. */
 #pragma once
 
-#include "agent/reading.h"
-#include "report/fold.h"
 #include "watcher.h"
 
-/* The state of traffic that is no HTTP exchange. Made when first needed. */
-struct stream_state {
-    struct buffer samples[2]; /* each side's first bytes, to name the protocol */
-    struct buffer request_text;
-    struct outbound *sent[2];    /* raw bytes, by side */
-    struct outbound *message[2]; /* the WebSocket message in progress */
-    struct reading *reading;
-    struct trigger_candidate *candidate;
-    struct receiver receiver;
-    char *receiver_name; /* NULL until the receiver is known */
-    bool is_opaque;      /* encrypted, though not by TLS */
+struct tunnel_end {
+    struct host host;
+    struct target target;
 };
 
 struct connection {
     struct session session;
     struct watcher *watcher;
     struct agent *agent; /* the client, if it is one of this thread's agents */
-    struct list exchanges;
+    struct list transfers;
     enum outcome outcome;
     struct timer flush;
     /* The bytes of an HTTP body need only what is above. */
@@ -39,10 +29,11 @@ struct connection {
     char *tls_name;
     const char *protocol;
     bool peer_is_proxy, caller_is_external;
-    bool is_pending; /* the connection has yet to be judged as a whole */
-    bool is_suspected, ignores_replies;
-    struct finding_ref raised_as; /* the latest on access */
-    struct stream_state *stream;
+    bool is_pending;   /* the connection has yet to be judged as a whole */
+    bool is_suspected; /* its TLS has raised exfil-suspected */
+    bool replies_are_a_models;
+    struct finding_ref access; /* what the latest access raised */
+    struct streams *streams;   /* NULL while there is only HTTP */
 };
 
 timer_handler connection_wait_expire, connection_flush_expire;
@@ -58,6 +49,8 @@ void connection_discover(struct connection *connection, struct rule_event *event
 /* HTTP is judged request by request, so the connection is no longer judged as a whole. */
 void connection_turns_to_http(struct connection *connection, struct slice host);
 void connection_evaluate(struct connection *connection);
+/* The agent has put a host's name on the wire, outside any request. */
+void connection_send_name(struct connection *connection, struct slice name);
 
 static inline bool connection_may_discover(const struct connection *connection) {
     return !connection->agent && connection->ownership.source &&
@@ -72,11 +65,3 @@ static inline void connection_prefetch_rest(const struct connection *connection)
 static inline void connection_flush_soon(struct connection *connection) {
     timer_start_unless_running(&connection->flush, &connection->watcher->flush_waits);
 }
-
-/* stream.c: the session's events for raw bytes and WebSocket messages. */
-void stream_raw(void *context, enum side side, struct slice bytes);
-void stream_websocket(void *context, enum side side, struct slice bytes, bool ends_message);
-/* WebSocket messages go to the receiver of the request that opened them. */
-void stream_set_receiver(struct connection *connection, const struct receiver *receiver);
-void stream_stray(struct connection *connection, enum side side, struct slice bytes);
-void stream_flush(struct connection *connection, bool is_final);

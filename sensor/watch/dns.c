@@ -1,23 +1,7 @@
-/* DNS: a name that an agent asks for is outbound, and the answers say which names candidate inside.
- */
+/* DNS: a name that an agent asks for is outbound, and the answers say which names lead inside. */
 #include "agent/dns_answers.h"
-#include "agent/reading.h"
 #include "report/visits.h"
-#include "watcher.h"
-
-static void search_name(struct watcher *watcher, struct rule_event *event) {
-    struct receiver receiver = {.name = host_site(name_without_root(event->dns_name))};
-    struct outbound outbound = {event->agent, {.receiver = &receiver}, event->stamp};
-    readings_commit(event->agent);
-    watcher->counters->searched_bytes += event->dns_name.len;
-    evidence_search_name(&outbound.evidence, event->agent, event->dns_name, CARRIER_DNS);
-    if (outbound_has_news(&outbound)) {
-        event->outbound = &outbound;
-        evaluate_outbound(&watcher->rules, event, &(struct route){1, {*event->target}});
-        event->outbound = NULL;
-    }
-    evidence_release(&outbound.evidence);
-}
+#include "transfer.h"
 
 static bool is_mirror_duplicate(struct watcher *watcher, struct rule_event *event,
                                 const struct dns_message *message) {
@@ -32,17 +16,16 @@ static bool is_mirror_duplicate(struct watcher *watcher, struct rule_event *even
 static void evaluate_question(struct watcher *watcher, struct rule_event event,
                               const struct dns_message *message,
                               const struct dns_question *question) {
-    const struct target *resolver = event.target;
     bool wants = wants_sigma(&watcher->rules, message->is_response ? SIGMA_DNS_ANSWER : SIGMA_DNS);
     event.dns_name = dns_name(question);
     if ((message->is_response && !wants) || is_mirror_duplicate(watcher, &event, message)) {
         return;
     }
     if (!message->is_response) {
-        search_name(watcher, &event);
+        transfer_name(&watcher->rules, event, &(struct route){1, {*event.target}}, event.dns_name,
+                      CARRIER_DNS, event.stamp);
     }
     if (wants) {
-        event.target = resolver;
         evaluate_sigma(&watcher->rules, &event, message->is_response ? SIGMA_DNS_ANSWER : SIGMA_DNS,
                        &(struct sigma_event){.dns = message, .dns_type = question->type});
     }

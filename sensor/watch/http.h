@@ -10,7 +10,4 @@ void exchange_body_gap(void *handle, enum side side);
 void exchange_body_end(void *handle, enum side side);
 void exchange_end(void *handle);
 
-void exchanges_prefetch(const struct connection *connection, unsigned step);
 timer_handler exchange_wait_expire;
-/* Judges the connection's open exchanges as far as they have come. */
-void exchanges_flush(struct connection *connection);

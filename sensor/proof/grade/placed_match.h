@@ -14,7 +14,7 @@ struct placed_match {
     struct span in_read, in_layer;
 };
 
-/* `map` candidates from the text that was searched to the layer. */
+/* `map` leads from the text that was searched to the layer. */
 struct placed_match match_place(const struct match *match, const struct layer *layer,
                                 const struct word_map *map, struct slice searched);
 /* Its stretch of the reply's body, with the punctuation on each side that was sent with it. */

@@ -3,7 +3,7 @@
 #include "base/buffer.h"
 #include "read_tier.h"
 
-/* One lookup in some thousands candidates to a scan. The allowance is many times that, so chance
+/* One lookup in some thousands leads to a scan. The allowance is many times that, so chance
  * does not decide when a tier gets its index; only the same unlucky gram sent again and again uses
  * it up. */
 enum { LOOKUPS_PER_SCAN = 100, MOST_SCANS_IN_DEBT = 100 };

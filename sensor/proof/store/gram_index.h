@@ -13,7 +13,7 @@
 #include <emmintrin.h>
 #endif
 
-/* An offset is an offset in a tier's text, from 1. An entry is an offset, and a bit that keys.h
+/* Offsets are in a tier's text, and count from 1. An entry is an offset, and a bit that index_key.h
  * explains. */
 #define LAST_OFFSET (UINT32_MAX >> 1)
 enum { ENTRY_IS_MARKER = 1 };

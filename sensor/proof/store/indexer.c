@@ -25,7 +25,7 @@ static void count_entries(const struct indexer *indexer, size_t count) {
     indexer->tier->entries += count;
 }
 
-/* Adds the entry, or puts it in the offset of `older`. An earlier chunk keeps the count of what it
+/* Adds the entry, or puts it in the place of `older`. An earlier chunk keeps the count of what it
  * loses so, which spares a visit to it. */
 static void enter(const struct indexer *indexer, uint64_t key, uint32_t *older, uint32_t entry) {
     count_entries(indexer, !older || *older < entry_for(indexer, 0));

@@ -1,4 +1,4 @@
-/* Entering a chunk in its tier's index, by the scheme in keys.h. */
+/* Entering a chunk in its tier's index, by the scheme in index_key.h. */
 #pragma once
 
 #include "read_tier.h"

@@ -5,30 +5,26 @@ enum { WORK_PER_BYTE = 128, WORK_PER_LAYER = 32, WORK_FLOOR = 16384 };
 
 #define BIT(encoding) (1U << (encoding))
 
+void decode_nothing(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
+    (void)peeler;
+    (void)parent;
+    (void)bytes;
+}
+
+#define X(constant, name, decode, traits) {name, decode, traits},
 static const struct {
     const char *name;
-    decoder *decode; /* NULL where another row's decoder finds this encoding too */
-    bool reads_text, yields_text;
-    unsigned bars;
-} encodings[ENCODING_COUNT] = {
-    [ENCODING_HEX] = {"hex", decode_hex, true, false, 0},
-    [ENCODING_BASE64] = {"base64", decode_base64, true, false, 0},
-    [ENCODING_BASE32] = {"base32", NULL, true, false, 0},
-    [ENCODING_PERCENT] = {"percent", decode_percent, true, true, 0},
-    /* These two hold no spaces, so the percent branch sees all that this one could. */
-    [ENCODING_FORM] = {"form", decode_form, true, true,
-                       BIT(ENCODING_BASE64) | BIT(ENCODING_BASE32)},
-    [ENCODING_JSON] = {"json", decode_json, true, true, 0},
-    [ENCODING_GZIP] = {"gzip", decode_deflate, false, false, 0},
-    [ENCODING_ZLIB] = {"zlib", NULL, false, false, 0},
-};
+    decoder *decode;
+    unsigned traits;
+} encodings[ENCODING_COUNT] = {ENCODINGS(X)};
+#undef X
 
 const char *encoding_name(enum encoding encoding) {
     return encodings[encoding].name;
 }
 
 bool encoding_is_escape(enum encoding encoding) {
-    return encodings[encoding].yields_text;
+    return encodings[encoding].traits & IS_ESCAPE;
 }
 
 bool peel_spend(struct peeler *peeler, size_t work) {
@@ -53,8 +49,8 @@ static bool looks_like_utf8(struct slice bytes) {
 static void run_decoders(struct peeler *peeler, const struct layer *layer, struct slice bytes,
                          bool on_text) {
     for (unsigned i = 0; i < ENCODING_COUNT && layer->encodings.count < MAX_LAYERS; i++) {
-        if (encodings[i].decode && encodings[i].reads_text == on_text &&
-            !(layer->barred & BIT(i))) {
+        if (encodings[i].decode != decode_nothing &&
+            (bool)(encodings[i].traits & READS_TEXT) == on_text && !(layer->barred & BIT(i))) {
             encodings[i].decode(peeler, layer, bytes);
         }
     }
@@ -93,9 +89,9 @@ void peel_descend(struct peeler *peeler, const struct layer *parent, enum encodi
     struct buffer *output = &peeler->output[parent->encodings.count];
     struct layer layer = {buffer_slice(output), source, parent->encodings, false, 0};
     layer.encodings.list[layer.encodings.count++] = (uint8_t)encoding;
-    layer.is_text = encodings[encoding].yields_text || looks_like_utf8(layer.bytes);
-    layer.barred =
-        encodings[encoding].bars | (encodings[encoding].yields_text ? parent->barred : 0);
+    layer.is_text = encoding_is_escape(encoding) || looks_like_utf8(layer.bytes);
+    layer.barred = (encodings[encoding].traits & SKIPS_BASE64 ? BIT(ENCODING_BASE64) : 0) |
+                   (encoding_is_escape(encoding) ? parent->barred : 0);
     explore(peeler, &layer);
     if (output->len) {
         explicit_bzero(output->data, output->len);

@@ -9,17 +9,27 @@
 #include "base/buffer.h"
 #include "base/byteset.h"
 
-enum encoding {
-    ENCODING_HEX,
-    ENCODING_BASE64,
-    ENCODING_BASE32,
-    ENCODING_PERCENT,
-    ENCODING_FORM,
-    ENCODING_JSON,
-    ENCODING_GZIP,
-    ENCODING_ZLIB,
-    ENCODING_COUNT
+enum decoder_trait {
+    READS_TEXT = 1, /* it is given the runs of text in a layer, and not the layer whole */
+    IS_ESCAPE = 2,  /* it leaves most of a text as it is */
+    /* Base64 and base32 hold no spaces, so the percent branch sees all of them that this could. */
+    SKIPS_BASE64 = 4,
 };
+
+/* Constant, name in findings, decoder, traits. With decode_nothing, the row above finds it too. */
+#define ENCODINGS(X)                                                    \
+    X(HEX, "hex", decode_hex, READS_TEXT)                               \
+    X(BASE64, "base64", decode_base64, READS_TEXT)                      \
+    X(BASE32, "base32", decode_nothing, 0)                              \
+    X(PERCENT, "percent", decode_percent, READS_TEXT | IS_ESCAPE)       \
+    X(FORM, "form", decode_form, READS_TEXT | IS_ESCAPE | SKIPS_BASE64) \
+    X(JSON, "json", decode_json, READS_TEXT | IS_ESCAPE)                \
+    X(GZIP, "gzip", decode_deflate, 0)                                  \
+    X(ZLIB, "zlib", decode_nothing, 0)
+
+#define X(constant, name, decode, traits) ENCODING_##constant,
+enum encoding { ENCODINGS(X) ENCODING_COUNT };
+#undef X
 
 enum {
     MAX_LAYERS = 4,      /* three of the sender's, inside the carrier's own escapes */
@@ -79,7 +89,9 @@ void peel_descend(struct peeler *peeler, const struct layer *parent, enum encodi
                   struct slice source);
 
 typedef void decoder(struct peeler *peeler, const struct layer *parent, struct slice bytes);
-decoder decode_hex, decode_base64, decode_percent, decode_form, decode_json, decode_deflate;
+#define X(constant, name, decode, traits) decoder decode;
+ENCODINGS(X) /* NOLINT(readability-redundant-declaration): rows share decode_nothing */
+#undef X
 void decode_deflate_free(struct peeler *peeler);
 
 /* The escapes by themselves, for comparing text. Each appends to `out`. */

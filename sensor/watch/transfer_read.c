@@ -1,0 +1,147 @@
+/* A reply from inside, and the request whose echo in it is not remembered. */
+#include "report/fold.h"
+#include "report/visits.h"
+#include "transfer_parts.h"
+
+/* Of a stream's earlier requests, so much is kept at least and at most. */
+#define LEAST_EARLIER (4 * KIB)
+#define MOST_EARLIER (64 * KIB)
+
+static void begin_request(struct transfer *transfer, const struct target *inside,
+                          const struct message_info *message) {
+    const struct http_head *head = message->head;
+    struct connection *connection = transfer->connection;
+    for (size_t i = 0; head && i < head->header_count; i++) {
+        if (head->headers[i].value.len >= WINDOW) {
+            request_text_add(&transfer->request_text, head->headers[i].value);
+        }
+    }
+    if (head && head->target.len >= SHORTEST_CREDENTIAL) {
+        request_text_add(&transfer->request_text, head->target);
+    }
+    transfer->keeps_request = !model_is_call(transfer->request.method, transfer->request.path);
+    content_init(&transfer->request_body, message->codings, connection->watcher->limits,
+                 &connection->watcher->uncounted, connection->session.budget);
+    if (inside->zone == ZONE_METADATA) {
+        transfer->imds = cloud_identify(&inside->endpoint, transfer->request.path, head);
+    }
+}
+
+/* Bytes from the middle of a connection may be a model's reply, which is meant to be used. */
+static bool may_be_from_model(const struct transfer *transfer, const struct target *inside) {
+    return transfer->request.is_stream && transfer->connection->session.midstream &&
+           !transfer->access.raised && inside->zone != ZONE_METADATA;
+}
+
+/* A reply that is not remembered is still looked at if a rule could ask about it. */
+static void begin_reply(struct transfer *transfer, const struct target *inside,
+                        const struct message_info *message) {
+    struct connection *connection = transfer->connection;
+    struct rule_event event = transfer_event(transfer);
+    event.target = inside;
+    struct attempt attempt = event_attempt(&event);
+    bool forgets =
+        may_be_from_model(transfer, inside) || policy_forgets(event_policy(&event), &attempt);
+    bool may_matter =
+        inside->zone == ZONE_METADATA || transfer->access.raised || connection->is_pending;
+    if (connection->replies_are_a_models || (forgets && !may_matter)) {
+        return;
+    }
+    struct origin *origin = origin_new(inside, event.host, event.path);
+    origin_set_finding(origin, event.reporter, &transfer->access);
+    transfer->reading = reading_new(transfer->agent, origin, &transfer->request_text,
+                                    message->codings, connection->session.budget);
+    transfer->reading->forgets = forgets;
+    if (message->expected_len > 0) {
+        buffer_grow(&transfer->reading->text, size_min((size_t)message->expected_len, 64 * KIB));
+    }
+}
+
+void read_begin(struct transfer *transfer, enum side side, const struct message_info *message) {
+    const struct target *inside = transfer->agent ? route_inside(&transfer->route) : NULL;
+    if (inside && side == CLIENT) {
+        begin_request(transfer, inside, message);
+    } else if (inside && !message->is_tunnel) {
+        begin_reply(transfer, inside, message);
+    }
+}
+
+/* A stream's requests would add up for ever. As a new one starts, what has been answered is let go,
+ * after the answers that may echo it have been remembered. */
+static void drop_answered_requests(struct transfer *transfer) {
+    struct buffer *text = &transfer->request_text;
+    size_t kept = size_min(LEAST_EARLIER + transfer->unanswered, MOST_EARLIER);
+    if (text->len > 2 * kept) {
+        if (transfer->reading) {
+            reading_commit(transfer->reading);
+        }
+        buffer_drop_front(text, text->len - kept);
+    }
+    transfer->has_answer = false;
+}
+
+void read_data(struct transfer *transfer, enum side side, struct slice bytes) {
+    bool is_stream = transfer->request.is_stream;
+    if (side == CLIENT && transfer->keeps_request) {
+        if (is_stream && transfer->has_answer) {
+            drop_answered_requests(transfer);
+        }
+        transfer->unanswered += bytes.len;
+        if (transfer->request_body.stages) {
+            content_feed(&transfer->request_body, bytes, request_text_add, &transfer->request_text);
+        } else if (!transfer->request_body.stopped) {
+            request_text_add(&transfer->request_text, bytes);
+        }
+    } else if (side == SERVER && transfer->reading) {
+        reading_add(transfer->reading, bytes, transfer->connection->session.at.stamp);
+        if (is_stream) {
+            transfer->has_answer = true;
+            transfer->unanswered = size_less(transfer->unanswered, bytes.len);
+        }
+        if (is_stream || transfer->reading->origin->is_metadata) {
+            connection_flush_soon(transfer->connection);
+        }
+    }
+}
+
+static void report_credentials(struct transfer *transfer) {
+    struct reading *reading = transfer->reading;
+    struct rule_event event = transfer_event(transfer);
+    transfer->reported_credentials = true;
+    event.target = route_inside(&transfer->route);
+    event.stamp = reading->origin->stamp;
+    if (transfer->request.is_stream) {
+        event.imds = cloud_identify(&event.target->endpoint, NO_BYTES, NULL);
+    }
+    evaluate_event(&transfer->connection->watcher->rules, EVENT_CREDENTIALS, &event);
+    report_visit(&event, VISIT_CREDENTIALS);
+    if (!reading->origin->is_flagged) {
+        origin_set_finding(reading->origin, event.reporter, &event.raised_as);
+        reading_note_if_flagged(reading);
+    }
+}
+
+void read_flush(struct transfer *transfer) {
+    struct reading *reading = transfer->reading;
+    if (reading && (reading->origin->is_metadata || transfer->request.is_stream)) {
+        reading_commit(reading);
+        if (reading->has_credentials && !transfer->reported_credentials) {
+            report_credentials(transfer);
+        }
+    }
+}
+
+void read_end(struct transfer *transfer) {
+    read_flush(transfer);
+    reading_free(transfer->reading);
+    transfer->reading = NULL;
+    transfer->reported_credentials = false;
+}
+
+void transfer_set_access(struct transfer *transfer, const struct finding_ref *access) {
+    struct reading *reading = transfer->reading;
+    transfer->access = *access;
+    if (reading && !reading->origin->is_flagged) {
+        origin_set_finding(reading->origin, &transfer->connection->watcher->reporter, access);
+    }
+}
