@@ -269,7 +269,7 @@ static bool find_url_password(struct slice text, size_t sign, struct named_value
 /* {"name": "DB_PASSWORD", "value": ...}, as Kubernetes and parameter stores write it. */
 static struct span name_of_pair(struct slice text, struct span value_name) {
     size_t at = value_name.start;
-    while (value_name.start - at < 2 * LONGEST_PADDING &&
+    while (value_name.start - at < 2 * (size_t)LONGEST_PADDING &&
            (is_space(slice_at(text, at - 1)) || is_one_of(slice_at(text, at - 1), "\"',"))) {
         at--;
     }

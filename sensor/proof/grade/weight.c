@@ -117,7 +117,7 @@ static bool is_identifier(struct slice field) {
         return false;
     }
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
-        if (field.data[0] == starts[i][0] && slice_starts(field, starts[i])) {
+        if (field.data[0] == (uint8_t)starts[i][0] && slice_starts(field, starts[i])) {
             return true;
         }
     }
@@ -210,7 +210,7 @@ static void weigh_plain(struct scale *scale, const struct plain *plain) {
 static size_t weigh_binary(struct slice bytes) {
     enum { RECENT_BYTES = 6 };
     size_t weight = 0;
-    bytes = slice_first(bytes, 2 * FULL_WEIGHT);
+    bytes = slice_first(bytes, 2 * (size_t)FULL_WEIGHT);
     for (size_t i = 0; i < bytes.len; i++) {
         struct slice recent = slice_range(bytes, size_less(i, RECENT_BYTES), i);
         int step = bytes.data[i] - slice_at(bytes, i - 1);
