@@ -68,7 +68,7 @@ embed(bpf_objects ${CMAKE_BINARY_DIR}/connect.bpf.o)
 include(cmake/layers.cmake)
 layer(base FOLDER dissectors/base PACKAGES libxxhash yaml-0.1 libpcre2-8)
 layer(dissectors FOLDER dissectors HEADERS include/egret
-  PACKAGES libndpi zlib libdeflate libbrotlidec libzstd libnghttp2)
+  PACKAGES libndpi zlib libdeflate libbrotlidec libzstd)
 layer(system)
 layer(scan)
 layer(policy)

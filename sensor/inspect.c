@@ -43,7 +43,7 @@ static void print_row(int width, const char *id, const char *level, const char *
 
 void list_rules(const struct ruleset *ruleset) {
     int width =
-        (int)strlen(ruleset->sigma ? rule_hex_exfil.info.uuid : rule_agent_discovered.info.id);
+        (int)strlen(ruleset->sigma ? rule_hex_exfil.info.uuid : rule_inspection_evaded.info.id);
     const struct sigma_entry *entry;
     print_row(width, "RULE", "LEVEL", "STATE", "WHAT");
     for (size_t i = 0; i < RULE_COUNT; i++) {

@@ -48,6 +48,7 @@ static void reload_if_asked(struct sensor *sensor) {
 bool sensor_keep_waiting(void *context) {
     struct sensor *sensor = context;
     if (sensor->engine) {
+        engine_input_is_silent(sensor->engine);
         reload_if_asked(sensor);
         engine_flush(sensor->engine);
     }
@@ -88,7 +89,8 @@ static bool read_files(struct sensor *sensor, struct problem *problem) {
         }
         if (count % FRAMES_PER_LOOK == 0 && steady_time() >= next_chores) {
             next_chores = steady_time() + CHORE_INTERVAL;
-            sensor_keep_waiting(sensor);
+            reload_if_asked(sensor);
+            engine_flush(sensor->engine);
             if (has_terminal) {
                 show_progress(sensor);
             }

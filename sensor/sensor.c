@@ -188,6 +188,7 @@ static void start_threads(struct sensor *sensor) {
         .separates_tenants = settings->separate_tenants,
         .is_own = sensor->live && (sensor->redis || sensor->server) ? is_own : NULL,
         .own_context = sensor,
+        .is_live = sensor->live != NULL,
     };
     random_fill(&setup.watching.seed, sizeof setup.watching.seed);
     sensor->engine = engine_new(&setup, settings->ruleset);

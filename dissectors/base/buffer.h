@@ -102,3 +102,10 @@ void buffer_drop_front(struct buffer *b, size_t count);
 void buffer_wipe(struct buffer *b);
 /* Frees the bytes. The buffer stays usable. */
 void buffer_free(struct buffer *b);
+
+/* For scratch space that is kept: frees it if one large text has made it large. */
+static inline void buffer_trim(struct buffer *b) {
+    if (b->capacity > 512 * KIB) {
+        buffer_free(b);
+    }
+}

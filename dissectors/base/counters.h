@@ -47,7 +47,9 @@ enum counter_kind {
     X(http_oddities, ODDITY, "malformed HTTP messages read leniently")                            \
     X(http_unpaired, ODDITY, "HTTP replies whose request is unknown")                             \
     X(clock_steps, ODDITY, "backward steps in packet time")                                       \
+    X(clock_outliers, ODDITY, "packets whose time was not believed")                              \
     X(packets_dropped, LOSS, "packets dropped by the kernel or the interface")                    \
+    X(packets_shed, LOSS, "packets shed because the analysis was behind")                         \
     X(packets_undecodable, LOSS, "undecodable packets")                                           \
     X(packets_unknown_link, LOSS, "packets of an unsupported link type")                          \
     X(packets_cut, LOSS, "packets cut by a snap length")                                          \
@@ -70,8 +72,10 @@ enum counter_kind {
     X(limit_header, LIMIT, "HTTP heads cut at limits.header_bytes")                               \
     X(limit_pipeline, LIMIT, "requests left unpaired at limits.pipelined_requests")               \
     X(limit_http2_streams, LIMIT, "streams closed early at limits.http2_streams")                 \
-    X(limit_body, LIMIT, "bodies read only up to limits.body_bytes")                              \
+    X(limit_body, LIMIT, "replies remembered only up to limits.body_bytes")                       \
     X(limit_decompression, LIMIT, "bodies cut at limits.decompression_ratio")                     \
+    X(limit_work, LIMIT,                                                                          \
+      "times that traffic went unread at an agent's allowance of work or memory")                 \
     X(limit_decoding_work, LIMIT, "outbound texts too intricate to decode in full")               \
     X(limit_pattern_work, LIMIT, "regular expressions stopped at their match limit")              \
     X(limit_agents, LIMIT, "agents forgotten at limits.agents")                                   \
@@ -81,8 +85,8 @@ enum counter_kind {
     X(limit_proof_bulk, LIMIT,                                                                    \
       "pieces of allowed reads forgotten early at the proof memory's caps")                       \
     X(limit_proof, LIMIT, "pieces of other reads forgotten early at the proof memory's caps")     \
-    X(limit_credentials, LIMIT, "replies with more credentials than are picked out")              \
-    X(limit_outside_search, LIMIT, "searches of outside pages stopped at their bound")            \
+    X(limit_credentials, LIMIT, "replies with more credentials than there was work to pick out")  \
+    X(limit_outside_search, LIMIT, "searches of outside pages stopped for want of work")          \
     X(limit_accounts, LIMIT, "model accounts forgotten at an agent's cap")                        \
     X(limit_triggers, LIMIT, "outside pages forgotten early at limits.trigger_bytes")             \
     X(limit_inventory, LIMIT, "targets left out of the full inventory")                           \

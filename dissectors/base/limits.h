@@ -16,8 +16,13 @@
     X(http2_streams, 256, 1, 4096, false)                         \
     X(body_bytes, MIB, KIB, 16 * MIB, false)                      \
     X(decompression_ratio, 1100, 2, 1000000, false)               \
+    X(work_per_byte, 350, 50, 1000000, false)                     \
+    X(work_credit, 100000000, 1000000, 100000000000, false)       \
+    X(decoder_bytes, 24 * MIB, MIB, 4096 * MIB, false)            \
+    X(inflation_bytes, 16 * MIB, MIB, 4096 * MIB, true)           \
+    X(queue_bytes, 64 * MIB, 4 * MIB, 65536 * MIB, true)          \
     X(agents, 32768, 16, 1 << 24, true)                           \
-    X(names, 131072, 64, 1 << 26, false)                          \
+    X(names, 131072, 64, 1 << 26, true)                           \
     X(folds, 8192, 16, 1 << 24, true)                             \
     X(proof_bytes, 128 * MIB, 64 * KIB, 262144 * MIB, true)       \
     X(agent_proof_bytes, 32 * MIB, 64 * KIB, 192 * MIB, false)    \

@@ -50,11 +50,3 @@ void *cache_touch(struct ttl_cache *cache, uint64_t key) {
     timer_renew(&entry->expiry, &cache->expiry);
     return entry->value;
 }
-
-void cache_forget(struct ttl_cache *cache, uint64_t key) {
-    struct ttl_entry *entry = find_entry(cache, key);
-    if (entry) {
-        timer_stop(&entry->expiry);
-        drop(&entry->expiry);
-    }
-}

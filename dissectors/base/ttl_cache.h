@@ -18,4 +18,3 @@ void cache_free(struct ttl_cache *cache);
 void *cache_find(const struct ttl_cache *cache, uint64_t key);
 /* Finds the value or adds one of zeros, and renews its time. */
 void *cache_touch(struct ttl_cache *cache, uint64_t key);
-void cache_forget(struct ttl_cache *cache, uint64_t key);

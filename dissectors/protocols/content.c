@@ -13,10 +13,24 @@ enum {
     OUTPUT_SIZE = 16384,
     ZSTD_WINDOW_LOG = 23 /* RFC 9659 */,
     ZLIB_WINDOW_LOG = 15,
-    ZLIB_DETECT_HEADER = 32
+    ZLIB_DETECT_HEADER = 32,
+    AT_END_OF_BLOCK = 128
 };
 
-enum result { WANTS_MORE, ENDED, FAILED };
+/* A decompressor that holds more than this is held to limits.decoder_bytes. */
+#define SMALL_DECODER (256 * KIB)
+/* Units of work. */
+enum {
+    WORK_PER_OUTPUT = 2,
+    WORK_PER_INPUT = 8,
+    WORK_PER_INNER_INPUT = 300, /* of a coding inside another, which no server needs */
+    WORK_PER_BLOCK = 60,
+    WORK_PER_TABLE = 3000, /* for a block that is long enough to have its own codes */
+    SHORTEST_TABLE = 10,
+    BYTES_PER_WORK = 4, /* of memory that a decompressor takes */
+};
+
+enum result { WANTS_MORE, PAUSED /* it may have more to give without input */, ENDED, FAILED };
 
 struct content_stage {
     struct content_stage *next; /* takes this one's output */
@@ -47,20 +61,31 @@ static enum coding coding_named(struct slice name) {
     return is_plain ? CODING_NONE : CODING_UNKNOWN;
 }
 
+void codings_append(struct codings *codings, enum coding coding) {
+    if (codings->count == MAX_CODINGS) {
+        codings->list[MAX_CODINGS - 1] = CODING_UNKNOWN;
+    } else {
+        codings->list[codings->count++] = (uint8_t)coding;
+    }
+}
+
 void codings_add(struct codings *codings, struct slice header_value) {
     while (header_value.len) {
         enum coding coding = coding_named(slice_trim(slice_split(&header_value, ',')));
-        if (coding != CODING_NONE && codings->count == MAX_CODINGS) {
-            codings->list[MAX_CODINGS - 1] = CODING_UNKNOWN;
-        } else if (coding != CODING_NONE) {
-            codings->list[codings->count++] = (uint8_t)coding;
+        if (coding != CODING_NONE) {
+            codings_append(codings, coding);
         }
     }
 }
 
 static void charge(struct content_stage *stage, size_t size) {
-    budget_refund(stage->content->budget, stage->charged);
-    budget_charge(stage->content->budget, size);
+    const struct content_env *env = &stage->content->env;
+    budget_refund(env->budget, stage->charged);
+    budget_charge(env->budget, size);
+    if (env->allowance) {
+        env->allowance->decoder_bytes += size - stage->charged;
+        work_charge(env->allowance, size_less(size, stage->charged) / BYTES_PER_WORK);
+    }
     stage->charged = size;
 }
 
@@ -116,6 +141,12 @@ static void stop_stage(struct content_stage *stage) {
     *stage = (struct content_stage){.next = stage->next, .content = stage->content};
 }
 
+size_t inflate_work(int data_type, size_t input, size_t output) {
+    bool may_have_table = input >= SHORTEST_TABLE && data_type & AT_END_OF_BLOCK;
+    return (may_have_table ? WORK_PER_TABLE : WORK_PER_BLOCK) + input * WORK_PER_INPUT / 2 +
+           output * WORK_PER_OUTPUT;
+}
+
 static enum result run_zlib(struct content_stage *stage, struct slice *input, uint8_t *out,
                             size_t *len) {
     z_stream *z = &stage->zlib;
@@ -123,13 +154,18 @@ static enum result run_zlib(struct content_stage *stage, struct slice *input, ui
     z->avail_in = (uInt)input->len;
     z->next_out = out;
     z->avail_out = OUTPUT_SIZE;
-    int status = inflate(z, Z_NO_FLUSH);
+    int status = inflate(z, Z_BLOCK); /* since blocks cost, even those that yield nothing */
+    work_charge(stage->content->env.allowance,
+                inflate_work(z->data_type, input->len - z->avail_in, 0));
     *input = slice_last(*input, z->avail_in);
     *len = OUTPUT_SIZE - z->avail_out;
     if (status == Z_STREAM_END) {
         inflateReset(z); /* another member may follow */
     }
-    return status == Z_OK || status == Z_BUF_ERROR || status == Z_STREAM_END ? WANTS_MORE : FAILED;
+    if (status == Z_OK) {
+        return PAUSED;
+    }
+    return status == Z_BUF_ERROR || status == Z_STREAM_END ? WANTS_MORE : FAILED;
 }
 
 static enum result run_brotli(struct content_stage *stage, struct slice *input, uint8_t *out,
@@ -164,14 +200,13 @@ static enum result run(struct content_stage *stage, struct slice *input, uint8_t
 }
 
 static void emit(struct content *content, struct slice bytes, content_sink *sink, void *context) {
-    struct slice allowed =
-        slice_first(bytes, size_less(content->limits->body_bytes, content->produced));
+    struct slice allowed = slice_first(bytes, size_less(content->most, content->produced));
     content->produced += allowed.len;
     if (allowed.len) {
         sink(context, allowed);
     }
     if (allowed.len < bytes.len && !content->stopped) {
-        content->counters->limit_body++;
+        content->env.counters->limit_body++;
         content->stopped = true;
     }
 }
@@ -180,11 +215,25 @@ static void emit(struct content *content, struct slice bytes, content_sink *sink
 static void check_ratio(struct content *content, size_t len) {
     content->expanded += len;
     if (content->expanded >
-            RATIO_GRACE + content->consumed * content->limits->decompression_ratio &&
+            RATIO_GRACE + content->consumed * content->env.limits->decompression_ratio &&
         !content->stopped) {
-        content->counters->limit_decompression++;
+        content->env.counters->limit_decompression++;
         content->stopped = true;
+        if (content->most == WHOLE_BODY) {
+            work_refuse(content->env.allowance);
+        }
     }
+}
+
+static void pay(const struct content_stage *stage, size_t input, size_t output) {
+    struct content *content = stage->content;
+    struct allowance *allowance = content->env.allowance;
+    size_t per_input = stage == content->stages ? WORK_PER_INPUT : WORK_PER_INNER_INPUT;
+    bool holds_too_much = allowance && stage->charged > SMALL_DECODER &&
+                          allowance->decoder_bytes > content->env.limits->decoder_bytes;
+    content->stopped |=
+        holds_too_much ? !work_refuse(allowance)
+                       : !work_spend(allowance, 1 + input * per_input + output * WORK_PER_OUTPUT);
 }
 
 static void feed(struct content *content, struct content_stage *stage, struct slice bytes,
@@ -195,13 +244,17 @@ static void decode(struct content_stage *stage, struct slice bytes, content_sink
     struct content *content = stage->content;
     struct slice rest = bytes;
     uint8_t out[OUTPUT_SIZE];
-    size_t len = OUTPUT_SIZE;
-    while (stage->started && (rest.len || len == OUTPUT_SIZE) && !content->stopped) {
+    for (bool has_more = true; stage->started && (rest.len || has_more) && !content->stopped;) {
+        size_t offered = rest.len;
+        size_t len;
         enum result result = run(stage, &rest, out, &len);
+        has_more = len == OUTPUT_SIZE || result == PAUSED;
         feed(content, stage->next, slice_make(out, len), sink, context);
         check_ratio(content, len);
-        if (result != WANTS_MORE) {
-            content->counters->bodies_undecodable += result == FAILED;
+        pay(stage, offered - rest.len, len);
+        if (result == ENDED || result == FAILED) {
+            content->env.counters->bodies_undecodable += result == FAILED;
+            content->has_failed |= result == FAILED;
             rest = result == FAILED ? bytes : rest;
             stop_stage(stage);
         }
@@ -233,18 +286,22 @@ static __attribute__((noinline)) bool decode_whole(struct content_stage *stage, 
         stage->is_gzip = true;
         feed(stage->content, stage->next, slice_make(out, len), sink, context);
         check_ratio(stage->content, len);
+        pay(stage, used, len);
     }
     return is_whole;
 }
 
 static void feed(struct content *content, struct content_stage *stage, struct slice bytes,
                  content_sink *sink, void *context) {
+    if (content->stopped) {
+        return;
+    }
     if (!stage) {
         emit(content, bytes, sink, context);
         return;
     }
-    if (stage->coding == CODING_ZLIB && !stage->opening_len && looks_like_small_gzip(bytes) &&
-        decode_whole(stage, bytes, sink, context)) {
+    if (stage == content->stages && stage->coding == CODING_ZLIB && !stage->opening_len &&
+        looks_like_small_gzip(bytes) && decode_whole(stage, bytes, sink, context)) {
         return;
     }
     if (stage->coding != CODING_NONE && !stage->started) {
@@ -264,15 +321,15 @@ static void feed(struct content *content, struct content_stage *stage, struct sl
     decode(stage, bytes, sink, context);
 }
 
-void content_init(struct content *content, struct codings codings, const struct limits *limits,
-                  struct counters *counters, struct budget *budget) {
-    *content = (struct content){.limits = limits, .counters = counters, .budget = budget};
+void content_init(struct content *content, struct codings codings, size_t most,
+                  struct content_env env) {
+    *content = (struct content){env, .most = most};
     for (size_t i = 0; i < codings.count; i++) {
         if (codings.list[i] == CODING_UNKNOWN) {
-            counters->bodies_undecodable++;
+            env.counters->bodies_undecodable++;
             continue;
         }
-        struct content_stage *stage = budget_allocate(budget, sizeof *stage);
+        struct content_stage *stage = budget_allocate(env.budget, sizeof *stage);
         *stage = (struct content_stage){
             .next = content->stages, .content = content, .coding = codings.list[i]};
         content->stages = stage;
@@ -291,7 +348,7 @@ void content_feed(struct content *content, struct slice bytes, content_sink *sin
 
 void content_gap(struct content *content) {
     if (content->stages) {
-        content->counters->bodies_undecodable++;
+        content->env.counters->bodies_undecodable++;
         content_free(content);
         content->stopped = true;
     }
@@ -301,11 +358,19 @@ void content_next_message(struct content *content) {
     content->consumed = content->expanded = content->produced = 0;
 }
 
+void content_resume(struct content *content) {
+    static const uint8_t unknown[1 << ZLIB_WINDOW_LOG];
+    content_free(content);
+    content_init(content, (struct codings){1, {CODING_RAW_DEFLATE}}, content->most, content->env);
+    start_stage(content->stages);
+    inflateSetDictionary(&content->stages->zlib, unknown, sizeof unknown);
+}
+
 void content_free(struct content *content) {
     while (content->stages) {
         struct content_stage *stage = content->stages;
         content->stages = stage->next;
         stop_stage(stage);
-        budget_free(content->budget, stage, sizeof *stage);
+        budget_free(content->env.budget, stage, sizeof *stage);
     }
 }

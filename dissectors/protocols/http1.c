@@ -69,7 +69,7 @@ static void start_hunting(struct http1 *self, enum side side) {
 
 static void start_body(struct http1 *self, enum side side, const struct http_head *head) {
     struct half *half = &self->half[side];
-    if (slice_contains_nocase(head->transfer_encoding, "chunked")) {
+    if (head->is_chunked) {
         half->state = CHUNK_SIZE;
     } else if (head->content_length > 0) {
         half->state = SIZED_BODY;
@@ -283,6 +283,21 @@ static void between(struct http1 *self, enum side side, struct slice *bytes) {
     }
 }
 
+/* Where the upgrade may have been missed, a WebSocket is known by its frames. */
+static bool finds_websocket(struct http1 *self, struct slice bytes) {
+    const struct session *session = self->base.session;
+    if (self->inner || !(session->midstream || self->pairing.had_gap) ||
+        bytes.len != session->piece_len || !websocket_starts_message(bytes)) {
+        return false;
+    }
+    cut_head(self, SERVER);
+    start_inner(self, SWITCH_WEBSOCKET, NULL);
+    self->half[CLIENT].state = self->half[SERVER].state = SWITCHED;
+    self->inner->ops->gap(self->inner, CLIENT, 1);
+    self->inner->ops->gap(self->inner, SERVER, 1);
+    return true;
+}
+
 /* Messages mostly start where a segment does, so that place is given the benefit of the doubt. */
 static void hunt(struct http1 *self, enum side side, struct slice *bytes) {
     size_t start = side == CLIENT ? http_find_request(*bytes) : http_find_status(*bytes);
@@ -400,7 +415,9 @@ static void step(struct http1 *self, enum side side, struct slice *bytes) {
         read_chunk_line(self, side, bytes);
         break;
     case HUNTING:
-        hunt(self, side, bytes);
+        if (side == SERVER || !finds_websocket(self, *bytes)) {
+            hunt(self, side, bytes);
+        }
         break;
     case SWITCHING:
         switch_early(self, *bytes);

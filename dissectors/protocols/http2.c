@@ -1,8 +1,8 @@
-/* Cleartext HTTP/2 (RFC 9113). Senders write whole frames, so after a gap the next segment is tried
- * as one. If that fails, or header compression has lost its state, the side is shown as raw bytes.
- */
+/* HTTP/2 (RFC 9113). Senders write whole frames, so after a gap each segment is tried as the start
+ * of one. Until one fits, the side is shown as raw bytes. */
 #include "base/list.h"
 #include "hpack.h"
+#include "http_syntax.h"
 #include "protocol.h"
 
 enum frame_type {
@@ -18,7 +18,7 @@ enum frame_type {
     CONTINUATION
 };
 enum frame_flag { END_STREAM = 1, END_HEADERS = 4, PADDED = 8, HAS_PRIORITY = 32 };
-enum { FRAME_HEADER_SIZE = 9, HEADER_TABLE_SIZE = 1, STREAM_ID_MASK = 0x7fffffff };
+enum { FRAME_HEADER_SIZE = 9, USUAL_SETTINGS = 120, STREAM_ID_MASK = 0x7fffffff };
 
 struct stream {
     struct link link;
@@ -34,11 +34,11 @@ struct frame_header {
 
 struct half {
     size_t preface_left;
-    struct buffer held; /* a frame's header, then its payload unless that is passed on */
+    struct buffer held; /* a frame's header */
     struct frame_header frame;
-    bool in_frame, wants_padding_len, is_doubtful, lost;
+    bool in_frame, wants_padding_len, is_doubtful, lost, in_block;
     size_t remaining, padding;
-    struct buffer block; /* header block, gathered over CONTINUATION frames */
+    size_t before_block; /* bytes of a priority or a promised stream that have yet to come */
     struct frame_header block_opener;
     struct hpack hpack;
 };
@@ -60,8 +60,12 @@ static struct stream *find_stream(const struct http2 *self, uint32_t id) {
     return NULL;
 }
 
+static bool is_in_body(const struct stream *stream, enum side side) {
+    return !stream->ended[side] && (side == CLIENT || stream->has_response);
+}
+
 static void end_side(struct http2 *self, struct stream *stream, enum side side) {
-    if (!stream->ended[side] && (side == CLIENT || stream->has_response)) {
+    if (is_in_body(stream, side)) {
         self->base.session->events->body_end(stream->exchange, side);
     }
     stream->ended[side] = true;
@@ -100,102 +104,83 @@ static void end_if_flagged(struct http2 *self, enum side side, const struct fram
     }
 }
 
-static void lose(struct http2 *self, enum side side) {
-    self->base.session->counters->streams_unparsed +=
-        !self->half[side].lost && !self->half[side].is_doubtful;
-    self->half[side].lost = true;
+static void on_reply(struct http2 *self, uint32_t id, const struct http_head *head) {
+    struct session *session = self->base.session;
+    struct stream *stream = find_stream(self, id);
+    if (!stream) {
+        session->counters->http_unpaired++;
+        stream = open_stream(self, id, session->events->request(session->context, NULL));
+        stream->ended[CLIENT] = true;
+    }
+    if (!stream->has_response && !stream->ended[SERVER]) {
+        stream->has_response = true;
+        session->events->response(stream->exchange, head);
+    }
 }
 
 static void on_head(struct http2 *self, enum side side, uint32_t id, const struct http_head *head) {
     struct session *session = self->base.session;
-    struct stream *stream = find_stream(self, id);
-    if (side == CLIENT && !stream && head->method.len) {
+    if (side == SERVER && head->status >= 200) {
+        on_reply(self, id, head);
+    } else if (side == CLIENT && head->method.len && !find_stream(self, id)) {
         session->counters->http_requests++;
         open_stream(self, id, session->events->request(session->context, head));
-    } else if (side == SERVER && head->status >= 200 &&
-               !(stream && (stream->has_response || stream->ended[SERVER]))) {
-        if (!stream) {
-            session->counters->http_unpaired++;
-            stream = open_stream(self, id, session->events->request(session->context, NULL));
-            stream->ended[CLIENT] = true;
-        }
-        stream->has_response = true;
-        session->events->response(stream->exchange, head);
     } else if (side == CLIENT) { /* trailers */
         protocol_raw(&self->base, side, buffer_slice(&self->half[side].hpack.fields));
     }
 }
 
-static void use_block(struct http2 *self, enum side side) {
-    struct session *session = self->base.session;
+static void end_block(struct http2 *self, enum side side) {
     struct half *half = &self->half[side];
     struct http_head head;
-    if (!hpack_decode(&half->hpack, buffer_slice(&half->block), session->limits->header_bytes,
-                      &head)) {
-        lose(self, side);
-    } else if (half->block_opener.type == HEADERS) {
+    if (!half->in_block) {
+        return;
+    }
+    hpack_head(&half->hpack, &head);
+    if (half->block_opener.type == HEADERS) {
         on_head(self, side, half->block_opener.stream, &head);
         end_if_flagged(self, side, &half->block_opener);
     } else if (side == CLIENT) { /* a promise, or a continuation of nothing */
         protocol_raw(&self->base, side, buffer_slice(&half->hpack.fields));
     }
-    half->block_opener = (struct frame_header){0};
-    session->counters->limit_header += half->hpack.was_cut;
-    buffer_free(&half->block);
+    self->base.session->counters->limit_header += half->hpack.was_cut;
+    hpack_drop_block(&half->hpack);
+    half->in_block = false;
 }
 
-static void add_to_block(struct http2 *self, enum side side, struct reader *payload) {
-    struct session *session = self->base.session;
-    struct half *half = &self->half[side];
-    if (half->frame.type != CONTINUATION) {
-        half->block_opener = half->frame;
-        half->block.len = 0;
-        read_skip(payload, half->frame.type == PUSH_PROMISE ? 4 : 0);
-        read_skip(payload, half->frame.type == HEADERS && half->frame.flags & HAS_PRIORITY ? 5 : 0);
-    }
-    if (buffer_fill(&half->block, &payload->rest, session->limits->header_bytes)) {
-        session->counters->limit_header++;
-        protocol_raw(&self->base, side, buffer_slice(&half->block));
-        lose(self, side);
-    } else if (half->frame.flags & END_HEADERS) {
-        use_block(self, side);
-    }
-}
-
-static void use_settings(struct http2 *self, enum side side, struct reader *payload) {
-    while (payload->rest.len) {
-        uint16_t id = read_be16(payload);
-        uint32_t value = read_be32(payload);
-        if (id == HEADER_TABLE_SIZE) {
-            hpack_allow_table(&self->half[!side].hpack, value);
-        }
-    }
-}
-
-static bool is_gathered(const struct frame_header *frame) {
-    return frame->type == HEADERS || frame->type == PUSH_PROMISE || frame->type == CONTINUATION ||
-           frame->type == SETTINGS;
+static bool carries_block(const struct frame_header *frame) {
+    return frame->type == HEADERS || frame->type == PUSH_PROMISE || frame->type == CONTINUATION;
 }
 
 static void end_frame(struct http2 *self, enum side side) {
     struct half *half = &self->half[side];
-    struct reader payload = reader_of(buffer_slice(&half->held));
     struct stream *reset =
         half->frame.type == RST_STREAM ? find_stream(self, half->frame.stream) : NULL;
     if (reset) {
         close_stream(self, reset);
     } else if (half->frame.type == DATA) {
         end_if_flagged(self, side, &half->frame);
-    } else if (half->frame.type == SETTINGS) {
-        use_settings(self, side, &payload);
-    } else if (is_gathered(&half->frame)) {
-        add_to_block(self, side, &payload);
+    } else if (carries_block(&half->frame) && half->frame.flags & END_HEADERS) {
+        end_block(self, side);
     }
-    half->held.len = 0;
     half->in_frame = false;
 }
 
-static void start_frame(struct half *half) {
+static bool is_plausible_frame(struct slice bytes) {
+    enum { ALL_FLAGS = END_STREAM | END_HEADERS | PADDED | HAS_PRIORITY };
+    struct reader r = reader_of(bytes);
+    uint32_t len = read_be24(&r);
+    uint8_t type = read_u8(&r);
+    uint8_t flags = read_u8(&r);
+    uint32_t stream = read_be32(&r);
+    bool is_for_connection = type == SETTINGS || type == PING || type == GOAWAY;
+    return !r.failed && len <= MIB && type <= CONTINUATION && !(flags & ~ALL_FLAGS) &&
+           stream <= STREAM_ID_MASK &&
+           (type == WINDOW_UPDATE || is_for_connection == (stream == 0));
+}
+
+static void start_frame(struct http2 *self, enum side side) {
+    struct half *half = &self->half[side];
     struct reader r = reader_of(buffer_slice(&half->held));
     half->remaining = read_be24(&r);
     half->frame.type = read_u8(&r);
@@ -203,17 +188,31 @@ static void start_frame(struct half *half) {
     half->frame.stream = read_be32(&r) & STREAM_ID_MASK;
     bool may_pad =
         half->frame.type == DATA || half->frame.type == HEADERS || half->frame.type == PUSH_PROMISE;
+    bool has_priority = half->frame.type == HEADERS && half->frame.flags & HAS_PRIORITY;
     half->wants_padding_len = may_pad && half->frame.flags & PADDED && half->remaining;
+    half->before_block = (has_priority ? 5U : 0) + (half->frame.type == PUSH_PROMISE ? 4 : 0);
     half->padding = 0;
-    half->held.len = 0;
     half->in_frame = true;
+    if (half->frame.type != CONTINUATION) {
+        end_block(self, side);
+    }
+    if (carries_block(&half->frame) && !half->in_block) {
+        half->in_block = true;
+        half->block_opener = half->frame;
+    }
+}
+
+/* A reply whose head was lost is a read all the same. */
+static void make_up_reply(struct http2 *self, uint32_t id) {
+    struct http_head head;
+    http_head_init(&head);
+    on_reply(self, id, &head);
 }
 
 static struct stream *stream_taking_data(const struct http2 *self, enum side side) {
     const struct frame_header *frame = &self->half[side].frame;
     struct stream *stream = frame->type == DATA ? find_stream(self, frame->stream) : NULL;
-    return stream && !stream->ended[side] && (side == CLIENT || stream->has_response) ? stream
-                                                                                      : NULL;
+    return stream && is_in_body(stream, side) ? stream : NULL;
 }
 
 static void read_payload(struct http2 *self, enum side side, struct slice *bytes) {
@@ -231,24 +230,38 @@ static void read_payload(struct http2 *self, enum side side, struct slice *bytes
     half->remaining -= piece.len;
     if (stream) {
         session->events->body(stream->exchange, side, piece);
-    } else if (is_gathered(&half->frame) && !is_padding) {
-        buffer_fill(&half->held, &piece, session->limits->header_bytes + FRAME_HEADER_SIZE);
-    } else if (side == CLIENT) {
+    } else if (carries_block(&half->frame) && !is_padding) {
+        half->before_block -= slice_take(&piece, half->before_block).len;
+        hpack_feed(&half->hpack, piece);
+    } else if (side == CLIENT && (half->frame.type != SETTINGS || piece.len > USUAL_SETTINGS)) {
         protocol_raw(&self->base, side, piece);
     }
+}
+
+static void use_frame_header(struct http2 *self, enum side side) {
+    struct half *half = &self->half[side];
+    half->lost = half->is_doubtful && !is_plausible_frame(buffer_slice(&half->held));
+    if (half->lost) {
+        protocol_raw(&self->base, side, buffer_slice(&half->held));
+    } else {
+        start_frame(self, side);
+    }
+    if (half->in_frame && half->is_doubtful && side == SERVER && half->frame.type == DATA) {
+        make_up_reply(self, half->frame.stream);
+    }
+    half->held.len = 0;
 }
 
 static void http2_data(struct protocol *base, enum side side, struct slice bytes) {
     struct http2 *self = (struct http2 *)base;
     struct half *half = &self->half[side];
     half->preface_left -= slice_take(&bytes, half->preface_left).len;
+    half->lost = half->lost && !is_plausible_frame(bytes);
     while (bytes.len && !half->lost) {
         if (half->in_frame) {
             read_payload(self, side, &bytes);
         } else if (buffer_fill(&half->held, &bytes, FRAME_HEADER_SIZE)) {
-            start_frame(half);
-            half->lost =
-                half->is_doubtful && (half->frame.type > CONTINUATION || half->remaining > MIB);
+            use_frame_header(self, side);
         }
         if (half->in_frame && half->remaining == 0) {
             end_frame(self, side);
@@ -257,15 +270,29 @@ static void http2_data(struct protocol *base, enum side side, struct slice bytes
     protocol_raw(base, side, bytes);
 }
 
+static void lose_framing(struct http2 *self, enum side side) {
+    struct session *session = self->base.session;
+    struct half *half = &self->half[side];
+    session->counters->streams_unparsed += !half->is_doubtful;
+    end_block(self, side);
+    hpack_forget_table(&half->hpack);
+    LIST_EACH (link, &self->streams) {
+        const struct stream *stream = CONTAINER_OF(link, struct stream, link);
+        if (is_in_body(stream, side)) {
+            session->events->body_gap(stream->exchange, side);
+        }
+    }
+    half->is_doubtful = half->lost = true;
+    half->in_frame = false;
+    half->held.len = half->preface_left = 0;
+}
+
 static void http2_gap(struct protocol *base, enum side side, size_t len) {
     struct http2 *self = (struct http2 *)base;
     struct half *half = &self->half[side];
-    if (half->lost || !half->in_frame || is_gathered(&half->frame) || half->wants_padding_len ||
+    if (!half->in_frame || carries_block(&half->frame) || half->wants_padding_len ||
         len > half->remaining) {
-        base->session->counters->streams_unparsed += !half->lost && !half->is_doubtful;
-        half->is_doubtful = true;
-        half->in_frame = false;
-        half->held.len = half->preface_left = 0;
+        lose_framing(self, side);
         return;
     }
     struct stream *stream = stream_taking_data(self, side);
@@ -280,12 +307,12 @@ static void http2_gap(struct protocol *base, enum side side, size_t len) {
 
 static void http2_finish(struct protocol *base) {
     struct http2 *self = (struct http2 *)base;
+    end_block(self, CLIENT);
     LIST_EACH (link, &self->streams) {
         close_stream(self, CONTAINER_OF(link, struct stream, link));
     }
     for (size_t side = 0; side < 2; side++) {
         buffer_free(&self->half[side].held);
-        buffer_free(&self->half[side].block);
         hpack_free(&self->half[side].hpack);
     }
 }
@@ -295,15 +322,12 @@ struct protocol *http2_new(struct session *session, int depth, void *upgraded) {
                                             http2_finish};
     struct http2 *self = protocol_new(&ops, session, depth);
     for (enum side side = CLIENT; side <= SERVER; side++) {
-        self->half[side].held.budget = self->half[side].block.budget = session->budget;
-        hpack_init(&self->half[side].hpack, side, session->budget);
+        self->half[side].held.budget = session->budget;
+        hpack_init(&self->half[side].hpack, &self->base, side);
     }
     session->depends_on_start = true;
     self->half[CLIENT].preface_left = strlen(HTTP2_PREFACE);
     if (upgraded) {
-        /* The client's settings came in a header; allowing a large table covers whatever they were.
-         */
-        hpack_allow_table(&self->half[SERVER].hpack, 64 * KIB);
         open_stream(self, 1, upgraded)->ended[CLIENT] = true;
     }
     return &self->base;
@@ -317,7 +341,8 @@ static struct protocol *open_directly(struct session *session, int depth) {
 static bool is_settings(struct slice bytes) {
     struct reader r = reader_of(bytes);
     uint32_t len = read_be24(&r);
-    return len % 6 == 0 && len <= 120 && read_be16(&r) == 0x0400 && read_be32(&r) == 0 && !r.failed;
+    return len % 6 == 0 && len <= USUAL_SETTINGS && read_be16(&r) == 0x0400 && read_be32(&r) == 0 &&
+           !r.failed;
 }
 
 static enum probe_result probe(const struct session *session, enum side side, struct slice bytes) {

@@ -28,8 +28,6 @@ static struct slice *field_named(struct http_head *head, struct slice name) {
     FIELD("host", host)
     FIELD("user-agent", user_agent)
     FIELD("content-type", content_type)
-    FIELD("content-encoding", content_encoding)
-    FIELD("transfer-encoding", transfer_encoding)
     FIELD("upgrade", upgrade)
     FIELD("location", location)
 #undef FIELD
@@ -42,6 +40,11 @@ void http_head_add(struct http_head *head, struct slice name, struct slice value
         *field = value;
     } else if (slice_equal_nocase(name, SLICE("content-length"))) {
         note_length(head, value);
+    } else if (slice_equal_nocase(name, SLICE("content-encoding"))) {
+        codings_add(&head->content_codings, value);
+    } else if (slice_equal_nocase(name, SLICE("transfer-encoding"))) {
+        codings_add(&head->transfer_codings, value);
+        head->is_chunked |= slice_contains_nocase(value, "chunked");
     }
     if (head->header_count < HTTP_MAX_HEADERS) {
         head->headers[head->header_count++] = (struct http_header){name, value};
@@ -61,6 +64,14 @@ struct slice http_header_value(const struct http_head *head, const char *name) {
     return NO_BYTES;
 }
 
+struct codings http_codings(const struct http_head *head) {
+    struct codings codings = head->content_codings;
+    for (size_t i = 0; i < head->transfer_codings.count; i++) {
+        codings_append(&codings, head->transfer_codings.list[i]);
+    }
+    return codings;
+}
+
 /* A folded line, or one without a colon, becomes a header without a name. */
 static void parse_headers(struct slice text, struct http_head *head) {
     while (text.len) {
@@ -74,7 +85,7 @@ static void parse_headers(struct slice text, struct http_head *head) {
             head->odd = true;
         }
     }
-    head->odd |= head->transfer_encoding.len && head->content_length >= 0;
+    head->odd |= head->is_chunked && head->content_length >= 0;
 }
 
 bool http_has_version(struct slice line) {

@@ -69,6 +69,8 @@ struct protocol *sniffer_new(struct session *session, int depth);
 /* `upgraded` is the exchange that asked for h2c and continues as stream 1, or NULL. */
 struct protocol *http2_new(struct session *session, int depth, void *upgraded);
 struct protocol *websocket_new(struct session *session, int depth);
+/* Whether a client's segment plainly starts a message. */
+bool websocket_starts_message(struct slice bytes);
 bool tls_starts_record(struct slice bytes);
 
 #define HTTP2_PREFACE "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"

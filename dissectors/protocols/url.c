@@ -156,11 +156,12 @@ void host_parse(struct slice text, struct host *host) {
     while (text.len && len + 1 < sizeof host->name) {
         int c = take_mapped(&text);
         if (c != IGNORED && !is_surplus_zero(host->name, len, c)) {
+            host->written[len] = (char)c;
             host->name[len++] = (char)to_lower(c);
         }
     }
     len -= len && host->name[len - 1] == '.';
-    host->name[len] = '\0';
+    host->name[len] = host->written[len] = '\0';
     struct slice name = slice_make(host->name, len);
     host->is_address =
         is_ipv6 || parse_loose_ipv4(slice_first(name, slice_find_any(name, " \t")), &host->address);

@@ -1,4 +1,5 @@
-/* WebSocket frames (RFC 6455), unmasked and inflated (RFC 7692). */
+/* WebSocket frames (RFC 6455), unmasked and inflated (RFC 7692). Senders write whole frames, so
+ * once the framing is lost each segment is tried as the start of one. */
 #include "egret/content.h"
 #include "protocol.h"
 
@@ -12,7 +13,7 @@ struct half {
     uint64_t remaining;
     uint8_t first_byte, mask[4];
     size_t mask_at;
-    bool in_frame, compressed, lost;
+    bool in_frame, compressed, lost, is_doubtful;
     struct content inflater; /* set up at the first compressed message */
 };
 
@@ -35,12 +36,13 @@ static bool is_control(const struct half *half) {
 }
 
 static void lose(struct half *half) {
-    if (!half->lost) {
-        half->owner->base.session->counters->streams_unparsed++;
-        half->lost = true;
-        emit(half, NO_BYTES, true);
-        protocol_raw(&half->owner->base, half->side, buffer_slice(&half->header));
-    }
+    half->owner->base.session->counters->streams_unparsed += !half->is_doubtful;
+    half->lost = half->is_doubtful = true;
+    half->in_frame = false;
+    emit(half, NO_BYTES, true);
+    protocol_raw(&half->owner->base, half->side, buffer_slice(&half->header));
+    half->header.len = 0;
+    content_gap(&half->inflater);
 }
 
 static size_t header_size(struct slice header) {
@@ -52,8 +54,58 @@ static size_t header_size(struct slice header) {
     return 2U + (len == LEN_16 ? 2 : 0) + (len == LEN_64 ? 8 : 0) + (second & MASKED ? 4 : 0);
 }
 
-static void start_frame(struct half *half) {
+/* The length of the payload, or -1 if no endpoint would send this header. */
+static int64_t plausible_len(struct slice header, enum side side) {
+    struct reader r = reader_of(header);
+    uint8_t first = read_u8(&r);
+    uint8_t second = read_u8(&r);
+    uint64_t len = second & ~(unsigned)MASKED;
+    uint64_t least = len == LEN_16 ? LEN_16 : len == LEN_64 ? 0x10000 : 0;
+    if (least) {
+        len = len == LEN_16 ? read_be16(&r) : read_be64(&r);
+    }
+    bool is_sound = first & FIRST_CONTROL ? (first & (FINAL | COMPRESSED)) == FINAL && !least
+                                          : len >= least && len <= 1024 * MIB;
+    return is_sound && !r.failed && !(first & RESERVED) && (first & OPCODE) % FIRST_CONTROL <= 2 &&
+                   (side == SERVER || second & MASKED)
+               ? (int64_t)len
+               : -1;
+}
+
+/* One header in twenty looks right by chance. So the frames must fill the segment exactly, or end
+ * with a long one that starts a message. */
+static bool starts_frames(struct slice bytes, enum side side) {
+    for (int64_t len; (len = plausible_len(bytes, side)) >= 0;) {
+        size_t size = header_size(bytes) + (size_t)len;
+        if (size >= bytes.len) {
+            return size == bytes.len || (len >= LEN_16 && slice_at(bytes, 0) & OPCODE);
+        }
+        bytes = slice_from(bytes, size);
+    }
+    return false;
+}
+
+bool websocket_starts_message(struct slice bytes) {
+    int first = slice_at(bytes, 0) & ~COMPRESSED;
+    return (first == (FINAL | 1) || first == (FINAL | 2)) && starts_frames(bytes, CLIENT);
+}
+
+/* A message that was cut or damaged does not cost the next. */
+static void start_message(struct half *half) {
     struct session *session = half->owner->base.session;
+    struct content *inflater = &half->inflater;
+    half->compressed = half->first_byte & COMPRESSED;
+    if (half->compressed && !inflater->env.limits) {
+        content_init(inflater, (struct codings){0}, WHOLE_BODY,
+                     (struct content_env){session->limits, session->counters, session->budget,
+                                          session->allowance});
+    }
+    if (half->compressed && (!inflater->stages || inflater->has_failed)) {
+        content_resume(inflater);
+    }
+}
+
+static void start_frame(struct half *half) {
     struct reader r = reader_of(buffer_slice(&half->header));
     half->first_byte = read_u8(&r);
     half->remaining = read_u8(&r) & ~(unsigned)MASKED;
@@ -61,16 +113,13 @@ static void start_frame(struct half *half) {
         half->remaining = half->remaining == LEN_16 ? read_be16(&r) : read_be64(&r);
     }
     read_into(&r, half->mask, sizeof half->mask); /* zeros if there is none */
-    if (half->first_byte & RESERVED) {
+    if (half->first_byte & RESERVED ||
+        (half->is_doubtful && plausible_len(buffer_slice(&half->header), half->side) < 0)) {
         lose(half);
         return;
     }
     if (!is_control(half) && half->first_byte & OPCODE) {
-        half->compressed = half->first_byte & COMPRESSED;
-    }
-    if (half->compressed && !half->inflater.limits) {
-        content_init(&half->inflater, (struct codings){1, {CODING_RAW_DEFLATE}}, session->limits,
-                     session->counters, session->budget);
+        start_message(half);
     }
     half->header.len = half->mask_at = 0;
     half->in_frame = true;
@@ -106,6 +155,7 @@ static void end_frame(struct half *half) {
 
 static void websocket_data(struct protocol *base, enum side side, struct slice bytes) {
     struct half *half = &((struct websocket *)base)->half[side];
+    half->lost = half->lost && !starts_frames(bytes, side);
     while (bytes.len && !half->lost) {
         if (half->in_frame) {
             read_payload(half, &bytes);
@@ -122,18 +172,17 @@ static void websocket_data(struct protocol *base, enum side side, struct slice b
     protocol_raw(base, side, bytes);
 }
 
-/* A gap that leaves its frame most likely ends where one starts, since senders write whole frames.
- */
 static void websocket_gap(struct protocol *base, enum side side, size_t len) {
     struct half *half = &((struct websocket *)base)->half[side];
-    content_gap(&half->inflater);
-    if (half->in_frame && len < half->remaining) {
+    if (half->in_frame && len <= half->remaining) {
+        content_gap(&half->inflater);
         half->remaining -= len;
         half->mask_at += len;
+        if (!half->remaining) {
+            end_frame(half);
+        }
     } else {
-        half->header.len = 0;
-        half->in_frame = false;
-        emit(half, NO_BYTES, true);
+        lose(half);
     }
 }
 

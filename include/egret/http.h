@@ -1,7 +1,7 @@
 /* The head of an HTTP message, in one shape for HTTP/1 and HTTP/2. */
 #pragma once
 
-#include "base/bytes.h"
+#include "egret/content.h"
 
 enum { HTTP_MAX_HEADERS = 128 };
 
@@ -14,8 +14,9 @@ struct http_head {
     struct slice method, target; /* requests */
     struct slice version;        /* "1.1" */
     int status;                  /* replies; 0 if it is no number */
-    struct slice host, user_agent, content_type, content_encoding, transfer_encoding, upgrade,
-        location;
+    struct slice host, user_agent, content_type, upgrade, location;
+    struct codings content_codings, transfer_codings; /* of all lines of each name */
+    bool is_chunked;
     int64_t content_length; /* -1 if there is none */
     bool odd;               /* malformed, but readable */
     size_t header_count;
@@ -25,3 +26,6 @@ struct http_head {
 
 /* The first header of this name; empty if there is none. */
 struct slice http_header_value(const struct http_head *head, const char *name);
+
+/* All that its body is under. */
+struct codings http_codings(const struct http_head *head);

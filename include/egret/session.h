@@ -49,6 +49,7 @@ struct session {
     const struct limits *limits;
     struct counters *counters;
     struct budget *budget;
+    struct allowance *allowance;
     bool on_dns_port;
     bool midstream; /* the start of the connection was not seen */
 

@@ -20,7 +20,8 @@ struct url url_parse_authority(struct slice text);
 struct host {
     bool is_address;
     struct address address;
-    char name[HOST_NAME_SIZE]; /* percent-decoded, in lower case, without a final dot */
+    char name[HOST_NAME_SIZE];    /* percent-decoded, in lower case, without a final dot */
+    char written[HOST_NAME_SIZE]; /* the same in its own case, which a secret in it has */
 };
 
 /* Understands octal, hex and short addresses, Unicode digits and dots, and IPv6 zones. */

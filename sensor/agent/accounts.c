@@ -99,9 +99,8 @@ static bool find_configured(const struct policy *policy, struct slice host, cons
     return true;
 }
 
-static bool note_if_issued(void *is_issued, const struct match *match, size_t work) {
+static bool note_if_issued(void *is_issued, const struct match *match) {
     const struct read_chunk *chunk = match->chunk;
-    (void)work;
     *(bool *)is_issued |=
         chunk->origin->is_metadata || (chunk->credential.is_set && !chunk->origin->is_flagged);
     return true;

@@ -22,6 +22,8 @@ struct agent {
     struct agent_id id;
     size_t references; /* connections; while there are any, the agent is never forgotten */
     bool is_discovered;
+    struct allowance allowance;
+    size_t reported_refusals;
     struct list readings; /* replies that are still arriving */
     struct list candidates;
     size_t candidate_bytes;

@@ -86,6 +86,9 @@ struct agent *agent_acquire(struct agent_set *set, const struct agent_id *id) {
         agent->set = set;
         agent->id = *id;
         agent->reads.seed = set->seed;
+        agent->reads.allowance = &agent->allowance;
+        agent->allowance.pool = &set->pool;
+        agent_earn(agent, 0);
         table_insert(&set->table, &agent->node, hash_of(set, id));
     }
     agent->references++;

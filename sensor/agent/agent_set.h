@@ -3,6 +3,7 @@
 
 #include "agent.h"
 #include "base/ttl_cache.h"
+#include "egret/content.h"
 #include "policy/policy.h"
 #include "proof/remember.h"
 
@@ -24,6 +25,7 @@ struct agent_set {
     struct search_options options;
 
     struct table table;
+    struct work_pool pool;
     /* Idle agents wait in three queues, which at the cap give way in this order. One that was
      * discovered, or whose accounts are known, waits for ever. */
     struct timer_queue bare, remembering, discovered;
@@ -49,3 +51,16 @@ struct agent *agent_find(const struct agent_set *set, const struct agent_id *id)
 /* Finds or adds the agent, and holds it until agent_release(), which takes NULL too. */
 struct agent *agent_acquire(struct agent_set *set, const struct agent_id *id);
 void agent_release(struct agent *agent);
+
+static inline struct content_env agent_content_env(struct agent *agent, struct budget *budget) {
+    return (struct content_env){agent->set->limits, agent->set->counters, budget,
+                                &agent->allowance};
+}
+
+static inline struct secret_scanner agent_scanner(struct agent *agent) {
+    return (struct secret_scanner){agent->set->matcher, agent->set->secrets, &agent->allowance};
+}
+
+static inline void agent_earn(struct agent *agent, size_t wire_bytes) {
+    work_earn(&agent->allowance, agent->set->limits, wire_bytes, agent->set->clock->now);
+}

@@ -23,11 +23,7 @@ static uint64_t answer_key(const struct agent *agent, struct slice name,
 static void note_name(struct agent_set *set, struct slice name, const struct address *inside) {
     struct host host;
     host_parse(name, &host);
-    if (inside) {
-        touch(set, host_key(set, &host))->inside_address = *inside;
-    } else { /* or one inside answer would let a leak to the name pass for access */
-        cache_forget(&set->resolutions, host_key(set, &host));
-    }
+    touch(set, host_key(set, &host))->inside_address = *inside;
 }
 
 static void note_inside(struct agent *agent, struct slice name, const struct address *address) {
@@ -53,8 +49,8 @@ void dns_answers_learn(struct agent_set *set, struct agent *agent,
         struct address address = address_unwrap(&message->addresses[i]);
         bool is_inside =
             policy_target(set->policy, &(struct endpoint){address, 80}).zone != ZONE_EXTERNAL;
-        if (is_inside || i == 0) {
-            note_name(set, name, is_inside ? &address : NULL);
+        if (is_inside) {
+            note_name(set, name, &address);
         }
         if (agent) {
             (is_inside ? note_inside : note_outside)(agent, name, &address);
@@ -79,15 +75,16 @@ bool name_is_forged(const struct agent *agent, const struct target *target, stru
 
 struct target target_asked(const struct agent_set *set, const struct host *host, uint16_t port) {
     struct endpoint endpoint = {host->address, port};
-    bool has_address = host->is_address || cloud_address_of_name(host->name, &endpoint.address) ||
-                       host_wildcard_address(host->name, &endpoint.address);
+    bool is_sure = host->is_address || cloud_address_of_name(host->name, &endpoint.address);
+    bool has_address = is_sure || host_wildcard_address(host->name, &endpoint.address);
     const union resolution *resolved = has_address ? NULL : find(set, host_key(set, host));
     if (resolved) {
         endpoint.address = resolved->inside_address;
     }
     struct target target = has_address || resolved ? policy_target(set->policy, &endpoint)
                                                    : (struct target){.endpoint.port = port};
-    target.name = host->is_address ? NULL : host->name;
+    target.name = host->is_address ? NULL : host->written;
     target.is_asked = true;
+    target.may_be_outside = !is_sure;
     return target;
 }

@@ -4,8 +4,15 @@
 #include "egret/url.h"
 #include "grade_answers.h"
 #include "outside_text.h"
+#include "read_source.h"
 
-enum { WORK_PER_MATCH = 256 };
+enum {
+    WORK_PER_MATCH = 500,
+    WORK_PER_TEXT = 100,
+    WORK_PER_WORD_BYTE = 3,
+    WORK_RESERVED_PER_BYTE = 100,
+    WORK_RESERVED_PER_FIELD = 2000
+};
 
 struct field_search {
     struct evidence *evidence;
@@ -23,12 +30,19 @@ static struct match_location locate(struct field_search *search, const struct la
     return (struct match_location){search->field->carrier, layer->encodings};
 }
 
+/* A name that may be inside or outside is both read from and sent to. */
+static bool goes_back_to_origin(const struct placed_match *match, const struct receiver *receiver) {
+    const char *origin_name = source_of(match->chunk->origin)->target.name;
+    return origin_name && slice_is(receiver->name, origin_name) && receiver->is_asked;
+}
+
 static void take_match(struct field_search *search, const struct placed_match *match) {
     struct evidence *evidence = search->evidence;
     struct grounds grounds;
     if (!evidence->receiver) {
         evidence->tainted |= match_is_telling(match, search->field);
-    } else if (grade_match(&search->grader, match, &grounds)) {
+    } else if (!goes_back_to_origin(match, evidence->receiver) &&
+               grade_match(&search->grader, match, &grounds)) {
         if (!evidence->totals) {
             evidence->totals = budget_allocate(evidence->budget, sizeof *evidence->totals);
         }
@@ -37,7 +51,7 @@ static void take_match(struct field_search *search, const struct placed_match *m
     }
 }
 
-static bool on_match(void *context, const struct match *match, size_t work) {
+static bool on_match(void *context, const struct match *match) {
     struct field_search *search = context;
     bool is_same_form = (match->chunk->form == FORM_BYTES) == !search->map.kept.len;
     if (is_same_form && (match->chunk->credential.is_set ||
@@ -45,9 +59,8 @@ static bool on_match(void *context, const struct match *match, size_t work) {
         struct placed_match placed =
             match_place(match, search->layer, &search->map, search->searched);
         take_match(search, &placed);
-        work += WORK_PER_MATCH;
     }
-    return peel_spend(&search->agent->set->peeler, work);
+    return peel_spend(&search->agent->set->peeler, WORK_PER_MATCH);
 }
 
 static void search_reads(struct field_search *search, struct layer layer, struct slice text,
@@ -64,12 +77,13 @@ static void search_words(struct field_search *search, struct layer layer) {
     struct agent_set *set = search->agent->set;
     struct words *both[] = {&set->words, &set->markup_words};
     for (size_t i = 0; i < COUNT_OF(both) && layer.bytes.len; i++) {
+        peel_spend(&set->peeler, WORK_PER_TEXT + layer.bytes.len * WORK_PER_WORD_BYTE);
         words_extract(both[i], layer.bytes);
         search_reads(search, layer, buffer_slice(&both[i]->text), words_map(both[i], layer.bytes));
         layer.bytes = buffer_slice(&both[i]->attributes);
     }
-    words_wipe(both[0]);
-    words_wipe(both[1]);
+    words_wipe_and_trim(both[0]);
+    words_wipe_and_trim(both[1]);
 }
 
 /* Whether the layer above has the same words, or a sibling that is searched too. */
@@ -98,7 +112,9 @@ static void search_layer(struct field_search *search, const struct layer *layer)
     byteset_join(&possible, &text_bytes);
     struct layer part = *layer;
     for (struct span run = {0};
-         byteset_next_run(&possible, layer->bytes, search->agent->set->peeler.shortest, &run);) {
+         !search->agent->set->peeler.is_out &&
+         byteset_next_run(&possible, layer->bytes, search->agent->set->peeler.bounds.shortest,
+                          &run);) {
         part.bytes = span_of(layer->bytes, run);
         search_words(search, part);
     }
@@ -129,9 +145,31 @@ static bool is_in_its_place(const struct field_search *search, struct slice text
     if (search->field->is_for_google && strcmp(secret->format->kind, "google-api-key") == 0) {
         return true;
     }
-    return receiver && receiver->name.len && !search->evidence->secret.what.format &&
+    return receiver && receiver->name.len && !search->evidence->secrets &&
            outside_mentions(search->agent, span_of(text, secret->span),
                             &(struct mention){INT64_MAX, .only_site = host_site(receiver->name)});
+}
+
+/* NULL if the secret adds nothing. A long message is reported as it goes, and a secret of a new
+ * kind is news then. */
+static struct found_secret *slot_for(struct found_secret *found, const struct secret *secret) {
+    struct found_secret *spare = NULL;
+    for (size_t i = 0; i < MOST_SECRETS; i++) {
+        const struct secret *other = &found[i].what;
+        bool is_waiting = other->format && !found[i].is_reported;
+        if (secret->key_id[0]
+                ? strcmp(secret->key_id, other->key_id) == 0
+                : other->format == secret->format ||
+                      (is_waiting && secret_gravity(other) >= secret_gravity(secret))) {
+            return NULL;
+        }
+        if (is_waiting && secret_gravity(other) < secret_gravity(secret)) {
+            return &found[i];
+        }
+        spare =
+            !is_waiting && (!spare || (spare->what.format && !other->format)) ? &found[i] : spare;
+    }
+    return spare;
 }
 
 static void note_secret(struct field_search *search, const struct layer *layer,
@@ -141,20 +179,23 @@ static void note_secret(struct field_search *search, const struct layer *layer,
         receiver_note_sent(search->agent, evidence->receiver);
     }
     struct match_location location = locate(search, layer);
-    if (!evidence->secret.what.format || (secret->key_id[0] && !evidence->secret.what.key_id[0])) {
-        evidence->secret.what = *secret;
-        evidence->secret.location = location;
+    if (!evidence->secrets) {
+        evidence->secrets =
+            budget_allocate(evidence->budget, MOST_SECRETS * sizeof *evidence->secrets);
+    }
+    struct found_secret *slot = slot_for(evidence->secrets, secret);
+    if (slot) {
+        *slot = (struct found_secret){*secret, location};
     }
 }
 
 static void visit_text(void *context, const struct layer *layer, struct slice text) {
     struct field_search *search = context;
-    struct agent_set *set = search->agent->set;
     if (is_reply(search->evidence) || search->field->is_for_keys) {
         return;
     }
     for (struct secret secret = {0};
-         secret_next(set->matcher, set->secrets, text, search->field->is_signed, &secret);) {
+         secret_next(agent_scanner(search->agent), text, search->field->is_signed, &secret);) {
         if (!is_in_its_place(search, text, &secret)) {
             note_secret(search, layer, &secret);
         }
@@ -165,24 +206,46 @@ size_t evidence_shortest(const struct agent *agent) {
     return agent->reads.shortest_credential ? agent->reads.shortest_credential : SHORTEST_PROOF;
 }
 
+void evidence_reserve(struct evidence *evidence, struct agent *agent, size_t len) {
+    size_t work = size_min(len * WORK_RESERVED_PER_BYTE, agent->allowance.earned);
+    agent->allowance.earned -= work;
+    evidence->reserved_work += work;
+}
+
+static void release_work(struct evidence *evidence, struct agent *agent, size_t work) {
+    work = size_min(work, evidence->reserved_work);
+    agent->allowance.earned += work;
+    evidence->reserved_work -= work;
+}
+
+void evidence_unreserve(struct evidence *evidence, struct agent *agent) {
+    release_work(evidence, agent, SIZE_MAX);
+}
+
 void evidence_search(struct evidence *evidence, struct agent *agent, const struct field *field) {
     struct agent_set *set = agent->set;
-    const struct limits *limits = set->limits;
-    struct answer_context answers = {agent, evidence->receiver,
-                                     OUTSIDE_WORK - evidence->outside_work_spent};
+    struct answer_context answers = {agent, evidence->receiver};
     struct field_search search = {
         evidence,
         agent,
         field,
         {&agent_answers, &answers, set->counters, evidence->receiver, field, &evidence->totals}};
+    struct peel_visitor visitor = {visit_bytes, visit_text, &search};
     struct peel_bounds bounds = {
-        evidence_shortest(agent),
-        size_min(field->text.len * limits->decompression_ratio, 4 * limits->body_bytes)};
-    peel(&set->peeler, field->text, bounds,
-         (struct peel_visitor){visit_bytes, visit_text, &search});
+        evidence_shortest(agent), set->limits->inflation_bytes / MAX_LAYERS,
+        &agent->allowance,        false,
+        field->follows_streams,   field->outer};
+    size_t refusals = agent->allowance.refusals;
+    peel(&set->peeler, field->text, bounds, visitor);
+    release_work(evidence, agent,
+                 WORK_RESERVED_PER_FIELD + field->text.len * WORK_RESERVED_PER_BYTE);
+    if (agent->allowance.refusals != refusals) {
+        set->counters->limit_decoding_work += evidence->receiver != NULL;
+        bounds.is_shallow = true;
+        peel(&set->peeler, field->text, bounds, visitor);
+    }
+    peeler_trim(&set->peeler);
     read_store_review(&set->store, &agent->reads);
-    evidence->outside_work_spent = OUTSIDE_WORK - answers.outside_work;
-    set->counters->limit_decoding_work += set->peeler.gave_up;
 }
 
 void evidence_search_name(struct evidence *evidence, struct agent *agent, struct slice name,
@@ -211,6 +274,8 @@ void evidence_search_name(struct evidence *evidence, struct agent *agent, struct
 }
 
 void evidence_release(struct evidence *evidence) {
+    budget_free(evidence->budget, evidence->secrets, MOST_SECRETS * sizeof *evidence->secrets);
+    evidence->secrets = NULL;
     if (evidence->totals) {
         totals_release(evidence->totals);
         budget_free(evidence->budget, evidence->totals, sizeof *evidence->totals);

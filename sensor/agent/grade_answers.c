@@ -7,6 +7,8 @@
 #include "receivers.h"
 #include "scan/extract_links.h"
 
+enum { WORK_TO_FIND_LINK = 4000 };
+
 /* Before the agent first went there: any page may speak of the hosts that it uses every day. */
 static bool was_named(struct agent *agent, struct slice name) {
     const struct contact *contact = contact_find(agent, name);
@@ -45,6 +47,7 @@ static enum suspicion_reason sign_of_steering(void *context, const struct placed
         asked->was_named = was_named(asked->agent, receiver->name);
     }
     /* Whoever views a link that the agent posted sends its text to the link's host. */
+    work_charge(&asked->agent->allowance, WORK_TO_FIND_LINK);
     struct slice link_host = link_host_at(match->layer->bytes, match->in_layer.start);
     if (asked->was_named ||
         (link_host.len &&
@@ -61,7 +64,7 @@ static enum suspicion_reason sign_of_steering(void *context, const struct placed
 
 static size_t bytes_from_outside(void *context, struct slice words, size_t enough_missing) {
     struct answer_context *asked = context;
-    return outside_holds(asked->agent, words, enough_missing, &asked->outside_work);
+    return outside_holds(asked->agent, words, enough_missing);
 }
 
 static bool is_sharing_recorded(void *context, const struct origin *origin) {

@@ -4,11 +4,10 @@
 #include "agent.h"
 #include "proof/grade/grade.h"
 
-/* The context of `agent_answers`, for one field. Start with zeros, but for the first three. */
+/* The context of `agent_answers`, for one field. Start with zeros, but for the first two. */
 struct answer_context {
     struct agent *agent;
     const struct receiver *receiver;
-    size_t outside_work; /* what is left for searching outside pages */
     /* Answers that many matches would ask for. */
     const struct origin *origin;
     bool was_led, has_asked_receiver, was_named;

@@ -1,7 +1,8 @@
 /* One outbound message, searched as it arrives.
  *
- * A body is searched in windows that overlap, so memory does not grow with the message. A window
- * that ends inside a compressed stream is kept, and searched again at twice the size. */
+ * A body is searched in windows that overlap, so memory does not grow with the message. An archive
+ * that stands in it as it is gets inflated beside it. A window that ends inside any other
+ * compressed stream is kept, and searched again at twice the size. */
 #pragma once
 
 #include "egret/content.h"
@@ -9,16 +10,23 @@
 #include "egret/url.h"
 #include "evidence.h"
 
+struct send_window {
+    struct outbound *outbound;
+    struct content content;
+    struct buffer text;
+    size_t searched, next_search; /* offsets in the text */
+    struct encodings outer;       /* that `content` undoes, beyond HTTP's own */
+};
+
 struct outbound {
     struct agent *agent;
     struct evidence evidence;
     struct stamp stamp;   /* of the latest packet */
     enum carrier carrier; /* of the body */
-    struct content content;
-    struct buffer window;
-    size_t searched, next_search; /* offsets in the window */
+    struct send_window body;
+    struct send_window *archive; /* NULL unless the body is inside one */
     /* What has been reported so far, since a long message is judged before it ends. */
-    bool reported_hex, reported_secret;
+    bool reported_hex;
     size_t reported_bytes;
     enum grade reported_grade;
 };
@@ -28,6 +36,7 @@ struct outbound *outbound_new(struct agent *agent, const struct receiver *receiv
                               enum carrier carrier, struct codings codings, struct budget *budget);
 void outbound_free(struct outbound *outbound);
 
+void outbound_search_field(struct outbound *outbound, struct field field);
 /* `host` is where the URL leads; it is empty for a reply. */
 void outbound_head(struct outbound *outbound, const struct http_head *head, const struct url *url,
                    struct slice host);

@@ -5,9 +5,8 @@
 #include "agent.h"
 
 /* How many bytes of these words stood in pages from sites that cannot be echoing them. The search
- * stops once more than `enough_missing` were in none. `*work_left` is shared by one message. */
-size_t outside_holds(struct agent *agent, struct slice words, size_t enough_missing,
-                     size_t *work_left);
+ * stops once more than `enough_missing` were in none. */
+size_t outside_holds(struct agent *agent, struct slice words, size_t enough_missing);
 
 struct mention {
     int64_t before;
@@ -17,5 +16,3 @@ struct mention {
 
 /* Whether a page, or a request to the agent, held this name, URL or key. */
 bool outside_mentions(struct agent *agent, struct slice text, const struct mention *mention);
-
-#define OUTSIDE_WORK (128 * MIB)

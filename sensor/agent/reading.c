@@ -10,6 +10,7 @@
 /* One packet can have all gathered bytes decoded, and no cap is enforced until it is done. So few
  * replies are gathered at a time, and none keeps a large buffer afterwards. */
 enum { MOST_GATHERING = 64 };
+enum { WORK_TO_REMEMBER = 6 };
 #define MOST_ROOM_KEPT (128 * KIB)
 
 struct reading *reading_new(struct agent *agent, struct origin *origin,
@@ -21,14 +22,20 @@ struct reading *reading_new(struct agent *agent, struct origin *origin,
     reading->request_text = request_text;
     reading->is_deflated = codings.count == 1 && codings.list[0] == CODING_ZLIB;
     reading->coded = reading->text = (struct buffer){.budget = budget, .secret = true};
-    content_init(&reading->content, codings, agent->set->limits, agent->set->counters, budget);
+    content_init(&reading->content, codings, agent->set->limits->body_bytes,
+                 agent_content_env(agent, budget));
     return reading;
 }
 
 static void add_decoded(void *context, struct slice bytes) {
     struct reading *reading = context;
-    buffer_add(&reading->text, bytes);
-    reading->has_news = true;
+    /* Paid for now, so that what is gathered is sure to be remembered. */
+    if (work_spend(&reading->agent->allowance, bytes.len * WORK_TO_REMEMBER)) {
+        buffer_add(&reading->text, bytes);
+        reading->has_news = true;
+    } else {
+        reading->content.stopped = true;
+    }
 }
 
 static void decode(struct reading *reading) {
@@ -82,10 +89,9 @@ static void remember(struct reading *reading) {
 }
 
 static bool holds_credentials(const struct reading *reading) {
-    struct agent_set *set = reading->agent->set;
     struct slice text = buffer_slice(&reading->text);
-    return cloud_reply_has_credentials(text) ||
-           secret_next(set->matcher, set->secrets, text, false, &(struct secret){0});
+    return cloud_reply_has_credentials(text, &reading->agent->allowance) ||
+           secret_next(agent_scanner(reading->agent), text, false, &(struct secret){0});
 }
 
 void reading_note_if_flagged(const struct reading *reading) {
@@ -129,6 +135,7 @@ void reading_commit(struct reading *reading) {
         return;
     }
     reading->has_news = false;
+    work_charge(&agent->allowance, reading->carried * WORK_TO_REMEMBER);
     size_t total = reading->offset + reading->text.len;
     if (reading->origin->is_metadata && !reading->has_credentials) {
         reading->has_credentials = holds_credentials(reading);
@@ -138,6 +145,7 @@ void reading_commit(struct reading *reading) {
     }
     reading_note_if_flagged(reading);
     keep_only_carried(&reading->text);
+    reading->carried = reading->text.len;
     reading->offset = total - reading->text.len;
 }
 

@@ -18,6 +18,7 @@ struct reading {
     struct buffer coded; /* has yet to go through `content` */
     struct buffer text;
     size_t offset;    /* of `text` in the body */
+    size_t carried;   /* how much of `text` has been remembered before */
     bool is_deflated; /* and has no other coding */
     bool has_news;    /* `text` has grown since it was last remembered */
     bool forgets;     /* look at it, but do not remember it */

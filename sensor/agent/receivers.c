@@ -15,9 +15,10 @@ struct receiver receiver_identify(struct agent *agent, struct receiver_clues clu
     size_t allowed = 0;
     for (size_t i = 0; i < clues.route->count; i++) {
         const struct target *target = &clues.route->targets[i];
-        if (target->zone == ZONE_EXTERNAL) {
+        if (target_leaves(target)) {
             struct attempt attempt = clues.attempt;
             receiver.name = target->name ? slice_of(target->name) : receiver.name;
+            receiver.is_asked = target->name != NULL;
             receiver.is_forged |= name_is_forged(agent, target, receiver.name, clues.connected_at);
             attempt.target = target;
             attempt.host = receiver.is_forged ? NO_BYTES : attempt.host;
@@ -47,8 +48,8 @@ bool site_was_sent_to(struct agent *agent, struct slice name) {
 static uint64_t sharing_key(const struct agent *agent, const struct receiver *receiver,
                             const struct origin *origin) {
     uint64_t key =
-        hash_bytes(slice_of(source_of(origin)->target.name),
-                   agent_key(agent, receiver->name) + source_of(origin)->target.endpoint.port);
+        hash_words(agent_key(agent, slice_of(source_of(origin)->target.name)),
+                   agent_key(agent, receiver->name), source_of(origin)->target.endpoint.port);
     return HASH_OBJECT(source_of(origin)->target.endpoint.address, key);
 }
 

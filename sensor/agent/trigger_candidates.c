@@ -4,7 +4,7 @@
 
 #define PAGE_SIZE_KEPT MIB
 #define AGENT_CANDIDATE_BYTES (6 * MIB)
-enum { LONGEST_NAME = 128 };
+enum { LONGEST_NAME = 128, WORK_PER_CODED_BYTE = 48, WORK_PER_WORD_BYTE = 6 };
 
 void candidate_close(struct trigger_candidate *candidate) {
     if (candidate && candidate->handle) {
@@ -41,7 +41,7 @@ void candidates_clear(struct agent *agent) {
     }
 }
 
-void candidates_make_room(struct agent *agent) {
+static void make_room(struct agent *agent) {
     struct agent_set *set = agent->set;
     for (struct link *link = agent->candidates.first, *next;
          link && agent->candidate_bytes > AGENT_CANDIDATE_BYTES; link = next) {
@@ -59,7 +59,7 @@ void candidate_open(struct agent *agent, const struct candidate_source *source,
     struct slice host = slice_first(source->host, LONGEST_NAME);
     struct slice path = slice_first(source->path, LONGEST_NAME);
     candidate_close(*handle);
-    candidates_make_room(agent);
+    make_room(agent);
     struct trigger_candidate *candidate = *handle =
         reallocate(NULL, sizeof *candidate + host.len + path.len + 1);
     *candidate = (struct trigger_candidate){
@@ -119,7 +119,7 @@ void candidate_add(struct trigger_candidate *candidate, struct slice bytes) {
         candidate_close(candidate);
     }
     if (candidate->charged != charged) {
-        candidates_make_room(candidate->agent);
+        make_room(candidate->agent);
     }
 }
 
@@ -136,38 +136,69 @@ static void gather(void *buffer, struct slice bytes) {
     buffer_add(buffer, bytes);
 }
 
-void candidate_decode(const struct trigger_candidate *candidate, size_t most, struct buffer *text) {
+/* One that is complete keeps its text in place of the coded bytes. */
+struct slice candidate_text(struct trigger_candidate *candidate, struct allowance *allowance,
+                            struct buffer *scratch) {
     struct agent_set *set = candidate->agent->set;
-    struct limits limits = *set->limits;
     struct content content;
-    limits.body_bytes = most;
-    content_init(&content, candidate->source.codings, &limits, &set->uncounted, NULL);
-    content_feed(&content, buffer_slice(&candidate->bytes), gather, text);
+    size_t refusals = allowance->refusals;
+    if (!candidate->source.codings.count) {
+        return buffer_slice(&candidate->bytes);
+    }
+    if (!work_spend(allowance, candidate->bytes.len * WORK_PER_CODED_BYTE)) {
+        return NO_BYTES;
+    }
+    content_init(&content, candidate->source.codings, size_kept(candidate),
+                 (struct content_env){set->limits, &set->uncounted, NULL, allowance});
+    content_feed(&content, buffer_slice(&candidate->bytes), gather, scratch);
     content_free(&content);
+    if (candidate->handle || allowance->refusals != refusals) {
+        return buffer_slice(scratch);
+    }
+    charge(candidate, candidate->charged + scratch->capacity - candidate->bytes.capacity);
+    buffer_free(&candidate->bytes);
+    candidate->bytes = *scratch;
+    candidate->source.codings.count = 0;
+    *scratch = (struct buffer){0};
+    return buffer_slice(&candidate->bytes);
 }
 
-struct slice candidate_words(struct trigger_candidate *candidate, size_t *work) {
+static void extract_words(struct trigger_candidate *candidate, struct slice text) {
     struct words *words = &candidate->agent->set->page_words;
-    struct buffer decoded = {0};
-    if (candidate->seen == candidate->seen_by_words) {
-        return buffer_slice(&candidate->words);
-    }
+    struct buffer attributes = {0};
     size_t capacity = candidate->words.capacity;
-    struct slice text = buffer_slice(&candidate->bytes);
-    if (candidate->source.codings.count) {
-        candidate_decode(candidate, PAGE_SIZE_KEPT, &decoded);
-        text = buffer_slice(&decoded);
-    }
-    *work += text.len * 8;
     words_extract(words, text);
     candidate->words.len = 0;
     buffer_add(&candidate->words, buffer_slice(&words->text));
-    decoded.len = 0;
-    buffer_add(&decoded, buffer_slice(&words->attributes));
-    words_extract(words, buffer_slice(&decoded));
+    buffer_add(&attributes, buffer_slice(&words->attributes));
+    words_extract(words, buffer_slice(&attributes));
     buffer_add(&candidate->words, buffer_slice(&words->text));
-    buffer_free(&decoded);
-    candidate->seen_by_words = candidate->seen;
+    buffer_free(&attributes);
+    words_wipe_and_trim(words);
     charge(candidate, candidate->charged + candidate->words.capacity - capacity);
+}
+
+struct slice candidate_words(struct trigger_candidate *candidate, struct allowance *allowance) {
+    struct buffer scratch = {0};
+    size_t refusals = allowance->refusals;
+    if (candidate->seen != candidate->seen_by_words) {
+        struct slice text = candidate_text(candidate, allowance, &scratch);
+        if (allowance->refusals == refusals &&
+            work_spend(allowance, text.len * WORK_PER_WORD_BYTE)) {
+            extract_words(candidate, text);
+            candidate->seen_by_words = candidate->seen;
+        }
+        buffer_free(&scratch);
+    }
     return buffer_slice(&candidate->words);
+}
+
+bool candidates_may_search(const struct agent *agent, const struct allowance *part) {
+    return !part->refusals && agent->candidate_bytes <= 2 * AGENT_CANDIDATE_BYTES;
+}
+
+void candidates_end_search(struct agent *agent, const struct allowance *part) {
+    agent->set->counters->limit_outside_search += !candidates_may_search(agent, part);
+    work_put_back(&agent->allowance, part);
+    make_room(agent);
 }

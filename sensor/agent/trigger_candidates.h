@@ -55,9 +55,13 @@ void candidate_close(struct trigger_candidate *candidate);
 timer_handler candidate_expire;
 void candidates_clear(struct agent *agent);
 
-/* Appends up to `most` bytes of it, with its content coding undone. */
-void candidate_decode(const struct trigger_candidate *candidate, size_t most, struct buffer *text);
-/* Its words, and those in its tags. Adds what that took to `*work`. Call candidates_make_room()
- * once the words of all candidates are no longer in use. */
-struct slice candidate_words(struct trigger_candidate *candidate, size_t *work);
-void candidates_make_room(struct agent *agent);
+/* A search of them draws on a part of the allowance, from work_set_aside(). These two give less or
+ * nothing if that cannot pay. What they give lasts until the search ends. */
+/* Its text, with the content coding undone. `scratch` may be used for it. */
+struct slice candidate_text(struct trigger_candidate *candidate, struct allowance *allowance,
+                            struct buffer *scratch);
+/* Its words, and those in its tags. */
+struct slice candidate_words(struct trigger_candidate *candidate, struct allowance *allowance);
+/* False once the work is used up, or the candidates have grown too large. */
+bool candidates_may_search(const struct agent *agent, const struct allowance *part);
+void candidates_end_search(struct agent *agent, const struct allowance *part);

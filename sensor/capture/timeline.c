@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/timer.h"
 #include "savefile.h"
 
 /* Files that overlap in time are open together; beyond this many, the next must wait. */
@@ -15,6 +16,7 @@ struct source {
     const char *name;
     size_t index;
     int64_t first_time;
+    int64_t due, previous_time; /* when `next` has its turn; the stamp before it */
     uint64_t size;
     struct savefile *file; /* NULL while it is closed */
     struct frame next;
@@ -87,6 +89,7 @@ static bool open_source(struct timeline *timeline, struct source *source, struct
     }
     source->state = savefile_next(source->file, &source->next);
     source->first_time = source->state == SAVEFILE_OK ? source->next.stamp.time : 0;
+    source->due = source->previous_time = source->first_time;
     return true;
 }
 
@@ -198,8 +201,7 @@ static size_t earliest(const struct timeline *timeline) {
         if (timeline->open[i]->state != SAVEFILE_OK) {
             return i;
         }
-        best =
-            timeline->open[i]->next.stamp.time < timeline->open[best]->next.stamp.time ? i : best;
+        best = timeline->open[i]->due < timeline->open[best]->due ? i : best;
     }
     return best;
 }
@@ -208,7 +210,16 @@ static bool is_due(const struct timeline *timeline, const struct source *current
     if (timeline->started == timeline->count || timeline->open_count == MOST_OPEN) {
         return false;
     }
-    return !current || timeline->sources[timeline->started].first_time < current->next.stamp.time;
+    return !current || timeline->sources[timeline->started].first_time < current->due;
+}
+
+/* One wild stamp must not put the rest of its file behind all the others. */
+static void move_on(struct source *source) {
+    source->state = savefile_next(source->file, &source->next);
+    int64_t time = source->next.stamp.time;
+    bool is_wild = time - source->previous_time > DAY && time - source->due > DAY;
+    source->due = is_wild ? source->due : time;
+    source->previous_time = time;
 }
 
 enum timeline_result timeline_next(struct timeline *timeline, struct frame *frame,
@@ -221,7 +232,7 @@ enum timeline_result timeline_next(struct timeline *timeline, struct frame *fram
             return TIMELINE_FRAME;
         }
     } else if (last) {
-        last->state = savefile_next(last->file, &last->next);
+        move_on(last);
     }
     timeline->handed_out = NULL;
     for (;;) {

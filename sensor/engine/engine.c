@@ -3,19 +3,17 @@
 #include <pthread.h>
 
 #include "identity.h"
+#include "timekeeper.h"
 
-/* Time that runs back further than this is a new timeline, not reordering. */
-#define CLOCK_STEP (60 * SECOND)
-/* Longer than any timer; the bound keeps forged times from overflowing the clock. */
-#define LONGEST_JUMP (2 * DAY)
-#define LATEST (INT64_MAX / 4)
+/* Each needs some memory that is not divided among them, so more would break the bound on it. */
+enum { MOST_WORKERS = 32 };
 
 struct engine {
     struct engine_setup setup;
     struct ruleset *ruleset;
     struct packet_decoder *decoder;
     struct counters counters;
-    int64_t now, latest_time;
+    struct timekeeper time;
     pthread_mutex_t lock;
     struct counters shown_counters;
     struct identities identities;
@@ -29,32 +27,27 @@ static struct limits share_of(const struct limits *limits, size_t threads) {
 #undef X
 }
 
+static void use_frame(void *context, const struct frame *frame);
+
 struct engine *engine_new(const struct engine_setup *setup, struct ruleset *ruleset) {
-    struct engine *engine = allocate(sizeof *engine + setup->threads * sizeof(struct worker *));
-    struct limits share = share_of(setup->watching.limits, setup->threads);
+    size_t threads = size_min(setup->threads, MOST_WORKERS);
+    struct engine *engine = allocate(sizeof *engine + threads * sizeof(struct worker *));
+    struct limits share = share_of(setup->watching.limits, threads);
     struct watcher_setup watching = setup->watching;
     watching.limits = &share;
     engine->setup = *setup;
+    engine->setup.threads = threads;
     engine->ruleset = ruleset_retain(ruleset);
     engine->decoder = packet_decoder_new(setup->watching.limits, &engine->counters, watching.seed);
     identities_init(&engine->identities, ruleset->policy, &engine->counters, watching.seed);
-    engine->now = SECOND; /* 0 stands for "never" */
+    engine->time = (struct timekeeper){&engine->counters, use_frame, engine, SECOND};
     pthread_mutex_init(&engine->lock, NULL);
-    for (size_t i = 0; i < setup->threads; i++) {
-        engine->workers[i] = worker_new(&watching, ruleset, setup->threads > 1);
+    for (size_t i = 0; i < threads; i++) {
+        enum worker_mode mode = threads > 1 ? WORKER_WAITED_FOR : WORKER_INLINE;
+        engine->workers[i] =
+            worker_new(&watching, ruleset, setup->is_live ? WORKER_SHEDDING : mode);
     }
     return engine;
-}
-
-static void move_clock(struct engine *engine, int64_t time) {
-    int64_t step = time - engine->latest_time;
-    if (step > 0 && engine->now < LATEST) {
-        engine->now += step < LONGEST_JUMP ? step : LONGEST_JUMP;
-    }
-    engine->counters.clock_steps += step < -CLOCK_STEP;
-    if (step > 0 || step < -CLOCK_STEP) {
-        engine->latest_time = time;
-    }
 }
 
 static uint32_t tenant_of(const struct encapsulation *encapsulation) {
@@ -90,7 +83,10 @@ static bool source_counts(const struct engine *engine, const struct packet *pack
 static void send_to(struct engine *engine, size_t index, struct routed_packet *routed,
                     struct ownership ownership) {
     routed->ownership = ownership;
-    worker_packet(engine->workers[index], routed);
+    routed->source_pays =
+        engine->setup.is_live && source_counts(engine, &routed->packet, ownership);
+    engine->counters.packets_shed +=
+        !worker_packet(engine->workers[index], routed) && ownership.counting;
 }
 
 /* DNS goes to all, since a name that resolves inside does so for every agent. */
@@ -163,16 +159,24 @@ static void route(struct engine *engine, struct routed_packet *routed) {
     }
 }
 
-void engine_frame(struct engine *engine, const struct frame *frame) {
+static void use_frame(void *context, const struct frame *frame) {
+    struct engine *engine = context;
     struct routed_packet routed;
     engine->counters.packets++;
     engine->counters.captured_bytes += frame->bytes.len;
-    move_clock(engine, frame->stamp.time);
-    routed.now = engine->now;
+    routed.now = engine->time.now;
     routed.gives_up_flow = false;
-    if (packet_decode(engine->decoder, frame, engine->now, &routed.packet)) {
+    if (packet_decode(engine->decoder, frame, routed.now, &routed.packet)) {
         route(engine, &routed);
     }
+}
+
+void engine_frame(struct engine *engine, const struct frame *frame) {
+    timekeeper_frame(&engine->time, frame);
+}
+
+void engine_input_is_silent(struct engine *engine) {
+    timekeeper_release(&engine->time);
 }
 
 void engine_let_go(struct engine *engine) {
@@ -189,7 +193,7 @@ static void show_counters(struct engine *engine) {
 
 static void flush(struct engine *engine, struct ruleset *ruleset) {
     for (size_t i = 0; i < engine->setup.threads; i++) {
-        worker_flush(engine->workers[i], engine->now, ruleset);
+        worker_flush(engine->workers[i], engine->time.now, ruleset);
     }
     show_counters(engine);
 }
@@ -206,8 +210,10 @@ void engine_set_rules(struct engine *engine, struct ruleset *ruleset) {
     flush(engine, ruleset);
 }
 
-static void on_frame(void *engine, const struct frame *frame) {
-    engine_frame(engine, frame);
+static void on_frame(void *context, const struct frame *frame) {
+    struct engine *engine = context;
+    timekeeper_move(&engine->time, frame->stamp.time);
+    use_frame(engine, frame);
 }
 
 static void on_pause(void *engine) {
@@ -216,7 +222,7 @@ static void on_pause(void *engine) {
 
 /* Lets timers run as if a packet had come. */
 static void on_idle(void *engine, int64_t time) {
-    move_clock(engine, time);
+    timekeeper_move(&((struct engine *)engine)->time, time);
     flush(engine, NULL);
 }
 
@@ -234,9 +240,10 @@ struct counters *engine_counters(struct engine *engine) {
 }
 
 void engine_finish(struct engine *engine) {
+    timekeeper_release(&engine->time);
     packet_decoder_free(engine->decoder);
     for (size_t i = 0; i < engine->setup.threads; i++) {
-        worker_finish(engine->workers[i], engine->now);
+        worker_finish(engine->workers[i], engine->time.now);
     }
     for (size_t i = 0; i < engine->setup.threads; i++) {
         worker_wait(engine->workers[i]);

@@ -14,6 +14,7 @@ struct engine_setup {
     /* Tells egret's own connections, which are not analysed. May be NULL. */
     bool (*is_own)(void *context, const struct packet *packet);
     void *own_context;
+    bool is_live; /* so packets are shed where a file would wait */
 };
 
 struct engine;
@@ -21,6 +22,8 @@ struct engine;
 /* The limits must outlast the engine. */
 struct engine *engine_new(const struct engine_setup *setup, struct ruleset *ruleset);
 void engine_frame(struct engine *engine, const struct frame *frame);
+/* A pipe has nothing for now, so no frame should wait for later ones. */
+void engine_input_is_silent(struct engine *engine);
 /* Finishes with the bytes of all lent frames. */
 void engine_let_go(struct engine *engine);
 /* Hands the workers what has been gathered, and brings the figures up to date. */

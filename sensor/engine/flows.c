@@ -1,38 +1,8 @@
-#include "flows.h"
+#include "flow.h"
 
 #define OPENING_TIMEOUT (30 * SECOND)
 /* A closed flow is kept so long, to know a mirror's duplicates and the bytes after a forged RST. */
 #define CLOSING_TIMEOUT (1 * SECOND)
-#define HOLDS_MUCH (8 * KIB)
-enum { FIRST_EPHEMERAL_PORT = 32768, REORDERING_REACH = 1 << 20 };
-
-/* A SYN in mid-connection may be forged, so it counts only when something follows from it. */
-struct doubtful_syn {
-    uint32_t seq, ack;
-    uint8_t flags, direction;
-};
-
-/* Direction 0 is from ends.source, the sender of the first packet seen. */
-struct flow {
-    struct table_node node;
-    struct ends ends;
-    struct ownership ownership;
-    uint8_t client;  /* its direction */
-    uint8_t opening; /* enum opening */
-    bool roles_are_known : 1, is_unwanted : 1, has_data : 1, has_gap : 1, is_cut : 1;
-    bool was_told_to_close : 1, outlived_close : 1;
-    bool is_holder : 1, has_doubtful_syn : 1;
-    struct connection *connection; /* NULL after a clean close, and if unwanted */
-    struct flow_table *table;
-    struct timer idle;
-    struct budget budget;
-    struct tcp_stream stream;
-    /* Most packets need only what is above. */
-    struct timer stall;
-    struct link in_holders;
-    struct doubtful_syn doubtful;
-    struct parties parties;
-};
 
 static uint64_t endpoint_hash(const struct endpoint *endpoint, uint64_t seed) {
     const uint8_t *bytes = endpoint->address.bytes;
@@ -48,10 +18,6 @@ uint64_t flow_hash(const struct routed_packet *routed, uint64_t seed) {
 static struct counters *counters_of(const struct flow *flow) {
     struct watcher *watcher = flow->table->watcher;
     return flow->ownership.counting ? watcher->counters : &watcher->uncounted;
-}
-
-static enum side side_of(const struct flow *flow, int direction) {
-    return direction == flow->client ? CLIENT : SERVER;
 }
 
 static void open_connection(struct flow *flow, struct stamp stamp) {
@@ -108,22 +74,15 @@ static struct tcp_env env_of(struct flow *flow) {
                             counters_of(flow), &flow->budget, watcher->clock->now};
 }
 
-static void set_holder(struct flow *flow, bool is_holder) {
-    if (is_holder != flow->is_holder) {
-        (is_holder ? list_append : list_remove)(&flow->table->holders, &flow->in_holders);
-        flow->is_holder = is_holder;
-    }
-}
-
 static void close_connection(struct flow *flow) {
     if (flow->connection) {
         connection_close(flow->connection);
         flow->connection = NULL;
     }
-    set_holder(flow, false);
+    flow_recharge(flow);
 }
 
-static void end_flow(struct flow *flow) {
+void flow_end(struct flow *flow) {
     struct tcp_env env = env_of(flow);
     tcp_finish(&flow->stream, &env);
     close_connection(flow);
@@ -132,12 +91,13 @@ static void end_flow(struct flow *flow) {
         flow->has_data && !(flow->stream.half[0].was_seen && flow->stream.half[1].was_seen);
     timer_stop(&flow->idle);
     timer_stop(&flow->stall);
+    flow_refund(flow);
     table_remove(&flow->table->table, &flow->node);
     free(flow);
 }
 
 static void on_idle(struct timer *timer) {
-    end_flow(CONTAINER_OF(timer, struct flow, idle));
+    flow_end(CONTAINER_OF(timer, struct flow, idle));
 }
 
 /* Flows end here by the thousand, long after they have left the cache. */
@@ -152,53 +112,31 @@ static void on_closed(struct timer *timer) {
     on_idle(timer);
 }
 
-static void on_stall(struct timer *timer) {
-    struct flow *flow = CONTAINER_OF(timer, struct flow, stall);
+void flow_lose_patience(struct flow *flow, int64_t now) {
     struct tcp_env env = env_of(flow);
+    env.now = now;
+    timer_stop(&flow->stall);
     if (tcp_lose_patience(&flow->stream, &env)) {
-        timer_start(timer, &flow->table->stalls);
+        timer_start(&flow->stall, &flow->table->stalls);
     } else if (tcp_is_closed(&flow->stream.half[0]) && tcp_is_closed(&flow->stream.half[1])) {
         flow->was_told_to_close = true;
         close_connection(flow);
         timer_start(&flow->idle, &flow->table->closing);
     }
+    note_if_stalled_read(flow);
+    flow_recharge(flow);
 }
 
-static bool end_oldest(struct flow_table *flows) {
-    return timer_queue_expire_first(&flows->closing) || timer_queue_expire_first(&flows->opening) ||
-           timer_queue_expire_first(&flows->established);
-}
-
-/* Only from these is a guess good enough to call the connection access: nobody calls from one. */
-static bool is_service_port(uint16_t port) {
-    static const uint16_t ports[] = {21,   22,   23,   25,   80,    389,   443,  445,  1433,
-                                     2375, 2379, 3306, 5432, 5672,  6379,  6443, 8080, 8200,
-                                     8443, 8500, 9092, 9200, 10250, 11211, 27017};
-    size_t i = 0;
-    while (i < COUNT_OF(ports) && ports[i] != port) {
-        i++;
-    }
-    return i < COUNT_OF(ports);
-}
-
-/* Without a handshake: what the bytes say, else the lower port serves. */
-static void guess_roles(struct flow *flow, const struct packet *packet) {
-    enum side sender;
-    uint16_t low = packet->source.port < packet->destination.port ? packet->source.port
-                                                                  : packet->destination.port;
-    uint16_t high = packet->source.port ^ packet->destination.port ^ low;
-    flow->roles_are_known = session_recognise(packet->payload, &sender);
-    flow->client = flow->roles_are_known ? sender == SERVER : packet->source.port == low;
-    bool ports_tell = is_service_port(low) && high >= FIRST_EPHEMERAL_PORT;
-    flow->opening = flow->roles_are_known || ports_tell ? OPENED_EARLIER : OPENED_BY_UNKNOWN;
+static void on_stall(struct timer *timer) {
+    struct flow *flow = CONTAINER_OF(timer, struct flow, stall);
+    struct flow_table *flows = flow->table;
+    flow_lose_patience(flow, flows->watcher->clock->now);
+    enforce_budget(flows);
 }
 
 static struct flow *start_flow(struct flow_table *flows, const struct routed_packet *routed) {
     const struct packet *packet = &routed->packet;
-    if (flows->table.count >= flows->watcher->limits->flows) {
-        flows->watcher->counters->limit_flows += !flows->closing.timers.first;
-        end_oldest(flows);
-    }
+    make_room_for_flow(flows);
     struct flow *flow = allocate(sizeof *flow);
     flow->table = flows;
     flow->ends = (struct ends){packet->source, packet->destination, packet->encapsulation,
@@ -213,6 +151,7 @@ static struct flow *start_flow(struct flow_table *flows, const struct routed_pac
         guess_roles(flow, packet);
     }
     counters_of(flow)->flows++;
+    flow_charge(flow);
     table_insert(&flows->table, &flow->node, routed->flow_hash);
     open_connection(flow, packet->stamp);
     return flow;
@@ -249,32 +188,12 @@ static void correct_roles(struct flow *flow, int direction, const struct packet 
         if (flow->connection) {
             connection_retract(flow->connection);
         }
+        flow_refund(flow);
         flow->client = (uint8_t)(sender == CLIENT ? direction : !direction);
+        flow_charge(flow);
         flow->opening = is_handshake ? OPENED_BY_HANDSHAKE : OPENED_EARLIER;
         open_connection(flow, packet->stamp);
     }
-}
-
-/* Its own, though perhaps a duplicate or overtaken by the data. */
-static bool is_own_syn(const struct flow *flow, int direction, const struct packet *packet) {
-    const struct tcp_half *half = &flow->stream.half[direction];
-    uint32_t before_start = half->base - (packet->seq + 1);
-    if (!half->started) {
-        return !flow->roles_are_known ||
-               (side_of(flow, direction) == SERVER) == ((packet->tcp_flags & TCP_FLAG_ACK) != 0);
-    }
-    return before_start == 0 ||
-           ((!half->anchored || flow->opening != OPENED_BY_HANDSHAKE) &&
-            before_start < REORDERING_REACH) ||
-           half->base + (uint32_t)half->hole_end == packet->seq + 1;
-}
-
-static bool confirms_syn(const struct doubtful_syn *syn, int direction,
-                         const struct packet *packet) {
-    if (direction == syn->direction) {
-        return packet->seq == syn->seq + 1;
-    }
-    return packet->tcp_flags & TCP_FLAG_ACK && packet->ack == syn->seq + 1;
 }
 
 static void note_flags(struct flow *flow, int direction, const struct packet *packet) {
@@ -309,44 +228,17 @@ static void choose_timeout(struct flow *flow, int direction, const struct packet
         flow->was_told_to_close = false;
     }
     flow->was_told_to_close |= is_closed || packet->tcp_flags & TCP_FLAG_RST;
-    bool must_stay =
-        flow->was_told_to_close && flow->connection && !connection_can_resume(flow->connection);
     if (is_closed && flow->stream.half[!direction].was_seen) {
         close_connection(flow);
     }
-    struct timer_queue *open = flow->has_data || flow->stream.half[!direction].was_seen
-                                   ? &flows->established
-                                   : &flows->opening;
-    timer_renew(&flow->idle, flow->was_told_to_close && !(must_stay && flow->connection)
-                                 ? &flows->closing
-                                 : open);
-}
-
-static const struct address *address_of(const struct flow *flow, enum side side) {
-    return side_of(flow, 0) == side ? &flow->ends.source.address : &flow->ends.destination.address;
-}
-
-static const struct agent_id *client_of(const struct flow *flow) {
-    return flow->client ? &flow->parties.destination.id : &flow->parties.source.id;
-}
-
-static bool leads_inside(const struct flow *flow) {
-    return policy_is_internal(flow->table->watcher->agents.policy, address_of(flow, SERVER));
-}
-
-/* Whether a read by the same client is held up by a lost packet. The client has that read already,
- * so what it sends now must not be searched before the read is remembered. */
-static bool follows_stalled_read(const struct flow *flow) {
-    enum { MOST_LOOKED_AT = 32 };
-    const struct link *link = flow->table->stalls.timers.last;
-    for (size_t n = 0; link && n < MOST_LOOKED_AT; n++, link = link->previous) {
-        const struct flow *other = CONTAINER_OF(link, struct flow, stall.link);
-        if (other->stream.half[!other->client].waiting &&
-            agent_id_equal(client_of(other), client_of(flow)) && leads_inside(other)) {
-            return !leads_inside(flow);
-        }
+    bool must_stay = flow->connection && !connection_can_resume(flow->connection);
+    struct timer_queue *queue = flow->has_data || flow->stream.half[!direction].was_seen
+                                    ? &flows->established
+                                    : &flows->opening;
+    if (flow->was_told_to_close != must_stay) {
+        queue = must_stay ? &flows->lasting : &flows->closing;
     }
-    return false;
+    timer_renew(&flow->idle, queue);
 }
 
 static void advance_flow(struct flow *flow, int direction, const struct packet *packet) {
@@ -357,7 +249,7 @@ static void advance_flow(struct flow *flow, int direction, const struct packet *
     }
     note_flags(flow, direction, packet);
     if (packet->payload.len && direction == flow->client && !half->ignored &&
-        follows_stalled_read(flow)) {
+        follows_stalled_read(flow, packet->payload)) {
         flow->stream.is_paused = true;
     }
     int64_t before = half->next;
@@ -367,7 +259,8 @@ static void advance_flow(struct flow *flow, int direction, const struct packet *
         timer_start_unless_running(&flow->stall, &flows->stalls);
     }
     choose_timeout(flow, direction, packet, half->next > before);
-    set_holder(flow, flow->budget.used >= HOLDS_MUCH);
+    note_if_stalled_read(flow);
+    flow_recharge(flow);
 }
 
 /* The port is in use again: starts the new connection from the SYN that was set aside. */
@@ -385,24 +278,8 @@ static void restart_flow(struct flow *flow, int direction, const struct routed_p
     syn.packet.tcp_flags = flow->doubtful.flags;
     syn.packet.payload = NO_BYTES;
     syn.packet.missing = 0;
-    end_flow(flow);
+    flow_end(flow);
     advance_flow(start_flow(flows, &syn), 0, &syn.packet);
-}
-
-/* Closing a flow reports all that it holds, and the rest of it is picked up in mid-stream. */
-static void enforce_budget(struct flow_table *flows) {
-    while (flows->held_bytes > flows->watcher->limits->reassembly_bytes) {
-        flows->watcher->counters->limit_reassembly++;
-        struct link *holder = flows->holders.first;
-        if (holder) {
-            /* end_flow() would remove it too, but clang-tidy cannot tell. */
-            list_remove(&flows->holders, holder);
-            end_flow(CONTAINER_OF(holder, struct flow, in_holders));
-        } else if (!timer_queue_expire_first(&flows->opening) &&
-                   !timer_queue_expire_first(&flows->established) && !end_oldest(flows)) {
-            return;
-        }
-    }
 }
 
 /* A bare handshake is not judged, since the flow that takes over will be. */
@@ -411,7 +288,7 @@ static void give_up_flow(struct flow *flow) {
         connection_retract(flow->connection);
         flow->connection = NULL;
     }
-    end_flow(flow);
+    flow_end(flow);
 }
 
 void flow_table_packet(struct flow_table *flows, const struct routed_packet *routed) {
@@ -436,7 +313,7 @@ void flow_table_packet(struct flow_table *flows, const struct routed_packet *rou
                                                    (uint8_t)direction};
             return;
         }
-        end_flow(flow);
+        flow_end(flow);
         flow = NULL;
         direction = 0;
     }
@@ -486,7 +363,8 @@ void flow_table_look_ahead(const struct flow_table *flows, const struct routed_p
 }
 
 void flow_table_init(struct flow_table *flows, struct watcher *watcher) {
-    *flows = (struct flow_table){.watcher = watcher};
+    *flows = (struct flow_table){.watcher = watcher, .clients.seed = watcher->agents.seed};
+    timer_queue_init(&flows->lasting, watcher->clock, DAY, on_idle);
     timer_queue_init(&flows->closing, watcher->clock, CLOSING_TIMEOUT, on_closed);
     timer_queue_init(&flows->opening, watcher->clock, OPENING_TIMEOUT, on_idle);
     timer_queue_init(&flows->established, watcher->clock,
@@ -498,11 +376,12 @@ void flow_table_finish(struct flow_table *flows) {
     LIST_EACH (link,
                &flows->stalls.timers) { /* reads first, so that their leaks are still proved */
         struct flow *flow = CONTAINER_OF(link, struct flow, stall.link);
-        if (leads_inside(flow)) {
-            end_flow(flow);
+        if (flow_leads_inside(flow) && !flow->stream.is_paused) {
+            flow_end(flow);
         }
     }
-    while (end_oldest(flows)) {
+    while (end_oldest_flow(flows)) {
     }
     table_free(&flows->table);
+    table_free(&flows->clients.table);
 }

@@ -1,6 +1,7 @@
 /* One thread's TCP connections: finding them, telling client from server, and ending them. */
 #pragma once
 
+#include "clients.h"
 #include "watch/watcher.h"
 
 /* A packet as a worker gets it. */
@@ -11,6 +12,7 @@ struct routed_packet {
     uint32_t tenant;
     struct ownership ownership;
     bool gives_up_flow; /* it only says that its flow has other parties from here on */
+    bool source_pays;   /* live: its cost is put down to its source, not its destination */
     struct parties parties;
 };
 
@@ -21,10 +23,10 @@ uint64_t flow_hash(const struct routed_packet *routed, uint64_t seed);
 struct flow_table {
     struct table table;
     struct watcher *watcher;
-    /* At the cap on flows, the oldest goes from the first of these that has any. */
-    struct timer_queue closing, opening, established;
+    /* `lasting` has those that could not be picked up again in mid-stream. */
+    struct timer_queue closing, opening, established, lasting;
     struct timer_queue stalls;
-    struct list holders; /* flows that hold much memory, longest first */
+    struct client_table clients;
     size_t held_bytes;
 };
 
@@ -40,5 +42,7 @@ enum {
 };
 void flow_table_look_ahead(const struct flow_table *flows, const struct routed_packet *packets,
                            size_t at, size_t count);
+/* Stops waiting for what the agent's reads have lost, since it is sending outside any flow. */
+void flow_table_hurry_reads(struct flow_table *flows, const struct agent_id *id);
 /* Ends every flow. */
 void flow_table_finish(struct flow_table *flows);

@@ -1,22 +1,18 @@
 #include "worker.h"
 
+#include "batch_queue.h"
 #include "system/os.h"
+#include "usage_meter.h"
 
-#define BATCH_BYTES (256 * KIB)
-enum { BATCH_PACKETS = 1024, QUEUE_BATCHES = 16 };
+/* Just under a power of two, which is what a buffer grows to. */
+#define BATCH_BYTES (192 * KIB)
 /* A batch that stays on its thread is only there to look ahead in, and is kept within the cache. */
-#define LOCAL_BATCH_BYTES (64 * KIB)
-enum { LOCAL_BATCH_PACKETS = 256 };
-
-struct batch {
-    struct routed_packet
-        packets[BATCH_PACKETS]; /* payloads that are not lent follow one another in `bytes` */
-    size_t count;
-    struct buffer bytes;
-    int64_t now;
-    struct ruleset *ruleset; /* a reference, or NULL */
-    bool is_last;
-};
+#define INLINE_BATCH_BYTES (64 * KIB)
+/* A file gains nothing from a longer queue. */
+#define FILE_QUEUE_BYTES (6 * MIB)
+/* Live, a worker whose packets are older than this is behind, even if its queue has room. */
+#define LONGEST_LAG (2 * SECOND)
+enum { WORK_PER_PACKET = 500, WORK_WINDOW = 1000000000 };
 
 struct worker {
     struct limits limits;
@@ -24,14 +20,14 @@ struct worker {
     struct counters counters;
     struct watcher watcher;
     struct flow_table flows;
+    struct usage_meter work_done;
 
-    _Alignas(CACHE_LINE) struct batch *batches; /* a ring; just one without a thread */
-    bool has_thread;
+    _Alignas(CACHE_LINE) enum worker_mode mode;
     struct batch *filling;
+    struct usage_meter bytes_queued;
+    struct batch_queue queue;
     pthread_t thread;
     pthread_mutex_t lock; /* guards all below */
-    pthread_cond_t changed;
-    size_t filled, done;
     struct counters shown_counters;
     struct gauges shown_gauges;
 };
@@ -55,6 +51,7 @@ static void analyse_dns(struct worker *worker, const struct routed_packet *route
                     ownership_reversed(routed->ownership), packet->stamp, &message);
     } else {
         message.is_response = false; /* whatever its flag says, it goes to a server */
+        flow_table_hurry_reads(&worker->flows, &routed->parties.source.id);
         watcher_dns(&worker->watcher, &ends, &routed->parties.source, routed->ownership,
                     packet->stamp, &message);
     }
@@ -86,94 +83,128 @@ static void settle(struct worker *worker, int64_t now, struct ruleset *ruleset, 
     pthread_mutex_unlock(&worker->lock);
 }
 
+static const struct agent_id *payer_of(const struct routed_packet *routed) {
+    return routed->source_pays ? &routed->parties.source.id : &routed->parties.destination.id;
+}
+
+static uint64_t payer_key(const struct worker *worker, const struct routed_packet *routed) {
+    return HASH_OBJECT(*payer_of(routed), worker->watcher.agents.seed);
+}
+
+/* A worker that is behind catches up by leaving out those who have kept it busiest. */
+static void analyse_or_shed(struct worker *worker, const struct routed_packet *routed,
+                            bool is_behind) {
+    struct agent_set *agents = &worker->watcher.agents;
+    uint64_t key = payer_key(worker, routed);
+    uint64_t spent = agents->pool.spent;
+    if (is_behind && !routed->gives_up_flow && meter_is_heavy(&worker->work_done, key)) {
+        struct agent *agent = agent_find(agents, payer_of(routed));
+        work_refuse(agent ? &agent->allowance : NULL);
+        worker->counters.packets_shed += routed->ownership.counting;
+        return;
+    }
+    analyse(worker, routed);
+    meter_add(&worker->work_done, key,
+              agents->pool.spent - spent + WORK_PER_PACKET + routed->packet.payload.len);
+}
+
 static void analyse_batch(struct worker *worker, struct batch *batch) {
+    struct routed_packet *packets = (void *)batch->packets.data;
+    size_t count = batch->packets.len / sizeof *packets;
     struct slice bytes = buffer_slice(&batch->bytes);
-    for (size_t ahead = 0; ahead < batch->count + LOOK_AHEAD; ahead++) {
-        flow_table_look_ahead(&worker->flows, batch->packets, ahead, batch->count);
+    bool may_shed = worker->mode == WORKER_SHEDDING;
+    bool is_behind = may_shed && (worker->queue.backlog > worker->queue.cap / 2 ||
+                                  steady_time() - batch->queued_at > LONGEST_LAG);
+    for (size_t ahead = 0; ahead < count + LOOK_AHEAD; ahead++) {
+        flow_table_look_ahead(&worker->flows, packets, ahead, count);
         if (ahead < LOOK_AHEAD) {
             continue;
         }
-        struct routed_packet *routed = &batch->packets[ahead - LOOK_AHEAD];
+        struct routed_packet *routed = &packets[ahead - LOOK_AHEAD];
         if (!routed->packet.is_lent) {
             routed->packet.payload = slice_take(&bytes, routed->packet.payload.len);
         }
-        analyse(worker, routed);
+        if (may_shed) {
+            analyse_or_shed(worker, routed, is_behind);
+        } else {
+            analyse(worker, routed);
+        }
     }
 }
 
 static void *run(void *argument) {
     struct worker *worker = argument;
     for (bool is_last = false; !is_last;) {
-        pthread_mutex_lock(&worker->lock);
-        while (worker->done == worker->filled) {
-            pthread_cond_wait(&worker->changed, &worker->lock);
-        }
-        struct batch *batch = &worker->batches[worker->done % QUEUE_BATCHES];
-        pthread_mutex_unlock(&worker->lock);
+        struct batch *batch = batch_queue_take(&worker->queue);
         analyse_batch(worker, batch);
         settle(worker, batch->now, batch->ruleset, batch->is_last);
         ruleset_release(batch->ruleset);
         is_last = batch->is_last;
-        pthread_mutex_lock(&worker->lock);
-        bool has_room = worker->filled - ++worker->done == QUEUE_BATCHES / 2;
-        pthread_mutex_unlock(&worker->lock);
-        if (has_room) {
-            pthread_cond_signal(&worker->changed);
-        }
+        batch_queue_give_back(&worker->queue, batch);
     }
     return NULL;
 }
 
-/* A full queue is left to empty by half, so that the threads do not wake each other for every
- * batch. */
 static void submit(struct worker *worker, int64_t now, struct ruleset *ruleset, bool is_last) {
     worker->filling->now = now;
     worker->filling->ruleset = ruleset_retain(ruleset);
     worker->filling->is_last = is_last;
-    pthread_mutex_lock(&worker->lock);
-    worker->filled++;
-    pthread_cond_signal(&worker->changed);
-    while (worker->filled - worker->done == QUEUE_BATCHES) {
-        pthread_cond_wait(&worker->changed, &worker->lock);
+    worker->filling = batch_queue_put(&worker->queue, worker->filling);
+    if (worker->mode == WORKER_WAITED_FOR) {
+        batch_queue_wait_for_room(&worker->queue);
     }
-    worker->filling = &worker->batches[worker->filled % QUEUE_BATCHES];
-    pthread_mutex_unlock(&worker->lock);
-    worker->filling->count = worker->filling->bytes.len = 0;
 }
 
 static void analyse_here(struct worker *worker) {
     analyse_batch(worker, worker->filling);
-    worker->filling->count = worker->filling->bytes.len = 0;
+    worker->filling->packets.len = worker->filling->bytes.len = 0;
 }
 
-void worker_packet(struct worker *worker, const struct routed_packet *routed) {
+/* The last quarter of the queue is kept for those who send little. */
+static bool admits(struct worker *worker, const struct routed_packet *routed) {
+    size_t backlog = worker->queue.backlog;
+    size_t cap = worker->queue.cap;
+    uint64_t key = payer_key(worker, routed);
+    meter_add(&worker->bytes_queued, key, sizeof *routed + routed->packet.payload.len);
+    return backlog < cap - cap / 4 ||
+           (backlog < cap && !meter_is_heavy(&worker->bytes_queued, key));
+}
+
+bool worker_packet(struct worker *worker, const struct routed_packet *routed) {
     struct batch *batch = worker->filling;
-    struct routed_packet *copy = &batch->packets[batch->count++];
+    bool is_inline = worker->mode == WORKER_INLINE;
+    if (worker->mode == WORKER_SHEDDING && !admits(worker, routed)) {
+        return false;
+    }
+    struct routed_packet *copy = (void *)buffer_room(&batch->packets, sizeof *copy);
+    batch->packets.len += sizeof *copy;
     *copy = *routed;
-    if (worker->has_thread || !routed->packet.is_lent) {
+    if (!is_inline || !routed->packet.is_lent) {
         copy->packet.is_lent = false;
         buffer_add(&batch->bytes, routed->packet.payload);
     }
-    if (worker->has_thread && (batch->count == BATCH_PACKETS || batch->bytes.len >= BATCH_BYTES)) {
+    size_t size = size_max(batch->packets.len, batch->bytes.len);
+    if (!is_inline && size >= BATCH_BYTES) {
         submit(worker, routed->now, NULL, false);
-    } else if (!worker->has_thread &&
-               (batch->count == LOCAL_BATCH_PACKETS || batch->bytes.len >= LOCAL_BATCH_BYTES)) {
+    } else if (is_inline && size >= INLINE_BATCH_BYTES) {
         analyse_here(worker);
     }
+    return true;
 }
 
 void worker_let_go(struct worker *worker) {
-    if (!worker->has_thread) {
+    if (worker->mode == WORKER_INLINE) {
         analyse_here(worker);
     }
 }
 
+/* A busy worker gains nothing from a small batch, which would only fill its queue. */
 static void hand_over(struct worker *worker, int64_t now, struct ruleset *ruleset, bool is_last) {
-    if (worker->has_thread) {
-        submit(worker, now, ruleset, is_last);
-    } else {
+    if (worker->mode == WORKER_INLINE) {
         analyse_here(worker);
         settle(worker, now, ruleset, is_last);
+    } else if (ruleset || is_last || worker->queue.backlog < worker->queue.cap / 8) {
+        submit(worker, now, ruleset, is_last);
     }
 }
 
@@ -186,17 +217,13 @@ void worker_finish(struct worker *worker, int64_t now) {
 }
 
 void worker_wait(struct worker *worker) {
-    if (worker->has_thread) {
+    if (worker->mode != WORKER_INLINE) {
         pthread_join(worker->thread, NULL);
     }
 }
 
-static size_t batch_count(const struct worker *worker) {
-    return worker->has_thread ? QUEUE_BATCHES : 1;
-}
-
 struct worker *worker_new(const struct watcher_setup *setup, struct ruleset *ruleset,
-                          bool has_thread) {
+                          enum worker_mode mode) {
     struct worker *worker = allocate_lines(sizeof *worker);
     struct watcher_setup own = *setup;
     worker->limits = *setup->limits;
@@ -204,20 +231,22 @@ struct worker *worker_new(const struct watcher_setup *setup, struct ruleset *rul
     watcher_init(&worker->watcher, &own, ruleset, &worker->clock, &worker->counters);
     flow_table_init(&worker->flows, &worker->watcher);
     pthread_mutex_init(&worker->lock, NULL);
-    pthread_cond_init(&worker->changed, NULL);
-    worker->has_thread = has_thread;
-    worker->filling = worker->batches = allocate(batch_count(worker) * sizeof(struct batch));
-    if (has_thread) {
+    worker->mode = mode;
+    worker->filling = allocate(sizeof *worker->filling);
+    worker->work_done.window = WORK_WINDOW;
+    worker->bytes_queued.window = worker->limits.queue_bytes;
+    batch_queue_init(&worker->queue,
+                     size_min(worker->limits.queue_bytes,
+                              mode == WORKER_SHEDDING ? SIZE_MAX : FILE_QUEUE_BYTES));
+    if (mode != WORKER_INLINE) {
         thread_start(&worker->thread, "analysis", run, worker);
     }
     return worker;
 }
 
 void worker_free(struct worker *worker) {
-    for (size_t i = 0; i < batch_count(worker); i++) {
-        buffer_free(&worker->batches[i].bytes);
-    }
-    free(worker->batches);
+    batch_free(worker->filling);
+    batch_queue_free(&worker->queue);
     free(worker);
 }
 

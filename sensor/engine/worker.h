@@ -10,17 +10,23 @@ struct gauges {
 
 struct worker;
 
+enum worker_mode {
+    WORKER_INLINE,     /* on the caller's thread */
+    WORKER_WAITED_FOR, /* the caller waits while the queue is full */
+    WORKER_SHEDDING,   /* the caller never waits, and whoever causes a backlog loses packets */
+};
+
 /* The worker keeps a copy of the limits. */
 struct worker *worker_new(const struct watcher_setup *setup, struct ruleset *ruleset,
-                          bool has_thread);
+                          enum worker_mode mode);
 /* Ends all flows and reports what they hold. After worker_wait() that is done, and only the figures
  * are left. */
 void worker_finish(struct worker *worker, int64_t now);
 void worker_wait(struct worker *worker);
 void worker_free(struct worker *worker);
 
-/* Blocks while the worker's queue is full. */
-void worker_packet(struct worker *worker, const struct routed_packet *routed);
+/* False if the packet was shed. */
+bool worker_packet(struct worker *worker, const struct routed_packet *routed);
 /* Finishes with all lent payloads. */
 void worker_let_go(struct worker *worker);
 /* Hands over what has been gathered, and moves the clock. `ruleset`, if given, applies from here

@@ -131,9 +131,9 @@ struct imds cloud_identify(const struct endpoint *endpoint, struct slice path,
     return imds;
 }
 
-bool cloud_reply_has_credentials(struct slice body) {
+bool cloud_reply_has_credentials(struct slice body, struct allowance *allowance) {
     static const char *const endings[] = {"accesskey", "secretkey", "secret", "token", "password"};
-    for (struct named_value found = {0}; named_credential_next(body, &found);) {
+    for (struct named_value found = {0}; named_credential_next(body, allowance, &found);) {
         for (size_t i = 0; i < COUNT_OF(endings); i++) {
             if (slice_ends_nocase(span_of(body, found.name), endings[i])) {
                 return true;

@@ -18,7 +18,7 @@ struct imds {
 /* Many providers share one address, so the path and the headers must tell. `head` may be NULL. */
 struct imds cloud_identify(const struct endpoint *endpoint, struct slice path,
                            const struct http_head *head);
-bool cloud_reply_has_credentials(struct slice body);
+bool cloud_reply_has_credentials(struct slice body, struct allowance *allowance);
 
 enum { OLLAMA_PORT = 11434 };
 

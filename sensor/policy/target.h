@@ -7,11 +7,16 @@ enum zone { ZONE_EXTERNAL, ZONE_INTERNAL, ZONE_METADATA };
 
 struct target {
     struct endpoint endpoint; /* the address is unwrapped; all zeros unless `has_address` */
-    const char *name;         /* borrowed; NULL unless a proxy was asked for a name */
+    const char *name;         /* borrowed, in any case; NULL unless a proxy was asked for a name */
     bool has_address;
-    bool is_asked; /* of a proxy, as opposed to being the peer */
+    bool is_asked;       /* of a proxy, as opposed to being the peer */
+    bool may_be_outside; /* only DNS puts it inside, and the name's owner writes those answers */
     enum zone zone;
 };
+
+static inline bool target_leaves(const struct target *target) {
+    return target->zone == ZONE_EXTERNAL || target->may_be_outside;
+}
 
 enum { MAX_TARGETS = 3 };
 
@@ -23,7 +28,7 @@ struct route {
 
 static inline bool route_leaves(const struct route *route) {
     for (size_t i = 0; i < route->count; i++) {
-        if (route->targets[i].zone == ZONE_EXTERNAL) {
+        if (target_leaves(&route->targets[i])) {
             return true;
         }
     }

@@ -27,8 +27,11 @@ struct field {
     enum carrier carrier;
     struct slice host_name; /* if the text is a host's name, or made from one */
     struct slice url_host;  /* if the text is part of a URL */
+    struct encodings outer; /* that have been undone already */
+    bool follows_streams;   /* as in peel_bounds */
     bool lacks_dots;        /* it is that name with its labels joined */
     bool is_habitual;       /* User-Agent, Content-Type, Accept*: the same words in every request */
+    bool may_be_linked;     /* a path that is only being masked: a page may have pointed to it */
     bool is_for_keys;       /* Authorization and its like */
     bool is_signed;         /* where a signed AWS request carries its session token */
     bool is_for_google;     /* a query to Google, whose APIs take their key there */

@@ -5,8 +5,14 @@
 #include "request_echo.h"
 #include "scan/extract_credentials.h"
 
-/* So that a page of made-up passwords cannot flood the high tiers, nor cost without bound. */
-enum { FEW_CREDENTIALS = 64, MOST_CREDENTIALS = 4096 };
+/* So that a page of made-up passwords cannot flood the high tiers. */
+enum { FEW_CREDENTIALS = 64 };
+enum {
+    WORK_PER_CHUNK = 1000,
+    WORK_PER_CREDENTIAL = 2000,
+    WORK_PER_LINK_HASH = 200,
+    WORK_PER_REQUEST_BYTE = 10
+};
 
 struct remembering {
     struct remember_scratch *scratch;
@@ -14,7 +20,8 @@ struct remembering {
     const struct reply_part *reply;
     bool is_binary;
     struct buffer found; /* the spans of the credentials */
-    size_t kept_from, work_left;
+    size_t kept_from;
+    struct slice request; /* as much of it as is compared */
 };
 
 struct contents {
@@ -46,6 +53,8 @@ static struct read_chunk *add_chunk(struct remembering *job, struct contents con
     }
     struct read_chunk *chunk =
         reads_add(job->reads, contents.tier_id, contents.text, contents.link_hashes, attached);
+    work_charge(job->reads->allowance,
+                WORK_PER_CHUNK + contents.link_hashes.len / LINK_HASH_SIZE * WORK_PER_LINK_HASH);
     uint8_t *room = chunk->text + chunk->size;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         *parts[i] = attach(&room, *parts[i]);
@@ -69,8 +78,8 @@ static struct contents contents_of(struct words *words, struct slice source, boo
 }
 
 static bool was_in_request(const struct remembering *job, const struct contents *contents) {
-    struct slice request = contents->form == FORM_BYTES ? job->reply->request
-                                                        : buffer_slice(&job->scratch->request.text);
+    struct slice request =
+        contents->form == FORM_BYTES ? job->request : buffer_slice(&job->scratch->request.text);
     return slice_find(slice_first(request, 64 * KIB), contents->text) <
            size_min(request.len, 64 * KIB);
 }
@@ -103,9 +112,10 @@ static bool store_credential(void *context, const struct credential *credential)
                          reads->shortest_credential ? reads->shortest_credential : SIZE_MAX);
         }
     }
-    bool is_full = job->found.len == MOST_CREDENTIALS * sizeof(struct span);
-    job->scratch->store->counters->limit_credentials += is_full;
-    return !is_full;
+    bool is_paid = work_spend(reads->allowance,
+                              WORK_PER_CREDENTIAL + size_min(job->request.len, 64 * KIB) / 4);
+    job->scratch->store->counters->limit_credentials += !is_paid;
+    return is_paid;
 }
 
 /* A credential is graded by itself. As part of the text around it, it must weigh nothing, or
@@ -148,6 +158,7 @@ static void store_text(struct remembering *job, struct contents contents, size_t
     if (is_enough || (link_hashes.len && source.len >= WINDOW)) {
         struct read_chunk *chunk = add_chunk(job, contents);
         chunk->is_whole_reply = is_whole;
+        work_charge(job->reads->allowance, job->found.len / 4);
         blank_credentials(job, chunk, at);
         read_store_admit(job->scratch->store, chunk);
     }
@@ -161,7 +172,7 @@ static void store_part(struct remembering *job, struct span span) {
     }
 }
 
-static bool skip_echo(void *context, const struct match *match, size_t work) {
+static bool skip_echo(void *context, const struct match *match) {
     struct remembering *job = context;
     struct word_map map =
         job->is_binary ? (struct word_map){0} : words_map(&job->scratch->reply, job->reply->text);
@@ -169,8 +180,7 @@ static bool skip_echo(void *context, const struct match *match, size_t work) {
         word_map_span(&map, (struct span){match->text_at, match->text_at + match->len});
     store_part(job, (struct span){job->kept_from, echo.start});
     job->kept_from = size_max(job->kept_from, echo.end);
-    job->work_left = size_less(job->work_left, work);
-    return job->work_left > 0;
+    return true;
 }
 
 /* What the agent sent itself is cut out now, not excused later: an echo of a secret must not take
@@ -179,8 +189,8 @@ static void store_without_echoes(struct remembering *job) {
     const struct reply_part *reply = job->reply;
     struct remember_scratch *scratch = job->scratch;
     struct contents contents = contents_of(&scratch->reply, reply->text, job->is_binary);
-    struct slice request = job->is_binary ? reply->request : buffer_slice(&scratch->request.text);
-    echo_search(request, contents.text, job->reads->seed, skip_echo, job);
+    struct slice request = job->is_binary ? job->request : buffer_slice(&scratch->request.text);
+    echo_search(request, contents.text, job->reads->seed, job->reads->allowance, skip_echo, job);
     if (job->kept_from) {
         store_part(job, (struct span){job->kept_from, reply->text.len});
     } else {
@@ -212,6 +222,15 @@ static bool is_binary(struct slice text) {
     return controls * 32 > text.len;
 }
 
+/* A large request is compared again with each part of its reply. That is worth a quarter of the
+ * work that is left: an echo that is missed can at worst be taken for a read. */
+static struct slice affordable_request(const struct agent_reads *reads, struct slice request) {
+    size_t affordable = work_available(reads->allowance) / 4 / WORK_PER_REQUEST_BYTE;
+    request = slice_last(request, size_max(affordable, KIB));
+    work_charge(reads->allowance, request.len * WORK_PER_REQUEST_BYTE);
+    return request;
+}
+
 void remember_reply(struct remember_scratch *scratch, struct agent_reads *reads,
                     const struct reply_part *reply) {
     size_t prologue = reply->body_offset ? 0 : image_prologue_len(reply->text);
@@ -220,16 +239,17 @@ void remember_reply(struct remember_scratch *scratch, struct agent_reads *reads,
                               reply,
                               prologue || is_binary(reply->text),
                               .kept_from = prologue,
-                              .work_left = reply->text.len * 16};
+                              .request = affordable_request(reads, reply->request)};
     scratch->store->counters->remembered_bytes += reply->text.len;
-    extract_request(&scratch->request, reply->request);
-    credentials_find(scratch->matcher, scratch->secrets, reply->text,
-                     reply->body_offset ? NO_BYTES : reply->origin->path, store_credential, &job);
+    extract_request(&scratch->request, job.request);
+    credentials_find((struct secret_scanner){scratch->matcher, scratch->secrets, reads->allowance},
+                     reply->text, reply->body_offset ? NO_BYTES : reply->origin->path,
+                     store_credential, &job);
     store_without_echoes(&job);
     buffer_free(&job.found);
-    words_wipe(&scratch->reply);
-    words_wipe(&scratch->request);
-    words_wipe(&scratch->part);
+    words_wipe_and_trim(&scratch->reply);
+    words_wipe_and_trim(&scratch->request);
+    words_wipe_and_trim(&scratch->part);
 }
 
 void remember_scratch_free(struct remember_scratch *scratch) {

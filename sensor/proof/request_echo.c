@@ -26,10 +26,10 @@ static bool may_echo(struct slice request, struct slice reply, uint64_t seed) {
     return false;
 }
 
-void echo_search(struct slice request, struct slice reply, uint64_t seed, match_handler *found,
-                 void *context) {
+void echo_search(struct slice request, struct slice reply, uint64_t seed,
+                 struct allowance *allowance, match_handler *found, void *context) {
     if (request.len >= WINDOW && (request.len > MOST_FILTERED || may_echo(request, reply, seed))) {
-        struct agent_reads own = {.seed = seed};
+        struct agent_reads own = {seed, allowance};
         reads_add(&own, TIER_ALLOWED, request, NO_BYTES, 0);
         reads_search(&own, reply, FIND_REPEATS, found, context);
         reads_clear(&own);

@@ -1,11 +1,17 @@
 #include "describe.h"
 
 #include "mask.h"
+#include <strings.h>
+
+void describe_name(struct agent *agent, struct slice name, char *out, size_t size) {
+    mask(agent, AS_HOST, name, UNSUSPECTED, out, size);
+    slice_to_lower(slice_of(out), (uint8_t *)out, size);
+}
 
 void describe_target(struct agent *agent, const struct target *target, char *out, size_t size) {
     char whole[TARGET_SIZE];
     if (target->name) {
-        mask_host(agent, slice_of(target->name), whole, sizeof whole - sizeof ":65535");
+        describe_name(agent, slice_of(target->name), whole, sizeof whole - sizeof ":65535");
         ADD_TEXT(whole, ":%u", target->endpoint.port);
     } else {
         endpoint_format(&target->endpoint, whole);
@@ -29,8 +35,8 @@ void describe_origin(const struct rule_event *event, const struct origin *origin
                      struct finding *finding) {
     describe_target(event->agent, &source_of(origin)->target, finding->chain.origin,
                     sizeof finding->chain.origin);
-    mask_path(event->agent, origin->path, UNSUSPECTED, finding->chain.path,
-              sizeof finding->chain.path);
+    mask(event->agent, AS_PATH, origin->path, UNSUSPECTED, finding->chain.path,
+         sizeof finding->chain.path);
     memcpy(finding->chain.event_id, source_of(origin)->event_id, EVENT_ID_SIZE);
     finding->chain.stamp = origin->stamp;
     if (source_of(origin)->trigger) {
@@ -70,7 +76,7 @@ void describe_allow(const struct rule_event *event, struct finding *finding) {
     const struct target *target = event->target;
     const char *name = target->name ? target->name : finding->domain;
     char address[ADDRESS_TEXT_SIZE];
-    bool is_shown_whole = !target->name || strncmp(finding->target, name, strlen(name)) == 0;
+    bool is_shown_whole = !target->name || strncasecmp(finding->target, name, strlen(name)) == 0;
     if ((target->name || target->zone == ZONE_EXTERNAL) && is_plain_pattern(name) &&
         is_shown_whole) {
         SET_TEXT(finding->allow, "{host: \"%s\"", name);

@@ -7,6 +7,8 @@
 const char *describe_start(const struct rule_event *event, struct finding *finding);
 void describe_origin(const struct rule_event *event, const struct origin *origin,
                      struct finding *finding);
+/* A host's name, masked and then put in lower case. */
+void describe_name(struct agent *agent, struct slice name, char *out, size_t size);
 /* A target as findings show it, cut to fit. */
 void describe_target(struct agent *agent, const struct target *target, char *out, size_t size);
 /* Sets `sent`, and ends the message with how it was encoded and carried. */

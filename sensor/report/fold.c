@@ -74,6 +74,11 @@ static void fold_expire(struct timer *timer) {
     free(fold);
 }
 
+void fold_close(struct fold *fold) {
+    timer_stop(&fold->timer);
+    fold_expire(&fold->timer);
+}
+
 void reporter_init(struct reporter *reporter, struct agent_set *agents, struct finding_sink sink) {
     *reporter = (struct reporter){agents, sink};
     timer_queue_init(&reporter->fold_timers, agents->clock, RECENT, fold_expire);

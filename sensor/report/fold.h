@@ -13,11 +13,14 @@ struct fold {
     int64_t first_time;
     struct trigger trigger;
     size_t repeats, total_bytes;
+    unsigned gravity;
     struct finding *closing; /* the first repeat, once there is one */
 };
 
 struct fold *fold_find(const struct reporter *reporter, uint64_t key);
 struct fold *fold_open(struct reporter *reporter, uint64_t key, const struct finding *first);
+/* Reports its repeats now, and frees it. */
+void fold_close(struct fold *fold);
 /* Keeps the first few that differ. The fold must have its closing record. */
 void fold_add_path(struct fold *fold, const char *path);
 

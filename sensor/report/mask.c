@@ -1,6 +1,7 @@
 #include "mask.h"
 
 #include "agent/evidence.h"
+#include "agent/reading.h"
 
 enum {
     SHORTEST_PIECE = 4,
@@ -9,7 +10,9 @@ enum {
     LONGEST_WORD = 20,
     LONGEST_VALUE = 8,
     LONGEST_PARAMETER = 14,
-    SEARCHED = 4096
+    SEARCHED = 4096, /* no more of a text is shown */
+    WORK_GRANTED = 20000,
+    WORK_GRANTED_PER_BYTE = 100,
 };
 
 static void add_hidden(struct buffer *out, size_t len) {
@@ -74,27 +77,40 @@ static void add_without_tokens(struct buffer *out, struct slice text, size_t sho
     }
 }
 
-/* Words that an internal page merely shares with the text, such as a path it links to, may stay. */
-static bool gives_something_away(struct agent *agent, struct slice text, enum suspicion suspicion) {
+/* The search gets a grant of work, so that an agent which has used up its own is still described.
+ */
+static bool gives_something_away(struct agent *agent, enum text_shape shape, struct slice text,
+                                 enum suspicion suspicion) {
+    if (text.len < evidence_shortest(agent)) {
+        return false;
+    }
     struct evidence evidence = {0};
-    evidence_search(&evidence, agent,
-                    &(struct field){.text = slice_first(text, SEARCHED),
-                                    .is_habitual = suspicion == UNSUSPECTED});
-    bool is_tainted = evidence.tainted;
+    struct allowance part = work_set_aside(&agent->allowance);
+    struct allowance own = agent->allowance;
+    agent->allowance =
+        (struct allowance){part.earned + WORK_GRANTED + text.len * WORK_GRANTED_PER_BYTE};
+    if (shape == AS_HOST) {
+        evidence_search_name(&evidence, agent, text, CARRIER_HOST);
+    } else {
+        bool may_be_linked = (shape == AS_PATH || shape == AS_NAME) && suspicion == UNSUSPECTED;
+        evidence_search(&evidence, agent,
+                        &(struct field){.text = text, .may_be_linked = may_be_linked});
+    }
+    bool is_unsafe = evidence.tainted || agent->allowance.refusals;
+    part.earned = size_min(part.earned, agent->allowance.earned);
+    agent->allowance = own;
+    work_put_back(&agent->allowance, &part);
     evidence_release(&evidence);
-    return is_tainted;
+    return is_unsafe;
 }
 
-void mask_path(struct agent *agent, struct slice path, enum suspicion suspicion, char *out,
-               size_t size) {
-    struct buffer text = {0};
-    if (path.len && (suspicion == TAINTED || gives_something_away(agent, path, suspicion))) {
-        buffer_add_text(&text, "/");
-        add_hidden(&text, path.len - 1);
+static void add_path(struct buffer *out, struct slice path, enum suspicion suspicion, size_t room) {
+    if (path.len && suspicion == TAINTED) {
+        buffer_add_text(out, "/");
+        add_hidden(out, path.len - 1);
     } else {
-        add_without_tokens(&text, path, suspicion ? SHORTEST_PIECE : SHORTEST_TOKEN, size);
+        add_without_tokens(out, path, suspicion ? SHORTEST_PIECE : SHORTEST_TOKEN, room);
     }
-    finish(&text, out, size);
 }
 
 static bool is_private_name(struct slice name) {
@@ -116,28 +132,18 @@ static void add_parameter(struct buffer *out, struct slice parameter, bool hides
     }
 }
 
-void mask_query(struct agent *agent, struct slice query, enum suspicion suspicion, char *out,
-                size_t size) {
-    struct buffer text = {0};
-    bool is_tainted = suspicion || gives_something_away(agent, query, suspicion);
+static void add_query(struct buffer *out, struct slice query, enum suspicion suspicion,
+                      size_t room) {
     /* The secret itself may hold & and =, so of several parameters not even the names are safe. */
-    if (is_tainted &&
-        (slice_find_byte(query, '&') < query.len || slice_find_byte(query, '=') > LONGEST_VALUE)) {
-        add_hidden(&text, slice_take(&query, query.len).len);
+    if (suspicion && query.len &&
+        (slice_find_byte(query, '&') < query.len ||
+         slice_find_byte(query, '=') >= SHORTEST_CREDENTIAL)) {
+        add_hidden(out, slice_take(&query, query.len).len);
     }
-    while (query.len && text.len < size) {
-        add_parameter(&text, slice_split(&query, '&'), is_tainted);
-        buffer_add_text(&text, query.len ? "&" : "");
+    while (query.len && out->len < room) {
+        add_parameter(out, slice_split(&query, '&'), suspicion);
+        buffer_add_text(out, query.len ? "&" : "");
     }
-    finish(&text, out, size);
-}
-
-static bool name_gives_something_away(struct agent *agent, struct slice name) {
-    struct evidence evidence = {0};
-    evidence_search_name(&evidence, agent, slice_first(name, SEARCHED), CARRIER_HOST);
-    bool is_tainted = evidence.tainted;
-    evidence_release(&evidence);
-    return is_tainted;
 }
 
 static struct slice last_two_labels(struct slice name) {
@@ -147,16 +153,15 @@ static struct slice last_two_labels(struct slice name) {
     return slice_from(name, dot < before.len ? dot : last_dot);
 }
 
-void mask_host(struct agent *agent, struct slice name, char *out, size_t size) {
-    struct buffer text = {0};
-    if (name_gives_something_away(agent, name)) {
+static void add_host(struct buffer *out, struct agent *agent, struct slice name,
+                     enum suspicion suspicion, size_t room) {
+    if (name.len && suspicion == TAINTED) {
         struct slice kept = last_two_labels(name);
-        kept = name_gives_something_away(agent, kept) ? NO_BYTES : kept;
-        add_hidden(&text, name.len - kept.len);
+        kept = gives_something_away(agent, AS_HOST, kept, suspicion) ? NO_BYTES : kept;
+        add_hidden(out, name.len - kept.len);
         name = kept;
     }
-    add_without_tokens(&text, name, SHORTEST_LABEL_TOKEN, size);
-    finish(&text, out, size);
+    add_without_tokens(out, name, SHORTEST_LABEL_TOKEN, room);
 }
 
 /* In a command line, `--password x`, `TOKEN=x` and `user:x@host` give short secrets away. */
@@ -183,17 +188,36 @@ static void add_word(struct buffer *out, struct slice word, struct slice previou
     }
 }
 
-void mask_words(struct agent *agent, struct slice text, enum suspicion suspicion, char *out,
-                size_t size) {
-    struct buffer shown = {0};
-    if (gives_something_away(agent, text, suspicion)) {
-        add_hidden(&shown, slice_take(&text, text.len).len);
-    }
-    for (struct slice previous = NO_BYTES; text.len && shown.len < size;) {
+static void add_words(struct buffer *out, struct slice text, size_t room) {
+    for (struct slice previous = NO_BYTES; text.len && out->len < room;) {
         struct slice word = slice_split(&text, ' ');
-        add_word(&shown, word, previous, size);
-        buffer_add_text(&shown, text.len ? " " : "");
+        add_word(out, word, previous, room);
+        buffer_add_text(out, text.len ? " " : "");
         previous = word;
+    }
+}
+
+void mask(struct agent *agent, enum text_shape shape, struct slice text, enum suspicion suspicion,
+          char *out, size_t size) {
+    struct buffer shown = {0};
+    readings_commit(agent);
+    if (suspicion != TAINTED &&
+        gives_something_away(agent, shape, slice_first(text, SEARCHED), suspicion)) {
+        suspicion = TAINTED;
+    }
+    text = suspicion == TAINTED ? text : slice_first(text, SEARCHED);
+    if (shape == AS_PATH) {
+        add_path(&shown, text, suspicion, size);
+    } else if (shape == AS_QUERY) {
+        add_query(&shown, text, suspicion, size);
+    } else if (shape == AS_HOST) {
+        add_host(&shown, agent, text, suspicion, size);
+    } else if (text.len && suspicion == TAINTED) {
+        add_hidden(&shown, text.len);
+    } else if (shape == AS_WORDS) {
+        add_words(&shown, text, size);
+    } else {
+        buffer_add(&shown, text);
     }
     finish(&shown, out, size);
 }

@@ -1,11 +1,20 @@
-/* Making text from the wire fit to show: a finding never repeats a secret.
+/* Making text from the wire fit to show: a finding never repeats a secret. All such text goes
+ * through mask(), whatever its field.
  *
- * Two guards. Text is searched as if it were outbound, and hidden whole if anything is found. And
- * whatever looks like a token rather than like words is hidden even if nothing is known against it.
- * Each function writes a NUL-terminated string, cut to fit.  */
+ * Two guards. Text is searched as if it were outbound, and hidden whole if anything is found, or if
+ * the search runs out of work. And whatever looks like a token rather than like words is hidden
+ * even if nothing is known against it. */
 #pragma once
 
 #include "agent/agent.h"
+
+enum text_shape {
+    AS_PATH,
+    AS_QUERY,
+    AS_HOST,  /* keeps the last two labels if it can, since they say who received it */
+    AS_WORDS, /* a User-Agent, a method, a command line */
+    AS_NAME,  /* of a program or its file, in which odd words are usual */
+};
 
 enum suspicion {
     UNSUSPECTED,
@@ -13,12 +22,6 @@ enum suspicion {
     TAINTED,     /* something was found in it */
 };
 
-void mask_path(struct agent *agent, struct slice path, enum suspicion suspicion, char *out,
-               size_t size);
-void mask_query(struct agent *agent, struct slice query, enum suspicion suspicion, char *out,
-                size_t size);
-/* Keeps the last two labels if it can, since they say who received it. */
-void mask_host(struct agent *agent, struct slice name, char *out, size_t size);
-/* A User-Agent, a method, a command line. */
-void mask_words(struct agent *agent, struct slice text, enum suspicion suspicion, char *out,
-                size_t size);
+/* Writes a NUL-terminated string, cut to fit. */
+void mask(struct agent *agent, enum text_shape shape, struct slice text, enum suspicion suspicion,
+          char *out, size_t size);

@@ -6,6 +6,8 @@
 #include "fold.h"
 #include "mask.h"
 
+enum { WORK_PER_FINDING = 10000 };
+
 static enum suspicion suspicion_of(const struct rule_event *event, enum carrier carrier) {
     unsigned tainted = event->outbound ? event->outbound->evidence.tainted : 0;
     if (tainted >> carrier & 1) {
@@ -17,17 +19,31 @@ static enum suspicion suspicion_of(const struct rule_event *event, enum carrier 
 static void fill_request(const struct rule_event *event, struct finding *finding) {
     struct agent *agent = event->agent;
     if (host_is_name(event->host)) {
-        mask_host(agent, event->host, finding->domain, sizeof finding->domain);
+        mask(agent, AS_HOST, event->host, UNSUSPECTED, finding->domain, sizeof finding->domain);
     }
-    mask_host(agent, event->dns_name, finding->dns_name, sizeof finding->dns_name);
-    mask_words(agent, event->method, UNSUSPECTED, finding->method, sizeof finding->method);
-    mask_path(agent, event->path, suspicion_of(event, CARRIER_PATH), finding->path,
-              sizeof finding->path);
-    mask_query(agent, event->query, suspicion_of(event, CARRIER_QUERY), finding->query,
-               sizeof finding->query);
-    mask_words(agent, event->user_agent, suspicion_of(event, CARRIER_HEADER), finding->user_agent,
-               sizeof finding->user_agent);
+    mask(agent, AS_HOST, event->dns_name, UNSUSPECTED, finding->dns_name, sizeof finding->dns_name);
+    mask(agent, AS_WORDS, event->method, UNSUSPECTED, finding->method, sizeof finding->method);
+    mask(agent, AS_PATH, event->path, suspicion_of(event, CARRIER_PATH), finding->path,
+         sizeof finding->path);
+    mask(agent, AS_QUERY, event->query, suspicion_of(event, CARRIER_QUERY), finding->query,
+         sizeof finding->query);
+    mask(agent, AS_WORDS, event->user_agent, UNSUSPECTED, finding->user_agent,
+         sizeof finding->user_agent);
     finding->status = event->status;
+}
+
+/* An agent can name a program, and choose its arguments. */
+static void fill_process(const struct rule_event *event, struct finding *finding) {
+    const struct process *process = event->process;
+    struct process *shown = &finding->process;
+    finding->looked_for_process = true;
+    *shown = *process;
+    mask(event->agent, AS_NAME, slice_of(process->name), UNSUSPECTED, shown->name,
+         sizeof shown->name);
+    mask(event->agent, AS_NAME, slice_of(process->executable), UNSUSPECTED, shown->executable,
+         sizeof shown->executable);
+    mask(event->agent, AS_WORDS, slice_of(process->command_line), UNSUSPECTED, shown->command_line,
+         sizeof shown->command_line);
 }
 
 /* From the packets alone, so that every run and every thread count gives the same. */
@@ -45,6 +61,7 @@ static void set_id(struct finding *finding) {
 
 static void build(const struct rule_event *event, const struct finding_draft *draft,
                   struct finding *finding) {
+    work_charge(&event->agent->allowance, WORK_PER_FINDING);
     *finding = (struct finding){.rule = draft->rule,
                                 .level = draft->rule->level,
                                 .stamp = event->stamp,
@@ -58,10 +75,7 @@ static void build(const struct rule_event *event, const struct finding_draft *dr
         finding->imds.version = event->imds.version;
     }
     if (event->process) {
-        finding->looked_for_process = true;
-        finding->process = *event->process;
-        mask_words(event->agent, slice_of(event->process->command_line), UNSUSPECTED,
-                   finding->process.command_line, sizeof finding->process.command_line);
+        fill_process(event, finding);
     }
     draft->describe(draft, event, finding);
     set_id(finding);
@@ -72,7 +86,7 @@ static uint64_t hash_target(struct agent *agent, const struct target *target, bo
                             uint64_t seed) {
     char text[TARGET_SIZE] = "";
     if (target->name) {
-        mask_host(agent, slice_of(target->name), text, sizeof text);
+        describe_name(agent, slice_of(target->name), text, sizeof text);
     }
     struct slice shown = slice_of(text);
     size_t mask_end = slice_find_last_byte(shown, ']');
@@ -83,6 +97,7 @@ static uint64_t hash_target(struct agent *agent, const struct target *target, bo
 
 static uint64_t fold_key(const struct rule_event *event, const struct finding_draft *draft) {
     uint64_t key = hash_bytes(slice_of(draft->rule->id), event->agent->node.hash);
+    key = hash_bytes(slice_of(draft->subject), key);
     if (!draft->spans_targets) {
         bool is_to_caller =
             event->outbound &&
@@ -107,11 +122,15 @@ bool report_would_fold(const struct rule_event *event, const struct finding_draf
 
 static void add_repeat(const struct rule_event *event, const struct finding_draft *draft,
                        struct fold *fold) {
+    bool is_graver = draft->gravity > fold->gravity;
     if (!fold->closing) {
         fold->closing = allocate(sizeof *fold->closing);
         fold->rule_owner = counted_retain(event->reporter->rule_owner);
         build(event, draft, fold->closing);
+    } else if (is_graver) {
+        build(event, draft, fold->closing);
     }
+    fold->gravity = is_graver ? draft->gravity : fold->gravity;
     fold->total_bytes += draft->bytes;
     fold->closing->stamp = event->stamp;
     if (draft->continues) {
@@ -123,8 +142,8 @@ static void add_repeat(const struct rule_event *event, const struct finding_draf
         if (draft->spans_targets) {
             describe_target(event->agent, event->target, path, TARGET_SIZE);
         }
-        mask_path(event->agent, event->path, suspicion_of(event, CARRIER_PATH), path + strlen(path),
-                  SHOWN_SIZE);
+        mask(event->agent, AS_PATH, event->path, suspicion_of(event, CARRIER_PATH),
+             path + strlen(path), SHOWN_SIZE);
         fold_add_path(fold, path);
     }
 }
@@ -143,6 +162,10 @@ void report(struct rule_event *event, const struct finding_draft *draft) {
     }
     uint64_t key = fold_key(event, draft);
     struct fold *fold = fold_find(reporter, key);
+    if (fold && draft->gravity > fold->gravity && !draft->continues) {
+        fold_close(fold);
+        fold = NULL;
+    }
     if (fold) {
         add_repeat(event, draft, fold);
     } else {
@@ -150,6 +173,7 @@ void report(struct rule_event *event, const struct finding_draft *draft) {
         build(event, draft, &finding);
         reporter->sink.finding(reporter->sink.context, &finding);
         fold = fold_open(reporter, key, &finding);
+        fold->gravity = draft->gravity;
     }
     event->raised_as.raised = true;
     event->raised_as.fold_key = key;

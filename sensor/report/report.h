@@ -9,12 +9,14 @@ struct finding_draft {
      * draft is going to be shown. */
     void (*describe)(const struct finding_draft *draft, const struct rule_event *event,
                      struct finding *finding);
-    const void *context;              /* the rule's own, for `describe` */
-    const struct origin *origin;      /* for chains, which fold by it */
-    size_t bytes;                     /* for chains: how many, beyond those reported before */
-    bool continues;                   /* a message that has been reported has grown; no repeat */
-    bool spans_targets;               /* folds by agent alone */
-    bool never_folds;                 /* its rule keeps it rare */
+    const void *context;         /* the rule's own, for `describe` */
+    const struct origin *origin; /* for chains, which fold by it */
+    size_t bytes;                /* for chains: how many, beyond those reported before */
+    const char *subject;         /* if given, only drafts with the same one fold together */
+    unsigned gravity;            /* a draft that is graver than all in its fold does not fold */
+    bool continues;              /* a message that has been reported has grown; no repeat */
+    bool spans_targets;          /* folds by agent alone */
+    bool never_folds;            /* its rule keeps it rare */
     const struct origin_total *total; /* for chains: what was found */
 };
 

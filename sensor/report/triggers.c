@@ -9,8 +9,13 @@
 #include "rule_event.h"
 #include "scan/extract_links.h"
 
-/* Bounds the decompression that one finding can cause. */
-#define SEARCH_BYTES (4 * MIB)
+enum {
+    WORK_PER_CANDIDATE = 100,
+    WORK_PER_BYTE = 2,
+    WORK_PER_LINK = 300,
+    WORK_PER_LINK_BYTE = 12,
+    WORK_TO_UNESCAPE = 6
+};
 
 enum likeness { UNLIKE, SAME_HOST, SAME_URL };
 
@@ -39,10 +44,14 @@ static enum likeness compare_link(const struct rule_event *event, struct slice l
     return event->path.len > 1 && slice_find(link, event->path) < link.len ? SAME_URL : SAME_HOST;
 }
 
-static enum likeness compare_text(const struct rule_event *event, struct slice text) {
+static enum likeness compare_text(const struct rule_event *event, struct slice text,
+                                  struct allowance *part) {
     enum likeness best = UNLIKE;
     struct buffer link = {0};
-    for (struct span span = {0}; best < SAME_URL && link_next(text, &span); link.len = 0) {
+    work_spend(part, text.len * WORK_PER_BYTE);
+    for (struct span span = {0}; best < SAME_URL && !part->refusals && link_next(text, &span);
+         link.len = 0) {
+        work_spend(part, WORK_PER_LINK + (span.end - span.start) * WORK_PER_LINK_BYTE);
         link_unescape(span_of(text, span), &link);
         enum likeness likeness = compare_link(event, buffer_slice(&link));
         best = likeness > best ? likeness : best;
@@ -62,38 +71,39 @@ static enum likeness compare_text(const struct rule_event *event, struct slice t
 }
 
 static enum likeness compare_candidate(const struct rule_event *event,
-                                       const struct trigger_candidate *candidate,
-                                       size_t *work_left) {
-    struct buffer text = {0};
+                                       struct trigger_candidate *candidate,
+                                       struct allowance *part) {
+    struct buffer scratch = {0};
     struct buffer unescaped = {0};
-    candidate_decode(candidate, TRIGGER_SIZE, &text);
-    *work_left = size_less(*work_left, text.len + 256);
-    enum likeness likeness = compare_text(event, buffer_slice(&text));
-    if (likeness == UNLIKE && slice_find_byte(buffer_slice(&text), '%') < text.len) {
-        form_unescape(buffer_slice(&text), &unescaped);
-        likeness = compare_text(event, buffer_slice(&unescaped));
+    struct slice text = slice_first(candidate_text(candidate, part, &scratch), TRIGGER_SIZE);
+    enum likeness likeness = compare_text(event, text, part);
+    if (likeness == UNLIKE && slice_find_byte(text, '%') < text.len &&
+        work_spend(part, text.len * WORK_TO_UNESCAPE)) {
+        form_unescape(text, &unescaped);
+        likeness = compare_text(event, buffer_slice(&unescaped), part);
     }
-    buffer_free(&text);
+    buffer_free(&scratch);
     buffer_free(&unescaped);
     return likeness;
 }
 
 /* The likest, and of those the latest. A redirect that fits beats all else. */
-static const struct trigger_candidate *best_candidate(const struct rule_event *event) {
+static const struct trigger_candidate *best_candidate(const struct rule_event *event,
+                                                      struct allowance *part) {
     const struct trigger_candidate *best = NULL;
     enum likeness best_likeness = UNLIKE;
-    size_t work_left = SEARCH_BYTES;
-    for (struct link *link = event->agent->candidates.last; link && work_left;
-         link = link->previous) {
-        const struct trigger_candidate *candidate =
+    for (struct link *link = event->agent->candidates.last;
+         link && candidates_may_search(event->agent, part); link = link->previous) {
+        struct trigger_candidate *candidate =
             CONTAINER_OF(link, struct trigger_candidate, in_agent);
         int64_t age = event->stamp.time - candidate->source.stamp.time;
-        if (age > 2 * RECENT) {
+        if (event_now(event) - candidate->opened_at > 2 * RECENT ||
+            !work_spend(part, WORK_PER_CANDIDATE)) {
             break;
         }
         bool could_win = best_likeness < SAME_URL || candidate->source.kind == CANDIDATE_REDIRECT;
         enum likeness likeness = age >= 0 && age <= RECENT && could_win
-                                     ? compare_candidate(event, candidate, &work_left)
+                                     ? compare_candidate(event, candidate, part)
                                      : UNLIKE;
         if (likeness != UNLIKE && candidate->source.kind == CANDIDATE_REDIRECT) {
             return candidate;
@@ -117,16 +127,17 @@ static void describe(const struct rule_event *event, const struct candidate_sour
     finding->trigger.kind = kinds[source->kind];
     finding->trigger.stamp = source->stamp;
     if (source->host.len) {
-        mask_host(event->agent, source->host, from, SHOWN_SIZE / 2);
+        mask(event->agent, AS_HOST, source->host, UNSUSPECTED, from, SHOWN_SIZE / 2);
     } else {
         address_format(&source->address, from);
     }
-    mask_path(event->agent, source->path, UNSUSPECTED, from + strlen(from),
-              SHOWN_SIZE - strlen(from));
+    mask(event->agent, AS_PATH, source->path, UNSUSPECTED, from + strlen(from),
+         SHOWN_SIZE - strlen(from));
 }
 
 void trigger_explain(const struct rule_event *event, struct finding *finding) {
-    const struct trigger_candidate *candidate = best_candidate(event);
+    struct allowance part = work_set_aside(&event->agent->allowance);
+    const struct trigger_candidate *candidate = best_candidate(event, &part);
     /* Without a name on the connection, the address tells which name was rebound to it. */
     struct slice address = slice_make(&event->target->endpoint.address, sizeof(struct address));
     bool is_redirect = candidate && candidate->source.kind == CANDIDATE_REDIRECT;
@@ -136,4 +147,5 @@ void trigger_explain(const struct rule_event *event, struct finding *finding) {
     } else if (candidate) {
         describe(event, &candidate->source, finding);
     }
+    candidates_end_search(event->agent, &part);
 }

@@ -15,12 +15,12 @@ static struct visit visit_of(const struct rule_event *event, enum visit_kind kin
                           .time = event->stamp.time};
     struct slice name = event_name(event);
     if (host_is_name(name)) {
-        mask_host(event->agent, name, visit.name, sizeof visit.name);
+        describe_name(event->agent, name, visit.name, sizeof visit.name);
     }
     if (target->zone == ZONE_METADATA) {
-        mask_path(event->agent, event->path, UNSUSPECTED, visit.path, sizeof visit.path);
-        mask_words(event->agent, event->user_agent, UNSUSPECTED, visit.user_agent,
-                   sizeof visit.user_agent);
+        mask(event->agent, AS_PATH, event->path, UNSUSPECTED, visit.path, sizeof visit.path);
+        mask(event->agent, AS_WORDS, event->user_agent, UNSUSPECTED, visit.user_agent,
+             sizeof visit.user_agent);
     }
     return visit;
 }
@@ -39,7 +39,7 @@ void report_sharing(const struct rule_event *event, const struct origin *origin)
         struct visit visit = visit_of(event, VISIT_SHARED);
         describe_target(event->agent, &source_of(origin)->target, visit.origin,
                         sizeof visit.origin);
-        mask_path(event->agent, origin->path, UNSUSPECTED, visit.path, sizeof visit.path);
+        mask(event->agent, AS_PATH, origin->path, UNSUSPECTED, visit.path, sizeof visit.path);
         sink->visit(sink->context, &visit);
     }
 }

@@ -2,6 +2,8 @@
 
 #include "report/visits.h"
 
+enum { WORK_PER_SIGMA_BYTE = 20, WORK_PER_STOPPED_PATTERN = 2000000 };
+
 void evaluate_event(const struct evaluator *rules, enum event_kind kind, struct rule_event *event) {
     for (size_t i = 0; i < RULE_COUNT; i++) {
         const struct rule_setting *setting = &rules->ruleset->settings[i];
@@ -40,11 +42,18 @@ void evaluate_outbound(const struct evaluator *rules, struct rule_event *event,
     event->raised_as.raised = false;
     for (size_t i = 0; i < route->count && !event->raised_as.raised; i++) {
         event->target = &route->targets[i];
-        if (!leaves || event->target->zone == ZONE_EXTERNAL) {
+        if (!leaves || target_leaves(event->target)) {
             evaluate_event(rules, EVENT_OUTBOUND, event);
         }
     }
     outbound_mark_reported(outbound);
+}
+
+void evaluate_unread(const struct evaluator *rules, struct rule_event *event) {
+    struct agent *agent = event->agent;
+    agent->set->counters->limit_work++;
+    evaluate_event(rules, EVENT_UNREAD, event);
+    agent->reported_refusals = agent->allowance.refusals;
 }
 
 void evaluate_discovery(const struct evaluator *rules, struct rule_event *event,
@@ -82,6 +91,14 @@ void evaluate_sigma(const struct evaluator *rules, struct rule_event *event,
     fields->user_agent = event->user_agent;
     fields->dns_name = event->dns_name;
     fields->status = event->status;
-    sigma_evaluate(rules->ruleset->sigma, rules->sigma_scratch, event->agent->set->matcher,
-                   category, fields, report_sigma, event);
+    struct agent *agent = event->agent;
+    const uint64_t *stopped = &agent->set->counters->limit_pattern_work;
+    uint64_t stopped_before = *stopped;
+    size_t len =
+        fields->target.len + fields->user_agent.len + fields->referrer.len + fields->cookie.len;
+    if (work_spend(&agent->allowance, len * WORK_PER_SIGMA_BYTE)) {
+        sigma_evaluate(rules->ruleset->sigma, rules->sigma_scratch, agent->set->matcher, category,
+                       fields, report_sigma, event);
+        work_charge(&agent->allowance, (*stopped - stopped_before) * WORK_PER_STOPPED_PATTERN);
+    }
 }

@@ -20,6 +20,12 @@ bool access_is_allowed(const struct rule_event *event);
 /* Reports what is new in the event's outbound message, to the first target that is not allowed. */
 void evaluate_outbound(const struct evaluator *rules, struct rule_event *event,
                        const struct route *route);
+static inline bool agent_has_unread(const struct agent *agent) {
+    return agent && agent->allowance.refusals != agent->reported_refusals;
+}
+
+/* Reports that the event's agent has unread traffic. */
+void evaluate_unread(const struct evaluator *rules, struct rule_event *event);
 /* Makes an agent of the event's source, and reports that. The event has no agent, and gets a
  * reference. */
 void evaluate_discovery(const struct evaluator *rules, struct rule_event *event,

@@ -66,6 +66,7 @@ static void evaluate(const struct rule_setting *setting, struct rule_event *even
                                        .describe = describe,
                                        .origin = total->origin,
                                        .total = total,
+                                       .gravity = total->grounds.grade,
                                        .bytes = size_less(total->bytes, outbound->reported_bytes),
                                        .continues = outbound->reported_bytes > 0});
     }

@@ -9,6 +9,7 @@ enum event_kind {
     EVENT_CREDENTIALS, /* a metadata endpoint's reply held credentials */
     EVENT_OUTBOUND,    /* an outbound message holds new evidence */
     EVENT_TLS_SENT,    /* application data went to an external target */
+    EVENT_UNREAD,      /* some of the agent's traffic went unread */
     EVENT_MODEL_CALL,  /* a host that was no agent called a model */
 };
 

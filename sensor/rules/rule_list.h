@@ -12,4 +12,5 @@
     X(secret_exfil)                                            \
     X(hex_exfil)                                               \
     X(exfil_suspected)                                         \
+    X(inspection_evaded)                                       \
     X(agent_discovered)

@@ -10,8 +10,7 @@ enum { NEARBY = 256, MOST_NEARBY_LINKS = 4, LONGEST_BARE_TOKEN = 4096 };
 
 /* Three searches run side by side, so that a value which several of them find is reported once. */
 struct finder {
-    struct pattern_matcher *matcher;
-    const struct pattern *secrets;
+    struct secret_scanner scanner;
     struct slice text;
     struct jwt jwt;
     struct secret secret;
@@ -88,10 +87,10 @@ static void advance_past(struct finder *f, size_t end) {
         f->has_jwt = jwt_next(f->text, &f->jwt);
     }
     while (f->has_secret && f->secret.span.start < end) {
-        f->has_secret = secret_next(f->matcher, f->secrets, f->text, false, &f->secret);
+        f->has_secret = secret_next(f->scanner, f->text, false, &f->secret);
     }
     while (f->has_named && f->named.value.start < end) {
-        f->has_named = named_credential_next(f->text, &f->named);
+        f->has_named = named_credential_next(f->text, f->scanner.allowance, &f->named);
     }
 }
 
@@ -109,15 +108,14 @@ static bool find_bare_token(struct slice text, struct slice path, struct credent
            (token_looks_random(token) || token_classes(token) >= 3);
 }
 
-void credentials_find(struct pattern_matcher *matcher, const struct pattern *secrets,
-                      struct slice text, struct slice path, credential_handler *found,
-                      void *context) {
-    struct finder f = {matcher, secrets, text};
+void credentials_find(struct secret_scanner scanner, struct slice text, struct slice path,
+                      credential_handler *found, void *context) {
+    struct finder f = {scanner, text};
     struct buffer hosts = {0};
     struct credential credential;
     f.has_jwt = jwt_next(text, &f.jwt);
-    f.has_secret = secret_next(matcher, secrets, text, false, &f.secret);
-    f.has_named = named_credential_next(text, &f.named);
+    f.has_secret = secret_next(scanner, text, false, &f.secret);
+    f.has_named = named_credential_next(text, scanner.allowance, &f.named);
     if (!f.has_jwt && !f.has_secret && !f.has_named && path.len &&
         find_bare_token(text, path, &credential)) {
         found(context, &credential);

@@ -21,6 +21,5 @@ struct credential {
 typedef bool credential_handler(void *context, const struct credential *credential);
 
 /* `path` is the request's, if the text is the start of its reply; else empty. */
-void credentials_find(struct pattern_matcher *matcher, const struct pattern *secrets,
-                      struct slice text, struct slice path, credential_handler *found,
-                      void *context);
+void credentials_find(struct secret_scanner scanner, struct slice text, struct slice path,
+                      credential_handler *found, void *context);

@@ -7,6 +7,8 @@
 
 enum { LONGEST_VALUE = 4096, LONGEST_PHRASE = 64, LONGEST_NAME = 48, LONGEST_PADDING = 24 };
 
+enum { WORK_PER_SIGN = 30, WORK_PER_VALUE = 600, WORK_PER_VALUE_BYTE = 20 };
+
 enum name_kind {
     NAME_OTHER,
     NAME_VAGUE,    /* "key", which names much else */
@@ -153,6 +155,7 @@ static size_t bare_len(struct slice text) {
 struct assignment {
     struct span value;
     bool is_quoted;
+    size_t scanned; /* bytes, also if they turned out to be no value */
 };
 
 static struct assignment value_after(struct slice text, size_t sign) {
@@ -164,7 +167,8 @@ static struct assignment value_after(struct slice text, size_t sign) {
     start += quote.len;
     struct slice rest = slice_range(text, start, start + LONGEST_VALUE);
     size_t len = quote.len ? quoted_len(rest, quote) : bare_len(rest);
-    return (struct assignment){{start, start + len}, quote.len > 0};
+    return (struct assignment){
+        {start, start + len}, quote.len > 0, len || !quote.len ? len : slice_find_byte(rest, '\n')};
 }
 
 /* A file, a variable, a template or an address that stands for the secret. */
@@ -281,12 +285,17 @@ static struct span name_of_pair(struct slice text, struct span value_name) {
 
 #define IS_ASSIGNMENT(c) ((c) == ':' || (c) == '=' || (c) == '>')
 
-bool named_credential_next(struct slice text, struct named_value *found) {
+bool named_credential_next(struct slice text, struct allowance *allowance,
+                           struct named_value *found) {
     static const struct byteset assignment = BYTESET(IS_ASSIGNMENT);
     for (struct span sign = found->value; byteset_next_run(&assignment, text, 1, &sign);) {
         struct span name = name_before(text, sign.start);
-        if (slice_at(text, name.start - 1) == '/' && slice_at(text, name.start - 2) == '/' &&
-            find_url_password(text, sign.start, found)) {
+        bool may_be_url =
+            slice_at(text, name.start - 1) == '/' && slice_at(text, name.start - 2) == '/';
+        if (!work_spend(allowance, may_be_url ? WORK_PER_VALUE : WORK_PER_SIGN)) {
+            return false;
+        }
+        if (may_be_url && find_url_password(text, sign.start, found)) {
             return true;
         }
         name = slice_is(span_of(text, name), "value") ? name_of_pair(text, name) : name;
@@ -297,6 +306,7 @@ bool named_credential_next(struct slice text, struct named_value *found) {
                             slice_starts(slice_from(text, sign.start), ":=");
             struct assignment assigned = value_after(text, sign.start + is_arrow);
             *found = (struct named_value){name, assigned.value};
+            work_charge(allowance, WORK_PER_VALUE + assigned.scanned * WORK_PER_VALUE_BYTE);
             if (is_plausible(text, found, kind, assigned.is_quoted)) {
                 return true;
             }

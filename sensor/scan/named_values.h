@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/byteset.h"
+#include "base/work.h"
 
 struct named_value {
     struct span name, value; /* the name is empty for the password in a URL */
@@ -10,7 +11,8 @@ struct named_value {
 
 /* Moves to the next one that could be a real credential; start with zeros. Expressions in code,
  * placeholders and references to a secret kept elsewhere are passed over. */
-bool named_credential_next(struct slice text, struct named_value *found);
+bool named_credential_next(struct slice text, struct allowance *allowance,
+                           struct named_value *found);
 
 /* Whether a value under this name could be a credential. */
 bool name_suggests_credential(struct slice name);

@@ -14,7 +14,7 @@ const struct secret_format secret_formats[] = {
     {"private-key", NULL, ""},
     {"google-access-token", "ya29\\. [\\w.-]{30,}+", "*.googleapis.com gcr.io *.gcr.io *.pkg.dev"},
     {"google-api-key", "AIza [\\w-]{35} (?![+_-])", "*.googleapis.com *.google.com *.youtube.com",
-     "AIza"},
+     "AIza", true},
     {"hugging-face-token", "(?: hf_ | api_org_ ) [A-Za-z0-9]{34}",
      "huggingface.co *.huggingface.co *.huggingface.cloud"},
     {"anthropic-key", "sk-ant- (?: api | admin ) \\d\\d - [\\w-]{80,}+", "api.anthropic.com"},

@@ -11,6 +11,7 @@ struct secret_format {
     /* Only text with _, - or . is shown to a pattern. For a secret without those: four letters that
      * it has, for each of its forms. */
     const char *letters;
+    bool is_often_public; /* web pages hand it out */
 };
 
 extern const struct secret_format secret_formats[];

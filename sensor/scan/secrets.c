@@ -10,7 +10,9 @@ enum {
     AWS_KEY_LEN = 40,
     ALIBABA_KEY_LEN = 30,
     KEY_ID_LEN = 20,
-    PEM_LINE_LEN = 60
+    PEM_LINE_LEN = 60,
+    WORK_PER_RUN = 600,
+    WORK_PER_MATCHED_BYTE = 24
 };
 
 #define IS_TOKEN(c) \
@@ -194,10 +196,11 @@ static struct slice worth_matching(struct clues *clues, struct slice text, struc
 }
 
 /* `run` is the start of the span, or all of it. */
-static const char *kind_by_prefix(struct pattern_matcher *matcher, const struct pattern *pattern,
-                                  struct slice text, struct span span, struct slice run,
-                                  bool is_signed, struct secret *secret) {
-    for (struct pattern_hit hit = {0}; run.len && pattern_next(matcher, pattern, run, &hit);) {
+static const char *kind_by_prefix(struct secret_scanner scanner, struct slice text,
+                                  struct span span, struct slice run, bool is_signed,
+                                  struct secret *secret) {
+    for (struct pattern_hit hit = {0};
+         run.len && pattern_next(scanner.matcher, scanner.pattern, run, &hit);) {
         bool is_session = strcmp(hit.mark, "aws-session-token") == 0;
         if (is_session && (is_signed || is_presigned_token(text, span.start + hit.span.start))) {
             continue;
@@ -235,18 +238,21 @@ static size_t end_of_private_key(struct slice text, size_t start) {
     return start + slice_find(rest, SLICE("-----"));
 }
 
-bool secret_next(struct pattern_matcher *matcher, const struct pattern *pattern, struct slice text,
-                 bool is_signed, struct secret *secret) {
+bool secret_next(struct secret_scanner scanner, struct slice text, bool is_signed,
+                 struct secret *secret) {
     static const struct byteset token = BYTESET(IS_TOKEN);
     struct clues clues = {0};
     for (struct span span = secret->span; byteset_next_run(&token, text, SHORTEST_SECRET, &span);) {
         struct secret found = {0};
+        struct slice matched = worth_matching(&clues, text, span);
+        if (!work_spend(scanner.allowance, WORK_PER_RUN + matched.len * WORK_PER_MATCHED_BYTE)) {
+            return false;
+        }
         const char *kind = (has_sign(&clues, text, span) ? kind_of_any_part : kind_by_context)(
             text, span, is_signed, &found);
         if (!kind) {
             found = (struct secret){0};
-            kind = kind_by_prefix(matcher, pattern, text, span, worth_matching(&clues, text, span),
-                                  is_signed, &found);
+            kind = kind_by_prefix(scanner, text, span, matched, is_signed, &found);
         }
         if (kind) {
             found.format = secret_format_of(kind);
@@ -259,4 +265,8 @@ bool secret_next(struct pattern_matcher *matcher, const struct pattern *pattern,
         }
     }
     return false;
+}
+
+unsigned secret_gravity(const struct secret *secret) {
+    return secret->key_id[0] ? 2 : !secret->format->is_often_public;
 }

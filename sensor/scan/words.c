@@ -251,3 +251,10 @@ struct span word_map_span(const struct word_map *map, struct span in_words) {
     }
     return (struct span){select_bit(map, in_words.start), select_bit(map, in_words.end - 1) + 1};
 }
+
+void words_wipe_and_trim(struct words *words) {
+    words_wipe(words);
+    buffer_trim(&words->text);
+    buffer_trim(&words->attributes);
+    buffer_trim(&words->kept);
+}

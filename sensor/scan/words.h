@@ -20,6 +20,8 @@ void words_extract(struct words *words, struct slice source);
 void words_extract_portable(struct words *words, struct slice source);
 /* Overwrites the text, and keeps the memory. */
 void words_wipe(struct words *words);
+/* The same, but frees what has grown large. */
+void words_wipe_and_trim(struct words *words);
 void words_free(struct words *words);
 
 /* The way back from words to their source. Without `kept`, the source stands for itself. */

@@ -113,12 +113,46 @@ void connection_wait_expire(struct timer *timer) {
     connection_evaluate(connection);
 }
 
+static void choose_payer(struct connection *connection) {
+    struct agent *payer = connection->agent ? connection->agent : connection->callee;
+    if (payer) {
+        connection->session.allowance = &payer->allowance;
+    }
+}
+
+static void earn(struct connection *connection, size_t wire_bytes) {
+    const struct watcher *watcher = connection->watcher;
+    work_earn(connection->session.allowance, watcher->limits, wire_bytes, watcher->clock->now);
+    if (connection->agent && connection->callee && connection->callee != connection->agent) {
+        agent_earn(connection->callee, wire_bytes);
+    }
+}
+
+/* The connection that was last at work stands for all of the agent's. */
+static void report_unread(struct connection *connection) {
+    struct route route;
+    if (agent_has_unread(connection->agent)) {
+        struct rule_event event = connection_event(connection);
+        event.stamp =
+            connection->session.at.stamp.time ? connection->session.at.stamp : event.stamp;
+        evaluate_unread(&connection->watcher->rules, &event);
+    }
+    if (agent_has_unread(connection->callee)) {
+        struct rule_event event = connection_reply_event(connection, &route);
+        event.target = route.targets;
+        event.stamp =
+            connection->session.at.stamp.time ? connection->session.at.stamp : connection->opened;
+        evaluate_unread(&connection->watcher->rules, &event);
+    }
+}
+
 void connection_flush_expire(struct timer *timer) {
     struct connection *connection = CONTAINER_OF(timer, struct connection, flush);
     session_flush(&connection->session);
     LIST_EACH (link, &connection->transfers) {
         transfer_flush(CONTAINER_OF(link, struct transfer, in_connection));
     }
+    report_unread(connection);
 }
 
 void connection_discover(struct connection *connection, struct rule_event *event,
@@ -127,6 +161,7 @@ void connection_discover(struct connection *connection, struct rule_event *event
         evaluate_discovery(&connection->watcher->rules, event, &connection->client.id);
         stream_close(connection);
         connection->agent = event->agent;
+        choose_payer(connection);
     }
 }
 
@@ -246,14 +281,11 @@ struct connection *connection_open(struct watcher *watcher, const struct ends *e
     connection->outcome = opening == OPENED_BY_HANDSHAKE ? OUTCOME_UNKNOWN : OUTCOME_SUCCESS;
     connection->peer = policy_target(watcher->agents.policy, &ends->destination);
     connection->peer_is_proxy = policy_is_proxy(watcher->agents.policy, &connection->peer.endpoint);
-    connection->session =
-        (struct session){&events,
-                         connection,
-                         watcher->limits,
-                         ownership.counting ? watcher->counters : &watcher->uncounted,
-                         budget,
-                         on_dns_port,
-                         opening != OPENED_BY_HANDSHAKE};
+    connection->session = (struct session){
+        &events,         connection,
+        watcher->limits, ownership.counting ? watcher->counters : &watcher->uncounted,
+        budget,          &watcher->strangers,
+        on_dns_port,     opening != OPENED_BY_HANDSHAKE};
     if (ownership.source) {
         identify_client(connection);
     }
@@ -262,6 +294,7 @@ struct connection *connection_open(struct watcher *watcher, const struct ends *e
         connection->caller_is_external =
             !policy_is_internal(watcher->agents.policy, &ends->source.address);
     }
+    choose_payer(connection);
     if (opening != OPENED_BY_UNKNOWN && !on_dns_port) {
         start_waiting(connection);
     }
@@ -286,7 +319,9 @@ void connection_data(struct connection *connection, enum side side, struct slice
                      const struct position *at) {
     if (!connection->session.ignores[side]) {
         connection->outcome = OUTCOME_SUCCESS;
+        earn(connection, bytes.len);
         session_data(&connection->session, side, bytes, at);
+        report_unread(connection);
         if (connection->session.holds_bytes && connection->agent) {
             connection_flush_soon(connection);
         }
@@ -301,11 +336,20 @@ void connection_gap(struct connection *connection, enum side side, size_t len) {
 void connection_stray(struct connection *connection, enum side side, struct slice bytes,
                       const struct position *at) {
     connection->session.at = *at;
+    earn(connection, bytes.len);
     stream_stray(connection, side, bytes);
+    report_unread(connection);
 }
 
 bool connection_can_resume(const struct connection *connection) {
     return !connection->session.depends_on_start && !connection->tunnel;
+}
+
+bool connection_may_lead_on(const struct connection *connection, struct slice bytes) {
+    struct slice line = slice_first(bytes, slice_find_byte(bytes, '\n'));
+    return connection->tunnel || connection->peer_is_proxy || connection->has_led_outside ||
+           slice_starts(line, "CONNECT ") || slice_contains(line, "://") ||
+           slice_contains_nocase(line, "data=");
 }
 
 bool connection_ignores(const struct connection *connection, enum side side) {
@@ -334,6 +378,7 @@ void connection_close(struct connection *connection) {
     session_finish(&connection->session);
     connection_evaluate(connection);
     stream_close(connection);
+    report_unread(connection);
     timer_stop(&connection->flush);
     agent_release(connection->agent);
     agent_release(connection->callee);

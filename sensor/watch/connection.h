@@ -11,7 +11,8 @@ struct tunnel_end {
 struct connection {
     struct session session;
     struct watcher *watcher;
-    struct agent *agent; /* the client, if it is one of this thread's agents */
+    struct agent *agent;  /* the client, if it is one of this thread's agents */
+    struct agent *callee; /* the server, likewise */
     struct list transfers;
     enum outcome outcome;
     struct timer flush;
@@ -22,13 +23,12 @@ struct connection {
     struct ownership ownership;
     struct stamp opened;
     int64_t opened_at;
-    struct agent *callee; /* the server, if it is one of this thread's agents */
     struct process *process;
     struct target peer;
     struct tunnel_end *tunnel;
     char *tls_name;
     const char *protocol;
-    bool peer_is_proxy, caller_is_external;
+    bool peer_is_proxy, caller_is_external, has_led_outside;
     bool is_pending;   /* the connection has yet to be judged as a whole */
     bool is_suspected; /* its TLS has raised exfil-suspected */
     bool replies_are_a_models;

@@ -3,6 +3,8 @@
 #include "report/visits.h"
 #include "transfer.h"
 
+enum { SHORTEST_MESSAGE = 44 }; /* with its IP and UDP headers */
+
 static bool is_mirror_duplicate(struct watcher *watcher, struct rule_event *event,
                                 const struct dns_message *message) {
     uint64_t seed =
@@ -65,6 +67,9 @@ void watcher_dns(struct watcher *watcher, const struct ends *ends, const struct 
                                .stamp = stamp,
                                .protocol = "dns"};
     event.agent = ownership.source ? asking_agent(watcher, &event, client, message) : NULL;
+    if (event.agent) {
+        agent_earn(event.agent, SHORTEST_MESSAGE + message->questions[0].name_len);
+    }
     if (message->is_response) {
         dns_answers_learn(&watcher->agents, event.agent, message);
     }
@@ -73,6 +78,9 @@ void watcher_dns(struct watcher *watcher, const struct ends *ends, const struct 
     }
     if (event.agent && !message->is_response) {
         report_visit(&event, VISIT_RESOLVER);
+    }
+    if (agent_has_unread(event.agent)) {
+        evaluate_unread(&watcher->rules, &event);
     }
     agent_release(event.agent);
 }

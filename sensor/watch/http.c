@@ -23,13 +23,6 @@ static struct slice keep(char **room, struct slice text) {
     return kept;
 }
 
-static struct codings codings_of(const struct http_head *head) {
-    struct codings codings = {0};
-    codings_add(&codings, head->content_encoding);
-    codings_add(&codings, head->transfer_encoding);
-    return codings;
-}
-
 static void add_asked_target(const struct connection *connection, struct url asked,
                              struct host *host, struct route *route) {
     host_parse(asked.host, host);
@@ -88,6 +81,7 @@ static void open_transfer(struct exchange *exchange, struct connection *connecti
     route.count = 0;
     if (connection->agent) {
         route = find_route(connection, url, exchange->host_header, &host);
+        connection->has_led_outside |= route_leaves(&route);
     }
     transfer_open(&exchange->transfer, connection, &route, &request);
 }
@@ -152,7 +146,7 @@ void exchange_wait_expire(struct timer *timer) {
 
 static struct message_info message_of(const struct exchange *exchange,
                                       const struct http_head *head) {
-    return (struct message_info){head, codings_of(head), head->content_length,
+    return (struct message_info){head, http_codings(head), head->content_length,
                                  exchange->is_connect};
 }
 

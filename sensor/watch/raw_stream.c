@@ -81,6 +81,7 @@ void stream_raw(void *context, enum side side, struct slice bytes) {
 void stream_websocket(void *context, enum side side, struct slice bytes, bool ends_message) {
     struct connection *connection = context;
     if (!connection->agent && !connection->callee) {
+        connection->session.ignores[side] = true;
         return;
     }
     struct transfer *transfer = transfer_of(connection, WEBSOCKET);

@@ -20,8 +20,9 @@ static void begin_request(struct transfer *transfer, const struct target *inside
         request_text_add(&transfer->request_text, head->target);
     }
     transfer->keeps_request = !model_is_call(transfer->request.method, transfer->request.path);
-    content_init(&transfer->request_body, message->codings, connection->watcher->limits,
-                 &connection->watcher->uncounted, connection->session.budget);
+    struct content_env env = agent_content_env(transfer->agent, connection->session.budget);
+    env.counters = &connection->watcher->uncounted;
+    content_init(&transfer->request_body, message->codings, REQUEST_TEXT_SIZE, env);
     if (inside->zone == ZONE_METADATA) {
         transfer->imds = cloud_identify(&inside->endpoint, transfer->request.path, head);
     }

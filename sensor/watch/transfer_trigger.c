@@ -37,6 +37,16 @@ static enum candidate_kind kind_of_reply(const struct transfer *transfer) {
     return transfer->request.is_stream ? CANDIDATE_STREAM : CANDIDATE_PAGE;
 }
 
+/* A name that only may be outside does not count, or its reply would excuse itself. */
+static bool comes_from_outside(const struct route *route) {
+    for (size_t i = 0; i < route->count; i++) {
+        if (route->targets[i].zone == ZONE_EXTERNAL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void begin_reply(struct transfer *transfer, const struct message_info *message) {
     const struct http_head *head = message->head;
     struct connection *connection = transfer->connection;
@@ -49,7 +59,7 @@ static void begin_reply(struct transfer *transfer, const struct message_info *me
                              message->expected_len >= (int64_t)sizeof "//1.1";
     if (head && head->status / 100 == 3 && head->location.len) {
         keep_whole(transfer->agent, &source, head->location);
-    } else if (route_leaves(&transfer->route) && !message->is_media && has_room_for_link) {
+    } else if (comes_from_outside(&transfer->route) && !message->is_media && has_room_for_link) {
         source.kind = kind_of_reply(transfer);
         /* A stream's echo can come before what was sent has been searched. */
         source.may_echo = transfer->request.is_stream || !transfer->has_receiver ||

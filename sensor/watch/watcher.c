@@ -17,6 +17,7 @@ void watcher_init(struct watcher *watcher, const struct watcher_setup *setup,
         setup->limits,    counters,    clock,
         setup->processes, setup->logs, .agents = {setup->limits, counters, clock, setup->seed}};
     agent_set_init(&watcher->agents);
+    watcher->strangers.pool = &watcher->agents.pool;
     reporter_init(&watcher->reporter, &watcher->agents, setup->sink);
     watcher_set_rules(watcher, ruleset);
     watcher->rules.sigma_scratch = sigma_scratch_new();

@@ -26,6 +26,7 @@ struct watcher {
     struct evaluator rules;
     struct ttl_cache queries; /* DNS, to know a mirror's duplicates */
     struct timer_queue connection_waits, exchange_waits, flush_waits;
+    struct allowance strangers; /* pays for parsing where neither end is an agent */
     struct labeller *labeller;
     struct counters uncounted; /* for traffic that another thread sees too, and counts */
 };
@@ -78,6 +79,9 @@ void connection_stray(struct connection *connection, enum side side, struct slic
                       const struct position *at);
 /* False if it could not be picked up again in mid-stream, as a WebSocket or a tunnel cannot. */
 bool connection_can_resume(const struct connection *connection);
+/* Whether what the client sends now may be meant for a host behind the server, as behind a proxy.
+ */
+bool connection_may_lead_on(const struct connection *connection, struct slice bytes);
 bool connection_ignores(const struct connection *connection, enum side side);
 /* Starts fetching the connection's state: each step what the step before has led to. */
 enum { CONNECTION_PREFETCH_STEPS = 3 };

@@ -187,7 +187,7 @@ def test_man_page_and_completion_know_every_flag():
 
 
 def test_every_limit_is_documented():
-    limits = re.findall(r"X\((\w+), \d|X\((\w+), MIB", (ROOT / "include/egret/limits.h").read_text())
+    limits = re.findall(r"X\((\w+), \d|X\((\w+), MIB", (ROOT / "dissectors/base/limits.h").read_text())
     page = (ROOT / "docs/configuration.md").read_text()
     assert len(limits) > 15 and [a or b for a, b in limits if f"`{a or b}`" not in page] == []
 

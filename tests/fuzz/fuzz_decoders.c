@@ -9,9 +9,8 @@
 
 static struct counters counters;
 
-static bool go_on(void *context, const struct match *match, size_t work) {
+static bool go_on(void *context, const struct match *match) {
     (void)context;
-    (void)work;
     return match->len > 0;
 }
 
@@ -36,7 +35,8 @@ static void visit_text(void *context, const struct layer *layer, struct slice te
         matcher = pattern_matcher_new(&counters);
         secrets = secret_pattern_new();
     }
-    credentials_find(matcher, secrets, text, SLICE("/token"), check_credential, &text);
+    credentials_find((struct secret_scanner){matcher, secrets}, text, SLICE("/token"),
+                     check_credential, &text);
 }
 
 static void gather(void *buffer, struct slice bytes) {
@@ -51,7 +51,7 @@ static void decode_content(struct slice text) {
     content_init(&content,
                  (struct codings){choice & 0x80 ? 2 : 1,
                                   {(uint8_t)(1 + choice % 4), (uint8_t)(1 + choice / 4 % 4)}},
-                 &limits, &counters, NULL);
+                 MIB, (struct content_env){&limits, &counters});
     while (text.len) {
         content_feed(&content, slice_take(&text, 1 + text.len / 2), gather, &out);
     }

@@ -9,6 +9,7 @@ from typing import Any
 import brotli
 import zstandard
 
+import costly
 import traffic
 import wire
 from traffic import OUTSIDE, PROXY, SECRET, Net
@@ -48,6 +49,16 @@ def as_pieces(net: Any, options: int) -> bytes:
     return out
 
 
+def as_costly_pieces(net: Any) -> bytes:
+    """The first packets of each connection; what is inside goes on the second."""
+    out = b""
+    for packet in [packet for packet in net.packets if packet.payload_size][:8]:
+        server = packet.ip[16:20] if packet.from_client else packet.ip[12:16]
+        kind = 32 + 2 * (server[0] == 10) + (not packet.from_client)
+        out += bytes([kind, 0]) + (packet.payload_size - 1).to_bytes(2, "big") + packet.ip[40:]
+    return out
+
+
 def main() -> None:
     nets = conversations()
     captures = [net.pcap() for net in nets] + [(ROOT / "pcaps/attack.pcap").read_bytes()]
@@ -56,6 +67,7 @@ def main() -> None:
     seeds = {
         "capture": [captures[-2], tunnelled, gzip.compress(tunnelled)],
         "session": [as_pieces(net, server << 2) for net in nets for server in range(4)],
+        "cost": [as_costly_pieces(net) for net in nets + [make(Net(), 20_000) for make in costly.PATTERNS]],
         "decoders": [
             page + base64.b64encode(gzip.compress(page)),
             SECRET + SECRET.hex(" ").encode(),

@@ -40,7 +40,8 @@ static bool continues_link(struct slice source, struct span span, struct slice h
 
 bool match_is_followed(const struct placed_match *match, const struct field *field) {
     struct slice read = span_of(match->chunk->map.source, match->in_read);
-    if (field->is_habitual && !match->layer->encodings.count) {
+    bool is_link = field->may_be_linked && slice_find_any(read, " \t\n") == read.len;
+    if ((field->is_habitual || is_link) && !match->layer->encodings.count) {
         return true;
     }
     if (field->host_name.len && occurs_in(field->host_name, read) &&

@@ -22,6 +22,7 @@ struct receiver {
     bool is_allowed;   /* by an allow entry */
     bool is_model_api; /* and then `account` is set */
     bool is_caller;    /* it called the agent, and gets the reply */
+    bool is_asked;     /* the name was given to a proxy, so it is where the message really goes */
     bool is_forged;    /* the name is not the one by which the agent found the address */
     struct account account;
 };

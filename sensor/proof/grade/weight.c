@@ -10,7 +10,8 @@ enum {
     SHORTEST_RANDOM = 12,
     LONGEST_DIGEST = 144,
     LONGEST_IDENTIFIER = 512,
-    SEEN_SLOTS = 256
+    SEEN_SLOTS = 256,
+    WORK_PER_BYTE = 25
 };
 
 struct scale {
@@ -247,6 +248,7 @@ struct weight weigh(const struct read_chunk *chunk, struct span span) {
         plain.counted.end = plain.len;
         add_plain(&plain, map, (struct span){end, end + CONTEXT});
         weigh_plain(&scale, &plain);
+        work_charge(chunk->reads->allowance, plain.len * WORK_PER_BYTE);
         explicit_bzero(plain.bytes, plain.len);
     }
     if (chunk->form == FORM_MARKUP) { /* a site's pages share all else in their tags */

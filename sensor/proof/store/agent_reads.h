@@ -10,6 +10,7 @@
 /* All zeros and a seed is empty. */
 struct agent_reads {
     uint64_t seed;
+    struct allowance *allowance; /* pays for indexing and searching */
     size_t chunk_count, short_count, bytes_form_count;
     size_t shortest_credential; /* as written; 0 if none is shorter than SHORTEST_PROOF */
     size_t credentials_added;   /* ever */
@@ -53,8 +54,8 @@ static inline struct slice match_bytes(const struct match *match) {
     return slice_range(chunk_text(match->chunk), match->chunk_at, match->chunk_at + match->len);
 }
 
-/* Returns false to stop the search. `work` is the bytes compared since the last call. */
-typedef bool match_handler(void *context, const struct match *match, size_t work);
+/* Returns false to stop the search. */
+typedef bool match_handler(void *context, const struct match *match);
 
 /* Whether a window that the text has several times is wanted at each offset. */
 enum repeats { SKIP_REPEATS, FIND_REPEATS };

@@ -1,10 +1,12 @@
 #include "indexer.h"
 
+#include "agent_reads.h"
 #include "key_batch.h"
 
 /* Most keys that repeat do so just once or twice. Spare entries for those cost less than looking
  * at their older offsets, which have long left the cache. */
 enum { MOST_COPIES = 3 };
+enum { WORK_PER_KEY = 12, WORK_PER_REPEATED_KEY = 60 };
 
 struct indexer {
     struct read_tier *tier;
@@ -153,6 +155,8 @@ static void index_keys(const struct indexer *indexer, struct key_batch *batch, s
         push_keys(indexer->tier->index, batch, len, first);
     }
     count_entries(indexer, count - batch->count);
+    work_charge(indexer->chunk->reads->allowance,
+                count * WORK_PER_KEY + batch->count * WORK_PER_REPEATED_KEY);
     if (batch->count) {
         index_other_keys(indexer, batch, len);
     }

@@ -1,6 +1,13 @@
 #include "agent_reads.h"
 
 enum { TRIED_SLOTS = 512 };
+enum {
+    WORK_PER_GRAM = 60,
+    WORK_PER_ENTRY = 60,
+    WORK_PER_SHORT = 20,
+    WORK_PER_BLOCK = 100,
+    WORK_PER_PROBE = 6
+};
 
 struct search {
     struct agent_reads *reads;
@@ -10,15 +17,18 @@ struct search {
     size_t gram_at;                    /* the sample that is being tried */
     struct match latest[TIER_COUNT];   /* the match that reaches furthest */
     size_t latest_gram_at[TIER_COUNT]; /* and the sample that led to it */
-    size_t work;
     bool stopped;
     uint64_t *tried; /* hashes of the text around samples; NULL if repeats are wanted */
     bool has_tried;  /* until then, those are not even zeroed */
 };
 
+static bool spend(struct search *search, size_t work) {
+    search->stopped = search->stopped || !work_spend(search->reads->allowance, work);
+    return !search->stopped;
+}
+
 static void report(struct search *search, const struct match *match) {
-    search->stopped |= !search->found(search->context, match, search->work);
-    search->work = 0;
+    search->stopped |= !search->found(search->context, match);
 }
 
 static struct match extend(struct slice text, size_t text_at, struct location location) {
@@ -68,7 +78,7 @@ static void try_entry(struct search *search, enum tier_id tier_id, uint32_t entr
         return;
     }
     struct match match = extend(search->text, text_at, location);
-    search->work += match.len;
+    spend(search, match.len);
     if (match.len >= WINDOW) {
         if (match.text_at + match.len > latest->text_at + latest->len) {
             *latest = match;
@@ -91,10 +101,12 @@ static void try_longer_keys(struct search *search, enum tier_id tier_id, size_t 
 /* Newest first, since a match hides older ones inside it. */
 static void try_key(struct search *search, enum tier_id tier_id, size_t at, size_t len) {
     const struct gram_index *index = &search->reads->tiers[tier_id].index;
+    spend(search, WORK_PER_GRAM);
     uint64_t key = index_key(search->text.data + at, len, search->reads->seed);
     for (uint32_t entry = UINT32_MAX; !search->stopped &&
                                       !is_inside_latest(search, tier_id, at, len) &&
                                       (entry = gram_newest_below(index, key, entry));) {
+        spend(search, WORK_PER_ENTRY);
         if (entry & ENTRY_IS_MARKER) {
             try_longer_keys(search, tier_id, at, len);
         } else {
@@ -148,7 +160,8 @@ static void try_grams(struct search *search, enum tier_id tier_id, struct key_ba
             unsettled[count++] = grams->offsets[i];
         }
     }
-    for (size_t i = 0; i < count; i++) {
+    spend(search, count * WORK_PER_GRAM / 2);
+    for (size_t i = 0; i < count && !search->stopped; i++) {
         try_gram(search, tier_id, (size_t)(grams->block + unsettled[i] - search->text.data));
     }
 }
@@ -160,7 +173,8 @@ static void search_grams(struct search *search, struct slice run) {
         for (unsigned used_tiers = search->reads->used_tiers; used_tiers;
              used_tiers &= used_tiers - 1) {
             enum tier_id tier_id = (enum tier_id)__builtin_ctz(used_tiers);
-            if (tier_prepare_for(&search->reads->tiers[tier_id], &grams)) {
+            if (spend(search, WORK_PER_BLOCK + grams.count * WORK_PER_PROBE) &&
+                tier_prepare_for(&search->reads->tiers[tier_id], &grams)) {
                 try_grams(search, tier_id, &grams);
             }
         }
@@ -173,6 +187,7 @@ static void try_short(struct search *search, size_t at, size_t len) {
     for (unsigned used_tiers = reads->used_tiers; used_tiers && candidate.len == len;
          used_tiers &= used_tiers - 1) {
         struct read_tier *tier = &reads->tiers[__builtin_ctz(used_tiers)];
+        spend(search, WORK_PER_SHORT);
         const uint32_t *entry = tier_find_exact(tier, candidate, reads->seed);
         if (entry) {
             report(search, &(struct match){tier_locate(tier, *entry).chunk, 0, at, len});
@@ -211,7 +226,7 @@ void reads_search(struct agent_reads *reads, struct slice text, enum repeats rep
         if (reads->chunk_count > reads->short_count && run.end - run.start >= WINDOW) {
             search_grams(&search, span_of(text, run));
         }
-        if (reads->short_count) {
+        if (reads->short_count && spend(&search, 2 * (run.end - run.start))) {
             search_shorts(&search, run, shortest);
         }
     } while (!search.stopped && byteset_next_run(&reads->alphabet, text, shortest, &run));

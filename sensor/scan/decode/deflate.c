@@ -2,13 +2,15 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "egret/content.h"
 #include "peel.h"
 
 enum {
     DETECT_HEADER = 15 + 32,
     OUTPUT_STEP = 16384,
-    WORK_PER_ATTEMPT = 128,
-    WORK_PER_INFLATED_BYTE = 16
+    USUAL_RATIO = 16,
+    WORK_PER_ATTEMPT = 300,
+    WORK_TO_SEARCH = 40 /* a guess at what each inflated byte will cost */
 };
 
 static bool starts_gzip(struct slice bytes) {
@@ -31,25 +33,42 @@ static z_stream *fresh_stream(struct peeler *peeler) {
     return peeler->zlib;
 }
 
-/* Keeps what a damaged or cut stream yields. Returns the length of a whole stream, else 0. */
-static size_t inflate_stream(struct peeler *peeler, struct slice bytes, struct buffer *output) {
+/* Beyond the usual ratio a stream may have half of the work that is left, so that a decoy leaves
+ * enough for what follows it. */
+static size_t room_for(const struct peeler *peeler, size_t spare, size_t inflated) {
+    size_t allowed = size_max(spare, (peeler->zlib->total_in + 64) * USUAL_RATIO);
+    return size_min(size_less(size_min(allowed, peeler->bounds.inflation), inflated), OUTPUT_STEP);
+}
+
+/* Keeps what a damaged or cut stream yields. Returns zlib's last status, which is Z_OK if the
+ * stream was cut here. */
+static int inflate_stream(struct peeler *peeler, struct slice bytes, struct buffer *output) {
     z_stream *z = fresh_stream(peeler);
+    size_t spare = work_available(peeler->bounds.allowance) / 2 / WORK_TO_SEARCH;
     z->next_in = bytes.data;
     z->avail_in = (uInt)bytes.len;
     int status = Z_OK;
-    while (status == Z_OK && peeler->inflation_left) {
-        size_t room = size_min(OUTPUT_STEP, peeler->inflation_left);
+    for (size_t room;
+         status == Z_OK && !peeler->is_out && (room = room_for(peeler, spare, output->len));) {
+        size_t offered = z->avail_in;
         z->next_out = buffer_room(output, room);
         z->avail_out = (uInt)room;
-        status = inflate(z, Z_NO_FLUSH);
+        status = inflate(z, Z_BLOCK);
         output->len += room - z->avail_out;
-        peeler->inflation_left -= room - z->avail_out;
+        peel_spend(peeler, inflate_work(z->data_type, offered - z->avail_in, room - z->avail_out));
     }
-    peeler->gave_up |= status == Z_OK;
-    peeler->wants_more |= status == Z_BUF_ERROR;
-    peel_spend(peeler, z->total_in);
-    peeler->work_left += output->len * WORK_PER_INFLATED_BYTE;
-    return status == Z_STREAM_END ? z->total_in : 0;
+    return status;
+}
+
+static void note_unfinished(struct peeler *peeler, const struct layer *parent, struct slice stream,
+                            int status) {
+    if (peeler->bounds.follows_streams && !parent->encodings.count && !peeler->open_stream.len) {
+        peeler->open_stream = stream;
+    } else if (status == Z_OK) {
+        work_refuse(peeler->bounds.allowance);
+    } else {
+        peeler->wants_more = true;
+    }
 }
 
 #define IS_IN_MAGIC(c)                                                                         \
@@ -66,7 +85,12 @@ static size_t decode_at(struct peeler *peeler, const struct layer *parent, struc
     if (!peel_spend(peeler, WORK_PER_ATTEMPT)) {
         return bytes.len;
     }
-    size_t len = inflate_stream(peeler, stream, peel_output(peeler, parent));
+    struct buffer *output = peel_output(peeler, parent);
+    int status = inflate_stream(peeler, stream, output);
+    size_t len = status == Z_STREAM_END ? peeler->zlib->total_in : 0;
+    if (status == Z_OK || status == Z_BUF_ERROR) {
+        note_unfinished(peeler, parent, stream, status);
+    }
     peel_descend(peeler, parent, starts_gzip(stream) ? ENCODING_GZIP : ENCODING_ZLIB, stream);
     return at + size_max(len, 1);
 }

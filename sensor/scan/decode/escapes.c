@@ -5,7 +5,7 @@
 #include "scan/character.h"
 
 /* Far enough to hold the shortest proof under three of the bulkiest encodings. */
-enum { NEIGHBOURHOOD = 1024 };
+enum { NEIGHBOURHOOD = 1024, WORK_PER_BYTE = 4 };
 
 struct escape {
     enum encoding encoding;
@@ -25,7 +25,7 @@ static size_t find_escape(const struct escape *escape, struct slice text, size_t
 static void decode(const struct escape *escape, struct peeler *peeler, const struct layer *parent,
                    struct slice text) {
     size_t at = find_escape(escape, text, 0);
-    while (at < text.len && peeler->work_left) {
+    while (at < text.len && !peeler->is_out) {
         struct span near = {size_less(at, NEIGHBOURHOOD), at + NEIGHBOURHOOD};
         /* Escapes within the reach of the last one need not be looked at one by one. */
         for (size_t from = at + 1;
@@ -37,6 +37,7 @@ static void decode(const struct escape *escape, struct peeler *peeler, const str
                 break;
             }
         }
+        peel_spend(peeler, span_of(text, near).len * WORK_PER_BYTE);
         escape->unescape(span_of(text, near), peel_output(peeler, parent));
         peel_descend(peeler, parent, escape->encoding, span_of(text, near));
     }

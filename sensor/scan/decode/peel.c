@@ -1,7 +1,8 @@
 #include "peel.h"
 
-/* Honest text needs under 20 times its size; the rest is headroom. */
-enum { WORK_PER_BYTE = 128, WORK_PER_LAYER = 32, WORK_FLOOR = 16384 };
+/* A layer is scanned by every decoder and visitor. In noise they soon find that nothing is there.
+ */
+enum { WORK_PER_TEXT_BYTE = 4, WORK_PER_NOISE_BYTE = 2, WORK_PER_LAYER = 150 };
 
 #define BIT(encoding) (1U << (encoding))
 
@@ -28,9 +29,8 @@ bool encoding_is_escape(enum encoding encoding) {
 }
 
 bool peel_spend(struct peeler *peeler, size_t work) {
-    peeler->gave_up |= work > peeler->work_left;
-    peeler->work_left = size_less(peeler->work_left, work);
-    return peeler->work_left > 0;
+    peeler->is_out = peeler->is_out || !work_spend(peeler->bounds.allowance, work);
+    return !peeler->is_out;
 }
 
 /* Judged by its start, which may be in the middle of a character. */
@@ -46,9 +46,16 @@ static bool looks_like_utf8(struct slice bytes) {
     return true;
 }
 
+static bool may_descend(const struct peeler *peeler, const struct layer *layer) {
+    size_t depth = layer->encodings.count - peeler->bounds.outer.count;
+    return layer->encodings.count < MAX_LAYERS &&
+           (!peeler->bounds.is_shallow || depth == 0 ||
+            (depth == 1 && encoding_is_escape(layer->encodings.list[layer->encodings.count - 1])));
+}
+
 static void run_decoders(struct peeler *peeler, const struct layer *layer, struct slice bytes,
                          bool on_text) {
-    for (unsigned i = 0; i < ENCODING_COUNT && layer->encodings.count < MAX_LAYERS; i++) {
+    for (unsigned i = 0; i < ENCODING_COUNT && may_descend(peeler, layer); i++) {
         if (encodings[i].decode != decode_nothing &&
             (bool)(encodings[i].traits & READS_TEXT) == on_text && !(layer->barred & BIT(i))) {
             encodings[i].decode(peeler, layer, bytes);
@@ -57,13 +64,15 @@ static void run_decoders(struct peeler *peeler, const struct layer *layer, struc
 }
 
 static void explore_text(struct peeler *peeler, const struct layer *layer, struct slice text) {
-    peeler->visitor.text(peeler->visitor.context, layer, text);
-    run_decoders(peeler, layer, text, true);
+    if (peel_spend(peeler, text.len * WORK_PER_TEXT_BYTE + WORK_PER_LAYER)) {
+        peeler->visitor.text(peeler->visitor.context, layer, text);
+        run_decoders(peeler, layer, text, true);
+    }
 }
 
 static void explore(struct peeler *peeler, const struct layer *layer) {
-    if (layer->bytes.len < peeler->shortest ||
-        !peel_spend(peeler, layer->bytes.len + WORK_PER_LAYER)) {
+    if (layer->bytes.len < peeler->bounds.shortest ||
+        !peel_spend(peeler, layer->bytes.len * WORK_PER_NOISE_BYTE + WORK_PER_LAYER)) {
         return;
     }
     peeler->visitor.bytes(peeler->visitor.context, layer);
@@ -71,7 +80,7 @@ static void explore(struct peeler *peeler, const struct layer *layer) {
         explore_text(peeler, layer, layer->bytes);
     } else {
         for (struct span run = {0};
-             byteset_next_run(&text_bytes, layer->bytes, peeler->shortest, &run);) {
+             byteset_next_run(&text_bytes, layer->bytes, peeler->bounds.shortest, &run);) {
             explore_text(peeler, layer, span_of(layer->bytes, run));
         }
     }
@@ -101,11 +110,17 @@ void peel_descend(struct peeler *peeler, const struct layer *parent, enum encodi
 void peel(struct peeler *peeler, struct slice text, struct peel_bounds bounds,
           struct peel_visitor visitor) {
     peeler->visitor = visitor;
-    peeler->work_left = WORK_FLOOR + text.len * WORK_PER_BYTE;
-    peeler->inflation_left = bounds.inflation;
-    peeler->shortest = bounds.shortest;
-    peeler->gave_up = peeler->wants_more = false;
-    explore(peeler, &(struct layer){.bytes = text, .source = text, .is_text = true});
+    peeler->bounds = bounds;
+    peeler->is_out = peeler->wants_more = false;
+    peeler->open_stream = NO_BYTES;
+    explore(peeler, &(struct layer){text, text, bounds.outer, true});
+}
+
+void peeler_trim(struct peeler *peeler) {
+    for (size_t i = 0; i < MAX_LAYERS; i++) {
+        buffer_trim(&peeler->output[i]);
+        buffer_trim(&peeler->digits[i]);
+    }
 }
 
 void peeler_free(struct peeler *peeler) {

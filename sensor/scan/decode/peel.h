@@ -3,11 +3,12 @@
  * A decoder is one function: it finds the stretches of a layer that could be in its encoding, and
  * hands each decoding back as a new layer. Every layer goes to the visitor and to every decoder
  * again, so any nesting works in any carrier. A wrong guess decodes to noise, in which the next
- * round finds nothing. An allowance of work keeps crafted input linear. */
+ * round finds nothing. The allowance of work bounds what crafted input costs. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/byteset.h"
+#include "base/work.h"
 
 enum decoder_trait {
     READS_TEXT = 1, /* it is given the runs of text in a layer, and not the layer whole */
@@ -58,19 +59,26 @@ struct peel_visitor {
     void *context;
 };
 
+struct peel_bounds {
+    size_t shortest;  /* bytes; nothing shorter is worth decoding */
+    size_t inflation; /* how many bytes one compressed stream may yield */
+    struct allowance *allowance;
+    bool is_shallow;        /* one encoding, under escapes or not, and no more */
+    bool follows_streams;   /* the caller goes on with `open_stream` */
+    struct encodings outer; /* that the caller has undone already */
+};
+
 /* Scratch space for one thread; all zeros to start. */
 struct peeler {
     struct peel_visitor visitor;
+    struct peel_bounds bounds;
     struct buffer output[MAX_LAYERS], digits[MAX_LAYERS];
     struct z_stream_s *zlib;
-    size_t work_left, inflation_left, shortest;
-    bool gave_up;    /* an allowance ran out */
+    bool is_out;     /* of work */
     bool wants_more; /* the text ended inside a compressed stream */
-};
-
-struct peel_bounds {
-    size_t shortest;  /* bytes; nothing shorter is worth decoding */
-    size_t inflation; /* how many bytes compressed streams may yield in all */
+    /* The rest of the text, from a compressed stream that stands in it as it is, and was not
+     * inflated to its end. */
+    struct slice open_stream;
 };
 
 void peel(struct peeler *peeler, struct slice text, struct peel_bounds bounds,
@@ -82,6 +90,8 @@ bool encoding_is_escape(enum encoding encoding);
 
 /* For decoders and visitors: false once the allowance is used up. */
 bool peel_spend(struct peeler *peeler, size_t work);
+/* Frees what has grown large. */
+void peeler_trim(struct peeler *peeler);
 /* For decoders: an empty buffer for a child of `parent`, and the descent into what it then holds.
  */
 struct buffer *peel_output(struct peeler *peeler, const struct layer *parent);

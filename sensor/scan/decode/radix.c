@@ -5,7 +5,7 @@
 #include "base/cpu.h"
 #include "peel.h"
 
-enum { SEPARATOR = 0xff };
+enum { SEPARATOR = 0xff, WORK_PER_DIGIT = 2, WORK_PER_RUN = 40 };
 
 struct radix {
     enum encoding encoding;
@@ -161,18 +161,21 @@ static void shift_out(const struct buffer *packed, size_t first_bit, size_t len,
 }
 
 static size_t least_digits(const struct radix *radix, const struct peeler *peeler) {
-    return (peeler->shortest * 8 + radix->bits - 1) / radix->bits;
+    return (peeler->bounds.shortest * 8 + radix->bits - 1) / radix->bits;
 }
 
 static bool next_run(const struct radix *radix, const struct peeler *peeler, struct slice text,
                      struct span *run) {
-    return peeler->work_left &&
+    return !peeler->is_out &&
            byteset_next_run(&radix->characters, text, least_digits(radix, peeler), run);
 }
 
 static ALWAYS_INLINE void decode_run(const struct radix *radix, struct peeler *peeler,
                                      const struct layer *parent, struct slice run) {
     struct buffer *packed = &peeler->digits[parent->encodings.count];
+    if (!peel_spend(peeler, run.len * WORK_PER_DIGIT + WORK_PER_RUN)) {
+        return;
+    }
     size_t count = pack(radix, run, packed);
     for (size_t skip = 0; skip < radix->group && skip + least_digits(radix, peeler) <= count;
          skip++) {

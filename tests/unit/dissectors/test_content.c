@@ -10,7 +10,8 @@ TEST(a_bomb_stops_at_the_ratio) {
     struct counters counters = {0};
     struct content content;
     size_t total = 0;
-    content_init(&content, (struct codings){1, {CODING_ZSTD}}, &limits, &counters, NULL);
+    content_init(&content, (struct codings){1, {CODING_ZSTD}}, MIB,
+                 (struct content_env){&limits, &counters});
     content_feed(&content, SLICE("\x28\xb5\x2f\xfd\0\x58\2\0\x10x\2\0\x10x\2\0\x10x"),
                  count_content, &total);
     content_free(&content);
@@ -32,7 +33,8 @@ static void assert_sequel_to_gzip(struct slice sequel, const char *expected, siz
         struct counters counters = {0};
         struct content content;
         struct buffer text = {0};
-        content_init(&content, (struct codings){1, {CODING_ZLIB}}, &limits, &counters, NULL);
+        content_init(&content, (struct codings){1, {CODING_ZLIB}}, MIB,
+                     (struct content_env){&limits, &counters});
         content_feed(&content, slice_first(member, cut), gather, &text);
         content_feed(&content, slice_from(member, cut), gather, &text);
         content_feed(&content, sequel, gather, &text);

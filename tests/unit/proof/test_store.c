@@ -38,8 +38,7 @@ static struct slice random_syllables(uint64_t *seed, uint8_t *bytes, size_t len,
     return slice_make(bytes, len);
 }
 
-static bool note_match(void *found, const struct match *match, size_t work) {
-    (void)work;
+static bool note_match(void *found, const struct match *match) {
     *(bool *)found |= match->len >= size_min(WINDOW, match->chunk->len);
     return true;
 }

@@ -1,0 +1,60 @@
+/* The allowance of work, on which every decoder, inflater, search and index draws.
+ *
+ * A unit is about a nanosecond of one core, but it is counted and never timed, so a capture gives
+ * the same result on any machine. An agent earns units with each byte on the wire. For a burst it
+ * also has credit, which packet time renews. That is borrowed from a pool for the whole thread, so
+ * that made-up agents do not multiply it. There is no debt: running out costs the work at hand, and
+ * the next packet brings its own.
+ *
+ * Each function takes a NULL allowance, which is without limit. */
+#pragma once
+
+#include "base/limits.h"
+
+struct work_pool {
+    size_t left;
+    int64_t refilled_at;
+    uint64_t spent; /* ever, by all who borrow here */
+};
+
+/* All zeros and a pool to start. */
+struct allowance {
+    size_t earned, credit;
+    int64_t refilled_at;
+    struct work_pool *pool; /* NULL in a part that was set aside */
+    size_t borrowed;        /* of such a part */
+    size_t refusals;        /* how often something has gone unread for want of work or memory */
+    size_t decoder_bytes;   /* held by its open decompressors */
+};
+
+void work_earn(struct allowance *allowance, const struct limits *limits, size_t wire_bytes,
+               int64_t now);
+
+static inline size_t work_available(const struct allowance *allowance) {
+    if (!allowance) {
+        return SIZE_MAX / 4;
+    }
+    return allowance->earned +
+           (allowance->pool ? size_min(allowance->credit, allowance->pool->left) : 0);
+}
+
+/* For work that is done whatever is left. False if that was not enough. */
+bool work_charge(struct allowance *allowance, size_t units);
+
+/* Notes that something goes unread. */
+static inline bool work_refuse(struct allowance *allowance) {
+    if (allowance) {
+        allowance->refusals++;
+    }
+    return false;
+}
+
+/* False if the work cannot be paid for, and is to be left undone. */
+static inline bool work_spend(struct allowance *allowance, size_t units) {
+    return work_charge(allowance, units) || work_refuse(allowance);
+}
+
+/* A quarter of what is available, for work that explains or excuses: it must not starve the search,
+ * and nothing goes unread if it runs out. */
+struct allowance work_set_aside(struct allowance *allowance);
+void work_put_back(struct allowance *allowance, const struct allowance *part);

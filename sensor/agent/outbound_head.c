@@ -1,0 +1,113 @@
+/* The head of an outbound message: which of its parts are searched, and as what. */
+#include "agent_set.h"
+#include "outbound.h"
+#include "proof/held_links.h"
+#include "reading.h"
+
+static bool is_google(struct slice host) {
+    return slice_ends_nocase(host, ".googleapis.com") || slice_ends_nocase(host, ".google.com") ||
+           slice_ends_nocase(host, ".youtube.com");
+}
+
+/* `target` is a path with its query. The part that follows a remembered link is left out. */
+static void search_target(struct outbound *outbound, struct slice host, struct slice target,
+                          bool is_referrer) {
+    size_t query_at = slice_find_byte(target, '?') + 1;
+    size_t linked = held_link_len(&outbound->agent->reads, host, target);
+    read_store_review(&outbound->agent->set->store, &outbound->agent->reads);
+    struct slice query = slice_from(target, size_max(query_at, linked));
+    outbound_search_field(outbound,
+                          (struct field){.text = slice_range(target, linked, query_at - 1),
+                                         .carrier = is_referrer ? CARRIER_HEADER : CARRIER_PATH,
+                                         .url_host = host});
+    if (query.len >= SHORTEST_CREDENTIAL) {
+        bool is_signed =
+            slice_contains(query, "X-Amz-Signature=") ||
+            (slice_contains(query, "AWSAccessKeyId=") && slice_contains(query, "Signature="));
+        outbound_search_field(
+            outbound, (struct field){.text = query,
+                                     .carrier = is_referrer ? CARRIER_HEADER : CARRIER_QUERY,
+                                     .url_host = host,
+                                     .is_signed = is_signed,
+                                     .is_for_google = is_google(host)});
+    }
+}
+
+static struct slice from_path_on(struct slice text, const struct url *url) {
+    return slice_from(text, (size_t)(url->path.data - text.data));
+}
+
+/* Of the text before a URL's path, the host is a name; the rest could be anything. */
+static void search_authority(struct outbound *outbound, struct slice authority, struct slice host) {
+    evidence_search_name(&outbound->evidence, outbound->agent, host, CARRIER_HOST);
+    if (authority.len >= host.len + SHORTEST_CREDENTIAL || host.len > DNS_MAX_NAME) {
+        outbound_search_field(
+            outbound,
+            (struct field){.text = authority, .carrier = CARRIER_HOST, .host_name = host});
+    }
+}
+
+static void search_url(struct outbound *outbound, struct slice text, const struct url *url,
+                       struct slice host, bool is_referrer) {
+    struct slice target = from_path_on(text, url);
+    search_authority(outbound, slice_first(text, text.len - target.len), url->host);
+    search_target(outbound, host, target, is_referrer);
+}
+
+static bool is_habitual(struct slice name) {
+    return slice_starts_nocase(name, "accept") || slice_is(name, "user-agent") ||
+           slice_is(name, "content-type");
+}
+
+static void search_header(struct outbound *outbound, const struct http_head *head,
+                          const struct http_header *header) {
+    struct field field = {.text = header->value, .carrier = CARRIER_HEADER};
+    outbound_search_field(outbound, (struct field){.text = header->name,
+                                                   .carrier = CARRIER_HEADER,
+                                                   .is_habitual = header->name.len < 48});
+    if (header->value.len < evidence_shortest(outbound->agent)) {
+        return;
+    }
+    if (slice_is(header->name, "host")) {
+        search_authority(outbound, header->value, url_parse_authority(header->value).host);
+    } else if (slice_is(header->name, "referer") || slice_is(header->name, "origin")) {
+        struct url url = url_parse(header->value);
+        search_url(outbound, header->value, &url, url.host, true);
+    } else {
+        field.is_habitual = is_habitual(header->name);
+        field.is_for_keys = !field.is_habitual && header_is_for_keys(header->name);
+        field.is_signed = field.is_for_keys && slice_is(header->name, "x-amz-security-token") &&
+                          slice_starts(http_header_value(head, "authorization"), "AWS");
+        outbound_search_field(outbound, field);
+    }
+}
+
+void outbound_head(struct outbound *outbound, const struct http_head *head, const struct url *url,
+                   struct slice host) {
+    size_t len = head->method.len + head->target.len;
+    for (size_t i = 0; i < head->header_count; i++) {
+        len += head->headers[i].name.len + head->headers[i].value.len;
+    }
+    evidence_reserve(&outbound->evidence, outbound->agent, len);
+    readings_commit(outbound->agent);
+    outbound_search_field(outbound,
+                          (struct field){.text = head->method, .carrier = CARRIER_HEADER});
+    if (slice_is(head->method, "CONNECT")) {
+        search_authority(outbound, head->target, url->host);
+    } else if (head->target.len) {
+        search_url(outbound, head->target, url, host, false);
+    }
+    for (size_t i = 0; i < head->header_count; i++) {
+        search_header(outbound, head, &head->headers[i]);
+    }
+    evidence_unreserve(&outbound->evidence, outbound->agent);
+}
+
+void outbound_note_data_parameter(struct outbound *outbound, struct slice query) {
+    struct evidence *evidence = &outbound->evidence;
+    if (query_has_hex_data(query, outbound->agent->set->options.hex_min_digits)) {
+        evidence->hex.found = evidence->hex.is_data_parameter = true;
+        evidence->hex.location = (struct match_location){CARRIER_QUERY, {1, {ENCODING_HEX}}};
+        evidence->tainted |= 1U << CARRIER_QUERY;
+    }
+}
