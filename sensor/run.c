@@ -188,7 +188,7 @@ static bool print_baseline(const struct sensor *sensor) {
 /* A stop that was asked for is no failure of delivery; the summary still tells what is left. */
 static enum exit_status exit_status_of(const struct settings *settings,
                                        const struct snapshot *snapshot) {
-    if (snapshot->output.unwritten ||
+    if (snapshot->output.printing.unwritten ||
         ((snapshot->delivery.waiting || snapshot->delivery.shed) && !stop_requested())) {
         return EXIT_UNDELIVERED;
     }

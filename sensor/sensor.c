@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "system/log_queue.h"
 #include "system/privilege.h"
 
 static void on_finding(void *context, const struct finding *finding) {
@@ -61,7 +62,8 @@ void sensor_snapshot(void *context, struct snapshot *snapshot) {
     pthread_mutex_unlock(&sensor->lock);
     engine_figures(sensor->engine, &snapshot->counters, &snapshot->gauges);
     snapshot->output = publisher_figures(sensor->publisher);
-    snapshot->counters.limit_output = snapshot->output.shed;
+    snapshot->counters.limit_output = snapshot->output.shed + snapshot->output.printing.shed;
+    snapshot->counters.limit_messages = log_queue_dropped();
     snapshot->counters.limit_inventory =
         sensor->inventory ? inventory_evictions(sensor->inventory) : 0;
     snapshot->capture.lost_processes = sensor->tracker && tracker_has_failed(sensor->tracker);
@@ -166,6 +168,7 @@ static bool drop_privilege_and_open_spool(struct sensor *sensor, const struct id
 
 static void start_threads(struct sensor *sensor) {
     const struct settings *settings = sensor->settings;
+    log_queue_start();
     sensor->baseline = settings->baseline ? baseline_new() : NULL;
     sensor->recent = sensor->server ? recent_new(settings->status.findings) : NULL;
     sensor->inventory = sensor->server ? inventory_new(false) : NULL;
@@ -236,4 +239,5 @@ void sensor_free(struct sensor *sensor) {
     timeline_free(sensor->timeline);
     filter_free(sensor->filter);
     free(sensor->own_addresses.items);
+    log_queue_finish();
 }

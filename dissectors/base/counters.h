@@ -86,6 +86,7 @@ enum counter_kind {
     X(limit_accounts, LIMIT, "model accounts forgotten at an agent's cap")                        \
     X(limit_triggers, LIMIT, "outside pages forgotten early at limits.trigger_bytes")             \
     X(limit_inventory, LIMIT, "targets left out of the full inventory")                           \
+    X(limit_messages, LIMIT, "messages dropped while standard error was stalled")                 \
     X(limit_output, LIMIT, "records shed at limits.output_bytes")
 
 struct counters {

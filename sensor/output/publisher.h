@@ -1,9 +1,10 @@
 /* Takes findings from the analysis threads, and on a thread of its own hands each to the spool or
- * the Redis queue, then to the status page, then to the output file. So whatever has been printed
- * has been accepted for delivery. */
+ * the Redis queue, then to the status page, then to the printer. So whatever has been printed has
+ * been accepted for delivery. */
 #pragma once
 
 #include "delivery.h"
+#include "printer.h"
 #include "recent.h"
 #include "render.h"
 
@@ -12,23 +13,20 @@ struct publisher_setup {
     int fd;           /* taken over; -1 prints nothing */
     const char *path; /* of that file; NULL for standard output */
     enum format format;
-    size_t queue_bytes;
-    bool may_block; /* with files, a full queue holds up the reading instead of shedding */
+    size_t queue_bytes; /* for its own queue and the printer's together */
+    bool may_block;     /* with files, a full queue holds up the reading instead of shedding */
     struct delivery *delivery; /* may be NULL */
     struct recent *recent;     /* may be NULL */
 };
 
 struct publisher_figures {
     uint64_t findings[LEVEL_COUNT];
-    uint64_t shed, unwritten;
-    int write_error; /* an errno value, while writing fails */
+    uint64_t shed; /* before any output had them */
     int64_t stuck_for;
+    struct printer_figures printing;
 };
 
 struct publisher;
-
-/* For -o: opens a file to append to. Returns -1 with errno set. */
-int output_open(const char *path);
 
 struct publisher *publisher_start(const struct publisher_setup *setup);
 void publisher_finding(struct publisher *publisher, const struct finding *finding);

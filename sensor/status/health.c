@@ -60,9 +60,11 @@ void find_problems(const struct snapshot *snapshot, struct strings *problems) {
         say(problems, "%zu findings are stuck on their way to Redis: %s",
             snapshot->delivery.waiting, snapshot->delivery.error);
     }
-    if (snapshot->output.write_error) {
-        say(problems, "findings cannot be written: %s", strerror(snapshot->output.write_error));
-    } else if (snapshot->output.stuck_for > patience) {
+    if (snapshot->output.printing.write_error) {
+        say(problems, "findings cannot be written: %s",
+            strerror(snapshot->output.printing.write_error));
+    } else if (snapshot->output.stuck_for > patience ||
+               snapshot->output.printing.stuck_for > patience) {
         say(problems, "findings are stuck: the output or the spool does not respond");
     }
 }

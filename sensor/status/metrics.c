@@ -68,7 +68,9 @@ void write_metrics(const struct snapshot *snapshot, struct buffer *out) {
                       snapshot->output.findings[level]);
     }
     add_metric(out, "records_unwritten_total", "records that the output file did not take",
-               snapshot->output.unwritten);
+               snapshot->output.printing.unwritten);
+    add_metric(out, "records_unprinted_total", "records shed from the output file alone",
+               snapshot->output.printing.shed);
     add_metric(out, "reloads_total", "reloads that were applied", snapshot->capture.reloads);
     add_metric(out, "reload_failures_total", "reloads that were refused",
                snapshot->capture.failed_reloads);

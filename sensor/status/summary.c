@@ -73,8 +73,9 @@ void log_summary(const struct snapshot *snapshot) {
         log_warning("%s", warnings.items[i]);
     }
     strings_free(&warnings);
-    if (snapshot->output.unwritten) {
-        log_warning("%" PRIu64 " records could not be written", snapshot->output.unwritten);
+    if (snapshot->output.printing.unwritten) {
+        log_warning("%" PRIu64 " records could not be written",
+                    snapshot->output.printing.unwritten);
     }
     if (snapshot->redis_name) {
         log_delivery(snapshot);

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "log_queue.h"
 #include "utf8.h"
 
 #define ERASE_LINE "\r\033[K"
@@ -36,7 +37,7 @@ write_line(const char *prefix, const char *format, va_list arguments) {
                   prefix);
     add_printable(&line, buffer_slice(&text));
     buffer_add_byte(&line, '\n');
-    fputs(buffer_string(&line), stderr);
+    log_queue_add(buffer_slice(&line));
     buffer_free(&text);
     buffer_free(&line);
 }
@@ -57,7 +58,10 @@ void log_warning(const char *format, ...) {
 
 void log_progress(const char *text) {
     if (atomic_exchange(&shows_progress, *text != '\0') || *text) {
-        fprintf(stderr, ERASE_LINE "%s", text);
+        struct buffer line = {0};
+        buffer_printf(&line, ERASE_LINE "%s", text);
+        log_queue_add(buffer_slice(&line));
+        buffer_free(&line);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "signals.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -21,10 +22,13 @@ static void on_reload(int number) {
     atomic_store(&reloading, true);
 }
 
+/* Standard error may be the very thing that is stuck. */
 static void on_deadline(int number) {
     static const char message[] = "egret: an output does not respond; stopping without it\n";
     (void)number;
-    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) == 1) {
+        (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    }
     _exit(3);
 }
 
