@@ -64,6 +64,8 @@ void sensor_snapshot(void *context, struct snapshot *snapshot) {
     snapshot->output = publisher_figures(sensor->publisher);
     snapshot->counters.limit_output = snapshot->output.shed + snapshot->output.printing.shed;
     snapshot->counters.limit_messages = log_queue_dropped();
+    snapshot->counters.limit_status_clients =
+        sensor->server ? server_clients_cut(sensor->server) : 0;
     snapshot->counters.limit_inventory =
         sensor->inventory ? inventory_evictions(sensor->inventory) : 0;
     snapshot->capture.lost_processes = sensor->tracker && tracker_has_failed(sensor->tracker);

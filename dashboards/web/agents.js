@@ -53,8 +53,11 @@ function card({ ip, targets, inside_count: inside, outside_count: outside }, wor
     ...group("OUTSIDE", `out-${ip}`, targets.filter(({ kind }) => kind === "outside"), outside));
 }
 
-/** @param {Agent[]} agents @param {import("./types.js").Finding[]} findings @param {(ip: string) => void} select */
-export function drawAgents(agents, findings, select) {
+/**
+ * @param {Agent[]} agents @param {boolean} hasMore than were fetched
+ * @param {import("./types.js").Finding[]} findings @param {(ip: string) => void} select
+ */
+export function drawAgents(agents, hasMore, findings, select) {
   /** @type {Map<string, number>} */
   const ranks = new Map();
   const worst = (/** @type {string} */ ip) => (ranks.get(ip) || 0) - 1;
@@ -63,7 +66,8 @@ export function drawAgents(agents, findings, select) {
   }
   const shown = [...agents].sort((a, b) => worst(b.ip) - worst(a.ip)).slice(0, MOST_AGENTS);
   const cut = shown.length < agents.length ? `; the ${shown.length} with the gravest findings are shown` : "";
-  byId("agent-summary").textContent = agents.length ? count(agents.length, "agent") + cut : "";
+  const known = hasMore ? `The first ${number(agents.length)} agents by address, of more` : count(agents.length, "agent");
+  byId("agent-summary").textContent = agents.length ? known + cut : "";
   redraw("agent-list", [shown, shown.map(({ ip }) => worst(ip))], () =>
     shown.length
       ? shown.map((agent) => card(agent, worst(agent.ip), select))

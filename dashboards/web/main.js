@@ -10,7 +10,7 @@ import { drawShared } from "./shared.js";
 
 const POLL_MILLISECONDS = 2000;
 const TIMEOUT_MILLISECONDS = 8000;
-const MOST_FINDINGS = 5000;
+const MOST_LISTED = 5000;
 const INCIDENT_PAGE = 3;
 const ROW_PAGE = 25;
 
@@ -19,10 +19,11 @@ const view = { incidents: INCIDENT_PAGE, rows: ROW_PAGE };
 let findings = [];
 /** @type {import("./types.js").Agent[]} */
 let agents = [];
+let hasMoreAgents = false;
 /** @type {{status: Status, at: Date} | undefined} */
 let latest;
 
-/** @param {string} path @returns {Promise<any>} */
+/** @param {string} path @returns {Promise<{body: any, next: string | undefined}>} `next` is the next page's query */
 async function get(path) {
   const abort = new AbortController();
   const timer = setTimeout(() => abort.abort(), TIMEOUT_MILLISECONDS);
@@ -30,10 +31,25 @@ async function get(path) {
     // From `location`, which unlike the document's own URL never holds a password; fetch refuses one.
     const response = await fetch(new URL(path, location.origin + location.pathname), { signal: abort.signal });
     if (!response.ok) throw new Error(`${path}: ${response.status}`);
-    return await response.json();
+    const next = /(\?[^>]*)>; rel="next"/.exec(response.headers.get("Link") || "");
+    return { body: await response.json(), next: next ? next[1] : undefined };
   } finally {
     clearTimeout(timer);
   }
+}
+
+/** @param {string} route @returns {Promise<{items: any[], isCut: boolean}>} */
+async function getPages(route) {
+  const items = [];
+  /** @type {string | undefined} */
+  let query = `?limit=${MOST_LISTED}`;
+  while (query && items.length < MOST_LISTED) {
+    /** @type {{body: any[], next: string | undefined}} */
+    const page = await get(route + query);
+    items.push(...page.body);
+    query = page.next;
+  }
+  return { items, isCut: Boolean(query) };
 }
 
 /** @param {string} ip */
@@ -48,7 +64,7 @@ function draw() {
   drawIncidents(findings, view.incidents);
   drawFindings(findings, latest.status.findings, view.rows);
   drawShared(latest.status);
-  drawAgents(agents, findings, selectAgent);
+  drawAgents(agents, hasMoreAgents, findings, selectAgent);
 }
 
 /** @param {Status} status */
@@ -67,15 +83,15 @@ let fetchesDue = 1;
 
 async function refresh() {
   /** @type {Status} */
-  const status = await get("status");
+  const status = (await get("status")).body;
   const rates = ratesSinceLatest(status);
   if (!rates || !latest || JSON.stringify(status.findings) !== JSON.stringify(latest.status.findings)) fetchesDue = 2;
   if (fetchesDue > 0) {
     fetchesDue -= 1;
-    findings = await get(`findings?limit=${MOST_FINDINGS}`);
+    findings = (await getPages("findings")).items;
     findings.sort((a, b) => b["@timestamp"].localeCompare(a["@timestamp"]));
   }
-  agents = await get("agents");
+  ({ items: agents, isCut: hasMoreAgents } = await getPages("agents"));
   remember(status);
   drawHealth(status, rates);
   draw();

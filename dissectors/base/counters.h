@@ -87,6 +87,7 @@ enum counter_kind {
     X(limit_triggers, LIMIT, "outside pages forgotten early at limits.trigger_bytes")             \
     X(limit_inventory, LIMIT, "targets left out of the full inventory")                           \
     X(limit_messages, LIMIT, "messages dropped while standard error was stalled")                 \
+    X(limit_status_clients, LIMIT, "status clients cut off for being slow or too many")           \
     X(limit_output, LIMIT, "records shed at limits.output_bytes")
 
 struct counters {

@@ -9,6 +9,7 @@
 struct kept {
     struct link in_all, in_level;
     struct recent_key key;
+    uint64_t number; /* from 1, in order of arrival */
     size_t len;
     uint8_t json[];
 };
@@ -16,6 +17,7 @@ struct kept {
 struct recent {
     pthread_mutex_t lock;
     size_t cap, count;
+    uint64_t last_number;
     struct list all, levels[LEVEL_COUNT];
     size_t level_counts[LEVEL_COUNT];
 };
@@ -67,6 +69,7 @@ void recent_add(struct recent *recent, const struct recent_key *key, struct slic
     if (recent->count == recent->cap) {
         make_room(recent);
     }
+    kept->number = ++recent->last_number;
     list_append(&recent->all, &kept->in_all);
     list_append(&recent->levels[key->level], &kept->in_level);
     recent->level_counts[key->level]++;
@@ -74,20 +77,33 @@ void recent_add(struct recent *recent, const struct recent_key *key, struct slic
     pthread_mutex_unlock(&recent->lock);
 }
 
-void recent_write(struct recent *recent, const struct recent_query *query, struct buffer *out) {
+static bool matches(const struct kept *kept, const struct recent_query *query, uint64_t rule) {
+    return (!query->before || kept->number < query->before) &&
+           kept->key.level >= query->least_level && (!query->rule || kept->key.rule == rule) &&
+           (!query->has_agents || network_contains(&query->agents, &kept->key.agent));
+}
+
+uint64_t recent_write(struct recent *recent, const struct recent_query *query, struct buffer *out) {
     struct json json = {.out = out};
     uint64_t rule = rule_hash(query->rule);
+    uint64_t last_written = 0;
     size_t left = query->limit;
+    bool has_more = false;
     json_array(&json, NULL);
     pthread_mutex_lock(&recent->lock);
-    for (struct link *link = recent->all.last; link && left; link = link->previous) {
+    for (struct link *link = recent->all.last; link && !has_more; link = link->previous) {
         const struct kept *kept = CONTAINER_OF(link, struct kept, in_all);
-        if (kept->key.level >= query->least_level && (!query->rule || kept->key.rule == rule) &&
-            (!query->has_agents || network_contains(&query->agents, &kept->key.agent))) {
+        if (!matches(kept, query, rule)) {
+            continue;
+        }
+        has_more = !left || out->len >= query->most_bytes;
+        if (!has_more) {
             json_raw(&json, NULL, slice_make(kept->json, kept->len));
+            last_written = kept->number;
             left--;
         }
     }
     pthread_mutex_unlock(&recent->lock);
     json_close_always(&json);
+    return has_more ? last_written : 0;
 }

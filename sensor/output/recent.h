@@ -16,7 +16,8 @@ struct recent_query {
     const char *rule; /* NULL for any */
     bool has_agents;
     struct network agents;
-    size_t limit;
+    uint64_t before;          /* only those older than this cursor; 0 for all */
+    size_t limit, most_bytes; /* the finding that passes `most_bytes` is the last */
 };
 
 struct recent;
@@ -25,5 +26,5 @@ struct recent *recent_new(size_t cap);
 void recent_free(struct recent *recent);
 struct recent_key recent_key_of(const struct finding *finding);
 void recent_add(struct recent *recent, const struct recent_key *key, struct slice json);
-/* A JSON array, newest first. */
-void recent_write(struct recent *recent, const struct recent_query *query, struct buffer *out);
+/* A JSON array, newest first. Returns the cursor for the rest, or 0 if there is none. */
+uint64_t recent_write(struct recent *recent, const struct recent_query *query, struct buffer *out);

@@ -149,30 +149,44 @@ static void write_target(struct json *json, const struct inventory_entry *entry)
     json_close(json);
 }
 
-void write_agents(struct inventory *inventory, struct buffer *out) {
+/* Returns how many of the entries were this agent's. */
+static size_t write_agent(struct json *json, const struct inventory_entry *entries, size_t count) {
     enum { MOST_TARGETS_SHOWN = 50 };
+    size_t shown[2] = {0};
+    size_t end = 0;
+    json_object(json, NULL);
+    json_address(json, "ip", &entries->visit.agent);
+    json_array(json, "targets");
+    for (; end < count && address_equal(&entries[end].visit.agent, &entries->visit.agent); end++) {
+        enum visit_kind kind = entries[end].visit.kind;
+        if (kind != VISIT_CREDENTIALS && kind != VISIT_SHARED &&
+            shown[kind == VISIT_OUTSIDE]++ < MOST_TARGETS_SHOWN) {
+            write_target(json, &entries[end]);
+        }
+    }
+    json_close_always(json);
+    json_number_always(json, "inside_count", shown[0]);
+    json_number_always(json, "outside_count", shown[1]);
+    json_close(json);
+    return end;
+}
+
+bool write_agents(struct inventory *inventory, struct agents_query *query, struct buffer *out) {
     struct json json = {.out = out};
     size_t count;
+    size_t at = 0;
     struct inventory_entry *entries = inventory_list(inventory, by_agent, &count);
+    while (query->has_after && at < count &&
+           memcmp(&entries[at].visit.agent, &query->after, sizeof query->after) <= 0) {
+        at++;
+    }
     json_array(&json, NULL);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        size_t shown[2] = {0};
-        json_object(&json, NULL);
-        json_address(&json, "ip", &entries[first].visit.agent);
-        json_array(&json, "targets");
-        for (; end < count && address_equal(&entries[end].visit.agent, &entries[first].visit.agent);
-             end++) {
-            enum visit_kind kind = entries[end].visit.kind;
-            if (kind != VISIT_CREDENTIALS && kind != VISIT_SHARED &&
-                shown[kind == VISIT_OUTSIDE]++ < MOST_TARGETS_SHOWN) {
-                write_target(&json, &entries[end]);
-            }
-        }
-        json_close_always(&json);
-        json_number_always(&json, "inside_count", shown[0]);
-        json_number_always(&json, "outside_count", shown[1]);
-        json_close(&json);
+    for (size_t left = query->limit; at < count && left && out->len < query->most_bytes; left--) {
+        query->has_after = true;
+        query->after = entries[at].visit.agent;
+        at += write_agent(&json, entries + at, count - at);
     }
     json_close_always(&json);
     free(entries);
+    return at < count && query->limit;
 }

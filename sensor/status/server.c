@@ -1,22 +1,18 @@
 #include "server.h"
 
+#include <ctype.h>
 #include <errno.h>
-#include <microhttpd.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "access.h"
+#include "listener.h"
 #include "system/assets.h"
 #include "system/os.h"
 
-/* Local clients share one address, so the limit for an address is generous. */
-enum {
-    MOST_CONNECTIONS = 64,
-    MOST_FROM_ONE = 32,
-    IDLE_SECONDS = 10,
-    BACKLOG = 64,
-    DEFAULT_LIMIT = 100,
-    MOST_FINDINGS = 10000
-};
+enum { USUAL_FINDINGS = 100, PAGE_ITEMS = 1000 };
+#define PAGE_BYTES (2 * MIB)
 
 #define JSON "application/json"
 #define TEXT "text/plain; charset=utf-8"
@@ -27,13 +23,15 @@ struct server {
     struct endpoint endpoint;
     char *token;
     int fd;
-    struct MHD_Daemon *daemon;
+    struct clients clients;
+    struct listener *listener;
 };
 
 struct answer {
     unsigned status;
     const char *type;
     struct buffer body;
+    struct buffer link; /* to the next page, if there is one */
 };
 
 static void refuse(struct answer *answer, unsigned status, const char *why) {
@@ -57,23 +55,75 @@ static const char *parameter(struct MHD_Connection *connection, const char *name
     return value && *value ? value : NULL;
 }
 
+static bool read_number(struct MHD_Connection *connection, const char *name, uint64_t *number) {
+    const char *text = parameter(connection, name);
+    return !text || slice_to_number(slice_of(text), 10, number);
+}
+
+static void add_escaped(struct buffer *url, const char *text) {
+    for (; *text; text++) {
+        uint8_t byte = (uint8_t)*text;
+        buffer_printf(url, isalnum(byte) || strchr("-._:/", byte) ? "%c" : "%%%02X", byte);
+    }
+}
+
+/* The same request, from the cursor on. */
+static void link_next(struct MHD_Connection *connection, const char *path, const char *cursor_name,
+                      const char *cursor, struct answer *answer) {
+    static const char *const kept[] = {"level", "rule", "agent", "limit"};
+    buffer_printf(&answer->link, "<%s?%s=%s", path, cursor_name, cursor);
+    for (size_t i = 0; i < COUNT_OF(kept); i++) {
+        const char *value = parameter(connection, kept[i]);
+        if (value) {
+            buffer_printf(&answer->link, "&%s=", kept[i]);
+            add_escaped(&answer->link, value);
+        }
+    }
+    buffer_add_text(&answer->link, ">; rel=\"next\"");
+}
+
 static void answer_findings(const struct server *server, struct MHD_Connection *connection,
                             struct answer *answer) {
     const char *level = parameter(connection, "level");
     const char *agent = parameter(connection, "agent");
-    const char *limit = parameter(connection, "limit");
     struct recent_query query = {.rule = parameter(connection, "rule"),
-                                 .has_agents = agent != NULL};
-    uint64_t count = DEFAULT_LIMIT;
+                                 .has_agents = agent != NULL,
+                                 .most_bytes = PAGE_BYTES};
+    uint64_t limit = USUAL_FINDINGS;
     if (level && !level_parse(slice_of(level), &query.least_level)) {
         refuse(answer, MHD_HTTP_BAD_REQUEST, "level is low, medium, high or critical");
     } else if (agent && !network_parse(slice_of(agent), &query.agents)) {
         refuse(answer, MHD_HTTP_BAD_REQUEST, "agent is an address or a CIDR range");
-    } else if (limit && !slice_to_number(slice_of(limit), 10, &count)) {
+    } else if (!read_number(connection, "limit", &limit)) {
+        refuse(answer, MHD_HTTP_BAD_REQUEST, "limit is a whole number");
+    } else if (!read_number(connection, "before", &query.before)) {
+        refuse(answer, MHD_HTTP_BAD_REQUEST, "before is the cursor from a Link header");
+    } else {
+        char cursor[sizeof "18446744073709551615"];
+        query.limit = size_min(limit, PAGE_ITEMS);
+        uint64_t rest = recent_write(server->sources.recent, &query, &answer->body);
+        if (rest) {
+            snprintf(cursor, sizeof cursor, "%" PRIu64, rest);
+            link_next(connection, "/findings", "before", cursor, answer);
+        }
+    }
+}
+
+static void answer_agents(const struct server *server, struct MHD_Connection *connection,
+                          struct answer *answer) {
+    const char *after = parameter(connection, "after");
+    struct agents_query query = {.has_after = after != NULL, .most_bytes = PAGE_BYTES};
+    uint64_t limit = PAGE_ITEMS;
+    if (after && !address_parse(slice_of(after), &query.after)) {
+        refuse(answer, MHD_HTTP_BAD_REQUEST, "after is an address");
+    } else if (!read_number(connection, "limit", &limit)) {
         refuse(answer, MHD_HTTP_BAD_REQUEST, "limit is a whole number");
     } else {
-        query.limit = size_min(count, MOST_FINDINGS);
-        recent_write(server->sources.recent, &query, &answer->body);
+        char cursor[ADDRESS_TEXT_SIZE];
+        query.limit = size_min(limit, PAGE_ITEMS);
+        if (write_agents(server->sources.inventory, &query, &answer->body)) {
+            link_next(connection, "/agents", "after", address_format(&query.after, cursor), answer);
+        }
     }
 }
 
@@ -108,7 +158,7 @@ static void answer_path(const struct server *server, struct MHD_Connection *conn
     } else if (strcmp(path, "/status") == 0) {
         write_status(&snapshot, server->sources.inventory, &answer->body);
     } else if (strcmp(path, "/agents") == 0) {
-        write_agents(server->sources.inventory, &answer->body);
+        answer_agents(server, connection, answer);
     } else if (strcmp(path, "/findings") == 0) {
         answer_findings(server, connection, answer);
     } else {
@@ -120,9 +170,12 @@ static struct slice header(struct MHD_Connection *connection, const char *name) 
     return slice_of(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name));
 }
 
-static enum MHD_Result send_answer(struct MHD_Connection *connection, struct answer *answer) {
+static enum MHD_Result send_answer(struct server *server, struct MHD_Connection *connection,
+                                   struct answer *answer) {
+    /* A copy, since the buffer may have twice the room that is charged for. */
     struct MHD_Response *response = require_memory(MHD_create_response_from_buffer(
-        answer->body.len, answer->body.data, MHD_RESPMEM_MUST_FREE));
+        answer->body.len, answer->body.data, MHD_RESPMEM_MUST_COPY));
+    client_gets_answer(&server->clients, connection, answer->body.len);
     MHD_add_response_header(response, "Content-Type", answer->type);
     MHD_add_response_header(response, "Cache-Control", "no-store");
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
@@ -136,7 +189,11 @@ static enum MHD_Result send_answer(struct MHD_Connection *connection, struct ans
         MHD_add_response_header(response, "WWW-Authenticate", "Basic realm=\"egret\"");
     } else if (answer->status == MHD_HTTP_METHOD_NOT_ALLOWED) {
         MHD_add_response_header(response, "Allow", "GET, HEAD");
+    } else if (answer->link.len) {
+        MHD_add_response_header(response, "Link", buffer_string(&answer->link));
     }
+    buffer_free(&answer->body);
+    buffer_free(&answer->link);
     enum MHD_Result result = MHD_queue_response(connection, answer->status, response);
     MHD_destroy_response(response);
     return result;
@@ -145,10 +202,13 @@ static enum MHD_Result send_answer(struct MHD_Connection *connection, struct ans
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
                                   const char *path, const char *method, const char *version,
                                   const char *upload, size_t *upload_size, void **state) {
-    const struct server *server = context;
-    struct answer answer = {MHD_HTTP_OK, JSON, {0}};
+    struct server *server = context;
+    struct answer answer = {.status = MHD_HTTP_OK, .type = JSON};
     (void)version;
     (void)upload;
+    if (!client_asks(connection)) {
+        return MHD_NO;
+    }
     if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0) {
         refuse(&answer, MHD_HTTP_METHOD_NOT_ALLOWED, "this server is read-only");
     } else if (!*state ||
@@ -164,10 +224,12 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                !host_is_expected(header(connection, "Host"), &server->settings->hosts)) {
         refuse(&answer, MHD_HTTP_FORBIDDEN,
                "unexpected Host header; use localhost, or add the name to status.hosts");
-    } else {
+    } else if (strcmp(path, "/healthz") == 0 || client_has_turn(connection)) {
         answer_path(server, connection, path, &answer);
+    } else {
+        return MHD_YES; /* asked again at its turn */
     }
-    return send_answer(connection, &answer);
+    return send_answer(server, connection, &answer);
 }
 
 static bool find_token(struct server *server, struct problem *problem) {
@@ -185,14 +247,9 @@ static bool find_token(struct server *server, struct problem *problem) {
 }
 
 bool server_listen(struct server *server, struct problem *problem) {
-    struct sockaddr_storage address;
-    socklen_t len = endpoint_to_sockaddr(&server->endpoint, &address);
     char text[ENDPOINT_TEXT_SIZE];
-    server->fd = socket(address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (server->fd >= 0 &&
-        setsockopt(server->fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
-        bind(server->fd, (struct sockaddr *)&address, len) == 0 &&
-        listen(server->fd, BACKLOG) == 0) {
+    server->fd = listener_socket(&server->endpoint);
+    if (server->fd >= 0) {
         return true;
     }
     const char *error = strerror(errno);
@@ -215,25 +272,26 @@ struct server *server_new(const struct status_settings *settings, struct problem
 bool server_start(struct server *server, const struct server_sources *sources,
                   struct problem *problem) {
     server->sources = *sources;
-    server->daemon = MHD_start_daemon(
-        MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, server,
-        MHD_OPTION_LISTEN_SOCKET, server->fd, MHD_OPTION_CONNECTION_LIMIT,
-        (unsigned)MOST_CONNECTIONS, MHD_OPTION_PER_IP_CONNECTION_LIMIT, (unsigned)MOST_FROM_ONE,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
-    return server->daemon || FAIL(problem, "cannot start the status server: %m");
+    server->listener = listener_start(server->fd, &server->clients, on_request, server);
+    return server->listener || FAIL(problem, "cannot start the status server: %m");
 }
 
 void server_free(struct server *server) {
     if (!server) {
         return;
     }
-    if (server->daemon) {
-        MHD_stop_daemon(server->daemon);
-    } else if (server->fd >= 0) {
+    if (server->listener) {
+        listener_stop(server->listener);
+    }
+    if (server->fd >= 0) {
         close(server->fd);
     }
     free(server->token);
     free(server);
+}
+
+uint64_t server_clients_cut(const struct server *server) {
+    return server->clients.cut_short;
 }
 
 const struct endpoint *server_endpoint(const struct server *server) {

@@ -1,5 +1,5 @@
-/* The read-only status server, on a thread of its own. It copies what it serves, so a slow client
- * holds no lock. */
+/* The read-only status server: who may ask, and what each route answers. It copies what it serves,
+ * so a slow client holds no lock. */
 #pragma once
 
 #include "snapshot.h"
@@ -21,4 +21,5 @@ bool server_listen(struct server *server, struct problem *problem);
 bool server_start(struct server *server, const struct server_sources *sources,
                   struct problem *problem);
 void server_free(struct server *server);
+uint64_t server_clients_cut(const struct server *server);
 const struct endpoint *server_endpoint(const struct server *server);

@@ -28,6 +28,13 @@ struct snapshot {
     struct delivery_figures delivery;
 };
 
+/* A page of /agents, which is in order of address. */
+struct agents_query {
+    bool has_after;
+    struct address after;
+    size_t limit, most_bytes; /* the agent that passes `most_bytes` is the last */
+};
+
 struct counter_info {
     const char *name, *help;
     enum counter_kind kind;
@@ -47,6 +54,7 @@ unsigned find_warnings(const struct counters *counters, unsigned known, struct s
 
 void write_status(const struct snapshot *snapshot, struct inventory *inventory, struct buffer *out);
 void write_metrics(const struct snapshot *snapshot, struct buffer *out);
-void write_agents(struct inventory *inventory, struct buffer *out);
+/* True if more follow; `query` then asks for them. */
+bool write_agents(struct inventory *inventory, struct agents_query *query, struct buffer *out);
 /* To standard error. */
 void log_summary(const struct snapshot *snapshot);

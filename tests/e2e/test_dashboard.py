@@ -9,6 +9,7 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.keys import Keys
 
 from support import ATTACK, INCIDENTS, ROOT, free_port, get, wait_for
+from test_redis import refusals
 from traffic import INSIDE, SECRET, Net
 from wire import request, response
 
@@ -153,3 +154,10 @@ def test_a_proof_gives_its_grounds_and_sharing_has_a_table(browser, start):
     assert set(page.texts("#shared-rows strong")) == {"api.openai.com"}
     assert {code.split("/")[0] for code in page.texts("#shared-rows code")} == {"10.0.5.10:8080", "10.0.5.11:8080"}
     assert page.texts("#shared-summary") == ["1 receiver"] and browser.get_log("browser") == []
+
+
+def test_long_lists_are_read_page_by_page_and_a_cut_is_told(browser, start, write):
+    page = Page(browser, start, write(refusals(5100).pcap()))
+    assert page.texts("#row-count") == ["Showing 25 of 5,000 findings. This page has the latest 5,000 of 5,100."]
+    assert page.texts("#agent-summary")[0].startswith("The first 5,000 agents by address, of more;")
+    assert browser.get_log("browser") == []
