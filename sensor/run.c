@@ -127,7 +127,7 @@ static void do_live_chores(struct sensor *sensor, struct watch *watch, int64_t n
         watch->next_window = now + DROP_WINDOW;
         watch->older = watch->newer;
         watch->newer.packets = counters->packets;
-        watch->newer.drops = counters->packets_dropped;
+        watch->newer.drops = counters->packets_dropped + counters->packets_shed;
     }
     engine_flush(sensor->engine);
     pthread_mutex_lock(&sensor->lock);
@@ -135,7 +135,8 @@ static void do_live_chores(struct sensor *sensor, struct watch *watch, int64_t n
     sensor->capture.packet_at = packets != watch->packets ? now : sensor->capture.packet_at;
     sensor->capture.down_interface = down;
     sensor->capture.recent_packets = counters->packets - watch->older.packets;
-    sensor->capture.recent_drops = counters->packets_dropped - watch->older.drops;
+    sensor->capture.recent_drops =
+        counters->packets_dropped + counters->packets_shed - watch->older.drops;
     pthread_mutex_unlock(&sensor->lock);
     watch->packets = packets;
     if (now >= watch->next_warnings) {

@@ -29,6 +29,7 @@ void work_earn(struct allowance *allowance, const struct limits *limits, size_t 
                int64_t now) {
     struct work_pool *pool = allowance->pool;
     size_t units = wire_bytes * limits->work_per_byte;
+    allowance->fresh = units;
     size_t pool_size = limits->work_credit + limits->work_credit / 2;
     allowance->earned = size_min(allowance->earned + units, CREDITS_SAVED * limits->work_credit);
     pool->left = size_min(pool->left + units / BYTES_FOR_POOL, pool_size);
@@ -48,12 +49,20 @@ static size_t take(struct allowance *allowance, size_t units) {
     return borrowed;
 }
 
-bool work_charge(struct allowance *allowance, size_t units) {
+void work_charge(struct allowance *allowance, size_t units) {
+    if (allowance) {
+        size_t paid = size_min(units, work_available(allowance));
+        take(allowance, paid);
+        allowance->unpaid += units - paid;
+    }
+}
+
+bool work_spend(struct allowance *allowance, size_t units) {
     size_t available = work_available(allowance);
     if (allowance) {
         take(allowance, size_min(units, available));
     }
-    return units <= available;
+    return units <= available || work_refuse(allowance);
 }
 
 struct allowance work_set_aside(struct allowance *allowance) {

@@ -3,8 +3,8 @@
  * A unit is about a nanosecond of one core, but it is counted and never timed, so a capture gives
  * the same result on any machine. An agent earns units with each byte on the wire. For a burst it
  * also has credit, which packet time renews. That is borrowed from a pool for the whole thread, so
- * that made-up agents do not multiply it. There is no debt: running out costs the work at hand, and
- * the next packet brings its own.
+ * that made-up agents do not multiply it. Running out costs the work at hand, and the next
+ * packet brings its own.
  *
  * Each function takes a NULL allowance, which is without limit. */
 #pragma once
@@ -23,6 +23,8 @@ struct allowance {
     int64_t refilled_at;
     struct work_pool *pool; /* NULL in a part that was set aside */
     size_t borrowed;        /* of such a part */
+    size_t fresh;           /* what the latest packet earned */
+    size_t unpaid;          /* work that was done when nothing was left; later reads pay for it */
     size_t refusals;        /* how often something has gone unread for want of work or memory */
     size_t decoder_bytes;   /* held by its open decompressors */
 };
@@ -38,8 +40,8 @@ static inline size_t work_available(const struct allowance *allowance) {
            (allowance->pool ? size_min(allowance->credit, allowance->pool->left) : 0);
 }
 
-/* For work that is done whatever is left. False if that was not enough. */
-bool work_charge(struct allowance *allowance, size_t units);
+/* For work that is done whatever is left. */
+void work_charge(struct allowance *allowance, size_t units);
 
 /* Notes that something goes unread. */
 static inline bool work_refuse(struct allowance *allowance) {
@@ -50,9 +52,7 @@ static inline bool work_refuse(struct allowance *allowance) {
 }
 
 /* False if the work cannot be paid for, and is to be left undone. */
-static inline bool work_spend(struct allowance *allowance, size_t units) {
-    return work_charge(allowance, units) || work_refuse(allowance);
-}
+bool work_spend(struct allowance *allowance, size_t units);
 
 /* A quarter of what is available, for work that explains or excuses: it must not starve the search,
  * and nothing goes unread if it runs out. */

@@ -29,8 +29,13 @@ struct reading *reading_new(struct agent *agent, struct origin *origin,
 
 static void add_decoded(void *context, struct slice bytes) {
     struct reading *reading = context;
-    /* Paid for now, so that what is gathered is sure to be remembered. */
-    if (work_spend(&reading->agent->allowance, bytes.len * WORK_TO_REMEMBER)) {
+    /* Paid for now, so that what is gathered is sure to be remembered. If earlier reads cost more
+     * than that, each byte also pays off half of what it earned on the wire. */
+    struct allowance *allowance = &reading->agent->allowance;
+    size_t arrears =
+        size_min(allowance->unpaid, bytes.len * (reading->agent->set->limits->work_per_byte / 2));
+    if (work_spend(allowance, bytes.len * WORK_TO_REMEMBER + arrears)) {
+        allowance->unpaid -= arrears;
         buffer_add(&reading->text, bytes);
         reading->has_news = true;
     } else {
@@ -149,10 +154,14 @@ void reading_commit(struct reading *reading) {
     reading->offset = total - reading->text.len;
 }
 
+/* Old replies must not use up the work that the packet in hand has brought for itself. */
 void readings_commit(struct agent *agent) {
+    size_t kept = size_min(agent->allowance.fresh, agent->allowance.earned);
+    agent->allowance.earned -= kept;
     LIST_EACH (link, &agent->readings) {
         reading_commit(CONTAINER_OF(link, struct reading, in_agent));
     }
+    agent->allowance.earned += kept;
 }
 
 void reading_gap(struct reading *reading) {

@@ -37,7 +37,7 @@ static void find_capture_problems(const struct snapshot *snapshot, struct string
     if (capture->down_interface) {
         say(problems, "capture is down: %s has no link", capture->down_interface);
     } else if (snapshot->now - capture->looped_at > LOOP_STALL) {
-        say(problems, "capture is stalled: the analysis has not moved for %" PRId64 " s",
+        say(problems, "capture is stalled: it has not moved for %" PRId64 " s",
             (snapshot->now - capture->looped_at) / SECOND);
     } else if (limits->max_idle_seconds && idle_seconds >= (int64_t)limits->max_idle_seconds) {
         say(problems, "capture is stalled: no packet for %" PRId64 " s", idle_seconds);
@@ -84,6 +84,8 @@ unsigned find_warnings(const struct counters *counters, unsigned known, struct s
          "MTU on the mirror)"},
         {counters->packets_dropped, counters->packets + counters->packets_dropped, 1,
          "of packets were dropped. Raise ring_bytes or --threads, or narrow the mirror"},
+        {counters->packets_shed, counters->packets, 1,
+         "of packets were shed, from the agents that cost most. Look at those, or raise --threads"},
         {counters->packets_undecodable + counters->packets_unknown_link +
              counters->limit_tunnel_depth,
          counters->packets, 1, "of packets could not be decoded. Check the mirror's encapsulation"},

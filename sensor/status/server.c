@@ -11,8 +11,9 @@
 #include "system/assets.h"
 #include "system/os.h"
 
-enum { USUAL_FINDINGS = 100, PAGE_ITEMS = 1000 };
-#define PAGE_BYTES (2 * MIB)
+/* A page holds all that is kept by default, so a client need not know of pages. */
+enum { USUAL_FINDINGS = 100, PAGE_ITEMS = 5000 };
+#define PAGE_BYTES (8 * MIB)
 
 #define JSON "application/json"
 #define TEXT "text/plain; charset=utf-8"

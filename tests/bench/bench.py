@@ -8,11 +8,13 @@ import string
 import struct
 from typing import Any, Callable, Iterator, Sequence
 
+import costly
 import live
 from floods import FLOODS, write_flood_then_leak
 from make_capture import KINDS
 from measure import EGRET, FOLDER, SURICATA, measure, planted, records, take_turns, workload
 from quality import quality
+from traffic import SECRET, Net
 
 
 def peers(runs: int, kinds: Sequence[str]) -> None:
@@ -94,6 +96,16 @@ def floods(_: int) -> None:
     capture.unlink()
 
 
+def costs(_: int) -> None:
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    capture, other = FOLDER / "costly.pcap", "10.20.0.77"
+    for pattern in costly.PATTERNS:
+        size = capture.write_bytes(pattern(Net(), 10**6).read(agent=other).post(SECRET, agent=other).pcap()) / 1e6
+        cost = measure([*EGRET, "-r", capture])
+        print(f"{pattern.__name__:32} {cost.cpu_seconds / size:5.2f} s of CPU for each MB {cost.megabytes:5.0f} MB")
+    capture.unlink()
+
+
 def main() -> None:
     parts: dict[str, Callable[[int], None]] = {
         "peers": lambda runs: peers(runs, args.workload),
@@ -103,6 +115,7 @@ def main() -> None:
         "sigma": sigma,
         "scale": scale,
         "floods": floods,
+        "costs": costs,
         "live": live.highest_rates,
         "processes": live.process_share,
     }

@@ -75,7 +75,7 @@ FLOODS = {
     bomb: "limits.body_bytes",
     reversed_bytes: "limits.flow_reassembly_bytes",
     unfinished_uploads: "limits.reassembly_bytes",
-    unfinished_gzip_reads: "limits.reassembly_bytes",
+    unfinished_gzip_reads: "allowance of work",
     http2_streams: "limits.http2_streams",
 }
 

@@ -189,7 +189,7 @@ def test_an_address_that_the_host_gets_later_is_the_hosts(host, start):
 @pytest.mark.skipif(not shutil.which("tcpdump"), reason="needs tcpdump")
 def test_a_recording_by_tcpdump(host, tmp_path):
     file, log = tmp_path / "any.pcap", tmp_path / "log"
-    tcpdump = host.spawn("sh", "-c", f"exec tcpdump -i any -U --immediate-mode -Z root -w - >{file} 2>{log}")
+    tcpdump = host.spawn("sh", "-c", f"exec tcpdump -i any -s 2000 -U --immediate-mode -Z root -w - >{file} 2>{log}")
     wait_for(lambda: log.exists() and "listening" in log.read_text())
     leak(host)
     wait_for(lambda: file.read_bytes().count(SECRET) == 2)

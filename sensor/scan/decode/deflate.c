@@ -42,9 +42,9 @@ static size_t room_for(const struct peeler *peeler, size_t spare, size_t inflate
 
 /* Keeps what a damaged or cut stream yields. Returns zlib's last status, which is Z_OK if the
  * stream was cut here. */
-static int inflate_stream(struct peeler *peeler, struct slice bytes, struct buffer *output) {
+static int inflate_stream(struct peeler *peeler, struct slice bytes, size_t spare,
+                          struct buffer *output) {
     z_stream *z = fresh_stream(peeler);
-    size_t spare = work_available(peeler->bounds.allowance) / 2 / WORK_TO_SEARCH;
     z->next_in = bytes.data;
     z->avail_in = (uInt)bytes.len;
     int status = Z_OK;
@@ -86,9 +86,13 @@ static size_t decode_at(struct peeler *peeler, const struct layer *parent, struc
         return bytes.len;
     }
     struct buffer *output = peel_output(peeler, parent);
-    int status = inflate_stream(peeler, stream, output);
+    /* The pixels of a PNG shrink a hundredfold and hold no text, so they get no more than is usual.
+     */
+    bool is_pixels = slice_equal(slice_last(slice_first(bytes, at), 4), SLICE("IDAT"));
+    size_t spare = is_pixels ? 0 : work_available(peeler->bounds.allowance) / 2 / WORK_TO_SEARCH;
+    int status = inflate_stream(peeler, stream, spare, output);
     size_t len = status == Z_STREAM_END ? peeler->zlib->total_in : 0;
-    if (status == Z_OK || status == Z_BUF_ERROR) {
+    if (!is_pixels && (status == Z_OK || status == Z_BUF_ERROR)) {
         note_unfinished(peeler, parent, stream, status);
     }
     peel_descend(peeler, parent, starts_gzip(stream) ? ENCODING_GZIP : ENCODING_ZLIB, stream);

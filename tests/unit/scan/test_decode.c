@@ -76,7 +76,8 @@ TEST(digits_give_the_same_bytes_in_lines_of_any_width) {
         }
         encode(wanted.bytes, alphabets[round % COUNT_OF(alphabets)], 1 + random_below(&seed, 200),
                &text);
-        peel(&peeler, buffer_slice(&text), (struct peel_bounds){SHORTEST_PROOF, 0},
+        struct allowance allowance = {20 * text.len};
+        peel(&peeler, buffer_slice(&text), (struct peel_bounds){SHORTEST_PROOF, MIB, &allowance},
              (struct peel_visitor){note_if_found, ignore_text, &wanted});
         assert_true(wanted.is_found);
         buffer_free(&text);
@@ -88,7 +89,7 @@ static void count_bytes(void *total, const struct layer *layer) {
     *(size_t *)total += layer->bytes.len;
 }
 
-TEST(work_is_linear_in_text_that_decodes_in_every_way) {
+TEST(text_that_decodes_in_every_way_stops_at_the_allowance) {
     static const char *const units[] = {
         "3", "%2525+\\\\\\\\MzMzMzMzMzMzMzMzMzMzMzMzMzMzMzMzMzMzMzMzMzMzMzMz", "\x78\x9c",
         "Vm0wd2Qy"};
@@ -101,7 +102,7 @@ TEST(work_is_linear_in_text_that_decodes_in_every_way) {
         }
         peel(&peeler, buffer_slice(&text), (struct peel_bounds){SHORTEST_PROOF, 0},
              (struct peel_visitor){count_bytes, ignore_text, &total});
-        assert_in_range(total, text.len, 129 * text.len);
+        assert_in_range(total, text.len, 10 * text.len);
         buffer_free(&text);
     }
     peeler_free(&peeler);
