@@ -89,9 +89,16 @@ static void charge(struct content_stage *stage, size_t size) {
     stage->charged = size;
 }
 
-/* Brotli's window can be 16 MiB, and only its allocator learns of that. */
+/* Brotli's window can be 16 MiB, and only its allocator learns of that. The first call may fill all
+ * of it, so it is paid for beforehand. */
 static void *brotli_allocate(void *opaque, size_t size) {
     struct content_stage *stage = opaque;
+    struct allowance *allowance = stage->content->env.allowance;
+    if (stage->brotli && size * WORK_PER_OUTPUT > work_available(allowance)) {
+        work_refuse(allowance);
+        return NULL;
+    }
+    work_charge(allowance, size * WORK_PER_OUTPUT);
     size_t *block = reallocate(NULL, size + 2 * sizeof(size_t));
     block[0] = size;
     charge(stage, stage->charged + size);

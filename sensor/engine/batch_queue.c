@@ -70,7 +70,8 @@ struct batch *batch_queue_take(struct batch_queue *queue) {
 void batch_queue_give_back(struct batch_queue *queue, struct batch *batch) {
     batch->packets.len = batch->bytes.len = 0;
     pthread_mutex_lock(&queue->lock);
-    bool has_room = (queue->backlog -= memory_of(batch)) <= queue->cap / 2;
+    queue->backlog -= memory_of(batch);
+    bool has_room = queue->backlog <= queue->cap / 2;
     bool is_kept = queue->spare_count < MOST_SPARE;
     if (is_kept) {
         list_append(&queue->spare, &batch->link);
