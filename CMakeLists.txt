@@ -56,20 +56,24 @@ endfunction()
 
 file(GLOB web_files CONFIGURE_DEPENDS dashboards/web/*)
 embed(assets ${web_files})
-add_custom_command(OUTPUT connect.bpf.o VERBATIM
-  DEPENDS sensor/host/connect.bpf.c sensor/host/connect_event.h
-  COMMAND ${CLANG} -target bpf -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter
-          -ffile-prefix-map=${CMAKE_SOURCE_DIR}=. -ffile-prefix-map=${CMAKE_BINARY_DIR}=.
-          -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
-          -c ${CMAKE_SOURCE_DIR}/sensor/host/connect.bpf.c -o connect.bpf.o)
-embed(bpf_objects ${CMAKE_BINARY_DIR}/connect.bpf.o)
+foreach(name connect tls_probes)
+  add_custom_command(OUTPUT ${name}.bpf.o VERBATIM
+    DEPENDS sensor/host/${name}.bpf.c sensor/host/${name}_event.h
+    COMMAND ${CLANG} -target bpf -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter
+            -ffile-prefix-map=${CMAKE_SOURCE_DIR}=. -ffile-prefix-map=${CMAKE_BINARY_DIR}=.
+            -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+            -c ${CMAKE_SOURCE_DIR}/sensor/host/${name}.bpf.c -o ${name}.bpf.o)
+endforeach()
+embed(bpf_objects ${CMAKE_BINARY_DIR}/connect.bpf.o ${CMAKE_BINARY_DIR}/tls_probes.bpf.o)
 
 # Each layer sees only those before it. docs/architecture.md says what each is for.
 include(cmake/layers.cmake)
 layer(base FOLDER dissectors/base PACKAGES libxxhash yaml-0.1 libpcre2-8)
 layer(dissectors FOLDER dissectors HEADERS include/egret
-  PACKAGES libndpi zlib libdeflate libbrotlidec libzstd)
+  PACKAGES libndpi zlib libdeflate libbrotlidec libzstd libcrypto)
+target_include_directories(dissectors PRIVATE dissectors/protocols) # for the folders inside it
 layer(system)
+layer(secrets)
 layer(scan)
 layer(policy)
 layer(proof)
@@ -78,7 +82,7 @@ layer(report)
 layer(rules)
 layer(watch)
 layer(capture PACKAGES libpcap)
-layer(host PACKAGES libbpf GENERATED bpf_objects.c)
+layer(host PACKAGES libbpf libelf GENERATED bpf_objects.c)
 layer(engine)
 layer(output PACKAGES hiredis)
 layer(baseline)

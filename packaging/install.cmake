@@ -7,7 +7,8 @@ install(FILES LICENSE DESTINATION share/doc/egret RENAME copyright)
 install(DIRECTORY docs DESTINATION share/doc/egret)
 install(DIRECTORY dashboards/siem dashboards/sigma DESTINATION share/egret USE_SOURCE_PERMISSIONS
   PATTERN __pycache__ EXCLUDE)
-install(FILES pcaps/attack.pcap dashboards/finding.schema.json dashboards/grafana.json
+install(FILES pcaps/attack.pcap pcaps/https.pcap pcaps/https.keys
+  dashboards/finding.schema.json dashboards/grafana.json
   dashboards/prometheus-alerts.yml DESTINATION share/egret)
 
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/man)

@@ -130,6 +130,7 @@ static void do_live_chores(struct sensor *sensor, struct watch *watch, int64_t n
         watch->newer.drops = counters->packets_dropped + counters->packets_shed;
     }
     engine_flush(sensor->engine);
+    secret_store_age(sensor->secrets);
     pthread_mutex_lock(&sensor->lock);
     sensor->capture.looped_at = now;
     sensor->capture.packet_at = packets != watch->packets ? now : sensor->capture.packet_at;
@@ -231,6 +232,7 @@ enum exit_status sensor_run(struct sensor *sensor) {
     } else {
         is_sound = read_files(sensor, &problem);
     }
+    sensor_close_secrets(sensor);
     engine_finish(sensor->engine);
     publisher_finish(sensor->publisher);
     enum exit_status status = conclude(sensor);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "secrets/keylog.h"
 #include "system/log_queue.h"
 #include "system/privilege.h"
 
@@ -61,6 +62,9 @@ void sensor_snapshot(void *context, struct snapshot *snapshot) {
     snapshot->capture = sensor->capture;
     pthread_mutex_unlock(&sensor->lock);
     engine_figures(sensor->engine, &snapshot->counters, &snapshot->gauges);
+    struct counters of_secrets = secret_store_counters(sensor->secrets);
+    counters_add(&snapshot->counters, &of_secrets);
+    snapshot->capture.lost_probes = sensor->probes && tls_probes_have_failed(sensor->probes);
     snapshot->output = publisher_figures(sensor->publisher);
     snapshot->counters.limit_output = snapshot->output.shed + snapshot->output.printing.shed;
     snapshot->counters.limit_messages = log_queue_dropped();
@@ -82,6 +86,48 @@ static void let_go_of_frames(void *context) {
     }
 }
 
+static void on_embedded_secrets(void *context, struct slice text) {
+    const struct sensor *sensor = context;
+    struct keylog_parser parser = {0};
+    keylog_parse(&parser, text, sensor->secrets);
+    keylog_parse_end(&parser, sensor->secrets);
+}
+
+/* Key logs are followed whenever the packets are not all there yet. */
+static bool has_endless_input(const struct sensor *sensor) {
+    return sensor->live || timeline_has_pipe(sensor->timeline);
+}
+
+static bool open_secrets(struct sensor *sensor, struct problem *problem) {
+    const struct settings *settings = sensor->settings;
+    if (settings->tls_probes &&
+        !(sensor->probes = tls_probes_open(settings->tls_probes, sensor->secrets, problem))) {
+        return false;
+    }
+    return !settings->keylogs.count ||
+           (sensor->keylogs = keylog_files_open(&settings->keylogs, has_endless_input(sensor),
+                                                sensor->secrets, problem));
+}
+
+static struct secrets_setup start_secrets(struct sensor *sensor) {
+    bool is_growing = sensor->live ? sensor->keylogs || sensor->probes : has_endless_input(sensor);
+    if (sensor->keylogs && is_growing) {
+        keylog_files_follow(sensor->keylogs);
+    }
+    if (sensor->probes) {
+        tls_probes_start(sensor->probes);
+    }
+    return (struct secrets_setup){
+        is_growing || secret_store_is_used(sensor->secrets) ? sensor->secrets : NULL, is_growing,
+        sensor->probes != NULL};
+}
+
+void sensor_close_secrets(struct sensor *sensor) {
+    keylog_files_close(sensor->keylogs);
+    sensor->keylogs = NULL;
+    secret_store_close(sensor->secrets);
+}
+
 static bool open_input(struct sensor *sensor, struct problem *problem) {
     const struct settings *settings = sensor->settings;
     if (settings->files.count) {
@@ -89,7 +135,8 @@ static bool open_input(struct sensor *sensor, struct problem *problem) {
         sensor->timeline =
             sensor->filter || !settings->filter
                 ? timeline_open(&settings->files,
-                                (struct input_hooks){sensor_keep_waiting, let_go_of_frames, sensor},
+                                (struct input_hooks){sensor_keep_waiting, let_go_of_frames,
+                                                     on_embedded_secrets, sensor},
                                 problem)
                 : NULL;
         sensor->observer = (struct observer){
@@ -194,6 +241,7 @@ static void start_threads(struct sensor *sensor) {
         .is_own = sensor->live && (sensor->redis || sensor->server) ? is_own : NULL,
         .own_context = sensor,
         .is_live = sensor->live != NULL,
+        .secrets = start_secrets(sensor),
     };
     random_fill(&setup.watching.seed, sizeof setup.watching.seed);
     sensor->engine = engine_new(&setup, settings->ruleset);
@@ -203,9 +251,10 @@ bool sensor_start(struct sensor *sensor, struct problem *problem) {
     struct identity identity;
     pthread_mutex_init(&sensor->lock, NULL);
     sensor->started_at = sensor->capture.looped_at = sensor->capture.packet_at = steady_time();
+    sensor->secrets = secret_store_new(&sensor->settings->limits);
     if (!identity_find(sensor->settings->user, &identity, problem) ||
-        !open_input(sensor, problem) || !open_services(sensor, problem) ||
-        !open_output(sensor, &identity, problem) ||
+        !open_input(sensor, problem) || !open_secrets(sensor, problem) ||
+        !open_services(sensor, problem) || !open_output(sensor, &identity, problem) ||
         !drop_privilege_and_open_spool(sensor, &identity, problem)) {
         return false;
     }
@@ -238,6 +287,9 @@ void sensor_free(struct sensor *sensor) {
     inventory_free(sensor->inventory);
     baseline_free(sensor->baseline);
     tracker_close(sensor->tracker);
+    keylog_files_close(sensor->keylogs);
+    tls_probes_close(sensor->probes);
+    secret_store_free(sensor->secrets);
     live_close(sensor->live);
     timeline_free(sensor->timeline);
     filter_free(sensor->filter);

@@ -7,7 +7,9 @@
 #include "capture/timeline.h"
 #include "config/settings.h"
 #include "engine/engine.h"
+#include "host/tls_probes.h"
 #include "host/tracker.h"
+#include "secrets/keylog_files.h"
 #include "status/server.h"
 #include "system/os.h"
 
@@ -23,6 +25,9 @@ struct sensor {
     struct filter *filter;
     struct live *live;
     struct tracker *tracker;
+    struct secret_store *secrets;
+    struct keylog_files *keylogs;
+    struct tls_probes *probes;
     struct engine *engine;
     struct observer observer;
     struct local_addresses own_addresses;
@@ -46,6 +51,8 @@ struct sensor {
 bool sensor_start(struct sensor *sensor, struct problem *problem);
 /* Analyses until the input ends or a signal comes, and reports. */
 enum exit_status sensor_run(struct sensor *sensor);
+/* Takes the last secrets that have come, and ends all waiting for more. */
+void sensor_close_secrets(struct sensor *sensor);
 /* Also after a start that failed. */
 void sensor_free(struct sensor *sensor);
 

@@ -118,12 +118,18 @@ static inline void on_tunnel_refused(void *context) {
 
 static inline void on_tls_hello(void *context, const struct tls_hello *hello) {
     struct transcript *transcript = transcribe(context, "<tls ", hello->server_name, ">");
-    ALLOWED_IF(!transcript->has_hello);
+    ALLOWED_IF(!transcript->has_hello || transcript->session.secrets); /* which may hold another */
     transcript->has_hello = true;
 }
 
 static inline void on_tls_sent(void *context, size_t len) {
     buffer_printf(&((struct transcript *)context)->text, "<sent %zu>", len);
+}
+
+static inline void on_tls_verdict(void *context, enum tls_verdict verdict,
+                                  const struct tls_ids *ids) {
+    ALLOWED_IF(verdict != TLS_READ ||
+               (ids->count && ((struct transcript *)context)->session.secrets));
 }
 
 static inline void on_bytes(void *context, enum side side, struct slice bytes) {
@@ -150,9 +156,9 @@ static inline void on_websocket(void *context, enum side side, struct slice byte
 
 static inline void transcript_open(struct transcript *t) {
     static const struct session_events events = {
-        on_request,      on_response,  on_body,           on_body_gap,  on_body_end,
-        on_exchange_end, on_tunnel,    on_tunnel_refused, on_tls_hello, on_tls_sent,
-        on_dns,          on_websocket, on_bytes,          on_gap};
+        on_request,      on_response, on_body,           on_body_gap,  on_body_end,
+        on_exchange_end, on_tunnel,   on_tunnel_refused, on_tls_hello, on_tls_sent,
+        on_tls_verdict,  on_dns,      on_websocket,      on_bytes,     on_gap};
     *t = (struct transcript){{&events, t, &t->limits, &t->counters, &t->budget},
                              limits_default(),
                              .budget.total = &t->held};

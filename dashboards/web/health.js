@@ -22,6 +22,14 @@ function captureTiles({ state, counters, now }, rates) {
   ];
 }
 
+/** @param {Status} status @returns {Tile} */
+function tlsTile({ tls }) {
+  if (!tls.connections) return ["TLS read", "None seen", "No agent has used TLS"];
+  const reasons = tls.unread.map((each) => `; ${each.reason}: ${number(each.count)}`).join("");
+  const note = `${number(tls.read)} of ${count(tls.connections, "connection")}${reasons}`;
+  return ["TLS read", percent(tls.read, tls.connections), note, reasons ? "medium" : "good"];
+}
+
 /** @param {Status} status @returns {Tile[]} */
 function deliveryTiles({ redis }) {
   if (!redis) return [["Redis", "Off", "See --redis"], ["Spool", "Off", "See --spool"]];
@@ -56,7 +64,7 @@ function drawState(text, tone, notices) {
 
 /** @param {Status} status @param {Rates | undefined} rates */
 export function drawHealth(status, rates) {
-  const tiles = [...captureTiles(status, rates), ...deliveryTiles(status)];
+  const tiles = [...captureTiles(status, rates), tlsTile(status), ...deliveryTiles(status)];
   document.body.classList.remove("disconnected");
   byId("source").textContent = `${status.name} · ${status.sources.join(", ")}`;
   drawState(status.healthy ? STATES[status.state] : "Unhealthy", status.healthy ? "good" : "critical", [

@@ -24,6 +24,7 @@
  *   uptime_seconds: number, problems: string[], warnings: string[],
  *   findings: Record<Level, number>, now: Record<string, number>,
  *   counters: Record<string, number>, losses: {meaning: string, count: number}[],
+ *   tls: {connections: number, read: number, unread: {reason: string, count: number}[]},
  *   shared: Sharing[], shared_count: number, redis?: Redis}} Status
  * @typedef {{agent: string, origin: string, origin_path?: string, receiver: string, time: string}} Sharing
  */

@@ -8,6 +8,7 @@ enum counter_kind {
     COUNTS_WORK,   /* normal activity */
     COUNTS_SKIP,   /* left out on purpose */
     COUNTS_ODDITY, /* unusual traffic that was analysed all the same */
+    COUNTS_CLOSED, /* a reason why TLS could not be read */
     COUNTS_LOSS,   /* something was not seen */
     COUNTS_LIMIT,  /* a cap was hit */
 };
@@ -25,6 +26,13 @@ enum counter_kind {
     X(http_requests, WORK, "HTTP requests")                                                       \
     X(dns_messages, WORK, "DNS messages")                                                         \
     X(tls_hellos, WORK, "TLS client hellos")                                                      \
+    X(tls_secrets, WORK, "TLS secrets taken in")                                                  \
+    X(tls_read, WORK, "agents' TLS connections that were read")                                   \
+    X(tls_no_secret, CLOSED, "no secret")                                                         \
+    X(tls_wrong_secret, CLOSED, "wrong secret")                                                   \
+    X(tls_unknown_suite, CLOSED, "unsupported cipher suite")                                      \
+    X(tls_lost_hello, CLOSED, "lost hello")                                                       \
+    X(tls_quic, CLOSED, "QUIC")                                                                   \
     X(remembered_bytes, WORK, "bytes remembered from internal replies")                           \
     X(searched_bytes, WORK, "outbound bytes searched")                                            \
     X(repeated_bytes, SKIP, "bytes of history that had gone to the same model before")            \
@@ -61,6 +69,10 @@ enum counter_kind {
     X(flows_one_sided, LOSS, "connections seen in one direction only")                            \
     X(flows_cut, LOSS, "connections cut by a snap length")                                        \
     X(streams_unparsed, LOSS, "HTTP/2, WebSocket, TLS or DNS streams that could not be followed") \
+    X(tls_gaps, LOSS, "stretches of readable TLS that were lost or did not verify")               \
+    X(keylog_bad_lines, LOSS, "lines of key logs that could not be understood")                   \
+    X(tls_probe_losses, LOSS,                                                                     \
+      "secrets that probes could not copy, and files that could not be probed")                   \
     X(dns_malformed, LOSS, "malformed DNS messages")                                              \
     X(bodies_undecodable, LOSS, "bodies whose content coding is unknown or damaged")              \
     X(processes_unknown, LOSS, "connections whose process is unknown")                            \
@@ -81,6 +93,9 @@ enum counter_kind {
     X(limit_agents, LIMIT, "agents forgotten at limits.agents")                                   \
     X(limit_host_addresses, LIMIT, "addresses not taken for the host's, which has 1,024 at most") \
     X(limit_names, LIMIT, "names forgotten at limits.names")                                      \
+    X(limit_tls_secrets, LIMIT,                                                                   \
+      "TLS secrets dropped early at limits.tls_secrets, or as one too many for a connection")     \
+    X(limit_keylog_files, LIMIT, "times that a key log was left out, beyond 1,024 files")         \
     X(limit_folds, LIMIT, "folds closed early at limits.folds")                                   \
     X(limit_proof_bulk, LIMIT,                                                                    \
       "pieces of allowed reads forgotten early at the proof memory's caps")                       \

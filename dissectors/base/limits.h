@@ -27,6 +27,9 @@
     X(proof_bytes, 128 * MIB, 64 * KIB, 262144 * MIB, true)       \
     X(agent_proof_bytes, 32 * MIB, 64 * KIB, 192 * MIB, false)    \
     X(proof_seconds, 900, 1, 86400, false)                        \
+    X(tls_secrets, 262144, 16, 1 << 26, false)                    \
+    X(tls_secret_seconds, 3600, 1, 604800, false)                 \
+    X(tls_wait_milliseconds, 3000, 0, 20000, false)               \
     X(trigger_bytes, 64 * MIB, 256 * KIB, 65536 * MIB, true)      \
     X(output_bytes, 16 * MIB, 64 * KIB, 4096 * MIB, false)
 

@@ -66,6 +66,7 @@ struct finding {
     struct stamp stamp;
     struct ends ends;
     enum outcome outcome;
+    bool is_decrypted; /* it was seen inside TLS */
     char message[2 * TARGET_SIZE + 160], advice[320], allow[TARGET_SIZE + 160];
     char target[TARGET_SIZE], domain[SHOWN_SIZE], protocol[24];
     char method[24], path[SHOWN_SIZE], query[SHOWN_SIZE], user_agent[SHOWN_SIZE],
@@ -113,6 +114,7 @@ struct transaction {
     struct slice host; /* the Host header, or the TLS server name */
     struct slice method, target, version, user_agent, next_protocol;
     int status;
+    bool is_decrypted;
     const struct dns_message *dns;
 };
 

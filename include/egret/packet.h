@@ -48,6 +48,10 @@ struct packet {
     bool is_lent;      /* the payload lies in a lent frame */
 };
 
+static inline bool packet_is_on_dns_port(const struct packet *packet) {
+    return packet->source.port == DNS_PORT || packet->destination.port == DNS_PORT;
+}
+
 struct packet_decoder;
 
 /* The decoder borrows `limits` and `counters`. */

@@ -7,13 +7,9 @@
 #include "egret/dns.h"
 #include "egret/http.h"
 #include "egret/tcp.h"
+#include "egret/tls.h"
 
 enum side { CLIENT, SERVER };
-
-struct tls_hello {
-    struct slice server_name, first_protocol;
-    uint16_t version; /* the highest offered */
-};
 
 /* Slices last for the call only. Whatever the bytes, events keep to what their side and state
  * allow: a head has only its own side's first-line fields, a body lies between its head and its one
@@ -34,7 +30,10 @@ struct session_events {
     void (*tunnel_refused)(void *context);
 
     void (*tls_hello)(void *context, const struct tls_hello *hello);
-    void (*tls_sent)(void *context, size_t len); /* application data from the client */
+    void (*tls_sent)(void *context,
+                     size_t len); /* application data from the client that stays closed */
+    /* Once, when the first application data opens or turns out not to. */
+    void (*tls_verdict)(void *context, enum tls_verdict verdict, const struct tls_ids *ids);
     void (*dns)(void *context, enum side side, const struct dns_message *message);
     void (*websocket)(void *context, enum side side, struct slice bytes, bool ends_message);
     void (*raw)(void *context, enum side side, struct slice bytes);
@@ -51,7 +50,8 @@ struct session {
     struct budget *budget;
     struct allowance *allowance;
     bool on_dns_port;
-    bool midstream; /* the start of the connection was not seen */
+    bool midstream;                      /* the start of the connection was not seen */
+    const struct secret_source *secrets; /* NULL if nothing is to be decrypted */
 
     struct position at; /* of the piece being parsed */
     size_t piece_len;

@@ -1,4 +1,5 @@
 #include "input.h"
+#include "system/os.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -81,6 +82,14 @@ bool input_fill(struct input *input, size_t count) {
     }
     input->rest = buffer_slice(&input->plain);
     return input->rest.len >= count;
+}
+
+void input_read_ahead(struct input *input, size_t count) {
+    int64_t deadline = steady_time() + SECOND;
+    while (input->rest.len < count && !input->ended && steady_time() < deadline &&
+           poll(&(struct pollfd){input->fd, POLLIN, 0}, 1, WAIT_MILLISECONDS) > 0) {
+        input_fill(input, input->rest.len + 1);
+    }
 }
 
 void input_free(struct input *input) {

@@ -3,12 +3,14 @@
 
 #include "base/buffer.h"
 
-/* Either may be NULL. */
+/* Each may be NULL. */
 struct input_hooks {
     /* Called about ten times a second while a pipe is silent. False gives up. */
     bool (*keep_waiting)(void *context);
     /* Called before the bytes taken so far are overwritten or freed. */
     void (*let_go)(void *context);
+    /* Takes the key log in a pcapng file. */
+    void (*secrets)(void *context, struct slice text);
     void *context;
 };
 
@@ -31,6 +33,10 @@ bool input_fill(struct input *input, size_t count);
 static inline bool input_need(struct input *input, size_t count) {
     return input->rest.len >= count || input_fill(input, count);
 }
+
+/* Brings `rest` towards `count` for as long as a pipe flows, and a second at most. It ends all
+ * slices too. */
+void input_read_ahead(struct input *input, size_t count);
 
 /* Closes the file too. */
 void input_free(struct input *input);

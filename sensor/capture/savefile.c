@@ -5,6 +5,8 @@
 
 #define LARGEST_RECORD (16 * MIB)
 #define LAST_SECOND ((int64_t)253402300799) /* of the year 9999 */
+#define TLS_KEY_LOG 0x544c534bU
+#define READ_AHEAD (16 * MIB)
 #define BYTE_ORDER_MARK 0x1a2b3c4dU
 enum { PCAP_HEADER_SIZE = 24, BLOCK_OVERHEAD = 12, MOST_INTERFACES = 65536 };
 enum block_type {
@@ -13,6 +15,7 @@ enum block_type {
     SIMPLE_PACKET = 3,
     PACKET = 6,
     JOURNAL = 9,
+    SECRETS = 10,
     CUSTOM = 0xbad,
     CUSTOM_PRIVATE = 0x40000bad,
     SECTION = 0x0a0d0d0a
@@ -174,6 +177,36 @@ static bool read_packet(struct savefile *file, uint32_t type, struct reader *r,
     return true;
 }
 
+static void pass_secrets(const struct savefile *file, struct reader body) {
+    const struct input_hooks *hooks = &file->input.hooks;
+    if (hooks->secrets && read_u32(&body, file->big_endian) == TLS_KEY_LOG) {
+        size_t len = read_u32(&body, file->big_endian);
+        hooks->secrets(hooks->context, slice_first(body.rest, len));
+    }
+}
+
+/* Secrets may follow their packets, and a pipe cannot be read twice. */
+static void look_ahead_for_secrets(struct savefile *file) {
+    struct input *input = &file->input;
+    if (file->looked_ahead > (file->is_pipe_slow ? 0 : READ_AHEAD / 2)) {
+        return;
+    }
+    input_read_ahead(input, READ_AHEAD);
+    file->is_pipe_slow = input->rest.len < READ_AHEAD;
+    for (struct reader r = reader_of(slice_from(input->rest, file->looked_ahead));;) {
+        uint32_t type = read_u32(&r, file->big_endian);
+        size_t len = read_u32(&r, file->big_endian);
+        struct slice body = read_bytes(&r, size_less(len, 8));
+        if (r.failed || len < BLOCK_OVERHEAD) {
+            return;
+        }
+        if (type == SECRETS) {
+            pass_secrets(file, reader_of(body));
+        }
+        file->looked_ahead += len;
+    }
+}
+
 static enum savefile_result next_block(struct savefile *file, uint32_t *type, struct reader *body) {
     if (!input_need(&file->input, BLOCK_OVERHEAD)) {
         return how_it_ended(file);
@@ -192,7 +225,14 @@ static enum savefile_result next_block(struct savefile *file, uint32_t *type, st
     if (!input_need(&file->input, len)) {
         return SAVEFILE_CUT;
     }
+    if (file->input.is_pipe) {
+        look_ahead_for_secrets(file);
+    }
     *body = reader_of(slice_range(slice_take(&file->input.rest, len), 8, len - 4));
+    if (*type == SECRETS && !file->looked_ahead) {
+        pass_secrets(file, *body);
+    }
+    file->looked_ahead = size_less(file->looked_ahead, len);
     return SAVEFILE_OK;
 }
 

@@ -20,6 +20,8 @@ struct savefile {
     bool has_supported_link;
     int unsupported_link; /* the latest one seen, or -1 */
     struct stamp latest;
+    size_t looked_ahead; /* in a pipe: bytes that have been searched for secrets */
+    bool is_pipe_slow;
 };
 
 enum savefile_result { SAVEFILE_OK, SAVEFILE_END, SAVEFILE_CUT, SAVEFILE_DAMAGED };

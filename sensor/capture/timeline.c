@@ -18,6 +18,7 @@ struct source {
     int64_t first_time;
     int64_t due, previous_time; /* when `next` has its turn; the stamp before it */
     uint64_t size;
+    bool has_given_secrets;
     struct savefile *file; /* NULL while it is closed */
     struct frame next;
     enum savefile_result state; /* of reading `next` */
@@ -81,7 +82,9 @@ static bool open_source(struct timeline *timeline, struct source *source, struct
     }
     source->size = (uint64_t)status.st_size;
     source->file = allocate(sizeof *source->file);
-    source->file->input = (struct input){fd, !S_ISREG(status.st_mode), timeline->hooks};
+    source->file->input =
+        (struct input){fd, !S_ISREG(status.st_mode) || fd == STDIN_FILENO, timeline->hooks};
+    source->file->input.hooks.secrets = source->has_given_secrets ? NULL : timeline->hooks.secrets;
     source->file->latest.source = source->index & (MOST_FILES - 1);
     if (!check_start(source, problem)) {
         close_source(source);
@@ -91,6 +94,14 @@ static bool open_source(struct timeline *timeline, struct source *source, struct
     source->first_time = source->state == SAVEFILE_OK ? source->next.stamp.time : 0;
     source->due = source->previous_time = source->first_time;
     return true;
+}
+
+/* They may follow their packets, so a pcapng file is read through once before it is analysed. */
+static void find_secrets(const struct timeline *timeline, struct source *source) {
+    while (timeline->hooks.secrets && source->file->is_pcapng && source->state == SAVEFILE_OK) {
+        source->state = savefile_next(source->file, &source->next);
+    }
+    source->has_given_secrets = true;
 }
 
 static bool add_file(struct timeline *timeline, const char *path, struct problem *problem) {
@@ -105,7 +116,8 @@ static bool add_file(struct timeline *timeline, const char *path, struct problem
         string_copy(slice_of(path));
     timeline->total_bytes += source.size;
     timeline->has_pipe |= source.file->input.is_pipe;
-    if (!source.file->input.is_pipe && source.file->input.fd != STDIN_FILENO) {
+    if (!source.file->input.is_pipe) {
+        find_secrets(timeline, &source);
         close_source(&source);
     }
     *ARRAY_ADD(timeline->sources, timeline->count) = source;
@@ -258,6 +270,10 @@ enum timeline_result timeline_next(struct timeline *timeline, struct frame *fram
             return TIMELINE_END;
         }
     }
+}
+
+bool timeline_has_pipe(const struct timeline *timeline) {
+    return timeline->has_pipe;
 }
 
 const struct strings *timeline_names(const struct timeline *timeline) {

@@ -19,6 +19,7 @@ enum timeline_result { TIMELINE_FRAME, TIMELINE_END, TIMELINE_FAILED };
 enum timeline_result timeline_next(struct timeline *timeline, struct frame *frame,
                                    struct counters *counters, struct problem *problem);
 
+bool timeline_has_pipe(const struct timeline *timeline);
 /* The files' names, by stamp.source. */
 const struct strings *timeline_names(const struct timeline *timeline);
 /* From 0 to 1; negative if the size is unknown. */

@@ -16,6 +16,9 @@ const char settings_help[] =
     "      --filter BPF          analyse only the packets that match\n"
     "      --sigma FILE|DIR      also evaluate these Sigma rules; repeatable\n"
     "      --processes           with -i on the agent's host: name the process\n"
+    "      --keylog FILE|DIR     TLS secrets, as SSLKEYLOGFILE writes them; repeatable\n"
+    "      --tls-probes CGROUP   with -i on the agents' host: take TLS secrets from the\n"
+    "                            processes under this cgroup folder\n"
     "\n"
     "Where findings go\n"
     "      --format text|json    default: text on a terminal, else one JSON object a line\n"
@@ -65,6 +68,8 @@ static const struct flag {
     {"log", 0, NULL, "log", TAKES_LIST},
     {"filter", 0, NULL, "filter", TAKES_VALUE},
     {"sigma", 0, NULL, "sigma", TAKES_VALUE},
+    {"keylog", 0, NULL, "keylog", TAKES_VALUE},
+    {"tls-probes", 0, NULL, "tls_probes", TAKES_VALUE},
     {"format", 0, NULL, "format", TAKES_VALUE},
     {"name", 0, NULL, "name", TAKES_VALUE},
     {"threads", 0, NULL, "threads", TAKES_VALUE},
@@ -115,6 +120,8 @@ static void clear_list(struct settings *settings, const struct flag *flag) {
         settings->logs = 0;
     } else if (is_flag(flag, "sigma")) {
         strings_free(&settings->sigma_paths);
+    } else if (is_flag(flag, "keylog")) {
+        strings_free(&settings->keylogs);
     } else if (is_flag(flag, "interface")) {
         strings_free(&settings->interfaces);
     }

@@ -115,6 +115,8 @@ const struct key settings_keys[] = {
     {"threads", read_number, AT(threads), 1, 256},
     {"user", read_string, AT(user)},
     {"processes", read_flag, AT(processes)},
+    {"keylog", read_strings, AT(keylogs)},
+    {"tls_probes", read_string, AT(tls_probes)},
     {"separate_tenants", read_flag, AT(separate_tenants)},
     {"output", read_string, AT(output)},
     {"format", read_format, AT(format)},
@@ -173,6 +175,9 @@ static void resolve_paths(struct settings *settings) {
     for (size_t i = 0; i < settings->sigma_paths.count; i++) {
         resolve(settings->config_path, &settings->sigma_paths.items[i]);
     }
+    for (size_t i = 0; i < settings->keylogs.count; i++) {
+        resolve(settings->config_path, &settings->keylogs.items[i]);
+    }
 }
 
 static bool read_file(struct settings *settings, struct yaml *yaml, struct problem *problem) {
@@ -229,6 +234,10 @@ static bool check_together(const struct settings *settings, struct problem *prob
         return FAIL(problem,
                     "a capture file does not tell processes; use --processes with -i only");
     }
+    if (settings->tls_probes && settings->files.count) {
+        return FAIL(problem,
+                    "probes see only what runs now; use --tls-probes with -i, or give --keylog");
+    }
     if (settings->ruleset->policy->selector_count && !settings->processes) {
         return FAIL(problem, "`agents` selects processes, which needs --processes and -i; add "
                              "them, or give --agents");
@@ -261,6 +270,7 @@ bool settings_load(struct settings *settings, int argc, char **argv, struct prob
 void settings_free(struct settings *settings) {
     char *strings[] = {settings->config_path,
                        settings->filter,
+                       settings->tls_probes,
                        settings->output,
                        settings->user,
                        settings->name,
@@ -277,6 +287,7 @@ void settings_free(struct settings *settings) {
         free(strings[i]);
     }
     strings_free(&settings->files);
+    strings_free(&settings->keylogs);
     strings_free(&settings->interfaces);
     strings_free(&settings->sigma_paths);
     strings_free(&settings->status.hosts);

@@ -15,8 +15,8 @@ struct settings {
     char *config_path;
     struct ruleset *ruleset; /* a reference */
     struct limits limits;
-    struct strings files, interfaces, sigma_paths;
-    char *filter, *output, *user, *name;
+    struct strings files, interfaces, sigma_paths, keylogs;
+    char *tls_probes, *filter, *output, *user, *name;
     enum format format;
     enum baseline baseline;
     unsigned logs;

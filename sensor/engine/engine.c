@@ -7,6 +7,7 @@
 
 /* Each needs some memory that is not divided among them, so more would break the bound on it. */
 enum { MOST_WORKERS = 32 };
+enum { HTTPS_PORT = 443 };
 
 struct engine {
     struct engine_setup setup;
@@ -44,8 +45,8 @@ struct engine *engine_new(const struct engine_setup *setup, struct ruleset *rule
     pthread_mutex_init(&engine->lock, NULL);
     for (size_t i = 0; i < threads; i++) {
         enum worker_mode mode = threads > 1 ? WORKER_WAITED_FOR : WORKER_INLINE;
-        engine->workers[i] =
-            worker_new(&watching, ruleset, setup->is_live ? WORKER_SHEDDING : mode);
+        engine->workers[i] = worker_new(&watching, &setup->secrets, ruleset,
+                                        setup->is_live ? WORKER_SHEDDING : mode);
     }
     return engine;
 }
@@ -123,10 +124,6 @@ static struct ownership address_packet(const struct engine *engine, struct route
                               anyone || routed->parties.destination.is_listed, true};
 }
 
-static bool is_on_dns_port(const struct packet *packet) {
-    return packet->source.port == DNS_PORT || packet->destination.port == DNS_PORT;
-}
-
 /* A connection to the host starts before its answer shows whose address that is. The workers that
  * have it give it up, and it starts again at the answer, as the host's. */
 static void learn_host_address(struct engine *engine, struct routed_packet routed) {
@@ -134,7 +131,7 @@ static void learn_host_address(struct engine *engine, struct routed_packet route
         struct ownership cares = address_packet(engine, &routed);
         routed.gives_up_flow = true;
         routed.flow_hash = flow_hash(&routed, engine->setup.watching.seed);
-        spread(engine, &routed, cares, is_on_dns_port(&routed.packet));
+        spread(engine, &routed, cares, packet_is_on_dns_port(&routed.packet));
     }
     identities_add_to_host(&engine->identities, &routed.packet.source.address);
 }
@@ -145,9 +142,12 @@ static void route(struct engine *engine, struct routed_packet *routed) {
         identities_have_room(&engine->identities)) {
         learn_host_address(engine, *routed);
     }
-    bool is_dns = is_on_dns_port(packet);
+    bool is_dns = packet_is_on_dns_port(packet);
     struct ownership cares = address_packet(engine, routed);
-    if (packet->transport != TRANSPORT_TCP && !is_dns) {
+    bool is_datagram = packet->transport != TRANSPORT_TCP && !is_dns;
+    cares.destination &= !is_datagram;
+    if (is_datagram && packet->destination.port != HTTPS_PORT &&
+        !quic_is_initial(packet->payload)) {
         engine->counters.packets_other_protocol++;
     } else if (!cares.source && !cares.destination && !is_dns && !engine->setup.watching.logs) {
         engine->counters.packets_not_agent++;

@@ -15,6 +15,7 @@ struct engine_setup {
     bool (*is_own)(void *context, const struct packet *packet);
     void *own_context;
     bool is_live; /* so packets are shed where a file would wait */
+    struct secrets_setup secrets;
 };
 
 struct engine;

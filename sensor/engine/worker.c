@@ -12,6 +12,7 @@
 #define FILE_QUEUE_BYTES (6 * MIB)
 /* Live, a worker whose packets are older than this is behind, even if its queue has room. */
 #define LONGEST_LAG (2 * SECOND)
+#define BACKLOG_INTERVAL (2 * MILLISECOND)
 enum { WORK_PER_PACKET = 500, WORK_WINDOW = 1000000000 };
 
 struct worker {
@@ -21,6 +22,9 @@ struct worker {
     struct watcher watcher;
     struct flow_table flows;
     struct usage_meter work_done;
+    struct secret_store *store;
+    struct secret_source secrets;
+    int64_t secrets_deadline; /* for the batch in hand; 0 where secrets are not waited for */
 
     _Alignas(CACHE_LINE) enum worker_mode mode;
     struct batch *filling;
@@ -58,11 +62,17 @@ static void analyse_dns(struct worker *worker, const struct routed_packet *route
 }
 
 static void analyse(struct worker *worker, const struct routed_packet *routed) {
+    const struct packet *packet = &routed->packet;
     clock_advance(&worker->clock, routed->now);
     if (routed->packet.transport == TRANSPORT_TCP) {
         flow_table_packet(&worker->flows, routed);
-    } else {
+    } else if (packet_is_on_dns_port(packet)) {
         analyse_dns(worker, routed);
+    } else {
+        struct ends ends = {packet->source, packet->destination, packet->encapsulation,
+                            packet->transport, routed->tenant};
+        watcher_datagram(&worker->watcher, &ends, &routed->parties.source, routed->ownership,
+                         packet->stamp, packet->payload);
     }
 }
 
@@ -113,8 +123,11 @@ static void analyse_batch(struct worker *worker, struct batch *batch) {
     size_t count = batch->packets.len / sizeof *packets;
     struct slice bytes = buffer_slice(&batch->bytes);
     bool may_shed = worker->mode == WORKER_SHEDDING;
+    int64_t wait =
+        may_shed && worker->store ? (int64_t)worker->limits.tls_wait_milliseconds * MILLISECOND : 0;
+    worker->secrets_deadline = wait ? batch->queued_at + wait : 0;
     bool is_behind = may_shed && (worker->queue.backlog > worker->queue.cap / 2 ||
-                                  steady_time() - batch->queued_at > LONGEST_LAG);
+                                  steady_time() - batch->queued_at > LONGEST_LAG + wait);
     for (size_t ahead = 0; ahead < count + LOOK_AHEAD; ahead++) {
         flow_table_look_ahead(&worker->flows, packets, ahead, count);
         if (ahead < LOOK_AHEAD) {
@@ -222,12 +235,31 @@ void worker_wait(struct worker *worker) {
     }
 }
 
-struct worker *worker_new(const struct watcher_setup *setup, struct ruleset *ruleset,
-                          enum worker_mode mode) {
+/* Secrets come a moment after their packets. While a worker waits for one, all its packets stay in
+ * the queue, so no send overtakes a read. The time counts from when they came, so waits do not add
+ * up.
+ */
+static void find_secrets(void *context, const struct tls_ids *ids, enum secret_label label,
+                         bool may_wait, struct tls_candidates *found) {
+    struct worker *worker = context;
+    secret_store_find(worker->store, ids, label, 0, found);
+    while (!found->count && may_wait && steady_time() < worker->secrets_deadline &&
+           worker->queue.backlog < worker->queue.cap / 4 &&
+           !secret_store_is_closed(worker->store)) {
+        secret_store_find(worker->store, ids, label, steady_time() + BACKLOG_INTERVAL, found);
+    }
+}
+
+struct worker *worker_new(const struct watcher_setup *setup, const struct secrets_setup *secrets,
+                          struct ruleset *ruleset, enum worker_mode mode) {
     struct worker *worker = allocate_lines(sizeof *worker);
     struct watcher_setup own = *setup;
     worker->limits = *setup->limits;
     own.limits = &worker->limits;
+    worker->store = secrets->store;
+    worker->secrets =
+        (struct secret_source){find_secrets, worker, secrets->is_growing, secrets->has_probes};
+    own.secrets = secrets->store ? &worker->secrets : NULL;
     watcher_init(&worker->watcher, &own, ruleset, &worker->clock, &worker->counters);
     flow_table_init(&worker->flows, &worker->watcher);
     pthread_mutex_init(&worker->lock, NULL);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "flows.h"
+#include "secrets/secret_store.h"
 
 struct gauges {
     uint64_t flows, agents, reassembly_bytes, proof_bytes;
@@ -16,9 +17,14 @@ enum worker_mode {
     WORKER_SHEDDING,   /* the caller never waits, and whoever causes a backlog loses packets */
 };
 
+struct secrets_setup {
+    struct secret_store *store; /* NULL if there can be no secrets */
+    bool is_growing, has_probes;
+};
+
 /* The worker keeps a copy of the limits. */
-struct worker *worker_new(const struct watcher_setup *setup, struct ruleset *ruleset,
-                          enum worker_mode mode);
+struct worker *worker_new(const struct watcher_setup *setup, const struct secrets_setup *secrets,
+                          struct ruleset *ruleset, enum worker_mode mode);
 /* Ends all flows and reports what they hold. After worker_wait() that is done, and only the figures
  * are left. */
 void worker_finish(struct worker *worker, int64_t now);

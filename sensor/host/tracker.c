@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/table.h"
-#include "helper.h"
+#include "connect_helper.h"
 #include "system/os.h"
 
 /* The analysis is never this far behind; after it, the same ports may be another connection's. */
@@ -155,7 +155,7 @@ static void *run(void *argument) {
 
 struct tracker *tracker_open(struct problem *problem) {
     struct helper helper;
-    if (!helper_start(&helper, problem)) {
+    if (!helper_start(&helper, "--processes", connect_helper_main, NULL, problem)) {
         return NULL;
     }
     struct tracker *tracker = allocate(sizeof *tracker);

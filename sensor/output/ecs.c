@@ -20,6 +20,12 @@ static void write_member(struct json *json, const char *object, const char *key,
     json_close(json);
 }
 
+static void write_if_true(struct json *json, const char *key, bool value) {
+    if (value) {
+        json_bool(json, key, true);
+    }
+}
+
 static void write_network(struct json *json, const struct ends *ends, struct slice domain,
                           const char *protocol) {
     char id[COMMUNITY_ID_SIZE];
@@ -221,6 +227,7 @@ static void write_own_fields(struct json *json, const struct finding *finding,
     json_text(json, "target", finding->target);
     write_frame(json, "frame", "file", observer, finding->stamp);
     write_tunnel(json, &finding->ends.encapsulation);
+    write_if_true(json, "decrypted", finding->is_decrypted);
     json_object(json, "imds");
     json_text(json, "provider", finding->imds.provider);
     json_number(json, "version", (uint64_t)finding->imds.version);
@@ -236,9 +243,8 @@ static void write_own_fields(struct json *json, const struct finding *finding,
     json_text(json, "key_id", finding->secret.key_id);
     json_close(json);
     json_number(json, "scanned_targets", finding->scan_targets);
-    if (finding->looked_for_process && !process_is_known(&finding->process)) {
-        json_bool(json, "process_unknown", true);
-    }
+    write_if_true(json, "process_unknown",
+                  finding->looked_for_process && !process_is_known(&finding->process));
     if (finding->fold.is_closing) {
         write_fold(json, finding);
     }
@@ -329,6 +335,7 @@ void ecs_transaction(struct buffer *out, const struct transaction *transaction,
     json_object(&json, "egret");
     write_frame(&json, "frame", "file", observer, transaction->stamp);
     write_tunnel(&json, &transaction->ends->encapsulation);
+    write_if_true(&json, "decrypted", transaction->is_decrypted);
     json_close(&json);
     json_close(&json);
 }

@@ -68,8 +68,9 @@ static void add_story(const struct page *page, const struct finding *finding) {
     if (finding->chain.origin[0]) {
         add_line(page, "read", "%s%s", finding->chain.origin, finding->chain.path);
         add_frame(page, finding->chain.stamp);
-        add_line(page, "send", "%s%s%s%s%s%s", finding->method, finding->method[0] ? " " : "",
-                 finding->target, finding->path, finding->query[0] ? "?" : "", finding->query);
+        add_line(page, "send", "%s%s%s%s%s%s%s", finding->method, finding->method[0] ? " " : "",
+                 finding->target, finding->path, finding->query[0] ? "?" : "", finding->query,
+                 finding->is_decrypted ? ", inside TLS" : "");
         add_frame(page, finding->stamp);
     }
     for (size_t i = 0; i < finding->chain.other_count; i++) {

@@ -66,7 +66,8 @@ static void build(const struct rule_event *event, const struct finding_draft *dr
                                 .level = draft->rule->level,
                                 .stamp = event->stamp,
                                 .ends = event->ends,
-                                .outcome = event->outcome};
+                                .outcome = event->outcome,
+                                .is_decrypted = event->is_decrypted};
     describe_target(event->agent, event->target, finding->target, sizeof finding->target);
     SET_TEXT(finding->protocol, "%s", event->protocol ? event->protocol : "");
     fill_request(event, finding);

@@ -16,6 +16,7 @@ struct rule_event {
     struct stamp stamp;
     enum outcome outcome;
     const char *protocol;
+    bool is_decrypted;
     struct slice host; /* the Host header without its port, or the TLS name */
     struct slice method, path, query, user_agent, dns_name;
     int status;

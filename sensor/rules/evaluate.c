@@ -91,6 +91,7 @@ void evaluate_sigma(const struct evaluator *rules, struct rule_event *event,
     fields->user_agent = event->user_agent;
     fields->dns_name = event->dns_name;
     fields->status = event->status;
+    fields->is_decrypted = event->is_decrypted;
     struct agent *agent = event->agent;
     const uint64_t *stopped = &agent->set->counters->limit_pattern_work;
     uint64_t stopped_before = *stopped;

@@ -18,6 +18,15 @@ uint64_t counter_value(const struct counters *counters, const struct counter_inf
     return value;
 }
 
+uint64_t tls_unread(const struct counters *counters) {
+    uint64_t total = 0;
+    for (size_t i = 0; i < counter_count; i++) {
+        total +=
+            counter_infos[i].kind == COUNTS_CLOSED ? counter_value(counters, &counter_infos[i]) : 0;
+    }
+    return total;
+}
+
 static void __attribute__((format(printf, 2, 3)))
 say(struct strings *sentences, const char *format, ...) {
     struct buffer text = {0};
@@ -44,6 +53,9 @@ static void find_capture_problems(const struct snapshot *snapshot, struct string
     }
     if (capture->lost_processes) {
         say(problems, "the helper for --processes has died");
+    }
+    if (capture->lost_probes) {
+        say(problems, "the helper for --tls-probes has died");
     }
     if (capture->recent_drops * 100 > offered * limits->max_drop_percent) {
         say(problems, "%.1f%% of recent packets were dropped",

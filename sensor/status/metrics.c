@@ -14,26 +14,34 @@ static void add_metric(struct buffer *out, const char *name, const char *help, u
     buffer_printf(out, "egret_%s %" PRIu64 "\n", name, value);
 }
 
+/* The label's value is the counter's name without its first word. */
+static void add_labelled(struct buffer *out, const struct counters *counters,
+                         enum counter_kind kind, const char *start) {
+    for (size_t i = 0; i < counter_count; i++) {
+        if (counter_infos[i].kind == kind) {
+            buffer_printf(out, "egret_%s=\"%s\"} %" PRIu64 "\n", start,
+                          strchr(counter_infos[i].name, '_') + 1,
+                          counter_value(counters, &counter_infos[i]));
+        }
+    }
+}
+
 /* The caps share one name, so that one alert covers them all. */
 static void add_counters(struct buffer *out, const struct counters *counters) {
     struct buffer name = {0};
     for (size_t i = 0; i < counter_count; i++) {
         name.len = 0;
         buffer_printf(&name, "%s_total", counter_infos[i].name);
-        if (counter_infos[i].kind != COUNTS_LIMIT) {
+        if (counter_infos[i].kind != COUNTS_LIMIT && counter_infos[i].kind != COUNTS_CLOSED) {
             add_metric(out, buffer_string(&name), counter_infos[i].help,
                        counter_value(counters, &counter_infos[i]));
         }
     }
     buffer_free(&name);
     describe(out, "limit_hits_total", "times that a cap was hit");
-    for (size_t i = 0; i < counter_count; i++) {
-        if (counter_infos[i].kind == COUNTS_LIMIT) {
-            buffer_printf(out, "egret_limit_hits_total{limit=\"%s\"} %" PRIu64 "\n",
-                          counter_infos[i].name + strlen("limit_"),
-                          counter_value(counters, &counter_infos[i]));
-        }
-    }
+    add_labelled(out, counters, COUNTS_LIMIT, "limit_hits_total{limit");
+    describe(out, "tls_unread_total", "agents' TLS connections that could not be read");
+    add_labelled(out, counters, COUNTS_CLOSED, "tls_unread_total{reason");
 }
 
 static void add_delivery(struct buffer *out, const struct delivery_figures *delivery) {

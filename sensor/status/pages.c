@@ -43,6 +43,24 @@ static void write_counters(struct json *json, const struct counters *counters) {
     json_close_always(json);
 }
 
+static void write_tls(struct json *json, const struct counters *counters) {
+    json_object(json, "tls");
+    json_number_always(json, "connections", counters->tls_read + tls_unread(counters));
+    json_number_always(json, "read", counters->tls_read);
+    json_array(json, "unread");
+    for (size_t i = 0; i < counter_count; i++) {
+        const struct counter_info *info = &counter_infos[i];
+        if (info->kind == COUNTS_CLOSED && counter_value(counters, info)) {
+            json_object(json, NULL);
+            json_text(json, "reason", info->help);
+            json_number(json, "count", counter_value(counters, info));
+            json_close(json);
+        }
+    }
+    json_close_always(json);
+    json_close(json);
+}
+
 static void write_redis(struct json *json, const struct snapshot *snapshot) {
     const struct delivery_figures *delivery = &snapshot->delivery;
     json_object(json, "redis");
@@ -115,6 +133,7 @@ void write_status(const struct snapshot *snapshot, struct inventory *inventory,
     if (snapshot->redis_name) {
         write_redis(&json, snapshot);
     }
+    write_tls(&json, &snapshot->counters);
     write_shared(&json, inventory);
     write_counters(&json, &snapshot->counters);
     json_close(&json);

@@ -8,7 +8,7 @@
 
 /* Kept by the capture's thread. Times are steady_time(). */
 struct capture_state {
-    bool has_finished, lost_processes;
+    bool has_finished, lost_processes, lost_probes;
     int64_t looped_at, packet_at;
     const char *down_interface;
     uint64_t recent_packets, recent_drops; /* of the last half minute or more */
@@ -44,6 +44,9 @@ struct counter_info {
 extern const struct counter_info counter_infos[];
 extern const size_t counter_count;
 uint64_t counter_value(const struct counters *counters, const struct counter_info *info);
+
+/* How many of agents' TLS connections could not be read. */
+uint64_t tls_unread(const struct counters *counters);
 
 /* Each of these adds sentences, which the caller frees. */
 /* Why /healthz is 503. */

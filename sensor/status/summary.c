@@ -41,6 +41,28 @@ static void log_counters(const struct counters *counters, enum counter_kind kind
     }
 }
 
+static void log_tls(const struct counters *counters) {
+    uint64_t total = counters->tls_read + tls_unread(counters);
+    struct buffer line = {0};
+    const char *separator = "; unread: ";
+    if (!total) {
+        return;
+    }
+    buffer_printf(&line, "read %" PRIu64 " of agents' ", counters->tls_read);
+    add_count(&line, total, "TLS connection");
+    buffer_printf(&line, " (%" PRIu64 "%%)", 100 * counters->tls_read / total);
+    for (size_t i = 0; i < counter_count; i++) {
+        uint64_t value = counter_value(counters, &counter_infos[i]);
+        if (value && counter_infos[i].kind == COUNTS_CLOSED) {
+            buffer_printf(&line, "%s%s %" PRIu64, separator, counter_infos[i].help, value);
+            separator = ", ";
+        }
+    }
+    log_note("%s%s", buffer_string(&line),
+             counters->tls_secrets ? "" : "; see --keylog and --tls-probes");
+    buffer_free(&line);
+}
+
 static void log_delivery(const struct snapshot *snapshot) {
     const struct delivery_figures *delivery = &snapshot->delivery;
     size_t in_memory = delivery->waiting - delivery->spool.findings;
@@ -64,6 +86,7 @@ static void log_delivery(const struct snapshot *snapshot) {
 void log_summary(const struct snapshot *snapshot) {
     struct strings warnings = {0};
     log_headline(snapshot);
+    log_tls(&snapshot->counters);
     log_counters(&snapshot->counters, COUNTS_SKIP, "skipped");
     log_counters(&snapshot->counters, COUNTS_ODDITY, "unusual");
     log_counters(&snapshot->counters, COUNTS_LOSS, "not seen");

@@ -1,4 +1,5 @@
 #include "privilege.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <grp.h>
@@ -32,9 +33,33 @@ static bool become(const struct identity *identity) {
            setresuid(uid, uid, uid) == 0;
 }
 
-bool privilege_keep_only(uint32_t capabilities) {
+bool privilege_require(uint64_t capabilities, const char *purpose, struct problem *problem) {
+    static const char *const names[64] = {[CAP_DAC_READ_SEARCH] = "DAC_READ_SEARCH",
+                                          [CAP_NET_ADMIN] = "NET_ADMIN",
+                                          [CAP_NET_RAW] = "NET_RAW",
+                                          [CAP_SYS_PTRACE] = "SYS_PTRACE",
+                                          [CAP_SYS_ADMIN] = "SYS_ADMIN",
+                                          [CAP_PERFMON] = "PERFMON",
+                                          [CAP_BPF] = "BPF"};
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
-    struct __user_cap_data_struct kept[2] = {{capabilities, capabilities, 0}};
+    struct __user_cap_data_struct held[2] = {{0}};
+    char list[128] = "";
+    syscall(SYS_capget, &header, held);
+    uint64_t missing = capabilities & ~((uint64_t)held[1].effective << 32 | held[0].effective);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (missing & CAPABILITY(i)) {
+            ADD_TEXT(list, "%sCAP_%s", *list ? ", " : "", names[i]);
+        }
+    }
+    return !missing ||
+           FAIL(problem, "%s also needs %s; grant that, or start egret as root", purpose, list);
+}
+
+bool privilege_keep_only(uint64_t capabilities) {
+    uint32_t low = (uint32_t)capabilities;
+    uint32_t high = (uint32_t)(capabilities >> 32);
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct kept[2] = {{low, low, 0}, {high, high, 0}};
     struct __user_cap_data_struct left[2];
     return syscall(SYS_capset, &header, kept) == 0 && syscall(SYS_capget, &header, left) == 0 &&
            memcmp(kept, left, sizeof kept) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;

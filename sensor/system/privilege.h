@@ -18,7 +18,11 @@ void identity_adopt(const struct identity *identity, int fd);
 /* Becomes the user, gives up every capability for good, and checks that. Capabilities belong to a
  * thread, so no other may have been started. */
 bool privilege_drop(const struct identity *identity, struct problem *problem);
-/* Keeps these capabilities, given as bits, and can gain no others. */
-bool privilege_keep_only(uint32_t capabilities);
+
+#define CAPABILITY(number) ((uint64_t)1 << (number))
+/* Names those of the capabilities that are missing. */
+bool privilege_require(uint64_t capabilities, const char *purpose, struct problem *problem);
+/* Keeps these capabilities, and can gain no others. */
+bool privilege_keep_only(uint64_t capabilities);
 /* Keeps other people's secrets out of core dumps, and from debuggers of the same user. */
 void privilege_hide_memory(void);

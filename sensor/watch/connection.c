@@ -15,6 +15,7 @@ struct rule_event connection_event(const struct connection *connection) {
                                .stamp = connection->opened,
                                .outcome = connection->outcome,
                                .protocol = connection->protocol,
+                               .is_decrypted = connection->is_decrypted,
                                .host = slice_of(connection->tls_name)};
 }
 
@@ -25,7 +26,8 @@ struct rule_event connection_reply_event(const struct connection *connection, st
                                .agent = connection->callee,
                                .ends = ends_reversed(&connection->ends),
                                .outcome = connection->outcome,
-                               .protocol = connection->protocol};
+                               .protocol = connection->protocol,
+                               .is_decrypted = connection->is_decrypted};
 }
 
 struct route connection_route(const struct connection *connection) {
@@ -86,7 +88,7 @@ void connection_evaluate(struct connection *connection) {
     name_protocol(connection, &event, &route, label);
     connection->access = evaluate_access(&connection->watcher->rules, &event, &route);
     stream_note_access(connection);
-    report_contacts(&event, &route, connection->opened_at);
+    report_contacts(&event, &route, connection_since(connection));
     evaluate_by_sigma(connection, &event, &route);
 }
 
@@ -187,8 +189,11 @@ static void on_tunnel(void *context, struct slice host, uint16_t port) {
         target_asked(&connection->watcher->agents, &connection->tunnel->host, port);
     connection->opened = connection->session.at.stamp;
     connection->opened_at = connection->watcher->clock->now;
-    bool is_socks = !connection->protocol; /* a CONNECT request has been searched as HTTP */
+    bool is_socks = !slice_is(slice_of(connection->protocol),
+                              "http"); /* a CONNECT request has been searched as HTTP */
     connection->protocol = NULL;
+    free(connection->tls_name); /* the proxy's */
+    connection->tls_name = NULL;
     connection->outcome = OUTCOME_SUCCESS;
     start_waiting(connection);
     if (connection->agent && is_socks) {
@@ -214,9 +219,10 @@ static void on_dns(void *context, enum side side, const struct dns_message *mess
 }
 
 static const struct session_events events = {
-    exchange_request, exchange_response, exchange_body,     exchange_body_gap, exchange_body_end,
-    exchange_end,     on_tunnel,         on_tunnel_refused, tls_hello,         tls_sent,
-    on_dns,           stream_websocket,  stream_raw,        stream_gap,
+    exchange_request,  exchange_response, exchange_body, exchange_body_gap,
+    exchange_body_end, exchange_end,      on_tunnel,     on_tunnel_refused,
+    tls_hello,         tls_sent,          tls_verdict,   on_dns,
+    stream_websocket,  stream_raw,        stream_gap,
 };
 
 /* A process that cannot be told might be the agent, so on this host it is treated as one. */

@@ -31,6 +31,7 @@ struct connection {
     bool peer_is_proxy, caller_is_external, has_led_outside;
     bool is_pending;   /* the connection has yet to be judged as a whole */
     bool is_suspected; /* its TLS has raised exfil-suspected */
+    bool is_decrypted;
     bool replies_are_a_models;
     struct finding_ref access; /* what the latest access raised */
     struct streams *streams;   /* NULL while there is only HTTP */
@@ -55,6 +56,11 @@ void connection_send_name(struct connection *connection, struct slice name);
 static inline bool connection_may_discover(const struct connection *connection) {
     return !connection->agent && connection->ownership.source &&
            connection->watcher->agents.policy->discovers_agents;
+}
+
+/* A connection whose start was not seen is older than any read. */
+static inline int64_t connection_since(const struct connection *connection) {
+    return connection->session.midstream ? 1 : connection->opened_at;
 }
 
 /* Starts fetching what only heads and ends of messages need. */

@@ -33,12 +33,11 @@ static void evaluate_question(struct watcher *watcher, struct rule_event event,
     }
 }
 
-/* UDP has no process to tell, so with selectors a host's lookups count while it has an agent. */
 static struct agent *asking_agent(struct watcher *watcher, struct rule_event *event,
                                   const struct party *client, const struct dns_message *message) {
-    if (watcher_watches(watcher, client) ||
-        (watcher->agents.policy->selector_count && agent_find(&watcher->agents, &client->id))) {
-        return agent_acquire(&watcher->agents, &client->id);
+    struct agent *agent = watcher_datagram_agent(watcher, client);
+    if (agent) {
+        return agent;
     }
     event->dns_name = dns_name(&message->questions[0]);
     if (watcher->agents.policy->discovers_agents && !message->is_response &&

@@ -9,7 +9,7 @@ struct exchange {
     struct transfer transfer;
     struct timer wait; /* runs while the access has yet to be evaluated */
     size_t size;
-    struct slice target, version, host_header, referrer, cookie; /* in `text` */
+    struct slice target, version, host_header, referrer, cookie, tls_name; /* in `text` */
     bool has_request, is_pending, is_connect;
     char text[];
 };
@@ -72,6 +72,7 @@ static void open_transfer(struct exchange *exchange, struct connection *connecti
         .path = url.path,
         .query = url.query,
         .user_agent = user_agent};
+    request.host = request.host.len ? request.host : exchange->tls_name;
     connection_turns_to_http(connection, request.host);
     if (connection_may_discover(connection)) {
         look_for_agent(connection, &request);
@@ -92,7 +93,7 @@ static struct exchange *exchange_new(struct connection *connection, const struct
     struct slice cookie = for_sigma ? http_header_value(head, "cookie") : NO_BYTES;
     size_t size = sizeof(struct exchange) + head->method.len + head->target.len +
                   head->version.len + head->host.len + head->user_agent.len + referrer.len +
-                  cookie.len;
+                  cookie.len + slice_of(connection->tls_name).len;
     struct exchange *exchange = budget_allocate(connection->session.budget, size);
     char *room = exchange->text;
     exchange->size = size;
@@ -102,6 +103,7 @@ static struct exchange *exchange_new(struct connection *connection, const struct
     exchange->host_header = keep(&room, head->host);
     exchange->referrer = keep(&room, referrer);
     exchange->cookie = keep(&room, cookie);
+    exchange->tls_name = keep(&room, slice_of(connection->tls_name));
     struct slice method = keep(&room, head->method);
     open_transfer(exchange, connection, method, keep(&room, head->user_agent));
     return exchange;
@@ -235,7 +237,8 @@ static void log_exchange(const struct exchange *exchange) {
                                             .target = exchange->target,
                                             .version = exchange->version,
                                             .user_agent = transfer->request.user_agent,
-                                            .status = transfer->status});
+                                            .status = transfer->status,
+                                            .is_decrypted = transfer->connection->is_decrypted});
 }
 
 void exchange_end(void *handle) {

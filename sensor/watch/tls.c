@@ -3,27 +3,36 @@
 #include "agent/reading.h"
 #include "report/visits.h"
 
-static void log_tls(const struct connection *connection, const struct tls_hello *hello) {
-    const struct finding_sink *sink = &connection->watcher->reporter.sink;
+void log_hello(const struct watcher *watcher, const struct ends *ends, struct stamp stamp,
+               const struct tls_hello *hello) {
+    const struct finding_sink *sink = &watcher->reporter.sink;
     char version[] = "1.0";
     bool is_known = hello->version >= 0x0301 && hello->version <= 0x0304;
     version[2] = (char)('0' + (hello->version - 1) % 4);
-    sink->transaction(sink->context,
-                      &(struct transaction){.kind = LOG_TLS,
-                                            .stamp = connection->session.at.stamp,
-                                            .ends = &connection->ends,
-                                            .host = hello->server_name,
-                                            .version = is_known ? slice_of(version) : NO_BYTES,
-                                            .next_protocol = hello->first_protocol});
+    if (watcher->logs & LOG_TLS) {
+        sink->transaction(sink->context,
+                          &(struct transaction){.kind = LOG_TLS,
+                                                .stamp = stamp,
+                                                .ends = ends,
+                                                .host = hello->server_name,
+                                                .version = is_known ? slice_of(version) : NO_BYTES,
+                                                .next_protocol = hello->first_protocol});
+    }
+}
+
+static bool is_worth_decrypting(const struct connection *connection) {
+    return connection->agent || connection->callee ||
+           (connection->ownership.counting && connection->watcher->logs & LOG_HTTP);
 }
 
 void tls_hello(void *context, const struct tls_hello *hello) {
     struct connection *connection = context;
     connection->protocol = "tls";
-    if (connection->ownership.counting && connection->watcher->logs & LOG_TLS) {
-        log_tls(connection, hello);
+    if (connection->ownership.counting) {
+        log_hello(connection->watcher, &connection->ends, connection->session.at.stamp, hello);
     }
-    if (hello->server_name.len && !connection->tls_name) {
+    if (hello->server_name.len) {
+        free(connection->tls_name);
         connection->tls_name = string_copy(slice_first(hello->server_name, DNS_MAX_NAME));
     }
     if (connection_may_discover(connection)) {
@@ -31,14 +40,47 @@ void tls_hello(void *context, const struct tls_hello *hello) {
         connection_discover(connection, &event,
                             model_is_api_name(connection->watcher->agents.policy, event.host));
     }
-    if (connection->agent) {
+    connection->session.secrets =
+        is_worth_decrypting(connection) ? connection->watcher->secrets : NULL;
+    if (!connection->session.secrets) { /* else the requests inside may be judged one by one */
         connection_evaluate(connection);
-        if (!connection->tunnel || !slice_is(hello->server_name, connection->tunnel->host.name)) {
-            connection_send_name(connection, hello->server_name);
-        }
+        connection->session.ignores[SERVER] = true;
+        connection->session.ignores[CLIENT] = !connection->agent;
     }
-    connection->session.ignores[SERVER] = true;
-    connection->session.ignores[CLIENT] = !connection->agent;
+    if (connection->agent &&
+        !(connection->tunnel && slice_is(hello->server_name, connection->tunnel->host.name))) {
+        connection_send_name(connection, hello->server_name);
+    }
+}
+
+void count_verdict(struct watcher *watcher, const struct rule_event *event,
+                   enum tls_verdict verdict) {
+    struct counters *counters = watcher->counters;
+    uint64_t *const counts[] = {&counters->tls_read,         &counters->tls_no_secret,
+                                &counters->tls_wrong_secret, &counters->tls_unknown_suite,
+                                &counters->tls_lost_hello,   &counters->tls_quic};
+    *counts[verdict] += event->agent != NULL;
+}
+
+void tls_verdict(void *context, enum tls_verdict verdict, const struct tls_ids *ids) {
+    struct connection *connection = context;
+    struct rule_event event = connection_event(connection);
+    (void)ids;
+    count_verdict(connection->watcher, &event, verdict);
+    connection->is_decrypted = verdict == TLS_READ;
+    if (verdict != TLS_READ) {
+        connection->protocol = "tls";
+        connection_evaluate(connection);
+    }
+}
+
+bool report_closed_send(struct watcher *watcher, struct rule_event *event, int64_t opened_at,
+                        size_t len) {
+    event->contact = contact_with(event, opened_at);
+    event->contact->tls_bytes += len;
+    readings_commit(event->agent);
+    evaluate_event(&watcher->rules, EVENT_TLS_SENT, event);
+    return event->raised_as.raised;
 }
 
 void tls_sent(void *context, size_t len) {
@@ -53,10 +95,6 @@ void tls_sent(void *context, size_t len) {
     struct rule_event event = connection_event(connection);
     event.target = target;
     event.stamp = connection->session.at.stamp;
-    /* A connection whose start was not seen is older than any read. */
-    event.contact = contact_with(&event, connection->session.midstream ? 1 : connection->opened_at);
-    event.contact->tls_bytes += len;
-    readings_commit(connection->agent);
-    evaluate_event(&connection->watcher->rules, EVENT_TLS_SENT, &event);
-    connection->is_suspected = event.raised_as.raised;
+    connection->is_suspected =
+        report_closed_send(connection->watcher, &event, connection_since(connection), len);
 }

@@ -3,6 +3,7 @@
 #include "agent/trigger_candidates.h"
 #include "connection.h"
 #include "http.h"
+#include "quic.h"
 
 /* An access finding waits so long for a reply or a name to show. */
 #define REPLY_WAIT (2 * SECOND)
@@ -13,9 +14,13 @@
 
 void watcher_init(struct watcher *watcher, const struct watcher_setup *setup,
                   struct ruleset *ruleset, struct clock *clock, struct counters *counters) {
-    *watcher = (struct watcher){
-        setup->limits,    counters,    clock,
-        setup->processes, setup->logs, .agents = {setup->limits, counters, clock, setup->seed}};
+    *watcher = (struct watcher){setup->limits,
+                                counters,
+                                clock,
+                                setup->processes,
+                                setup->logs,
+                                setup->secrets,
+                                .agents = {setup->limits, counters, clock, setup->seed}};
     agent_set_init(&watcher->agents);
     watcher->strangers.pool = &watcher->agents.pool;
     reporter_init(&watcher->reporter, &watcher->agents, setup->sink);
@@ -23,6 +28,7 @@ void watcher_init(struct watcher *watcher, const struct watcher_setup *setup,
     watcher->rules.sigma_scratch = sigma_scratch_new();
     cache_init(&watcher->queries, clock, DUPLICATE_WINDOW, 0, setup->limits->names,
                &counters->limit_names);
+    quic_init(watcher);
     timer_queue_init(&watcher->connection_waits, clock, REPLY_WAIT, connection_wait_expire);
     timer_queue_init(&watcher->exchange_waits, clock, REPLY_WAIT, exchange_wait_expire);
     timer_queue_init(&watcher->flush_waits, clock, FLUSH_WAIT, connection_flush_expire);
@@ -33,6 +39,8 @@ void watcher_finish(struct watcher *watcher) {
     reporter_finish(&watcher->reporter);
     agent_set_free(&watcher->agents);
     cache_free(&watcher->queries);
+    cache_free(&watcher->quic_hellos);
+    cache_free(&watcher->quic_flows);
     labeller_free(watcher->labeller);
     sigma_scratch_free(watcher->rules.sigma_scratch);
     ruleset_release(watcher->rules.ruleset);
@@ -55,4 +63,11 @@ bool watcher_watches(const struct watcher *watcher, const struct party *party) {
     const struct agent *agent =
         policy->discovers_agents ? agent_find(&watcher->agents, &party->id) : NULL;
     return agent && agent->is_discovered;
+}
+
+/* UDP has no process to tell, so with selectors a host's datagrams count while it has an agent. */
+struct agent *watcher_datagram_agent(struct watcher *watcher, const struct party *client) {
+    bool counts = watcher_watches(watcher, client) || (watcher->agents.policy->selector_count &&
+                                                       agent_find(&watcher->agents, &client->id));
+    return counts ? agent_acquire(&watcher->agents, &client->id) : NULL;
 }

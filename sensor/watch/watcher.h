@@ -13,6 +13,7 @@ struct watcher_setup {
     const struct process_source *processes; /* may be NULL */
     unsigned logs;                          /* enum log_kind bits */
     uint64_t seed;
+    const struct secret_source *secrets; /* NULL if none can come */
 };
 
 struct watcher {
@@ -21,10 +22,12 @@ struct watcher {
     struct clock *clock;
     const struct process_source *processes;
     unsigned logs;
+    const struct secret_source *secrets;
     struct agent_set agents;
     struct reporter reporter;
     struct evaluator rules;
     struct ttl_cache queries; /* DNS, to know a mirror's duplicates */
+    struct ttl_cache quic_hellos, quic_flows;
     struct timer_queue connection_waits, exchange_waits, flush_waits;
     struct allowance strangers; /* pays for parsing where neither end is an agent */
     struct labeller *labeller;
@@ -55,9 +58,16 @@ static inline struct ends ends_reversed(const struct ends *ends) {
 /* Whether the party counts as an agent now, whatever its process. */
 bool watcher_watches(const struct watcher *watcher, const struct party *party);
 
+/* The agent that sent a datagram, held for the caller; or NULL. */
+struct agent *watcher_datagram_agent(struct watcher *watcher, const struct party *client);
+
 /* `ends` and `ownership` have the client as their source, for a reply too. */
 void watcher_dns(struct watcher *watcher, const struct ends *ends, const struct party *client,
                  struct ownership ownership, struct stamp stamp, const struct dns_message *message);
+
+/* A datagram that is no DNS. */
+void watcher_datagram(struct watcher *watcher, const struct ends *ends, const struct party *client,
+                      struct ownership ownership, struct stamp stamp, struct slice payload);
 
 /* How a connection was first seen. */
 enum opening {

@@ -3,10 +3,11 @@
 import itertools
 import os
 import subprocess
+from pathlib import Path
 
 NUMBERS = itertools.count()
 MOCK = """
-import http.server, sys
+import http.server, ssl, sys
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -18,6 +19,13 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def log_message(self, *args): pass
 http.server.socket.getfqdn = lambda name: name
 server = http.server.ThreadingHTTPServer((sys.argv[1], int(sys.argv[2])), Handler)
+if sys.argv[4:]:
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(sys.argv[4])
+    tls.maximum_version = ssl.TLSVersion.TLSv1_2 if sys.argv[5] == "1.2" else ssl.TLSVersion.TLSv1_3
+    if sys.argv[5] == "retry":
+        tls.set_ecdh_curve("secp384r1")
+    server.socket = tls.wrap_socket(server.socket, server_side=True)
 print(flush=True)
 server.serve_forever()
 """
@@ -46,8 +54,9 @@ class Host:
         self.children.append(subprocess.Popen([*self.prefix, *map(str, args)], stdout=subprocess.PIPE))
         return self.children[-1]
 
-    def serve(self, address, port, body="ok"):
-        assert self.spawn("/usr/bin/python3", "-c", MOCK, address, port, body).stdout.readline()
+    def serve(self, address, port, body="ok", tls=()):
+        """`tls` is a certificate's file, and 1.2, 1.3 or retry."""
+        assert self.spawn("/usr/bin/python3", "-c", MOCK, address, port, body, *tls).stdout.readline()
 
     def link(self, name, other, other_name):
         self.sh(f"ip link add {name} type veth peer name {other_name} netns {other.name}; ip link set {name} up")
@@ -97,3 +106,17 @@ class MirrorLab:
                 f"tc filter add dev p{n} ingress protocol all u32 match u32 0 0"
                 f" action mirred egress mirror dev {'vx' if vxlan else 'span'}"
             )
+
+
+class Cgroup:
+    """One of the test's own."""
+
+    def __init__(self):
+        mounts = subprocess.run(["findmnt", "-nt", "cgroup2", "-o", "TARGET"], capture_output=True, text=True).stdout
+        self.path = Path(mounts.split()[0], f"egret-{os.getpid()}-{next(NUMBERS)}")
+        (self.path / "inner").mkdir(parents=True)
+        self.prefix = ["sh", "-ec", f'echo $$ > {self.path}/inner/cgroup.procs; exec "$0" "$@"']
+
+    def close(self):
+        (self.path / "inner").rmdir()
+        self.path.rmdir()

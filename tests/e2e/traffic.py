@@ -108,3 +108,9 @@ def http2_post(body, path="/c"):
     block = hpack.Encoder().encode([(":method", "POST"), (":path", path), (":authority", "drop.example")])
     head = http2_frame(1, 0, 1, block[:3]) + http2_frame(9, 4, 1, block[3:])
     return HTTP2_PREFACE + http2_frame(4, 0, 0) + head + http2_frame(0, 9, 1, b"\x02" + body + b"\0\0")
+
+
+def secrets_block(text):
+    body = struct.pack("<II", 0x544C534B, len(text)) + text + bytes(-len(text) % 4)
+    size = struct.pack("<I", len(body) + 12)
+    return struct.pack("<I", 10) + size + body + size

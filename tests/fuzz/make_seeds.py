@@ -3,6 +3,7 @@
 import base64
 import gzip
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,10 @@ import brotli
 import zstandard
 
 import costly
+import quic
 import traffic
 import wire
+from real_tls import Tls
 from traffic import OUTSIDE, PROXY, SECRET, Net
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -59,6 +62,17 @@ def as_costly_pieces(net: Any) -> bytes:
     return out
 
 
+def tls_seed(suite: str) -> bytes:
+    with tempfile.NamedTemporaryFile() as keys:
+        net = Net()
+        session = Tls(Path(keys.name), suite).over(net.connect(OUTSIDE), "a.example")
+        session.send(wire.request("GET", "/", "d")).reply(wire.response()).send(b"GET / HTTP/1.1\r\n\r\n")
+        pieces = [(not packet.from_client, packet.ip[40:]) for packet in net.packets if packet.payload_size]
+        datagram = quic.initial([(0, quic.client_hello("a.example"))])
+        framed = [bytes([kind]) + len(data).to_bytes(2, "big") + data for kind, data in [*pieces, (8, datagram)]]
+        return keys.read() + b"\0" + b"".join(framed)
+
+
 def main() -> None:
     nets = conversations()
     captures = [net.pcap() for net in nets] + [(ROOT / "pcaps/attack.pcap").read_bytes()]
@@ -75,6 +89,8 @@ def main() -> None:
             b"\2" + brotli.compress(page),
             b"\3" + zstandard.compress(page),
         ],
+        "tls": [tls_seed(suite) for suite in ("", "ECDHE+AESGCM", "ECDHE+CHACHA20")],
+        "elf": [min(Path("/usr/lib").glob("*/libdl.so.2")).read_bytes(), b"\xf1\xff\xff\xff" + bytes(99)],
         "pipeline": captures,
         "sigma": [(ROOT / "dashboards/sigma/cve-2026-2654.yml").read_bytes()],
     }

@@ -78,7 +78,7 @@ static void add_address(struct buffer *room, const struct address *address) {
 static void add_url(struct buffer *room, const struct sigma_event *event) {
     char peer[ENDPOINT_TEXT_SIZE];
     if (slice_starts(event->target, "/")) {
-        buffer_add(room, SLICE("http://"));
+        buffer_add_text(room, event->is_decrypted ? "https://" : "http://");
         buffer_add(room, event->authority.len
                              ? event->authority
                              : slice_of(endpoint_format(&event->destination, peer)));

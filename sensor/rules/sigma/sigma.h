@@ -23,6 +23,7 @@ struct sigma_event {
     struct slice host, authority, method, target, path, query, version, user_agent, referrer,
         cookie;
     int status;
+    bool is_decrypted;
     struct slice dns_name;
     uint16_t dns_type;
     const struct dns_message *dns;

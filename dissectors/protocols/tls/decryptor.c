@@ -1,0 +1,166 @@
+#include "decryptor.h"
+
+enum {
+    WORK_PER_RECORD = 400,
+    WORK_PER_KEY = 5000,
+    MOST_NUMBERS = 4096, /* that are tried for one record */
+    LOOKUPS_THAT_WAIT = 4,
+    MOST_FAILURES = 64, /* before any record has opened */
+};
+
+struct attempt {
+    const struct handshake *handshake;
+    struct slice record;
+    uint8_t *out;
+    size_t len;
+};
+
+/* Without the server's hello, as in early data, only TLS 1.3 can be tried. */
+static bool is_tls13(const struct handshake *handshake) {
+    return !handshake->has_server_hello || handshake->suite.is_tls13;
+}
+
+static enum secret_label label_of(const struct decryptor *decryptor,
+                                  const struct handshake *handshake) {
+    if (!is_tls13(handshake)) {
+        return SECRET_MASTER;
+    }
+    return decryptor->side == CLIENT ? SECRET_CLIENT_DATA : SECRET_SERVER_DATA;
+}
+
+static bool may_be_early(const struct decryptor *decryptor, const struct handshake *handshake) {
+    return decryptor->side == CLIENT && handshake->offers_early_data && is_tls13(handshake);
+}
+
+static bool can_decrypt(const struct handshake *handshake) {
+    return handshake->session->secrets && handshake->ids.count &&
+           (handshake->is_supported || !handshake->has_server_hello);
+}
+
+static bool has_candidates(const struct handshake *handshake, enum secret_label label,
+                           bool may_wait) {
+    const struct secret_source *source = handshake->session->secrets;
+    struct tls_candidates found;
+    source->find(source->context, &handshake->ids, label, may_wait, &found);
+    bool has_any = found.count;
+    explicit_bzero(&found, sizeof found);
+    return has_any;
+}
+
+bool decryptor_may_open(struct decryptor *decryptor, const struct handshake *handshake) {
+    if (decryptor->is_trusted && !decryptor->is_early) {
+        return true;
+    }
+    if (!can_decrypt(handshake) ||
+        (!decryptor->is_trusted && decryptor->failures >= MOST_FAILURES)) {
+        return false;
+    }
+    bool may_wait = decryptor->lookups++ < LOOKUPS_THAT_WAIT || decryptor->is_early;
+    bool is_early = may_be_early(decryptor, handshake);
+    bool has_any = (!is_early || handshake->has_server_hello) &&
+                   has_candidates(handshake, label_of(decryptor, handshake), may_wait);
+    has_any = has_any || (is_early && has_candidates(handshake, SECRET_CLIENT_EARLY, may_wait));
+    decryptor->had_candidate |= has_any;
+    return has_any || decryptor->is_trusted;
+}
+
+bool decryptor_is_hopeless(const struct decryptor *decryptor, const struct handshake *handshake) {
+    return !decryptor->is_trusted &&
+           (!can_decrypt(handshake) || decryptor->failures >= MOST_FAILURES ||
+            (decryptor->lookups && !decryptor->had_candidate &&
+             !handshake->session->secrets->is_growing));
+}
+
+/* Guessing may have a quarter of the work that is left. */
+static bool try_numbers(struct decryptor *decryptor, struct record_cipher *cipher, uint64_t first,
+                        struct attempt *attempt) {
+    struct allowance *allowance = attempt->handshake->session->allowance;
+    size_t cost = WORK_PER_RECORD + attempt->record.len;
+    size_t guesses =
+        size_min(size_min(decryptor->doubt, MOST_NUMBERS), work_available(allowance) / 4 / cost);
+    for (size_t i = 0; i <= guesses && work_spend(allowance, cost); i++) {
+        if (cipher_open(cipher, first + i, attempt->record, attempt->out, &attempt->len)) {
+            decryptor->number = first + i + 1;
+            decryptor->missed = i;
+            decryptor->doubt = 0;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A trusted cipher is replaced only by one that verifies. */
+static bool try_secret(struct decryptor *decryptor, struct suite suite,
+                       const struct tls_secret *secret, struct attempt *attempt) {
+    const struct handshake *handshake = attempt->handshake;
+    struct record_cipher spare = {0};
+    struct record_cipher *cipher = decryptor->is_trusted ? &spare : &decryptor->cipher;
+    if (secret->len != (suite.is_tls13 ? suite.hash_len : TLS_LONGEST_SECRET) ||
+        !work_spend(handshake->session->allowance, WORK_PER_KEY)) {
+        return false;
+    }
+    cipher_set(cipher, suite, secret, decryptor->side,
+               slice_make(handshake->randoms, sizeof handshake->randoms));
+    bool has_opened = try_numbers(decryptor, cipher, 0, attempt);
+    if (has_opened && cipher == &spare) {
+        struct record_cipher old = decryptor->cipher;
+        decryptor->cipher = spare;
+        spare = old;
+        explicit_bzero(&old, sizeof old);
+    }
+    cipher_free(&spare);
+    return has_opened;
+}
+
+static bool try_label(struct decryptor *decryptor, enum secret_label label,
+                      struct attempt *attempt) {
+    static const struct suite tls13_suites[] = {
+        {AES_128_GCM, 32, true}, {AES_256_GCM, 48, true}, {CHACHA20_POLY1305, 32, true}};
+    const struct handshake *handshake = attempt->handshake;
+    const struct secret_source *source = handshake->session->secrets;
+    const struct suite *suites = handshake->has_server_hello ? &handshake->suite : tls13_suites;
+    size_t suite_count = handshake->has_server_hello ? 1 : COUNT_OF(tls13_suites);
+    struct tls_candidates found;
+    bool has_opened = false;
+    source->find(source->context, &handshake->ids, label, false, &found);
+    for (size_t i = 0; i < found.count * suite_count && !has_opened; i++) {
+        has_opened =
+            try_secret(decryptor, suites[i % suite_count], &found.items[i / suite_count], attempt);
+    }
+    explicit_bzero(&found, sizeof found);
+    decryptor->is_trusted |= has_opened;
+    decryptor->is_early = has_opened ? label == SECRET_CLIENT_EARLY : decryptor->is_early;
+    return has_opened;
+}
+
+static bool try_updated_key(struct decryptor *decryptor, struct attempt *attempt) {
+    struct tls_secret next = tls_derive_secret(&decryptor->cipher.secret, "traffic upd", NO_BYTES);
+    bool has_opened = try_secret(decryptor, decryptor->cipher.suite, &next, attempt);
+    explicit_bzero(&next, sizeof next);
+    return has_opened;
+}
+
+bool decryptor_open(struct decryptor *decryptor, const struct handshake *handshake,
+                    struct slice record, uint8_t *out, size_t *len) {
+    struct attempt attempt = {handshake, record, out};
+    bool is_settled = decryptor->is_trusted && !decryptor->is_early;
+    bool has_opened = decryptor->is_trusted &&
+                      try_numbers(decryptor, &decryptor->cipher, decryptor->number, &attempt);
+    if (!has_opened && is_settled) {
+        has_opened = decryptor->cipher.suite.is_tls13 && try_updated_key(decryptor, &attempt);
+    } else if (!has_opened && can_decrypt(handshake)) {
+        has_opened = try_label(decryptor, label_of(decryptor, handshake), &attempt) ||
+                     (!decryptor->is_trusted && may_be_early(decryptor, handshake) &&
+                      try_label(decryptor, SECRET_CLIENT_EARLY, &attempt));
+    }
+    /* Records of the encrypted handshake have numbers of their own. */
+    decryptor->doubt += !has_opened && (is_settled || !is_tls13(handshake));
+    decryptor->failures += !has_opened;
+    *len = attempt.len;
+    return has_opened;
+}
+
+void decryptor_reset(struct decryptor *decryptor) {
+    cipher_free(&decryptor->cipher);
+    *decryptor = (struct decryptor){decryptor->side};
+}

@@ -1,0 +1,221 @@
+#include "keys.h"
+
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <pthread.h>
+
+enum { EXPLICIT_NONCE_SIZE = 8, LONGEST_KEY = 32, BLOCK_SIZE = 16 };
+
+/* Looking an algorithm up costs more than a small record does. */
+static struct {
+    EVP_CIPHER *aeads[AEAD_COUNT];
+    EVP_MD *sha256, *sha384;
+} algorithms;
+
+static void fetch_algorithms(void) {
+    static const char *const names[AEAD_COUNT] = {"AES-128-GCM", "AES-256-GCM",
+                                                  "ChaCha20-Poly1305"};
+    for (size_t i = 0; i < AEAD_COUNT; i++) {
+        algorithms.aeads[i] = EVP_CIPHER_fetch(NULL, names[i], NULL);
+    }
+    algorithms.sha256 = EVP_MD_fetch(NULL, "SHA256", NULL);
+    algorithms.sha384 = EVP_MD_fetch(NULL, "SHA384", NULL);
+}
+
+static void need_algorithms(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fetch_algorithms);
+}
+
+static const EVP_MD *digest_of(size_t hash_len) {
+    need_algorithms();
+    return hash_len == TLS_LONGEST_SECRET ? algorithms.sha384 : algorithms.sha256;
+}
+
+static bool is_between(uint16_t number, uint16_t first, uint16_t last) {
+    return number >= first && number <= last;
+}
+
+/* IANA's registry lists each key exchange with AES-128 and SHA-256, then with AES-256 and SHA-384.
+ */
+bool suite_of(uint16_t number, struct suite *suite) {
+    static const uint16_t gcm_pairs[][2] = {
+        {0x1301, 0x1302}, {0x009c, 0x00ad}, {0xc02b, 0xc032}, {0xd001, 0xd002}};
+    *suite = (struct suite){CHACHA20_POLY1305, 32, number >> 8 == 0x13};
+    for (size_t i = 0; i < COUNT_OF(gcm_pairs); i++) {
+        if (is_between(number, gcm_pairs[i][0], gcm_pairs[i][1])) {
+            bool is_large = (number - gcm_pairs[i][0]) % 2;
+            suite->aead = is_large ? AES_256_GCM : AES_128_GCM;
+            suite->hash_len = is_large ? 48 : 32;
+            return true;
+        }
+    }
+    return number == 0x1303 || is_between(number, 0xcca8, 0xccae);
+}
+
+struct tls_secret extract(size_t hash_len, struct slice salt, struct slice material) {
+    struct tls_secret out = {(uint8_t)hash_len};
+    HMAC(digest_of(hash_len), salt.data, (int)salt.len, material.data, material.len, out.bytes,
+         NULL);
+    return out;
+}
+
+struct tls_secret hash_of(size_t hash_len, struct slice bytes) {
+    struct tls_secret out = {(uint8_t)hash_len};
+    EVP_Digest(bytes.data, bytes.len, out.bytes, NULL, digest_of(hash_len), NULL);
+    return out;
+}
+
+static struct slice bytes_of(const struct tls_secret *secret) {
+    return slice_make(secret->bytes, secret->len);
+}
+
+/* No output is longer than the hash, so HKDF-Expand is a single HMAC. */
+void expand_label(const struct tls_secret *secret, const char *label, struct slice context,
+                  uint8_t *out, size_t len) {
+    struct buffer info = {0};
+    buffer_printf(&info, "%c%c%ctls13 %s%c", 0, (int)len, (int)(strlen("tls13 ") + strlen(label)),
+                  label, (int)context.len);
+    buffer_add(&info, context);
+    buffer_add_byte(&info, 1);
+    struct tls_secret block = extract(secret->len, bytes_of(secret), buffer_slice(&info));
+    memcpy(out, block.bytes, len);
+    explicit_bzero(&block, sizeof block);
+    buffer_free(&info);
+}
+
+struct tls_secret tls_derive_secret(const struct tls_secret *secret, const char *label,
+                                    struct slice hash) {
+    struct tls_secret derived = {secret->len};
+    expand_label(secret, label, hash, derived.bytes, secret->len);
+    return derived;
+}
+
+struct tls_secret tls_master_of(const struct tls_secret *handshake_secret) {
+    struct tls_secret zeros = {handshake_secret->len};
+    struct tls_secret empty_hash = hash_of(zeros.len, NO_BYTES);
+    struct tls_secret salt = tls_derive_secret(handshake_secret, "derived", bytes_of(&empty_hash));
+    struct tls_secret master = extract(zeros.len, bytes_of(&salt), bytes_of(&zeros));
+    explicit_bzero(&salt, sizeof salt);
+    return master;
+}
+
+/* The PRF of RFC 5246, 5. */
+static void add_key_block(struct buffer *out, size_t len, const struct record_cipher *cipher,
+                          struct slice randoms) {
+    size_t hash_len = cipher->suite.hash_len;
+    struct slice master = bytes_of(&cipher->secret);
+    struct buffer input = {.secret = true};
+    buffer_add(&input, slice_make(&(struct tls_secret){0}, hash_len));
+    buffer_add_text(&input, "key expansion");
+    buffer_add(&input, randoms);
+    for (struct slice previous = slice_from(buffer_slice(&input), hash_len); out->len < len;) {
+        struct tls_secret block = extract(hash_len, master, previous);
+        previous = slice_make(memcpy(input.data, block.bytes, hash_len), hash_len);
+        block = extract(hash_len, master, buffer_slice(&input));
+        buffer_add(out, bytes_of(&block));
+        explicit_bzero(&block, sizeof block);
+    }
+    buffer_free(&input);
+}
+
+static size_t explicit_nonce_size(const struct record_cipher *cipher) {
+    return cipher->suite.is_tls13 || cipher->suite.aead == CHACHA20_POLY1305 ? 0
+                                                                             : EXPLICIT_NONCE_SIZE;
+}
+
+static void derive_tls12(struct record_cipher *cipher, enum side side, struct slice randoms,
+                         uint8_t *key, size_t key_len) {
+    size_t iv_len = NONCE_SIZE - explicit_nonce_size(cipher);
+    struct buffer block = {.secret = true};
+    add_key_block(&block, 2 * (key_len + iv_len), cipher, randoms);
+    memcpy(key, block.data + side * key_len, key_len);
+    memcpy(cipher->iv, block.data + 2 * key_len + side * iv_len, iv_len);
+    buffer_free(&block);
+}
+
+void cipher_set(struct record_cipher *cipher, struct suite suite, const struct tls_secret *secret,
+                enum side side, struct slice randoms) {
+    if (cipher->context && cipher->suite.aead == suite.aead &&
+        slice_equal(bytes_of(&cipher->secret), bytes_of(secret))) {
+        return;
+    }
+    uint8_t key[LONGEST_KEY];
+    size_t key_len = suite.aead == AES_128_GCM ? LONGEST_KEY / 2 : LONGEST_KEY;
+    cipher->suite = suite;
+    cipher->secret = *secret;
+    if (suite.is_tls13) {
+        expand_label(secret, "key", NO_BYTES, key, key_len);
+        expand_label(secret, "iv", NO_BYTES, cipher->iv, NONCE_SIZE);
+    } else {
+        derive_tls12(cipher, side, randoms, key, key_len);
+    }
+    cipher->context = cipher->context ? cipher->context : require_memory(EVP_CIPHER_CTX_new());
+    EVP_DecryptInit_ex(cipher->context, algorithms.aeads[suite.aead], NULL, key, NULL);
+    explicit_bzero(key, sizeof key);
+}
+
+void cipher_free(struct record_cipher *cipher) {
+    EVP_CIPHER_CTX_free(cipher->context);
+    explicit_bzero(cipher, sizeof *cipher);
+}
+
+size_t cipher_overhead(const struct record_cipher *cipher) {
+    return explicit_nonce_size(cipher) + TAG_SIZE + cipher->suite.is_tls13;
+}
+
+static bool open_sealed(EVP_CIPHER_CTX *context, const uint8_t *nonce, struct slice header,
+                        struct slice sealed, uint8_t *out) {
+    struct slice text = slice_take(&sealed, size_less(sealed.len, TAG_SIZE));
+    int len;
+    return sealed.len == TAG_SIZE && EVP_DecryptInit_ex(context, NULL, NULL, NULL, nonce) == 1 &&
+           EVP_DecryptUpdate(context, NULL, &len, header.data, (int)header.len) == 1 &&
+           EVP_DecryptUpdate(context, out, &len, text.data, (int)text.len) == 1 &&
+           EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_SET_TAG, TAG_SIZE, (void *)sealed.data) ==
+               1 &&
+           EVP_DecryptFinal_ex(context, out + len, &len) == 1;
+}
+
+bool cipher_open(struct record_cipher *cipher, uint64_t number, struct slice record, uint8_t *out,
+                 size_t *len) {
+    struct reader r = reader_of(record);
+    struct slice header = read_bytes(&r, RECORD_HEADER_SIZE);
+    uint8_t nonce[NONCE_SIZE];
+    uint8_t old_header[sizeof number + RECORD_HEADER_SIZE];
+    memcpy(nonce, cipher->iv, NONCE_SIZE);
+    for (size_t i = 0; i < sizeof number; i++) {
+        old_header[i] = (uint8_t)(number >> (56 - 8 * i));
+        nonce[NONCE_SIZE - sizeof number + i] ^= old_header[i];
+    }
+    read_into(&r, nonce + NONCE_SIZE - EXPLICIT_NONCE_SIZE, explicit_nonce_size(cipher));
+    *len = size_less(r.rest.len, TAG_SIZE);
+    if (r.failed || *len > LARGEST_RECORD) {
+        return false;
+    }
+    if (!cipher->suite.is_tls13) { /* it gives the number, and the length of the plain text */
+        memcpy(old_header + sizeof number, header.data, RECORD_HEADER_SIZE);
+        old_header[sizeof old_header - 2] = (uint8_t)(*len >> 8);
+        old_header[sizeof old_header - 1] = (uint8_t)*len;
+        header = slice_make(old_header, sizeof old_header);
+    }
+    return open_sealed(cipher->context, nonce, header, r.rest, out);
+}
+
+bool open_with_key(const uint8_t *key, const uint8_t *nonce, struct slice header,
+                   struct slice sealed, uint8_t *out) {
+    EVP_CIPHER_CTX *context = require_memory(EVP_CIPHER_CTX_new());
+    need_algorithms();
+    bool is_open =
+        EVP_DecryptInit_ex(context, algorithms.aeads[AES_128_GCM], NULL, key, NULL) == 1 &&
+        open_sealed(context, nonce, header, sealed, out);
+    EVP_CIPHER_CTX_free(context);
+    return is_open;
+}
+
+void encrypt_block(const uint8_t *key, const uint8_t *block, uint8_t *out) {
+    EVP_CIPHER_CTX *context = require_memory(EVP_CIPHER_CTX_new());
+    int len;
+    EVP_EncryptInit_ex(context, EVP_aes_128_ecb(), NULL, key, NULL);
+    EVP_EncryptUpdate(context, out, &len, block, BLOCK_SIZE);
+    EVP_CIPHER_CTX_free(context);
+}

@@ -1,0 +1,78 @@
+#include "keylog.h"
+
+static const char *const labels[SECRET_LABELS] = {"CLIENT_RANDOM",
+                                                  "CLIENT_EARLY_TRAFFIC_SECRET",
+                                                  "CLIENT_HANDSHAKE_TRAFFIC_SECRET",
+                                                  "SERVER_HANDSHAKE_TRAFFIC_SECRET",
+                                                  "CLIENT_TRAFFIC_SECRET_0",
+                                                  "SERVER_TRAFFIC_SECRET_0"};
+
+static struct slice take_word(struct slice *line) {
+    struct slice word = slice_take(line, slice_find_any(*line, " \t"));
+    *line = slice_trim(*line);
+    return word;
+}
+
+static bool parse_hex(struct slice digits, uint8_t *out, size_t len) {
+    bool is_valid = digits.len == 2 * len;
+    for (size_t i = 0; is_valid && i < len; i++) {
+        uint64_t byte = 0;
+        is_valid = slice_to_number(slice_take(&digits, 2), 16, &byte);
+        out[i] = (uint8_t)byte;
+    }
+    return is_valid;
+}
+
+static bool is_other_label(struct slice word) {
+    return slice_is(word, "RSA") || slice_contains(word, "_SECRET") || slice_starts(word, "ECH_") ||
+           slice_starts(word, "PMS_");
+}
+
+/* False if it is not understood. */
+static bool use_line(struct keylog_parser *parser, struct slice line, struct secret_store *store) {
+    while (slice_at(line, 0) >= 0x80) { /* a byte order mark */
+        slice_take(&line, 1);
+    }
+    line = slice_trim(line);
+    struct slice word = take_word(&line);
+    enum secret_label label = 0;
+    while (label < SECRET_LABELS && !slice_is(word, labels[label])) {
+        label++;
+    }
+    if (label == SECRET_LABELS) {
+        return !word.len || slice_starts(word, "#") || is_other_label(word);
+    }
+    uint8_t id[TLS_ID_SIZE];
+    bool has_id = parse_hex(take_word(&line), id, sizeof id);
+    struct slice digits = take_word(&line);
+    struct tls_secret secret = {digits.len == 64 && label != SECRET_MASTER ? 32
+                                                                           : TLS_LONGEST_SECRET};
+    bool is_valid = has_id && parse_hex(digits, secret.bytes, secret.len);
+    if (is_valid) {
+        parser->good_lines++;
+        secret_store_add(store, id, label, &secret);
+    }
+    explicit_bzero(&secret, sizeof secret);
+    return is_valid;
+}
+
+void keylog_parse_end(struct keylog_parser *parser, struct secret_store *store) {
+    if (!use_line(parser, slice_make(parser->line, parser->len), store)) {
+        parser->bad_lines++;
+        secret_store_count(store, COUNTER(keylog_bad_lines), 1);
+    }
+    explicit_bzero(parser->line, parser->len);
+    parser->len = 0;
+}
+
+/* Zeros are what a writer leaves before its next line when the file has been emptied under it. */
+void keylog_parse(struct keylog_parser *parser, struct slice text, struct secret_store *store) {
+    for (size_t i = 0; i < text.len; i++) {
+        uint8_t byte = text.data[i];
+        if (byte == '\n' || byte == '\r') {
+            keylog_parse_end(parser, store);
+        } else if (byte && parser->len < sizeof parser->line) {
+            parser->line[parser->len++] = (char)byte;
+        }
+    }
+}

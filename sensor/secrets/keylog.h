@@ -1,0 +1,15 @@
+/* The text of a key log (SSLKEYLOGFILE, RFC 9850): lines of LABEL CLIENT_RANDOM SECRET. */
+#pragma once
+
+#include "secret_store.h"
+
+/* All zeros to start. */
+struct keylog_parser {
+    char line[256]; /* the unfinished one, as far as a good one can go */
+    size_t len;
+    size_t good_lines, bad_lines;
+};
+
+void keylog_parse(struct keylog_parser *parser, struct slice text, struct secret_store *store);
+/* Takes the last line as it is. */
+void keylog_parse_end(struct keylog_parser *parser, struct secret_store *store);
