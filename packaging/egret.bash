@@ -3,8 +3,8 @@
 _egret() {
     local word=${COMP_WORDS[COMP_CWORD]} what
     case ${COMP_WORDS[COMP_CWORD - 1]} in
-    -r | --read | -c | --config | -o | --output | --sigma) what=(-f) ;;
-    --spool) what=(-d) ;;
+    -r | --read | -c | --config | -o | --output | --sigma | --keylog) what=(-f) ;;
+    --spool | --tls-probes) what=(-d) ;;
     --user) what=(-u) ;;
     -i | --interface) what=(-W "any $(command ls /sys/class/net)") ;;
     --format) what=(-W "text json") ;;
@@ -15,7 +15,7 @@ _egret() {
     --filter | --redis | --status | --name | --threads) what=(-W "") ;;
     *) what=(-W "-r -i --config --agents --filter --sigma --processes --format --output --log --redis
         --spool --status --name --baseline --threads --user --fail-on --check-config --list-rules
-        --help --version") ;;
+        --keylog --tls-probes --help --version") ;;
     esac
     mapfile -t COMPREPLY < <(compgen "${what[@]}" -- "$word")
 }

@@ -36,6 +36,8 @@ agents: [auto]
 interfaces: [any]
 #threads: 2
 #processes: true
+#keylog: [/run/egret-keys]
+#tls_probes: /sys/fs/cgroup/system.slice/agent.service
 user: egret
 output: /var/log/egret/findings.json
 

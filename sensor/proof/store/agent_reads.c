@@ -29,7 +29,9 @@ struct read_chunk *reads_add(struct agent_reads *reads, enum tier_id tier_id, st
                                  .size = text.len + link_hashes.len,
                                  .attached = attached};
     memcpy(chunk->text, text.data, text.len);
-    memcpy(chunk->text + text.len, link_hashes.data, link_hashes.len);
+    if (link_hashes.len) {
+        memcpy(chunk->text + text.len, link_hashes.data, link_hashes.len);
+    }
     tier_add(&reads->tiers[tier_id], chunk, reads->seed);
     reads->used_tiers |= 1U << tier_id;
     reads->chunk_count++;
