@@ -56,15 +56,18 @@ endfunction()
 
 file(GLOB web_files CONFIGURE_DEPENDS dashboards/web/*)
 embed(assets ${web_files})
-foreach(name connect tls_probes)
+foreach(program connect tls_probes workloads/sockets)
+  get_filename_component(name ${program} NAME)
   add_custom_command(OUTPUT ${name}.bpf.o VERBATIM
-    DEPENDS sensor/host/${name}.bpf.c sensor/host/${name}_event.h
+    DEPENDS sensor/host/${program}.bpf.c sensor/host/${program}_event.h
     COMMAND ${CLANG} -target bpf -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter
+            -Wno-missing-field-initializers
             -ffile-prefix-map=${CMAKE_SOURCE_DIR}=. -ffile-prefix-map=${CMAKE_BINARY_DIR}=.
             -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
-            -c ${CMAKE_SOURCE_DIR}/sensor/host/${name}.bpf.c -o ${name}.bpf.o)
+            -c ${CMAKE_SOURCE_DIR}/sensor/host/${program}.bpf.c -o ${name}.bpf.o)
+  list(APPEND bpf_files ${CMAKE_BINARY_DIR}/${name}.bpf.o)
 endforeach()
-embed(bpf_objects ${CMAKE_BINARY_DIR}/connect.bpf.o ${CMAKE_BINARY_DIR}/tls_probes.bpf.o)
+embed(bpf_objects ${bpf_files})
 
 # Each layer sees only those before it. docs/architecture.md says what each is for.
 include(cmake/layers.cmake)
@@ -82,7 +85,7 @@ layer(report)
 layer(rules)
 layer(watch)
 layer(capture PACKAGES libpcap)
-layer(host PACKAGES libbpf libelf GENERATED bpf_objects.c)
+layer(host PACKAGES libbpf libelf libcurl jansson GENERATED bpf_objects.c)
 layer(engine)
 layer(output PACKAGES hiredis)
 layer(baseline)

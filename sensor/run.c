@@ -32,6 +32,9 @@ static void reload_if_asked(struct sensor *sensor) {
     if (is_sound && fresh.processes != sensor->settings->processes) {
         is_sound = FAIL(&problem, "`processes` cannot change while egret runs; restart it");
     }
+    if (is_sound && !fresh.workloads.cgroup != !sensor->settings->workloads.cgroup) {
+        is_sound = FAIL(&problem, "`workloads` cannot change while egret runs; restart it");
+    }
     if (is_sound) {
         engine_set_rules(sensor->engine, fresh.ruleset);
         say_who_is_watched(fresh.ruleset);

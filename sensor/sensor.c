@@ -44,7 +44,8 @@ static bool is_own_request(const struct sensor *sensor, const struct endpoint *c
             return true;
         }
     }
-    return sensor->redis && redis_owns(sensor->redis, server, client->port) &&
+    return ((sensor->redis && redis_owns(sensor->redis, server, client->port)) ||
+            (sensor->workloads && workloads_use_port(sensor->workloads, client->port))) &&
            local_addresses_contain(&sensor->own_addresses, &client->address);
 }
 
@@ -64,6 +65,9 @@ void sensor_snapshot(void *context, struct snapshot *snapshot) {
     engine_figures(sensor->engine, &snapshot->counters, &snapshot->gauges);
     struct counters of_secrets = secret_store_counters(sensor->secrets);
     counters_add(&snapshot->counters, &of_secrets);
+    if (sensor->workloads) {
+        workloads_count(sensor->workloads, &snapshot->counters);
+    }
     snapshot->capture.lost_probes = sensor->probes && tls_probes_have_failed(sensor->probes);
     snapshot->output = publisher_figures(sensor->publisher);
     snapshot->counters.limit_output = snapshot->output.shed + snapshot->output.printing.shed;
@@ -128,6 +132,21 @@ void sensor_close_secrets(struct sensor *sensor) {
     secret_store_close(sensor->secrets);
 }
 
+/* The interfaces last, so that no captured connection is older than the watch on its owner. */
+static bool open_live(struct sensor *sensor, struct problem *problem) {
+    const struct settings *settings = sensor->settings;
+    if ((settings->processes && !(sensor->tracker = tracker_open(problem))) ||
+        (settings->workloads.cgroup &&
+         !(sensor->workloads = workloads_open(&settings->workloads, problem)))) {
+        return false;
+    }
+    sensor->live = live_open(&settings->interfaces, settings->filter, settings->ring_bytes,
+                             sensor->workloads ? workloads_tap(sensor->workloads) : NULL, problem);
+    sensor->observer = (struct observer){settings->name, &settings->interfaces, true};
+    sensor->own_addresses = local_addresses_read();
+    return sensor->live != NULL;
+}
+
 static bool open_input(struct sensor *sensor, struct problem *problem) {
     const struct settings *settings = sensor->settings;
     if (settings->files.count) {
@@ -143,15 +162,7 @@ static bool open_input(struct sensor *sensor, struct problem *problem) {
             settings->name, sensor->timeline ? timeline_names(sensor->timeline) : NULL, false};
         return sensor->timeline != NULL;
     }
-    /* Processes first, so that no captured connection is older than the watch on them. */
-    sensor->tracker = settings->processes ? tracker_open(problem) : NULL;
-    sensor->live =
-        sensor->tracker || !settings->processes
-            ? live_open(&settings->interfaces, settings->filter, settings->ring_bytes, problem)
-            : NULL;
-    sensor->observer = (struct observer){settings->name, &settings->interfaces, true};
-    sensor->own_addresses = local_addresses_read();
-    return sensor->live != NULL;
+    return open_live(sensor, problem);
 }
 
 static bool open_output(struct sensor *sensor, const struct identity *identity,
@@ -230,15 +241,20 @@ static void start_threads(struct sensor *sensor) {
     if (sensor->tracker) {
         tracker_start(sensor->tracker);
     }
+    if (sensor->workloads) {
+        workloads_start(sensor->workloads);
+    }
     struct engine_setup setup = {
         .watching = {.limits = &settings->limits,
                      .sink = {on_finding, on_transaction,
                               sensor->baseline || sensor->inventory ? on_visit : NULL, sensor},
                      .processes = sensor->tracker ? tracker_source(sensor->tracker) : NULL,
-                     .logs = settings->logs},
+                     .logs = settings->logs,
+                     .workloads = sensor->workloads ? workloads_source(sensor->workloads) : NULL},
         .threads = settings->threads,
         .separates_tenants = settings->separate_tenants,
-        .is_own = sensor->live && (sensor->redis || sensor->server) ? is_own : NULL,
+        .is_own =
+            sensor->live && (sensor->redis || sensor->server || sensor->workloads) ? is_own : NULL,
         .own_context = sensor,
         .is_live = sensor->live != NULL,
         .secrets = start_secrets(sensor),
@@ -291,6 +307,7 @@ void sensor_free(struct sensor *sensor) {
     tls_probes_close(sensor->probes);
     secret_store_free(sensor->secrets);
     live_close(sensor->live);
+    workloads_close(sensor->workloads);
     timeline_free(sensor->timeline);
     filter_free(sensor->filter);
     free(sensor->own_addresses.items);

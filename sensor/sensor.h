@@ -9,6 +9,7 @@
 #include "engine/engine.h"
 #include "host/tls_probes.h"
 #include "host/tracker.h"
+#include "host/workloads/workloads.h"
 #include "secrets/keylog_files.h"
 #include "status/server.h"
 #include "system/os.h"
@@ -25,6 +26,7 @@ struct sensor {
     struct filter *filter;
     struct live *live;
     struct tracker *tracker;
+    struct workloads *workloads;
     struct secret_store *secrets;
     struct keylog_files *keylogs;
     struct tls_probes *probes;

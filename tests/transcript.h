@@ -110,6 +110,11 @@ static inline void on_tunnel(void *context, struct slice host, uint16_t port) {
     buffer_printf(&transcript->text, " %u>", port);
 }
 
+static inline void on_proxied(void *context, const struct endpoint *caller) {
+    (void)context;
+    (void)caller;
+}
+
 static inline void on_tunnel_refused(void *context) {
     struct transcript *transcript = transcribe(context, "<refused>", NO_BYTES, "");
     ALLOWED_IF(transcript->refusable_tunnels > 0);
@@ -156,9 +161,9 @@ static inline void on_websocket(void *context, enum side side, struct slice byte
 
 static inline void transcript_open(struct transcript *t) {
     static const struct session_events events = {
-        on_request,      on_response, on_body,           on_body_gap,  on_body_end,
-        on_exchange_end, on_tunnel,   on_tunnel_refused, on_tls_hello, on_tls_sent,
-        on_tls_verdict,  on_dns,      on_websocket,      on_bytes,     on_gap};
+        on_request,   on_response,       on_body,      on_body_gap, on_body_end,    on_exchange_end,
+        on_tunnel,    on_tunnel_refused, on_tls_hello, on_tls_sent, on_tls_verdict, on_dns,
+        on_websocket, on_bytes,          on_gap,       on_proxied};
     *t = (struct transcript){{&events, t, &t->limits, &t->counters, &t->budget},
                              limits_default(),
                              .budget.total = &t->held};

@@ -20,9 +20,12 @@ enum counter_kind {
     X(packets_other_protocol, SKIP, "packets that are neither TCP nor DNS")                       \
     X(packets_not_agent, SKIP, "packets between hosts that are no agents")                        \
     X(packets_own, SKIP, "packets of egret's own connections")                                    \
+    X(packets_translated, SKIP, "datagrams seen again after NAT")                                 \
     X(packets_tunnelled, WORK, "packets taken out of tunnels")                                    \
     X(fragments, WORK, "IP fragments")                                                            \
     X(flows, WORK, "TCP connections")                                                             \
+    X(flows_translated, WORK, "connections seen both before and after NAT")                       \
+    X(workloads, WORK, "containers seen")                                                         \
     X(http_requests, WORK, "HTTP requests")                                                       \
     X(dns_messages, WORK, "DNS messages")                                                         \
     X(tls_hellos, WORK, "TLS client hellos")                                                      \
@@ -76,6 +79,9 @@ enum counter_kind {
     X(dns_malformed, LOSS, "malformed DNS messages")                                              \
     X(bodies_undecodable, LOSS, "bodies whose content coding is unknown or damaged")              \
     X(processes_unknown, LOSS, "connections whose process is unknown")                            \
+    X(workload_losses, LOSS,                                                                      \
+      "reports of containers' connections and loopback that the kernel dropped")                  \
+    X(kubernetes_errors, LOSS, "failed requests to the Kubernetes API")                           \
     X(limit_flows, LIMIT, "connections closed early at limits.flows")                             \
     X(limit_reassembly, LIMIT, "connections closed early at limits.reassembly_bytes")             \
     X(limit_flow_reassembly, LIMIT, "waits given up at limits.flow_reassembly_bytes")             \
@@ -92,6 +98,9 @@ enum counter_kind {
     X(limit_pattern_work, LIMIT, "regular expressions stopped at their match limit")              \
     X(limit_agents, LIMIT, "agents forgotten at limits.agents")                                   \
     X(limit_host_addresses, LIMIT, "addresses not taken for the host's, which has 1,024 at most") \
+    X(limit_translations, LIMIT, "translated connections forgotten at a quarter of limits.flows") \
+    X(limit_claims, LIMIT, "connections whose container was forgotten early")                     \
+    X(limit_workloads, LIMIT, "containers, pods and labels left out or forgotten at their caps")  \
     X(limit_names, LIMIT, "names forgotten at limits.names")                                      \
     X(limit_tls_secrets, LIMIT,                                                                   \
       "TLS secrets dropped early at limits.tls_secrets, or as one too many for a connection")     \

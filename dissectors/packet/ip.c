@@ -56,7 +56,7 @@ static enum layer ipv4(struct walk *walk) {
     size_t header_len = (size_t)(read_u8(&header) & 0x0f) * 4;
     read_skip(&header, 1);
     size_t total_len = read_be16(&header);
-    uint16_t id = read_be16(&header);
+    uint16_t id = walk->packet->ip_id = read_be16(&header);
     uint16_t placement = read_be16(&header);
     walk->packet->hop_limit = read_u8(&header);
     uint8_t protocol = read_u8(&header);
@@ -97,7 +97,8 @@ static bool ipv6_fragment(struct walk *walk, uint8_t *next) {
 
 static enum layer ipv6(struct walk *walk) {
     struct reader *r = &walk->reader;
-    read_skip(r, 4);
+    read_skip(r, 2);
+    walk->packet->ip_id = read_be16(r);
     size_t payload_len = read_be16(r);
     uint8_t next = read_u8(r);
     walk->packet->hop_limit = read_u8(r);

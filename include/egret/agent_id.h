@@ -5,9 +5,10 @@
 #include "base/bytes.h"
 
 enum agent_kind {
-    AGENT_ADDRESS, /* `bytes` is the address */
-    AGENT_HOST,    /* the machine that captures; `bytes` is zero */
-    AGENT_NAMED,   /* an entry of `same_agent`; `bytes` is its first address */
+    AGENT_ADDRESS,  /* `bytes` is the address */
+    AGENT_HOST,     /* the machine that captures; `bytes` is zero */
+    AGENT_NAMED,    /* an entry of `same_agent`; `bytes` is its first address */
+    AGENT_WORKLOAD, /* a pod or container; `bytes` is a hash of its id */
 };
 
 /* It has no padding, so it is hashed and compared as bytes. */
@@ -24,7 +25,8 @@ static inline bool agent_id_equal(const struct agent_id *a, const struct agent_i
 /* One end of a connection. */
 struct party {
     struct agent_id id;
-    bool is_listed; /* `agents` names this address, or another with the same id */
+    bool is_listed;     /* `agents` names this address, or another with the same id */
+    uint32_t container; /* its number; 0 if it is none */
 };
 
 struct parties {

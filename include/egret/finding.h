@@ -9,6 +9,7 @@
 #include "egret/level.h"
 #include "egret/packet.h"
 #include "egret/process.h"
+#include "egret/workload.h"
 
 /* The description of a rule, built in or loaded. The lists end with NULL. */
 struct rule_info {
@@ -25,7 +26,8 @@ struct ends {
     struct endpoint source, destination;
     struct encapsulation encapsulation;
     uint8_t transport;
-    uint32_t tenant; /* 0 unless tenants are kept apart */
+    uint32_t tenant; /* 0 unless tenants are kept apart, or this is a container's loopback */
+    uint32_t source_container, destination_container; /* their numbers, or 0 */
 };
 
 enum outcome { OUTCOME_UNKNOWN, OUTCOME_SUCCESS, OUTCOME_FAILURE };
@@ -95,6 +97,7 @@ struct finding {
     size_t scan_targets;
     bool looked_for_process;
     struct process process;
+    struct workload_names workload;
     struct {
         bool is_closing; /* this record sums up the repeats of an earlier one */
         char first_id[EVENT_ID_SIZE];

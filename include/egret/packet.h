@@ -20,8 +20,9 @@ struct frame {
     size_t wire_len;
     int link_type; /* a LINKTYPE_ or DLT_ number */
     struct stamp stamp;
-    bool is_lent;      /* the bytes stay until their source says otherwise */
-    uint8_t direction; /* enum direction, if the file gives one beside the bytes */
+    bool is_lent;                      /* the bytes stay until their source says otherwise */
+    uint8_t direction;                 /* enum direction, if the file gives one beside the bytes */
+    const struct container *looped_in; /* live: whose own loopback it is from, or NULL */
 };
 
 enum transport { TRANSPORT_TCP = 6, TRANSPORT_UDP = 17 };
@@ -43,6 +44,7 @@ struct packet {
     struct encapsulation encapsulation;
     uint32_t seq, ack;
     uint32_t missing; /* payload bytes that a snap length cut off */
+    uint16_t ip_id;   /* or the end of the IPv6 flow label; NAT changes neither */
     uint8_t transport, tcp_flags, hop_limit;
     uint8_t direction; /* enum direction; of the outermost packet */
     bool is_lent;      /* the payload lies in a lent frame */

@@ -16,11 +16,20 @@ static inline bool process_is_known(const struct process *process) {
     return process && process->executable[0];
 }
 
+enum { MOST_ANCESTORS = 12 };
+
+/* Those that a process descends from, nearest first. */
+struct lineage {
+    size_t count;
+    struct process ancestors[MOST_ANCESTORS];
+};
+
 /* A source of such knowledge, safe to call from any thread. */
 struct process_source {
-    /* Fills `process` for a TCP connection from `client`, or leaves its pid 0. */
+    /* Fills in the last two for a TCP connection from `client`, or leaves the pid 0. Each network
+     * namespace has its own loopback; 0 stands for egret's. */
     void (*find)(void *context, const struct endpoint *client, const struct endpoint *server,
-                 struct process *process);
+                 uint64_t network_namespace, struct process *process, struct lineage *lineage);
     bool (*is_local)(void *context, const struct address *address);
     void *context;
 };

@@ -39,6 +39,8 @@ struct session_events {
     void (*raw)(void *context, enum side side, struct slice bytes);
     /* The raw bytes and WebSocket messages that follow do not join those before. */
     void (*gap)(void *context, enum side side);
+    /* A PROXY header: the client says that it acts for this one. */
+    void (*proxied)(void *context, const struct endpoint *caller);
 };
 
 /* The caller fills in the first group and zeroes the rest. */

@@ -5,7 +5,7 @@
 #include "egret/url.h"
 #include "policy/cloud.h"
 
-const struct receiver caller = {.is_caller = true};
+const struct receiver outside_caller = {.is_caller = true};
 
 /* Each outside target on the way sees the message, so each must be allowed. */
 struct receiver receiver_identify(struct agent *agent, struct receiver_clues clues) {

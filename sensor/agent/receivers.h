@@ -26,4 +26,4 @@ void sharing_record(struct agent *agent, const struct receiver *receiver,
                     const struct origin *origin);
 
 /* Whoever called the agent. */
-extern const struct receiver caller;
+extern const struct receiver outside_caller;

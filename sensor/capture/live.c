@@ -33,13 +33,15 @@ struct port {
     struct stamp stamp;
     struct pcap_stat counted;
     const struct frame_sink *sink;
-    struct pcap_pkthdr *held; /* the next packet, read but not yet due */
-    const u_char *held_bytes;
+    const struct live_tap *tap; /* in place of `pcap` */
+    bool holds;
+    struct frame held; /* the next, read but not yet due */
 };
 
 struct live {
     struct pollfd *polled; /* the ports, then the watch on addresses */
     int address_watch;
+    const struct live_tap *tap;
     bool has_backlog, has_told_addresses;
     size_t count;
     struct port ports[];
@@ -102,11 +104,13 @@ static bool open_port(struct port *port, const char *filter, size_t ring_bytes,
 }
 
 struct live *live_open(const struct strings *names, const char *filter, size_t ring_bytes,
-                       struct problem *problem) {
-    struct live *live = allocate(sizeof *live + names->count * sizeof(struct port));
-    live->polled = allocate((names->count + 1) * sizeof *live->polled);
+                       const struct live_tap *tap, struct problem *problem) {
+    size_t count = names->count + (tap != NULL);
+    struct live *live = allocate(sizeof *live + count * sizeof(struct port));
+    live->polled = allocate((count + 1) * sizeof *live->polled);
+    live->tap = tap;
     live->address_watch = address_watch_open();
-    live->polled[names->count] = (struct pollfd){live->address_watch, POLLIN, 0};
+    live->polled[count] = (struct pollfd){live->address_watch, POLLIN, 0};
     for (size_t i = 0; i < names->count; i++) {
         struct port *port = &live->ports[live->count++];
         port->name = names->items[i];
@@ -116,6 +120,11 @@ struct live *live_open(const struct strings *names, const char *filter, size_t r
             return NULL;
         }
         live->polled[i] = (struct pollfd){pcap_get_selectable_fd(port->pcap), POLLIN, 0};
+    }
+    if (tap) {
+        live->polled[live->count] = (struct pollfd){tap->fd, POLLIN, 0};
+        live->ports[live->count] = (struct port){.tap = tap, .stamp.source = live->count & 0xffff};
+        live->count++;
     }
     return live;
 }
@@ -135,24 +144,35 @@ void live_close(struct live *live) {
     }
 }
 
-static int64_t time_of(const struct pcap_pkthdr *header) {
-    return header->ts.tv_sec * SECOND + header->ts.tv_usec;
+static struct frame frame_of(const struct port *port, const struct pcap_pkthdr *header,
+                             const u_char *bytes) {
+    return (struct frame){slice_make(bytes, header->caplen),
+                          header->len,
+                          port->link_type,
+                          {header->ts.tv_sec * SECOND + header->ts.tv_usec}};
+}
+
+static void hand_on(struct port *port, struct frame frame) {
+    port->stamp.time = frame.stamp.time;
+    port->stamp.number++;
+    frame.stamp = port->stamp;
+    port->sink->frame(port->sink->context, &frame);
 }
 
 static void on_packet(u_char *context, const struct pcap_pkthdr *header, const u_char *bytes) {
     struct port *port = (struct port *)(void *)context;
-    port->stamp.time = time_of(header);
-    port->stamp.number++;
-    port->sink->frame(port->sink->context,
-                      &(struct frame){slice_make(bytes, header->caplen), header->len,
-                                      port->link_type, port->stamp});
+    hand_on(port, frame_of(port, header, bytes));
 }
 
 /* Here and below, an error from libpcap is a link that went down, which live_check() looks after.
  */
 static void hold_next(struct port *port) {
-    if (pcap_next_ex(port->pcap, &port->held, &port->held_bytes) != 1) {
-        port->held = NULL;
+    struct pcap_pkthdr *header;
+    const u_char *bytes;
+    if (port->tap) {
+        port->holds = port->tap->next(port->tap->context, &port->held);
+    } else if ((port->holds = pcap_next_ex(port->pcap, &header, &bytes) == 1)) {
+        port->held = frame_of(port, header, bytes);
     }
 }
 
@@ -163,29 +183,31 @@ static struct port *port_due(struct live *live, int64_t now) {
     bool all_hold = true;
     for (size_t i = 0; i < live->count; i++) {
         struct port *port = &live->ports[i];
-        all_hold = all_hold && port->held;
-        if (port->held && (!earliest || time_of(port->held) < time_of(earliest->held))) {
+        all_hold = all_hold && port->holds;
+        if (port->holds && (!earliest || port->held.stamp.time < earliest->held.stamp.time)) {
             earliest = port;
         }
     }
-    if (!earliest || all_hold) {
-        return earliest;
+    if (!earliest) {
+        return NULL;
     }
-    int64_t age = now - time_of(earliest->held);
-    return age > TICK_LAG || age < -SECOND ? earliest : NULL;
+    int64_t age = now - earliest->held.stamp.time; /* the tap has told all up to `now` */
+    return (all_hold && (!live->tap || age > MILLISECOND)) || age > TICK_LAG || age < -SECOND
+               ? earliest
+               : NULL;
 }
 
 /* In order of time, or with a tap for each direction a send could overtake the read that it leaks.
  */
 static void merge_ports(struct live *live, int64_t now) {
     for (size_t i = 0; i < live->count; i++) {
-        if (!live->ports[i].held && live->polled[i].revents) {
+        if (!live->ports[i].holds && live->polled[i].revents) {
             hold_next(&live->ports[i]);
         }
     }
     struct port *port;
     for (size_t n = 0; n < PACKETS_PER_POLL && (port = port_due(live, now)); n++) {
-        on_packet((u_char *)port, port->held, port->held_bytes);
+        hand_on(port, port->held);
         hold_next(port);
     }
 }
@@ -193,7 +215,7 @@ static void merge_ports(struct live *live, int64_t now) {
 static bool holds_packets(const struct live *live) {
     bool holds = false;
     for (size_t i = 0; i < live->count; i++) {
-        holds = holds || live->ports[i].held;
+        holds = holds || live->ports[i].holds;
     }
     return holds;
 }
@@ -211,7 +233,7 @@ void live_poll(struct live *live, const struct frame_sink *sink) {
     int64_t started = wall_time();
     for (size_t i = 0; i < live->count; i++) {
         live->ports[i].sink = sink;
-        live->polled[i].events = live->ports[i].held ? 0 : POLLIN;
+        live->polled[i].events = live->ports[i].holds ? 0 : POLLIN;
     }
     int patience = holds_packets(live) ? HOLD_MS : POLL_MS;
     if (poll(live->polled, live->count + 1, live->has_backlog ? 0 : patience) < 0) {
@@ -220,6 +242,9 @@ void live_poll(struct live *live, const struct frame_sink *sink) {
     if (live->polled[live->count].revents || !live->has_told_addresses) {
         address_watch_update(live->address_watch, sink);
         live->has_told_addresses = true;
+    }
+    if (live->tap) {
+        live->tap->tell(live->tap->context, sink);
     }
     if (live->count > 1) {
         merge_ports(live, started);
@@ -276,7 +301,7 @@ const char *live_check(struct live *live, struct counters *counters) {
     for (size_t i = 0; i < live->count; i++) {
         struct port *port = &live->ports[i];
         struct pcap_stat now;
-        if (pcap_stats(port->pcap, &now) == 0) { /* 32-bit counts, which wrap */
+        if (port->pcap && pcap_stats(port->pcap, &now) == 0) { /* 32-bit counts, which wrap */
             int32_t by_interface = (int32_t)(now.ps_ifdrop - port->counted.ps_ifdrop);
             counters->packets_dropped += (uint32_t)(now.ps_drop - port->counted.ps_drop) +
                                          (uint64_t)(by_interface > 0 ? by_interface : 0);

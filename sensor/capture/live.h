@@ -7,9 +7,19 @@
 
 struct live;
 
-/* `names` is borrowed. `filter` may be NULL. */
+/* A source of frames that is no interface. */
+struct live_tap {
+    int fd; /* readable when either function has something to do */
+    /* Gives the sink what it must know before it gets any more frames. */
+    void (*tell)(void *context, const struct frame_sink *sink);
+    /* The frame lasts until the next call. */
+    bool (*next)(void *context, struct frame *frame);
+    void *context;
+};
+
+/* `names` and `tap` are borrowed. `filter` and `tap` may be NULL. */
 struct live *live_open(const struct strings *names, const char *filter, size_t ring_bytes,
-                       struct problem *problem);
+                       const struct live_tap *tap, struct problem *problem);
 void live_close(struct live *live);
 
 /* Gives the sink the packets that have come, after a short wait for some; on an idle link, a

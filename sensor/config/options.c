@@ -16,6 +16,8 @@ const char settings_help[] =
     "      --filter BPF          analyse only the packets that match\n"
     "      --sigma FILE|DIR      also evaluate these Sigma rules; repeatable\n"
     "      --processes           with -i on the agent's host: name the process\n"
+    "      --workloads CGROUP    with -i on the agents' host: each pod or container under this\n"
+    "                            cgroup folder is an agent, and its loopback is watched\n"
     "      --keylog FILE|DIR     TLS secrets, as SSLKEYLOGFILE writes them; repeatable\n"
     "      --tls-probes CGROUP   with -i on the agents' host: take TLS secrets from the\n"
     "                            processes under this cgroup folder\n"
@@ -70,6 +72,7 @@ static const struct flag {
     {"sigma", 0, NULL, "sigma", TAKES_VALUE},
     {"keylog", 0, NULL, "keylog", TAKES_VALUE},
     {"tls-probes", 0, NULL, "tls_probes", TAKES_VALUE},
+    {"workloads", 0, NULL, "workloads", TAKES_VALUE},
     {"format", 0, NULL, "format", TAKES_VALUE},
     {"name", 0, NULL, "name", TAKES_VALUE},
     {"threads", 0, NULL, "threads", TAKES_VALUE},

@@ -9,21 +9,41 @@ static struct policy *policy_at(void *value) {
     return ruleset_at(value)->policy;
 }
 
+#define WORKLOAD_KEY(type, name, member) \
+    { name, read_strings, offsetof(type, workload.member) }
+#define WORKLOAD_KEYS(type)                                                       \
+    WORKLOAD_KEY(type, "namespace", namespaces), WORKLOAD_KEY(type, "pod", pods), \
+        WORKLOAD_KEY(type, "label", labels), WORKLOAD_KEY(type, "image", images), \
+        WORKLOAD_KEY(type, "container_name", container_names)
+
+static bool check_labels(const struct reading_place *at, const struct node *entry) {
+    const struct node *labels = node_get(entry, "label");
+    for (size_t i = 0; labels && i < node_length(labels); i++) {
+        const struct node *label = node_item(labels, i);
+        if (!strchr(label->text, '=')) {
+            return BAD_VALUE(at, label, "give a label as key=value, or as \"%s=*\"", label->text);
+        }
+    }
+    return true;
+}
+
 static bool read_selector(const struct reading_place *at, const struct node *node,
                           struct policy *policy) {
     static const struct key keys[] = {
-        {"process", read_string, offsetof(struct process_selector, executable)},
-        {"command_line", read_string, offsetof(struct process_selector, command_line)},
-        {"user", read_string, offsetof(struct process_selector, user)},
-        {"container", read_string, offsetof(struct process_selector, container)},
+        {"process", read_string, offsetof(struct selector, executable)},
+        {"command_line", read_string, offsetof(struct selector, command_line)},
+        {"user", read_string, offsetof(struct selector, user)},
+        {"container", read_string, offsetof(struct selector, container)},
+        WORKLOAD_KEYS(struct selector),
         {0},
     };
     if (!node->count) {
-        return BAD_VALUE(
-            at, node,
-            "an empty selector would match every process; give it `process` or `command_line`");
+        return BAD_VALUE(at, node,
+                         "an empty selector would match every process; give it a key such as "
+                         "`process` or `namespace`");
     }
-    return read_keys(at, node, keys, ARRAY_ADD(policy->selectors, policy->selector_count));
+    return read_keys(at, node, keys, ARRAY_ADD(policy->selectors, policy->selector_count)) &&
+           check_labels(at, node);
 }
 
 bool read_agents(const struct reading_place *at, const struct node *node, const struct key *key,
@@ -190,6 +210,7 @@ bool read_allow(const struct reading_place *at, const struct node *node, const s
         {"process", read_strings, offsetof(struct allow_entry, processes)},
         {"rules", read_strings, offsetof(struct allow_entry, rules)},
         {"remember", read_opposite, offsetof(struct allow_entry, forgets)},
+        WORKLOAD_KEYS(struct allow_entry),
         {0},
     };
     struct policy *policy = policy_at(value);
@@ -197,7 +218,7 @@ bool read_allow(const struct reading_place *at, const struct node *node, const s
     for (size_t i = 0; i < node_length(node); i++) {
         if (!read_keys(at, node_item(node, i), keys,
                        ARRAY_ADD(policy->allow, policy->allow_count)) ||
-            !check_entry(at, node_item(node, i))) {
+            !check_entry(at, node_item(node, i)) || !check_labels(at, node_item(node, i))) {
             return false;
         }
     }

@@ -97,6 +97,14 @@ static const struct key status_keys[] = {
     {0},
 };
 
+static const struct key kubernetes_keys[] = {
+    {"node", read_string, AT(workloads.kubernetes.node)},
+    {"url", read_string, AT(workloads.kubernetes.url)},
+    {"token_file", read_string, AT(workloads.kubernetes.token_file)},
+    {"ca_file", read_string, AT(workloads.kubernetes.ca_file)},
+    {0},
+};
+
 const struct key settings_keys[] = {
     {"agents", read_agents, AT(ruleset)},
     {"same_agent", read_same_agent, AT(ruleset)},
@@ -115,6 +123,9 @@ const struct key settings_keys[] = {
     {"threads", read_number, AT(threads), 1, 256},
     {"user", read_string, AT(user)},
     {"processes", read_flag, AT(processes)},
+    {"workloads", read_string, AT(workloads.cgroup)},
+    {"runtime_folders", read_strings, AT(workloads.runtime_folders)},
+    {"kubernetes", read_section, 0, .inner = kubernetes_keys},
     {"keylog", read_strings, AT(keylogs)},
     {"tls_probes", read_string, AT(tls_probes)},
     {"separate_tenants", read_flag, AT(separate_tenants)},
@@ -167,8 +178,12 @@ static void resolve(const char *config_path, char **path) {
 }
 
 static void resolve_paths(struct settings *settings) {
-    char **paths[] = {&settings->output, &settings->redis.password_file, &settings->redis.spool,
-                      &settings->status.token_file};
+    char **paths[] = {&settings->output,
+                      &settings->redis.password_file,
+                      &settings->redis.spool,
+                      &settings->status.token_file,
+                      &settings->workloads.kubernetes.token_file,
+                      &settings->workloads.kubernetes.ca_file};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         resolve(settings->config_path, paths[i]);
     }
@@ -202,6 +217,11 @@ static bool read_file(struct settings *settings, struct yaml *yaml, struct probl
 static bool read_environment(struct settings *settings, struct problem *problem) {
     const char *token = getenv("EGRET_STATUS_TOKEN");
     struct node url = {.text = getenv("EGRET_REDIS_URL")};
+    const char *node = getenv("EGRET_NODE_NAME");
+    if (node && *node) {
+        free(settings->workloads.kubernetes.node);
+        settings->workloads.kubernetes.node = string_copy(slice_of(node));
+    }
     if (token && *token) {
         settings->status.token = string_copy(slice_of(token));
     }
@@ -225,6 +245,28 @@ static bool check_redis(const struct redis_settings *redis, struct problem *prob
     return true;
 }
 
+static bool check_selectors(const struct settings *settings, struct problem *problem) {
+    const struct policy *policy = settings->ruleset->policy;
+    for (size_t i = 0; i < policy->selector_count; i++) {
+        const struct selector *selector = &policy->selectors[i];
+        if (!settings->processes && (selector_needs_process(selector) ||
+                                     (selector->container && !settings->workloads.cgroup))) {
+            return FAIL(problem, "`agents` selects processes, which needs --processes and -i; add "
+                                 "them, or give --agents");
+        }
+        if (!settings->workloads.cgroup && !workload_selector_is_empty(&selector->workload)) {
+            return FAIL(problem, "`agents` selects workloads, which needs --workloads and -i; add "
+                                 "them, or give --agents");
+        }
+        if (!settings->workloads.kubernetes.node &&
+            (selector->workload.namespaces.count || selector->workload.pods.count)) {
+            return FAIL(problem, "`agents` selects by namespace or pod, which only Kubernetes "
+                                 "knows; set kubernetes.node or EGRET_NODE_NAME");
+        }
+    }
+    return true;
+}
+
 static bool check_together(const struct settings *settings, struct problem *problem) {
     bool runs = settings->action == ACTION_RUN;
     if (runs && !settings->files.count && !settings->interfaces.count) {
@@ -238,11 +280,16 @@ static bool check_together(const struct settings *settings, struct problem *prob
         return FAIL(problem,
                     "probes see only what runs now; use --tls-probes with -i, or give --keylog");
     }
-    if (settings->ruleset->policy->selector_count && !settings->processes) {
-        return FAIL(problem, "`agents` selects processes, which needs --processes and -i; add "
-                             "them, or give --agents");
+    if (settings->workloads.cgroup && settings->files.count) {
+        return FAIL(problem,
+                    "a capture file does not tell workloads; use --workloads with -i only");
     }
-    return check_redis(&settings->redis, problem);
+    if (settings->interfaces.count && settings->workloads.kubernetes.node &&
+        !settings->workloads.cgroup) {
+        return FAIL(problem,
+                    "kubernetes.node names the pods that --workloads finds; give that too");
+    }
+    return check_selectors(settings, problem) && check_redis(&settings->redis, problem);
 }
 
 bool settings_load(struct settings *settings, int argc, char **argv, struct problem *problem) {
@@ -271,6 +318,11 @@ void settings_free(struct settings *settings) {
     char *strings[] = {settings->config_path,
                        settings->filter,
                        settings->tls_probes,
+                       settings->workloads.cgroup,
+                       settings->workloads.kubernetes.node,
+                       settings->workloads.kubernetes.url,
+                       settings->workloads.kubernetes.token_file,
+                       settings->workloads.kubernetes.ca_file,
                        settings->output,
                        settings->user,
                        settings->name,
@@ -288,6 +340,7 @@ void settings_free(struct settings *settings) {
     }
     strings_free(&settings->files);
     strings_free(&settings->keylogs);
+    strings_free(&settings->workloads.runtime_folders);
     strings_free(&settings->interfaces);
     strings_free(&settings->sigma_paths);
     strings_free(&settings->status.hosts);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "baseline/baseline.h"
+#include "host/workloads/workload_settings.h"
 #include "output/redis.h"
 #include "output/render.h"
 #include "rules/ruleset.h"
@@ -24,6 +25,7 @@ struct settings {
     bool fails_on_level;
     enum level fail_level;
     bool separate_tenants, processes;
+    struct workload_settings workloads;
     struct redis_settings redis;
     struct status_settings status;
 };

@@ -18,6 +18,7 @@ struct engine {
     pthread_mutex_t lock;
     struct counters shown_counters;
     struct identities identities;
+    struct translations translations;
     struct worker *workers[];
 };
 
@@ -41,6 +42,8 @@ struct engine *engine_new(const struct engine_setup *setup, struct ruleset *rule
     engine->ruleset = ruleset_retain(ruleset);
     engine->decoder = packet_decoder_new(setup->watching.limits, &engine->counters, watching.seed);
     identities_init(&engine->identities, ruleset->policy, &engine->counters, watching.seed);
+    translations_init(&engine->translations, setup->watching.limits, &engine->counters,
+                      watching.seed);
     engine->time = (struct timekeeper){&engine->counters, use_frame, engine, SECOND};
     pthread_mutex_init(&engine->lock, NULL);
     for (size_t i = 0; i < threads; i++) {
@@ -114,36 +117,42 @@ static void spread(struct engine *engine, struct routed_packet *routed, struct o
     }
 }
 
-/* Fills in who the ends are, and says which of them may be an agent. */
-static struct ownership address_packet(const struct engine *engine, struct routed_packet *routed) {
-    const struct packet *packet = &routed->packet;
+/* Which of the ends may be an agent. */
+static struct ownership who_cares(const struct engine *engine, const struct parties *parties) {
     bool anyone = !policy_knows_all_agents(engine->ruleset->policy);
-    routed->tenant = engine->setup.separates_tenants ? tenant_of(&packet->encapsulation) : 0;
-    identify(&engine->identities, packet, routed->tenant, &routed->parties);
-    return (struct ownership){anyone || routed->parties.source.is_listed,
-                              anyone || routed->parties.destination.is_listed, true};
+    return (struct ownership){anyone || parties->source.is_listed,
+                              anyone || parties->destination.is_listed, true};
 }
 
-/* A connection to the host starts before its answer shows whose address that is. The workers that
- * have it give it up, and it starts again at the answer, as the host's. */
-static void learn_host_address(struct engine *engine, struct routed_packet routed) {
-    if (routed.packet.transport == TRANSPORT_TCP) {
-        struct ownership cares = address_packet(engine, &routed);
-        routed.gives_up_flow = true;
-        routed.flow_hash = flow_hash(&routed, engine->setup.watching.seed);
-        spread(engine, &routed, cares, packet_is_on_dns_port(&routed.packet));
+static void identify_ends(const struct engine *engine, struct routed_packet *routed,
+                          const struct translation *translation) {
+    const struct packet *packet = &routed->packet;
+    routed->tenant = engine->setup.separates_tenants ? tenant_of(&packet->encapsulation) : 0;
+    identify(&engine->identities, packet, translation, routed->tenant, &routed->parties);
+}
+
+/* A later packet can show whose connection this really is. The workers that have it give it up, and
+ * it starts again with that packet. */
+static void take_back_flow(struct engine *engine, struct routed_packet routed,
+                           const struct translation *translation) {
+    identify_ends(engine, &routed, translation);
+    routed.gives_up_flow = true;
+    routed.flow_hash = flow_hash(&routed, engine->setup.watching.seed);
+    spread(engine, &routed, who_cares(engine, &routed.parties),
+           packet_is_on_dns_port(&routed.packet));
+}
+
+static void learn_host_address(struct engine *engine, const struct routed_packet *routed) {
+    if (routed->packet.transport == TRANSPORT_TCP) {
+        take_back_flow(engine, *routed, NULL);
     }
-    identities_add_to_host(&engine->identities, &routed.packet.source.address);
+    identities_add_to_host(&engine->identities, &routed->packet.source.address);
 }
 
 static void route(struct engine *engine, struct routed_packet *routed) {
     const struct packet *packet = &routed->packet;
-    if (identities_observe(&engine->identities, packet) &&
-        identities_have_room(&engine->identities)) {
-        learn_host_address(engine, *routed);
-    }
     bool is_dns = packet_is_on_dns_port(packet);
-    struct ownership cares = address_packet(engine, routed);
+    struct ownership cares = who_cares(engine, &routed->parties);
     bool is_datagram = packet->transport != TRANSPORT_TCP && !is_dns;
     cares.destination &= !is_datagram;
     if (is_datagram && packet->destination.port != HTTPS_PORT &&
@@ -159,15 +168,52 @@ static void route(struct engine *engine, struct routed_packet *routed) {
     }
 }
 
+/* Every container has the same loopback addresses, so its number keeps its flows apart. */
+static void route_looped(struct engine *engine, struct routed_packet *routed,
+                         const struct container *container) {
+    identify_container(&engine->identities, container, &routed->parties.source);
+    routed->parties.destination = routed->parties.source;
+    routed->tenant = container->number;
+    routed->flow_hash = flow_hash(routed, engine->setup.watching.seed);
+    spread(engine, routed, who_cares(engine, &routed->parties),
+           packet_is_on_dns_port(&routed->packet));
+}
+
+static void route_from_link(struct engine *engine, struct routed_packet *routed) {
+    struct translation translation;
+    if (identities_observe(&engine->identities, &routed->packet) &&
+        identities_have_room(&engine->identities)) {
+        learn_host_address(engine, routed);
+    }
+    enum translation_result result = translate(&engine->translations, engine->ruleset->policy,
+                                               routed->now, &routed->packet, &translation);
+    if (result == REPEATED) {
+        engine->counters.packets_translated++;
+        return;
+    }
+    if (result == NEWLY_TRANSLATED) {
+        take_back_flow(engine, *routed,
+                       &(struct translation){translation.before, .is_from_client = true});
+        routed->resumes_flow = true;
+    }
+    identify_ends(engine, routed, result == NOT_TRANSLATED ? NULL : &translation);
+    route(engine, routed);
+}
+
 static void use_frame(void *context, const struct frame *frame) {
     struct engine *engine = context;
     struct routed_packet routed;
     engine->counters.packets++;
     engine->counters.captured_bytes += frame->bytes.len;
     routed.now = engine->time.now;
-    routed.gives_up_flow = false;
-    if (packet_decode(engine->decoder, frame, routed.now, &routed.packet)) {
-        route(engine, &routed);
+    routed.gives_up_flow = routed.resumes_flow = false;
+    if (!packet_decode(engine->decoder, frame, routed.now, &routed.packet)) {
+        return;
+    }
+    if (frame->looped_in) {
+        route_looped(engine, &routed, frame->looped_in);
+    } else {
+        route_from_link(engine, &routed);
     }
 }
 
@@ -231,8 +277,13 @@ static void on_host_addresses(void *context, const struct address *addresses, si
     identities_set_host(&engine->identities, addresses, count);
 }
 
+static void on_claim(void *context, const struct claim *claim) {
+    struct engine *engine = context;
+    claims_add(&engine->identities.claims, claim, engine->time.now);
+}
+
 struct frame_sink engine_sink(struct engine *engine) {
-    return (struct frame_sink){on_frame, on_pause, on_idle, on_host_addresses, engine};
+    return (struct frame_sink){on_frame, on_pause, on_idle, on_host_addresses, on_claim, engine};
 }
 
 struct counters *engine_counters(struct engine *engine) {
@@ -256,6 +307,7 @@ void engine_free(struct engine *engine) {
         worker_free(engine->workers[i]);
     }
     identities_free(&engine->identities);
+    translations_free(&engine->translations);
     ruleset_release(engine->ruleset);
     free(engine);
 }

@@ -139,8 +139,7 @@ static struct flow *start_flow(struct flow_table *flows, const struct routed_pac
     make_room_for_flow(flows);
     struct flow *flow = allocate(sizeof *flow);
     flow->table = flows;
-    flow->ends = (struct ends){packet->source, packet->destination, packet->encapsulation,
-                               TRANSPORT_TCP, routed->tenant};
+    flow->ends = ends_of(routed);
     flow->ownership = routed->ownership;
     flow->parties = routed->parties;
     flow->budget.total = &flows->held_bytes;
@@ -150,7 +149,7 @@ static struct flow *start_flow(struct flow_table *flows, const struct routed_pac
     } else {
         guess_roles(flow, packet);
     }
-    counters_of(flow)->flows++;
+    counters_of(flow)->flows += !routed->resumes_flow;
     flow_charge(flow);
     table_insert(&flows->table, &flow->node, routed->flow_hash);
     open_connection(flow, packet->stamp);

@@ -12,9 +12,21 @@ struct routed_packet {
     uint32_t tenant;
     struct ownership ownership;
     bool gives_up_flow; /* it only says that its flow has other parties from here on */
+    bool resumes_flow;  /* which was counted, and has just been given up */
     bool source_pays;   /* live: its cost is put down to its source, not its destination */
     struct parties parties;
 };
+
+static inline struct ends ends_of(const struct routed_packet *routed) {
+    const struct packet *packet = &routed->packet;
+    return (struct ends){packet->source,
+                         packet->destination,
+                         packet->encapsulation,
+                         packet->transport,
+                         routed->tenant,
+                         routed->parties.source.container,
+                         routed->parties.destination.container};
+}
 
 /* The same in both directions. A flow whose parties change may move to another worker, so it gets
  * another hash and is a new flow at any thread count. */

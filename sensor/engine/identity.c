@@ -53,10 +53,13 @@ static void work_out_parties(struct identities *identities) {
 void identities_init(struct identities *identities, const struct policy *policy,
                      struct counters *counters, uint64_t seed) {
     *identities = (struct identities){.counters = counters, .host_addresses.seed = seed};
+    enum { MOST_CLAIMS = 131072 };
+    claims_init(&identities->claims, MOST_CLAIMS, counters, seed);
     identities_set_policy(identities, policy);
 }
 
 void identities_free(struct identities *identities) {
+    cache_free(&identities->claims.containers);
     free(identities->named);
 }
 
@@ -106,13 +109,29 @@ static bool may_be_listed(const struct identities *identities, const struct pack
            !identities->host_addresses.count && identities->policy->agents.count;
 }
 
+/* One that has used only its loopback so far may yet turn out to be listed. */
+void identify_container(const struct identities *identities, const struct container *container,
+                        struct party *party) {
+    static const struct address none[COUNT_OF(container->addresses)];
+    const struct policy *policy = identities->policy;
+    bool is_listed = policy_lists_agent(policy, &container->addresses[0]) ||
+                     policy_lists_agent(policy, &container->addresses[1]) ||
+                     (policy->agents.count && memcmp(container->addresses, none, sizeof none) == 0);
+    *party = (struct party){container->agent, is_listed, container->number};
+}
+
 /* What comes out of a tunnel is another machine's, whatever its address. */
 static ALWAYS_INLINE void identify_end(const struct identities *identities,
-                                       const struct packet *packet, const struct address *address,
-                                       struct party *party) {
+                                       const struct packet *packet, const struct endpoint *end,
+                                       const struct endpoint *other_end, struct party *party) {
+    const struct address *address = &end->address;
+    const struct container *container =
+        claims_find(&identities->claims, packet->transport, end, other_end);
     const struct party *named;
-    if (packet->encapsulation.tunnel == TUNNEL_NONE &&
-        host_addresses_contain(&identities->host_addresses, address)) {
+    if (container) {
+        identify_container(identities, container, party);
+    } else if (packet->encapsulation.tunnel == TUNNEL_NONE &&
+               host_addresses_contain(&identities->host_addresses, address)) {
         *party = identities->host;
         party->is_listed |= may_be_listed(identities, packet);
     } else if ((named = named_party(identities, address))) {
@@ -121,12 +140,32 @@ static ALWAYS_INLINE void identify_end(const struct identities *identities,
         party->id.kind = AGENT_ADDRESS;
         memcpy(party->id.bytes, address->bytes, sizeof *address);
         party->is_listed = policy_lists_agent(identities->policy, address);
+        party->container = 0;
     }
 }
 
-void identify(const struct identities *identities, const struct packet *packet, uint32_t tenant,
-              struct parties *parties) {
-    identify_end(identities, packet, &packet->source.address, &parties->source);
-    identify_end(identities, packet, &packet->destination.address, &parties->destination);
+/* To list the address on either side of a translation is to list the agent. */
+static void follow_translation(const struct identities *identities, const struct packet *packet,
+                               const struct translation *translation, struct parties *parties) {
+    const struct endpoint_pair *last = &translation->last;
+    struct parties behind;
+    identify_end(identities, packet, &last->source, &last->destination, &behind.source);
+    identify_end(identities, packet, &last->destination, &last->source, &behind.destination);
+    behind.source.is_listed = parties->source.is_listed |= behind.source.is_listed;
+    behind.destination.is_listed = parties->destination.is_listed |= behind.destination.is_listed;
+    if (translation->is_from_client) {
+        parties->destination = behind.destination;
+    } else {
+        parties->source = behind.source;
+    }
+}
+
+void identify(const struct identities *identities, const struct packet *packet,
+              const struct translation *translation, uint32_t tenant, struct parties *parties) {
+    identify_end(identities, packet, &packet->source, &packet->destination, &parties->source);
+    identify_end(identities, packet, &packet->destination, &packet->source, &parties->destination);
+    if (translation) {
+        follow_translation(identities, packet, translation, parties);
+    }
     parties->source.id.tenant = parties->destination.id.tenant = tenant;
 }

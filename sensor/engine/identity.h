@@ -1,10 +1,13 @@
-/* Which agent each end of a packet belongs to: the host, an entry of `same_agent`, or the address
- * by itself. It runs in the router, so the answers do not depend on the number of threads. */
+/* Which agent each end of a packet belongs to: a workload, the host, an entry of `same_agent`, or
+ * the address by itself. It runs in the router, so the answers do not depend on the number of
+ * threads. */
 #pragma once
 
+#include "claims.h"
 #include "egret/agent_id.h"
 #include "host_addresses.h"
 #include "policy/policy.h"
+#include "translation.h"
 
 struct identities {
     const struct policy *policy; /* borrowed */
@@ -13,6 +16,7 @@ struct identities {
     struct party host;
     bool was_told_addresses; /* so that none are learnt from packets */
     struct host_addresses host_addresses;
+    struct claims claims;
 };
 
 void identities_init(struct identities *identities, const struct policy *policy,
@@ -34,5 +38,9 @@ static inline bool identities_observe(struct identities *identities, const struc
 bool identities_have_room(struct identities *identities);
 void identities_add_to_host(struct identities *identities, const struct address *address);
 
-void identify(const struct identities *identities, const struct packet *packet, uint32_t tenant,
-              struct parties *parties);
+/* The client is who opened the connection, and the server who answers it behind any NAT.
+ * `translation` may be NULL. */
+void identify(const struct identities *identities, const struct packet *packet,
+              const struct translation *translation, uint32_t tenant, struct parties *parties);
+void identify_container(const struct identities *identities, const struct container *container,
+                        struct party *party);

@@ -44,8 +44,7 @@ void counters_add(struct counters *total, const struct counters *more) {
 
 static void analyse_dns(struct worker *worker, const struct routed_packet *routed) {
     const struct packet *packet = &routed->packet;
-    struct ends ends = {packet->source, packet->destination, packet->encapsulation, TRANSPORT_UDP,
-                        routed->tenant};
+    struct ends ends = ends_of(routed);
     struct dns_message message;
     if (!dns_parse(packet->payload, &message)) {
         worker->counters.dns_malformed += routed->ownership.counting;
@@ -69,8 +68,7 @@ static void analyse(struct worker *worker, const struct routed_packet *routed) {
     } else if (packet_is_on_dns_port(packet)) {
         analyse_dns(worker, routed);
     } else {
-        struct ends ends = {packet->source, packet->destination, packet->encapsulation,
-                            packet->transport, routed->tenant};
+        struct ends ends = ends_of(routed);
         watcher_datagram(&worker->watcher, &ends, &routed->parties.source, routed->ownership,
                          packet->stamp, packet->payload);
     }

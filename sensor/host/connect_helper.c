@@ -47,7 +47,9 @@ static int send_event(void *channel, void *data, size_t size) {
     memcpy(&report.server.address, event.destination, sizeof event.destination);
     memcpy(report.process.name, event.name, sizeof report.process.name - 1);
     procfs_describe(&report.process);
-    return send(*(int *)channel, &report, sizeof report, 0) < 0 ? -1 : 0;
+    procfs_find_ancestors(event.pid, &report.lineage);
+    size_t unused = (MOST_ANCESTORS - report.lineage.count) * sizeof(struct process);
+    return send(*(int *)channel, &report, sizeof report - unused, 0) < 0 ? -1 : 0;
 }
 
 static bool attach(int *channel, struct ring_buffer **ring, struct problem *problem) {

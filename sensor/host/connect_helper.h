@@ -10,6 +10,7 @@ struct helper_report {
     struct endpoint client, server;
     uint64_t network_namespace;
     struct process process;
+    struct lineage lineage; /* sent only as far as it is filled */
 };
 
 helper_main connect_helper_main;

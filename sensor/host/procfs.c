@@ -1,8 +1,10 @@
 #include "procfs.h"
+#include "cgroup_name.h"
 
 #include <fcntl.h>
 #include <pwd.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static struct slice read_start(int folder, const char *name, char *room, size_t size) {
@@ -12,21 +14,6 @@ static struct slice read_start(int folder, const char *name, char *room, size_t 
         close(fd);
     }
     return slice_make(room, len > 0 ? (size_t)len : 0);
-}
-
-void container_of_cgroups(struct slice cgroups, struct process *process) {
-    size_t digits = 0;
-    for (size_t at = 0; at <= cgroups.len; at++) {
-        if (hex_value(slice_at(cgroups, at)) >= 0) {
-            digits++;
-            continue;
-        }
-        if (digits == sizeof process->container - 1) {
-            slice_to_string(slice_range(cgroups, at - digits, at), process->container,
-                            sizeof process->container);
-        }
-        digits = 0;
-    }
 }
 
 /* The latest is kept, since a name service may be slow, and may itself open a connection. */
@@ -56,16 +43,71 @@ static void read_program(int folder, struct process *process) {
     if (path_len <= 0 || len == 0) {
         process->executable[0] = process->command_line[0] = '\0';
     }
-    container_of_cgroups(read_start(folder, "cgroup", room, sizeof room), process);
+    struct cgroup_name name = cgroup_name_parse(read_start(folder, "cgroup", room, sizeof room));
+    memcpy(process->container, name.container_id, sizeof process->container);
+}
+
+static int open_process(uint32_t pid) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%u", pid);
+    return open(path, O_RDONLY | O_DIRECTORY);
 }
 
 void procfs_describe(struct process *process) {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%u", process->pid);
-    int folder = open(path, O_RDONLY | O_DIRECTORY);
+    int folder = open_process(process->pid);
     if (folder >= 0) {
         read_program(folder, process);
         close(folder);
     }
     name_user(process);
+}
+
+/* In the order of /proc/PID/stat. */
+enum { PARENT, GROUP_LEADER, SESSION_LEADER, RELATIVES };
+
+static void read_relatives(int folder, uint32_t pids[RELATIVES]) {
+    char room[256];
+    struct slice fields = read_start(folder, "stat", room, sizeof room);
+    fields = slice_from(fields, slice_find_last_byte(fields, ')') + strlen(") S "));
+    for (size_t i = 0; i < RELATIVES; i++) {
+        uint64_t pid;
+        pids[i] = slice_to_number(slice_split(&fields, ' '), 10, &pid) ? (uint32_t)pid : 0;
+    }
+}
+
+/* Returns its parent, or 0 if there is nothing to add. */
+static uint32_t add_ancestor(uint32_t pid, struct lineage *lineage) {
+    uint32_t relatives[RELATIVES] = {0};
+    struct stat status;
+    for (size_t i = 0; i < lineage->count; i++) {
+        if (lineage->ancestors[i].pid == pid) {
+            return 0;
+        }
+    }
+    int folder = lineage->count < MOST_ANCESTORS ? open_process(pid) : -1;
+    if (folder >= 0) {
+        struct process *ancestor = &lineage->ancestors[lineage->count++];
+        ancestor->pid = pid;
+        ancestor->uid = fstat(folder, &status) == 0 ? status.st_uid : 0;
+        read_program(folder, ancestor);
+        name_user(ancestor);
+        read_relatives(folder, relatives);
+        close(folder);
+    }
+    return relatives[PARENT];
+}
+
+/* The leaders of its group and session are all that still ties an orphan to whoever started it. */
+void procfs_find_ancestors(uint32_t pid, struct lineage *lineage) {
+    uint32_t relatives[RELATIVES] = {0};
+    int folder = open_process(pid);
+    if (folder >= 0) {
+        read_relatives(folder, relatives);
+        close(folder);
+    }
+    for (size_t i = 0; i < RELATIVES; i++) {
+        for (uint32_t next = relatives[i]; next && next != pid;) {
+            next = add_ancestor(next, lineage);
+        }
+    }
 }

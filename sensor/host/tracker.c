@@ -11,7 +11,14 @@
 /* The analysis is never this far behind; after it, the same ports may be another connection's. */
 #define REMEMBERED_FOR (30 * SECOND)
 #define ADDRESS_INTERVAL (10 * SECOND)
-enum { MOST_CONNECTIONS = 16384, POLL_MS = 50, CATCH_UP_MS = 50 };
+enum { MOST_CONNECTIONS = 16384, MOST_LINEAGES = 1024, POLL_MS = 50, CATCH_UP_MS = 50 };
+
+/* Most connections share one, and it is large. */
+struct shared_lineage {
+    struct table_node node;
+    size_t references;
+    struct lineage lineage;
+};
 
 struct opened {
     struct table_node node;
@@ -19,6 +26,7 @@ struct opened {
     struct tracker *tracker;
     uint64_t network_namespace;
     struct process process;
+    struct shared_lineage *shared; /* NULL if there were too many */
 };
 
 struct tracker {
@@ -30,21 +38,52 @@ struct tracker {
     atomic_bool is_stopping, has_failed;
     pthread_mutex_t lock; /* guards all below, and reading the channel */
     size_t unanswered;    /* requests to catch up */
-    struct table connections;
+    struct table connections, lineages;
     struct clock clock;
     struct timer_queue expiry;
     struct local_addresses addresses;
 };
 
 static uint64_t key_of(const struct tracker *tracker, const struct endpoint *client,
-                       const struct endpoint *server) {
-    uint64_t ports = (uint64_t)client->port << 16 | server->port;
-    return HASH_OBJECT(client->address, HASH_OBJECT(server->address, tracker->seed + ports));
+                       const struct endpoint *server, uint64_t network_namespace) {
+    uint64_t seed = tracker->seed + ((uint64_t)client->port << 16 | server->port);
+    if (address_is_loopback(&client->address) && network_namespace != tracker->own_namespace) {
+        seed += network_namespace << 32;
+    }
+    return HASH_OBJECT(client->address, HASH_OBJECT(server->address, seed));
+}
+
+static struct shared_lineage *share_lineage(struct tracker *tracker,
+                                            const struct lineage *lineage) {
+    size_t count = size_min(lineage->count, MOST_ANCESTORS);
+    struct slice bytes = slice_make(lineage->ancestors, count * sizeof *lineage->ancestors);
+    uint64_t key = hash_bytes(bytes, tracker->seed);
+    struct table_node *node = table_find(&tracker->lineages, key);
+    struct shared_lineage *shared = node ? CONTAINER_OF(node, struct shared_lineage, node) : NULL;
+    if (!shared && tracker->lineages.count < MOST_LINEAGES) {
+        shared = allocate(sizeof *shared);
+        shared->lineage.count = count;
+        memcpy(shared->lineage.ancestors, bytes.data, bytes.len);
+        table_insert(&tracker->lineages, &shared->node, key);
+    }
+    if (shared) {
+        shared->references++;
+    }
+    return shared;
+}
+
+static void release_lineage(struct tracker *tracker, struct shared_lineage *shared) {
+    if (shared && --shared->references == 0) {
+        table_remove(&tracker->lineages, &shared->node);
+        explicit_bzero(shared, sizeof *shared);
+        free(shared);
+    }
 }
 
 static void forget(struct timer *timer) {
     struct opened *opened = CONTAINER_OF(timer, struct opened, expiry);
     table_remove(&opened->tracker->connections, &opened->node);
+    release_lineage(opened->tracker, opened->shared);
     explicit_bzero(&opened->process, sizeof opened->process);
     free(opened);
 }
@@ -60,16 +99,14 @@ static struct opened *add_connection(struct tracker *tracker, uint64_t key) {
 }
 
 static void note_connection(struct tracker *tracker, const struct helper_report *report) {
-    if (address_is_loopback(&report->client.address) &&
-        report->network_namespace != tracker->own_namespace) {
-        return; /* every namespace has its own loopback, and only this one's is captured */
-    }
-    uint64_t key = key_of(tracker, &report->client, &report->server);
+    uint64_t key = key_of(tracker, &report->client, &report->server, report->network_namespace);
     struct table_node *node = table_find(&tracker->connections, key);
     struct opened *opened =
         node ? CONTAINER_OF(node, struct opened, node) : add_connection(tracker, key);
     bool is_ambiguous = node && opened->network_namespace != report->network_namespace;
     opened->process = is_ambiguous ? (struct process){0} : report->process;
+    release_lineage(tracker, opened->shared);
+    opened->shared = share_lineage(tracker, &report->lineage);
     opened->network_namespace = report->network_namespace;
     timer_start(&opened->expiry, &tracker->expiry);
 }
@@ -108,15 +145,22 @@ static void catch_up(struct tracker *tracker) {
 
 /* The answer is nearly always there already: packets wait in the capture's ring for longer. */
 static void find(void *context, const struct endpoint *client, const struct endpoint *server,
-                 struct process *process) {
+                 uint64_t network_namespace, struct process *process, struct lineage *lineage) {
     struct tracker *tracker = context;
-    uint64_t key = key_of(tracker, client, server);
+    uint64_t key = key_of(tracker, client, server, network_namespace);
     pthread_mutex_lock(&tracker->lock);
     if (!table_find(&tracker->connections, key)) {
         catch_up(tracker);
     }
     struct table_node *node = table_find(&tracker->connections, key);
-    *process = node ? CONTAINER_OF(node, struct opened, node)->process : (struct process){0};
+    const struct opened *opened = node ? CONTAINER_OF(node, struct opened, node) : NULL;
+    *process = opened ? opened->process : (struct process){0};
+    lineage->count = 0;
+    if (opened && opened->shared) {
+        *lineage = opened->shared->lineage;
+    } else {
+        process->executable[0] = '\0'; /* unknown, since any ancestor might be the agent */
+    }
     pthread_mutex_unlock(&tracker->lock);
 }
 
@@ -191,6 +235,7 @@ void tracker_close(struct tracker *tracker) {
     }
     timer_queue_expire_all(&tracker->expiry);
     table_free(&tracker->connections);
+    table_free(&tracker->lineages);
     helper_stop(&tracker->helper);
     free(tracker->addresses.items);
 

@@ -169,7 +169,27 @@ static void write_process(struct json *json, const struct process *process) {
     json_text(json, "id", uid);
     json_text(json, "name", process->user);
     json_close(json);
-    write_member(json, "container", "id", slice_of(process->container));
+}
+
+static void write_workload(struct json *json, const struct finding *finding) {
+    const struct workload_names *names = &finding->workload;
+    json_object(json, "container");
+    json_text(json, "id",
+              names->container_id[0] ? names->container_id : finding->process.container);
+    json_text(json, "name", names->container_name);
+    write_member(json, "image", "name", slice_of(names->image));
+    json_close(json);
+    if (names->pod_uid[0]) {
+        json_object(json, "orchestrator");
+        json_text(json, "type", "kubernetes");
+        json_text(json, "namespace", names->namespace);
+        json_object(json, "resource");
+        json_text(json, "type", "pod");
+        json_text(json, "id", names->pod_uid);
+        json_text(json, "name", names->pod);
+        json_close(json);
+        json_close(json);
+    }
 }
 
 static void write_sent(struct json *json, const struct sent_as *sent) {
@@ -272,6 +292,7 @@ void ecs_finding(struct buffer *out, const struct finding *finding,
     write_member(&json, "question", "name", slice_of(finding->dns_name));
     json_close(&json);
     write_process(&json, &finding->process);
+    write_workload(&json, finding);
     write_threat(&json, finding->rule->techniques);
     write_observer(&json, observer, finding->stamp);
     write_own_fields(&json, finding, observer);

@@ -33,6 +33,14 @@ static bool port_matches(const struct allow_entry *entry, uint16_t port) {
     return entry->port_count == 0;
 }
 
+static bool sender_matches(const struct workload_selector *selector,
+                           const struct attempt *attempt) {
+    struct workload workload;
+    return workload_selector_is_empty(selector) ||
+           (workload_describe(attempt->workloads, attempt->container, &workload) &&
+            workload_matches(selector, &workload, false));
+}
+
 static bool entry_matches(const struct allow_entry *entry, const struct attempt *attempt) {
     const struct target *target = attempt->target;
     struct slice host = name_without_root(target->name ? slice_of(target->name) : attempt->host);
@@ -44,7 +52,7 @@ static bool entry_matches(const struct allow_entry *entry, const struct attempt 
            text_matches(&entry->user_agents, attempt->user_agent) &&
            text_matches(&entry->processes,
                         slice_of(attempt->process ? attempt->process->executable : NULL)) &&
-           path_matches(&entry->paths, attempt->path);
+           path_matches(&entry->paths, attempt->path) && sender_matches(&entry->workload, attempt);
 }
 
 static bool names_rule(const struct allow_entry *entry, const char *rule_id) {

@@ -8,7 +8,9 @@ struct attempt {
     const struct address *agent;
     const struct target *target;
     struct slice host, path, user_agent;
-    const struct process *process; /* may be NULL */
+    const struct process *process;           /* may be NULL */
+    const struct workload_source *workloads; /* likewise */
+    uint32_t container;
 };
 
 bool policy_allows(const struct policy *policy, const struct rule_info *rule,

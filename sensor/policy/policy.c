@@ -16,14 +16,12 @@ static void allow_entry_free(struct allow_entry *entry) {
     strings_free(&entry->user_agents);
     strings_free(&entry->processes);
     strings_free(&entry->rules);
+    workload_selector_free(&entry->workload);
 }
 
 void policy_clear_agents(struct policy *policy) {
     for (size_t i = 0; i < policy->selector_count; i++) {
-        free(policy->selectors[i].executable);
-        free(policy->selectors[i].command_line);
-        free(policy->selectors[i].user);
-        free(policy->selectors[i].container);
+        selector_free(&policy->selectors[i]);
     }
     free(policy->selectors);
     free(policy->agents.items);
@@ -93,17 +91,9 @@ bool policy_lists_agent(const struct policy *policy, const struct address *addre
     return networks_contain_either_form(&policy->agents, address);
 }
 
-static bool matches_if_given(const char *pattern, const char *text) {
-    return !pattern || slice_glob(slice_of(text), pattern);
-}
-
-bool policy_selects_process(const struct policy *policy, const struct process *process) {
+bool policy_selects(const struct policy *policy, const struct candidate *candidate) {
     for (size_t i = 0; i < policy->selector_count; i++) {
-        const struct process_selector *selector = &policy->selectors[i];
-        if (matches_if_given(selector->executable, process->executable) &&
-            matches_if_given(selector->command_line, process->command_line) &&
-            matches_if_given(selector->user, process->user) &&
-            matches_if_given(selector->container, process->container)) {
+        if (selector_matches(&policy->selectors[i], candidate)) {
             return true;
         }
     }

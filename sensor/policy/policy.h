@@ -3,6 +3,7 @@
 #pragma once
 
 #include "egret/finding.h"
+#include "selector.h"
 #include "target.h"
 
 struct networks {
@@ -15,17 +16,13 @@ struct endpoints {
     size_t count;
 };
 
-/* Patterns with `*`. NULL matches anything. */
-struct process_selector {
-    char *executable, *command_line, *user, *container;
-};
-
 /* It matches when every key that it has does; a key with several values, when one of them does. */
 struct allow_entry {
     struct networks from, to;
     uint16_t *ports;
     size_t port_count;
     struct strings hosts, paths, user_agents, processes, rules;
+    struct workload_selector workload;
     bool forgets; /* remember: false */
 };
 
@@ -42,7 +39,7 @@ struct policy {
     struct networks *same_agent; /* none is empty, and no two overlap */
     size_t same_agent_count;
     bool discovers_agents;
-    struct process_selector *selectors;
+    struct selector *selectors;
     size_t selector_count;
     struct endpoints metadata_endpoints, proxies;
     struct strings model_apis;
@@ -72,7 +69,7 @@ extern const size_t internal_range_count;
 /* Also if they hold the IPv4 address that this one wraps. */
 bool networks_hold(const struct networks *networks, const struct address *address);
 bool policy_lists_agent(const struct policy *policy, const struct address *address);
-bool policy_selects_process(const struct policy *policy, const struct process *process);
+bool policy_selects(const struct policy *policy, const struct candidate *candidate);
 bool policy_is_internal(const struct policy *policy, const struct address *address);
 bool policy_is_proxy(const struct policy *policy, const struct endpoint *endpoint);
 struct target policy_target(const struct policy *policy, const struct endpoint *endpoint);

@@ -46,6 +46,13 @@ static void fill_process(const struct rule_event *event, struct finding *finding
          sizeof shown->command_line);
 }
 
+static void fill_workload(const struct rule_event *event, struct finding *finding) {
+    struct workload workload;
+    if (workload_describe(event->reporter->workloads, event->ends.source_container, &workload)) {
+        finding->workload = workload.names;
+    }
+}
+
 /* From the packets alone, so that every run and every thread count gives the same. */
 static void set_id(struct finding *finding) {
     struct buffer facts = {0};
@@ -78,6 +85,7 @@ static void build(const struct rule_event *event, const struct finding_draft *dr
     if (event->process) {
         fill_process(event, finding);
     }
+    fill_workload(event, finding);
     draft->describe(draft, event, finding);
     set_id(finding);
 }

@@ -7,6 +7,7 @@
 struct reporter {
     struct agent_set *agents;
     struct finding_sink sink;
+    const struct workload_source *workloads; /* may be NULL */
     /* Holds the descriptions of the rules in use, which a fold may need after a reload. Borrowed.
      */
     struct counted *rule_owner;

@@ -40,7 +40,9 @@ static inline struct attempt event_attempt(const struct rule_event *event) {
                             event->host.len ? event->host : event->dns_name,
                             event->path,
                             event->user_agent,
-                            event->process};
+                            event->process,
+                            event->reporter->workloads,
+                            event->ends.source_container};
 }
 
 /* The name that a proxy was asked for, else the one in the request or the TLS hello. */

@@ -1,6 +1,7 @@
 #include "connection.h"
 
 #include "agent/dns_answers.h"
+#include "caller.h"
 #include "http.h"
 #include "raw_stream.h"
 #include "report/visits.h"
@@ -19,9 +20,9 @@ struct rule_event connection_event(const struct connection *connection) {
                                .host = slice_of(connection->tls_name)};
 }
 
-struct rule_event connection_reply_event(const struct connection *connection, struct route *route) {
-    *route = (struct route){
-        1, {policy_target(connection->watcher->agents.policy, &connection->ends.source)}};
+struct rule_event connection_reply_event(const struct connection *connection,
+                                         const struct endpoint *caller, struct route *route) {
+    *route = (struct route){1, {policy_target(connection->watcher->agents.policy, caller)}};
     return (struct rule_event){.reporter = &connection->watcher->reporter,
                                .agent = connection->callee,
                                .ends = ends_reversed(&connection->ends),
@@ -140,7 +141,7 @@ static void report_unread(struct connection *connection) {
         evaluate_unread(&connection->watcher->rules, &event);
     }
     if (agent_has_unread(connection->callee)) {
-        struct rule_event event = connection_reply_event(connection, &route);
+        struct rule_event event = connection_reply_event(connection, &connection->caller, &route);
         event.target = route.targets;
         event.stamp =
             connection->session.at.stamp.time ? connection->session.at.stamp : connection->opened;
@@ -218,41 +219,46 @@ static void on_dns(void *context, enum side side, const struct dns_message *mess
                 connection->session.at.stamp, message);
 }
 
+static void on_proxied(void *context, const struct endpoint *caller) {
+    struct connection *connection = context;
+    if (connection->callee && caller_is_internal(connection, &connection->caller)) {
+        connection->caller = *caller;
+    }
+}
+
 static const struct session_events events = {
     exchange_request,  exchange_response, exchange_body, exchange_body_gap,
     exchange_body_end, exchange_end,      on_tunnel,     on_tunnel_refused,
     tls_hello,         tls_sent,          tls_verdict,   on_dns,
-    stream_websocket,  stream_raw,        stream_gap,
+    stream_websocket,  stream_raw,        stream_gap,    on_proxied,
 };
 
-/* A process that cannot be told might be the agent, so on this host it is treated as one. */
-static bool process_is_agent(const struct watcher *watcher, const struct ends *ends,
-                             const struct process *process) {
-    if (!watcher->agents.policy->selector_count) {
-        return false;
-    }
-    return process_is_known(process)
-               ? policy_selects_process(watcher->agents.policy, process)
-               : process->pid || watcher->processes->is_local(watcher->processes->context,
-                                                              &ends->source.address);
+/* Looks up the client's process, and says whether `agents` selects it. */
+static bool find_process(struct connection *connection) {
+    const struct watcher *watcher = connection->watcher;
+    const struct process_source *source = watcher->processes;
+    const struct ends *ends = &connection->ends;
+    struct workload workload;
+    struct lineage lineage;
+    struct process *process = connection->process =
+        budget_allocate(connection->session.budget, sizeof *process);
+    bool is_workload =
+        workload_describe(watcher->reporter.workloads, ends->source_container, &workload);
+    source->find(source->context, &ends->source, &ends->destination, workload.network_namespace,
+                 process, &lineage);
+    bool is_local =
+        process->pid || is_workload || source->is_local(source->context, &ends->source.address);
+    watcher->counters->processes_found += process_is_known(process);
+    watcher->counters->processes_unknown += !process_is_known(process) && is_local;
+    return policy_selects(
+        watcher->agents.policy,
+        &(struct candidate){process, &lineage, is_workload ? &workload : NULL, is_local});
 }
 
 static void identify_client(struct connection *connection) {
     struct watcher *watcher = connection->watcher;
-    const struct ends *ends = &connection->ends;
-    bool is_agent = watcher_watches(watcher, &connection->client);
-    if (watcher->processes) {
-        struct process *process = connection->process =
-            budget_allocate(connection->session.budget, sizeof *process);
-        watcher->processes->find(watcher->processes->context, &ends->source, &ends->destination,
-                                 process);
-        is_agent |= process_is_agent(watcher, ends, process);
-        watcher->counters->processes_found += process_is_known(process);
-        watcher->counters->processes_unknown +=
-            !process_is_known(process) &&
-            watcher->processes->is_local(watcher->processes->context, &ends->source.address);
-    }
-    if (is_agent) {
+    if ((watcher->processes && find_process(connection)) ||
+        watcher_watches(watcher, &connection->client)) {
         connection->agent = agent_acquire(&watcher->agents, &connection->client.id);
     }
 }
@@ -261,7 +267,7 @@ static void identify_client(struct connection *connection) {
 static bool serves_as_agent(const struct watcher *watcher, const struct address *address,
                             const struct party *server) {
     if (policy_trusts_no_client(watcher->agents.policy)) {
-        return policy_is_internal(watcher->agents.policy, address) ||
+        return server->container || policy_is_internal(watcher->agents.policy, address) ||
                agent_find(&watcher->agents, &server->id);
     }
     return watcher_watches(watcher, server);
@@ -281,6 +287,7 @@ struct connection *connection_open(struct watcher *watcher, const struct ends *e
     connection->watcher = watcher;
     connection->ends = *ends;
     connection->client = parties->source;
+    connection->caller = ends->source;
     connection->ownership = ownership;
     connection->opened = stamp;
     connection->opened_at = watcher->clock->now;
@@ -297,8 +304,6 @@ struct connection *connection_open(struct watcher *watcher, const struct ends *e
     }
     if (has_callee) {
         connection->callee = agent_acquire(&watcher->agents, &parties->destination.id);
-        connection->caller_is_external =
-            !policy_is_internal(watcher->agents.policy, &ends->source.address);
     }
     choose_payer(connection);
     if (opening != OPENED_BY_UNKNOWN && !on_dns_port) {

@@ -20,6 +20,7 @@ struct connection {
     struct timer wait;
     struct ends ends;
     struct party client;
+    struct endpoint caller; /* the client, or whom its PROXY header names */
     struct ownership ownership;
     struct stamp opened;
     int64_t opened_at;
@@ -28,7 +29,7 @@ struct connection {
     struct tunnel_end *tunnel;
     char *tls_name;
     const char *protocol;
-    bool peer_is_proxy, caller_is_external, has_led_outside;
+    bool peer_is_proxy, has_led_outside;
     bool is_pending;   /* the connection has yet to be judged as a whole */
     bool is_suspected; /* its TLS has raised exfil-suspected */
     bool is_decrypted;
@@ -41,7 +42,8 @@ timer_handler connection_wait_expire, connection_flush_expire;
 
 struct rule_event connection_event(const struct connection *connection);
 /* The event of what the server, as an agent, sends to its caller; `route` gets the caller. */
-struct rule_event connection_reply_event(const struct connection *connection, struct route *route);
+struct rule_event connection_reply_event(const struct connection *connection,
+                                         const struct endpoint *caller, struct route *route);
 /* The peer, unless it is a known proxy, and the far end of a tunnel. */
 struct route connection_route(const struct connection *connection);
 /* Makes an agent of the client if it is none, is to be looked for, and `is_model_call`. */

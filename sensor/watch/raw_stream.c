@@ -38,6 +38,7 @@ static struct transfer *transfer_of(struct connection *connection, enum stream_k
 }
 
 void stream_follow_upgrade(const struct transfer *request) {
+    request->connection->caller = request->caller;
     for (enum stream_kind kind = 0; kind < STREAM_KINDS && request->has_receiver; kind++) {
         transfer_set_receiver(transfer_of(request->connection, kind), &request->receiver);
     }

@@ -1,9 +1,11 @@
+#include "caller.h"
 #include "transfer_parts.h"
 
 void transfer_open(struct transfer *transfer, struct connection *connection,
                    const struct route *route, const struct request_info *request) {
     transfer->connection = connection;
     transfer->agent = connection->agent;
+    transfer->caller = connection->caller;
     transfer->request = *request;
     transfer->request_text = (struct buffer){.budget = connection->session.budget, .secret = true};
     transfer->route.count = route->count;
@@ -40,6 +42,9 @@ struct rule_event transfer_event(const struct transfer *transfer) {
 
 void transfer_begin(struct transfer *transfer, enum side side, const struct message_info *message) {
     transfer->is_open[side] = true;
+    if (side == CLIENT && message->head && transfer->connection->callee) {
+        transfer->caller = caller_of_request(transfer->connection, message->head);
+    }
     if (!transfer->request.is_stray) {
         read_begin(transfer, side, message);
         trigger_begin(transfer, side, message);

@@ -43,7 +43,8 @@ struct transfer {
     bool keeps_request;
     struct request_info request;
     /* The bytes of a body need only what is above. */
-    struct agent *agent; /* the connection's, as it was at the start */
+    struct agent *agent;    /* the connection's, as it was at the start */
+    struct endpoint caller; /* if the server is an agent */
     struct route route;
     char *route_names[MAX_TARGETS];
     struct receiver receiver;

@@ -1,4 +1,5 @@
 /* A message that leaves: a request to the outside, or a reply to an outside caller. */
+#include "caller.h"
 #include "transfer_parts.h"
 
 void transfer_set_receiver(struct transfer *transfer, const struct receiver *receiver) {
@@ -47,8 +48,9 @@ static void begin_request(struct transfer *transfer, const struct message_info *
 
 static void begin_reply(struct transfer *transfer, const struct message_info *message) {
     struct connection *connection = transfer->connection;
-    struct outbound *reply = transfer->sent[SERVER] = outbound_new(
-        connection->callee, &caller, CARRIER_REPLY, message->codings, connection->session.budget);
+    struct outbound *reply = transfer->sent[SERVER] =
+        outbound_new(connection->callee, &outside_caller, CARRIER_REPLY, message->codings,
+                     connection->session.budget);
     reply->stamp = connection->session.at.stamp;
     if (message->head) {
         outbound_head(reply, message->head, NULL, NO_BYTES);
@@ -64,7 +66,8 @@ static bool request_is_outbound(const struct transfer *transfer) {
 
 void send_begin(struct transfer *transfer, enum side side, const struct message_info *message) {
     const struct connection *connection = transfer->connection;
-    if (side == SERVER && connection->callee && connection->caller_is_external) {
+    if (side == SERVER && connection->callee &&
+        !caller_is_internal(connection, &transfer->caller)) {
         begin_reply(transfer, message);
     } else if (side == CLIENT && transfer->agent &&
                (message->head || transfer->request.is_stream) && request_is_outbound(transfer)) {
@@ -78,8 +81,9 @@ void transfer_report_sent(struct transfer *transfer, enum side side) {
         return;
     }
     struct route route = transfer->route;
-    struct rule_event event = side == CLIENT ? transfer_event(transfer)
-                                             : connection_reply_event(transfer->connection, &route);
+    struct rule_event event =
+        side == CLIENT ? transfer_event(transfer)
+                       : connection_reply_event(transfer->connection, &transfer->caller, &route);
     event.method = transfer->request.method;
     event.path = transfer->request.path;
     event.status = transfer->status;

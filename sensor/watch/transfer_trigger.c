@@ -15,7 +15,7 @@ static void begin_request(struct transfer *transfer, const struct message_info *
     struct connection *connection = transfer->connection;
     struct candidate_source source = {.kind = CANDIDATE_REQUEST,
                                       .stamp = connection->session.at.stamp,
-                                      .address = connection->ends.source.address};
+                                      .address = transfer->caller.address};
     if (message->head && (request->query.len || slice_contains(request->path, "http"))) {
         struct slice target = message->head->target;
         keep_whole(connection->callee, &source,

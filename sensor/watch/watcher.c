@@ -24,6 +24,7 @@ void watcher_init(struct watcher *watcher, const struct watcher_setup *setup,
     agent_set_init(&watcher->agents);
     watcher->strangers.pool = &watcher->agents.pool;
     reporter_init(&watcher->reporter, &watcher->agents, setup->sink);
+    watcher->reporter.workloads = setup->workloads;
     watcher_set_rules(watcher, ruleset);
     watcher->rules.sigma_scratch = sigma_scratch_new();
     cache_init(&watcher->queries, clock, DUPLICATE_WINDOW, 0, setup->limits->names,
@@ -55,9 +56,17 @@ void watcher_set_rules(struct watcher *watcher, struct ruleset *ruleset) {
     watcher->agents.options = ruleset_search_options(ruleset);
 }
 
+static bool selects_workload(const struct watcher *watcher, uint32_t container) {
+    struct workload workload;
+    return container && watcher->agents.policy->selector_count &&
+           workload_describe(watcher->reporter.workloads, container, &workload) &&
+           policy_selects(watcher->agents.policy, &(struct candidate){.workload = &workload});
+}
+
 bool watcher_watches(const struct watcher *watcher, const struct party *party) {
     const struct policy *policy = watcher->agents.policy;
-    if (policy_trusts_no_client(policy) || party->is_listed) {
+    if (policy_trusts_no_client(policy) || party->is_listed ||
+        selects_workload(watcher, party->container)) {
         return true;
     }
     const struct agent *agent =

@@ -13,7 +13,8 @@ struct watcher_setup {
     const struct process_source *processes; /* may be NULL */
     unsigned logs;                          /* enum log_kind bits */
     uint64_t seed;
-    const struct secret_source *secrets; /* NULL if none can come */
+    const struct secret_source *secrets;     /* NULL if none can come */
+    const struct workload_source *workloads; /* may be NULL */
 };
 
 struct watcher {
@@ -51,8 +52,9 @@ static inline struct ownership ownership_reversed(struct ownership ownership) {
 }
 
 static inline struct ends ends_reversed(const struct ends *ends) {
-    return (struct ends){ends->destination, ends->source, ends->encapsulation, ends->transport,
-                         ends->tenant};
+    return (struct ends){ends->destination,     ends->source, ends->encapsulation,
+                         ends->transport,       ends->tenant, ends->destination_container,
+                         ends->source_container};
 }
 
 /* Whether the party counts as an agent now, whatever its process. */

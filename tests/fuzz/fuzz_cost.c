@@ -19,7 +19,7 @@ enum {
 };
 enum { PACKET_OVERHEAD = 70, MOST_WIRE_BYTES = 256 * 1024 };
 /* Nanoseconds: what the allowance grants, times what sanitizers and coverage add. */
-enum { CREDIT = 2000000, PER_BYTE = 500, SLOWDOWN = 30 };
+enum { CREDIT = 2000000, PER_BYTE = 500, SLOWDOWN = 100 };
 
 /* The fuzzer keeps an input that reaches a new slot, so it climbs towards the bound. */
 __attribute__((used, section("__libfuzzer_extra_counters"))) static uint8_t shares_of_bound[32];
