@@ -77,14 +77,16 @@ layer(dissectors FOLDER dissectors HEADERS include/egret
 target_include_directories(dissectors PRIVATE dissectors/protocols) # for the folders inside it
 layer(system)
 layer(secrets)
-layer(scan)
+layer(scan PACKAGES liblzma)
+find_package(BZip2 REQUIRED) # which has no file for pkg-config
+target_link_libraries(scan PUBLIC BZip2::BZip2)
 layer(policy)
 layer(proof)
 layer(agent PACKAGES libmd)
 layer(report)
 layer(rules)
 layer(watch)
-layer(capture PACKAGES libpcap)
+layer(capture PACKAGES libpcap liblz4)
 layer(host PACKAGES libbpf libelf libcurl jansson GENERATED bpf_objects.c)
 layer(engine)
 layer(output PACKAGES hiredis)

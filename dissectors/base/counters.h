@@ -28,6 +28,8 @@ enum counter_kind {
     X(workloads, WORK, "containers seen")                                                         \
     X(http_requests, WORK, "HTTP requests")                                                       \
     X(dns_messages, WORK, "DNS messages")                                                         \
+    X(store_replies, WORK, "replies of data stores")                                              \
+    X(datagrams, WORK, "outbound UDP and ICMP payloads")                                          \
     X(tls_hellos, WORK, "TLS client hellos")                                                      \
     X(tls_secrets, WORK, "TLS secrets taken in")                                                  \
     X(tls_read, WORK, "agents' TLS connections that were read")                                   \
@@ -72,6 +74,9 @@ enum counter_kind {
     X(flows_one_sided, LOSS, "connections seen in one direction only")                            \
     X(flows_cut, LOSS, "connections cut by a snap length")                                        \
     X(streams_unparsed, LOSS, "HTTP/2, WebSocket, TLS or DNS streams that could not be followed") \
+    X(stores_unparsed, LOSS,                                                                      \
+      "data store or gRPC streams that could not be followed, and were read raw")                 \
+    X(archives_undecodable, LOSS, "outbound archives that are damaged, encrypted or unsupported") \
     X(tls_gaps, LOSS, "stretches of readable TLS that were lost or did not verify")               \
     X(keylog_bad_lines, LOSS, "lines of key logs that could not be understood")                   \
     X(tls_probe_losses, LOSS,                                                                     \
@@ -109,6 +114,9 @@ enum counter_kind {
     X(limit_proof_bulk, LIMIT,                                                                    \
       "pieces of allowed reads forgotten early at the proof memory's caps")                       \
     X(limit_proof, LIMIT, "pieces of other reads forgotten early at the proof memory's caps")     \
+    X(limit_values, LIMIT, "replies with more distinct values than are kept")                     \
+    X(limit_pieces, LIMIT, "receivers whose earlier pieces were forgotten early")                 \
+    X(limit_tunnel_watch, LIMIT, "domains and hosts forgotten early in the watch for tunnels")    \
     X(limit_credentials, LIMIT, "replies with more credentials than there was work to pick out")  \
     X(limit_outside_search, LIMIT, "searches of outside pages stopped for want of work")          \
     X(limit_accounts, LIMIT, "model accounts forgotten at an agent's cap")                        \

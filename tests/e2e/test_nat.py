@@ -30,7 +30,7 @@ def test_a_masqueraded_leak_is_reported_once(threads, analyse):
     net = translated(Net().read().lookup(SECRET[39:63].hex() + ".drop.example").post(SECRET), AGENT, NODE)
     result = analyse(net, "--threads", threads)
     assert result.rules == plain.rules and {f["source"]["ip"] for f in result.findings} == {AGENT}
-    assert not result.closings and "2 connections" in result.stderr
+    assert not result.closings and "2 flows" in result.stderr
 
 
 def test_to_list_the_hosts_address_is_to_list_what_it_masquerades(analyse):

@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import importlib
 import sys
 import tempfile
 from pathlib import Path
@@ -94,6 +95,9 @@ def main() -> None:
         "pipeline": captures,
         "sigma": [(ROOT / "dashboards/sigma/cve-2026-2654.yml").read_bytes()],
     }
+    for path in sorted(Path(__file__).parent.glob("seeds_*.py")):
+        for target, inputs in importlib.import_module(path.stem).seeds().items():
+            seeds[target] = seeds.get(target, []) + inputs
     for target, inputs in seeds.items():
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)
