@@ -6,6 +6,14 @@ static struct list *class_of(struct client_table *clients, size_t bytes) {
     return &clients->classes[bytes ? SIZE_CLASSES - 1 - __builtin_clzll(bytes) : 0];
 }
 
+static void set_bytes(struct client_table *clients, struct client *client, size_t bytes) {
+    if (class_of(clients, bytes) != class_of(clients, client->bytes)) {
+        list_remove(class_of(clients, client->bytes), &client->in_class);
+        list_append(class_of(clients, bytes), &client->in_class);
+    }
+    client->bytes = bytes;
+}
+
 struct client *client_find(const struct client_table *clients, const struct agent_id *id) {
     TABLE_EACH (node, &clients->table, HASH_OBJECT(*id, clients->seed)) {
         struct client *client = CONTAINER_OF(node, struct client, node);
@@ -20,7 +28,7 @@ struct client *client_charge(struct client_table *clients, const struct agent_id
                              size_t bytes) {
     struct client *client = client_find(clients, id);
     if (client) {
-        client_recharge(clients, client, 0, bytes);
+        set_bytes(clients, client, client->bytes + bytes);
         return client;
     }
     client = allocate(sizeof *client);
@@ -33,15 +41,11 @@ struct client *client_charge(struct client_table *clients, const struct agent_id
 
 void client_recharge(struct client_table *clients, struct client *client, size_t old_bytes,
                      size_t new_bytes) {
-    struct list *old_class = class_of(clients, client->bytes);
-    client->bytes += new_bytes - old_bytes;
+    set_bytes(clients, client, client->bytes + new_bytes - old_bytes);
     if (!client->bytes) {
-        list_remove(old_class, &client->in_class);
+        list_remove(class_of(clients, 0), &client->in_class);
         table_remove(&clients->table, &client->node);
         free(client);
-    } else if (class_of(clients, client->bytes) != old_class) {
-        list_remove(old_class, &client->in_class);
-        list_append(class_of(clients, client->bytes), &client->in_class);
     }
 }
 

@@ -46,6 +46,9 @@ static uint64_t read_number(struct reader *r) {
 /* `packet` is a copy, whose header is unmasked in place. Returns the length of the frames, or 0. */
 static size_t open_packet(const struct version *version, struct slice id, struct buffer *packet,
                           size_t number_at, uint8_t *frames) {
+    if (!packet->data) {
+        return 0;
+    }
     struct tls_secret initial = extract(32, slice_make(version->salt, SALT_SIZE), id);
     struct tls_secret secret = tls_derive_secret(&initial, "client in", NO_BYTES);
     uint8_t key[KEY_SIZE];
