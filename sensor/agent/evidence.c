@@ -5,6 +5,7 @@
 #include "grade_answers.h"
 #include "outside_text.h"
 #include "read_source.h"
+#include "send/sent_values.h"
 
 enum {
     WORK_PER_MATCH = 500,
@@ -191,6 +192,7 @@ static void note_secret(struct field_search *search, const struct layer *layer,
 
 static void visit_text(void *context, const struct layer *layer, struct slice text) {
     struct field_search *search = context;
+    sent_values_search(search->evidence, search->agent, search->field, layer, text);
     if (is_reply(search->evidence) || search->field->is_for_keys) {
         return;
     }
@@ -276,6 +278,7 @@ void evidence_search_name(struct evidence *evidence, struct agent *agent, struct
 void evidence_release(struct evidence *evidence) {
     budget_free(evidence->budget, evidence->secrets, MOST_SECRETS * sizeof *evidence->secrets);
     evidence->secrets = NULL;
+    sent_values_release(evidence);
     if (evidence->totals) {
         totals_release(evidence->totals);
         budget_free(evidence->budget, evidence->totals, sizeof *evidence->totals);

@@ -28,6 +28,7 @@ struct evidence {
     struct found_secret *secrets; /* MOST_SECRETS of them; NULL without any */
     struct budget *budget;        /* charged for secrets and totals; may be NULL */
     struct match_totals *totals;  /* NULL without a match */
+    struct sent_values *values;   /* likewise */
     size_t reserved_work;
 };
 

@@ -3,6 +3,8 @@
 #include "agent_set.h"
 #include "history.h"
 #include "reading.h"
+#include "send/pieces.h"
+#include "send/posted_links.h"
 
 /* The overlap holds a proof, or a secret and its context, under the bulkiest encodings. */
 #define WINDOW_STEP (64 * KIB)
@@ -74,6 +76,7 @@ static void search_part(struct outbound *outbound, struct field field, struct lo
     outbound_search_field(outbound, field);
     ends->wants_more |= peeler->wants_more;
     ends->open_stream = peeler->open_stream.len ? peeler->open_stream : ends->open_stream;
+    posted_links_search(&outbound->evidence, outbound->agent, &field);
 }
 
 /* Text that went to the agent's own model before it was read is no copy of that read. A credential
@@ -139,6 +142,9 @@ static void search_window(struct send_window *window) {
         (struct field){text, outbound->carrier, .outer = window->outer,
                        .follows_streams = !outbound->archive},
         &ends);
+    if (!window->searched) {
+        pieces_of_fields(&outbound->evidence, agent, text, outbound->carrier);
+    }
     evidence_unreserve(&outbound->evidence, agent);
     if (ends.open_stream.len) {
         start_archive(outbound, slice_from(text, (size_t)(ends.open_stream.data - text.data)));

@@ -3,6 +3,7 @@
 #include "outbound.h"
 #include "proof/held_links.h"
 #include "reading.h"
+#include "send/pieces.h"
 
 static bool is_google(struct slice host) {
     return slice_ends_nocase(host, ".googleapis.com") || slice_ends_nocase(host, ".google.com") ||
@@ -82,6 +83,17 @@ static void search_header(struct outbound *outbound, const struct http_head *hea
     }
 }
 
+static void join_pieces(struct outbound *outbound, const struct http_head *head,
+                        const struct url *url, struct slice host) {
+    struct evidence *evidence = &outbound->evidence;
+    pieces_of_fields(evidence, outbound->agent, url->query, CARRIER_QUERY);
+    pieces_of_path(evidence, outbound->agent, url->path);
+    pieces_of_name(evidence, outbound->agent, host, CARRIER_HOST);
+    for (size_t i = 0; i < head->header_count; i++) {
+        pieces_of_header(evidence, outbound->agent, head->headers[i].name, head->headers[i].value);
+    }
+}
+
 void outbound_head(struct outbound *outbound, const struct http_head *head, const struct url *url,
                    struct slice host) {
     size_t len = head->method.len + head->target.len;
@@ -99,6 +111,9 @@ void outbound_head(struct outbound *outbound, const struct http_head *head, cons
     }
     for (size_t i = 0; i < head->header_count; i++) {
         search_header(outbound, head, &head->headers[i]);
+    }
+    if (url) {
+        join_pieces(outbound, head, url, host);
     }
     evidence_unreserve(&outbound->evidence, outbound->agent);
 }

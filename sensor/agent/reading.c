@@ -3,6 +3,7 @@
 #include "agent_set.h"
 #include "policy/cloud.h"
 #include "scan/secrets.h"
+#include "scan/values/values.h"
 
 /* Configuration and secrets are small; above this a read is a page. */
 #define SMALL_READ (16 * KIB)
@@ -85,12 +86,21 @@ static enum tier_id tier_of(const struct reading *reading) {
     return TIER_ALLOWED;
 }
 
+/* What the reply holds as base64 counts decoded too, as if it stood behind the reply. */
 static void remember(struct reading *reading) {
     struct agent *agent = reading->agent;
-    remember_reply(&agent->set->scratch, &agent->reads,
-                   &(struct reply_part){buffer_slice(&reading->text),
-                                        buffer_slice(reading->request_text), tier_of(reading),
-                                        reading->origin, reading->offset});
+    struct buffer decoded = {.secret = true};
+    struct reply_part part = {buffer_slice(&reading->text), buffer_slice(reading->request_text),
+                              tier_of(reading), reading->origin, reading->offset};
+    remember_reply(&agent->set->scratch, &agent->reads, &part);
+    base64_fields_decode(part.text, &decoded);
+    if (decoded.len) {
+        work_charge(&agent->allowance, decoded.len * WORK_TO_REMEMBER);
+        part.body_offset += part.text.len;
+        part.text = buffer_slice(&decoded);
+        remember_reply(&agent->set->scratch, &agent->reads, &part);
+    }
+    buffer_free(&decoded);
 }
 
 static bool holds_credentials(const struct reading *reading) {

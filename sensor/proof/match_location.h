@@ -28,6 +28,7 @@ struct field {
     struct slice host_name; /* if the text is a host's name, or made from one */
     struct slice url_host;  /* if the text is part of a URL */
     struct encodings outer; /* that have been undone already */
+    size_t longest_piece;   /* if the text is joined from pieces */
     bool follows_streams;   /* as in peel_bounds */
     bool lacks_dots;        /* it is that name with its labels joined */
     bool is_habitual;       /* User-Agent, Content-Type, Accept*: the same words in every request */

@@ -1,6 +1,7 @@
 #include "remember.h"
 
 #include "held_links.h"
+#include "held_values.h"
 #include "proof/grade/benign_match.h"
 #include "request_echo.h"
 #include "scan/extract_credentials.h"
@@ -147,6 +148,9 @@ static void store_text(struct remembering *job, struct contents contents, size_t
                       contents.text.len >= SHORTEST_CREDENTIAL && !was_in_request(job, &contents));
     struct buffer link_hashes = {0};
     links_hash_all(job->reads, source, &link_hashes);
+    if (!job->is_binary) {
+        values_hash_all(job->scratch->store, job->reads, source, job->request, &link_hashes);
+    }
     contents.tier_id = reply->tier_id;
     contents.link_hashes = buffer_slice(&link_hashes);
     contents.at = at;

@@ -10,6 +10,9 @@ static void describe_grounds(const struct grounds *grounds, struct finding *find
     };
     if (grounds->grade >= GRADE_CREDENTIAL) {
         SET_TEXT(finding->chain.evidence, "a credential");
+    } else if (grounds->values) {
+        SET_TEXT(finding->chain.evidence, "%zu distinct values%s%s", grounds->values,
+                 grounds->reason ? ", and " : "", grounds->reason ? reasons[grounds->reason] : "");
     } else if (grounds->reason) {
         SET_TEXT(finding->chain.evidence, "a short passage, and %s", reasons[grounds->reason]);
     } else {

@@ -1,4 +1,5 @@
 /* A message that leaves: a request to the outside, or a reply to an outside caller. */
+#include "agent/send/pieces.h"
 #include "caller.h"
 #include "transfer_parts.h"
 
@@ -118,6 +119,7 @@ void transfer_name(const struct evaluator *rules, struct rule_event event,
     readings_commit(event.agent);
     event.agent->set->counters->searched_bytes += name.len;
     evidence_search_name(&outbound.evidence, event.agent, name, carrier);
+    pieces_of_name(&outbound.evidence, event.agent, name, carrier);
     if (outbound_has_news(&outbound)) {
         event.outbound = &outbound;
         evaluate_outbound(rules, &event, route);

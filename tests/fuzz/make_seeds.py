@@ -33,6 +33,8 @@ def conversations() -> list[Any]:
         socket,
         tunnel,
         Net().read().tls("a.example", 99),
+        Net().talk(OUTSIDE, 80, b"PROXY TCP4 192.0.2.1 10.0.0.1 1 80\r\n" + asked),
+        Net().talk(OUTSIDE, 80, b"\r\n\r\n\0\r\nQUIT\n\x21\x11\0\x0c" + bytes(12) + asked),
         Net().talk(OUTSIDE, 80, traffic.http2_post(SECRET), traffic.http2_frame(1, 5, 1, b"\x88")),
         Net().talk(OUTSIDE, 80, traffic.http2_post(SECRET), traffic.http2_frame(1, 5, 1, b"\x88\x84\2\7CONNECT")),
         Net().talk(PROXY, 80, b"CONNECT a.example:80 HTTP/1.1\r\n\r\n" + asked, wire.response(status="407 No")),
@@ -92,6 +94,7 @@ def main() -> None:
         ],
         "tls": [tls_seed(suite) for suite in ("", "ECDHE+AESGCM", "ECDHE+CHACHA20")],
         "elf": [min(Path("/usr/lib").glob("*/libdl.so.2")).read_bytes(), b"\xf1\xff\xff\xff" + bytes(99)],
+        "values": [b'{"a": "Ann Lee", "b": "ann@example.org", "c": 1,300.50, "d": "cGFzc3dvcmQx", "e": "ZFA04Y"}'],
         "pipeline": captures,
         "sigma": [(ROOT / "dashboards/sigma/cve-2026-2654.yml").read_bytes()],
     }

@@ -50,6 +50,10 @@ static bool grade_credential(struct grader *grader, const struct placed_match *m
     if (!credential_is_exact(match)) {
         return leave_out(&counters->matches_short);
     }
+    if (!match_is_disguised(match) &&
+        match->in_layer.end - match->in_layer.start <= grader->field->longest_piece) {
+        return false; /* it was graded in its piece, where its place could be told */
+    }
     if (is_presented(grader, match)) {
         return leave_out(&counters->matches_presented);
     }

@@ -30,6 +30,7 @@ struct grounds {
     enum grade grade;
     enum suspicion_reason reason;       /* none for a credential or a long passage */
     const struct secret_format *format; /* of a credential; may be NULL */
+    size_t values;                      /* how many, if it was values and no passage */
 };
 
 struct origin_total {

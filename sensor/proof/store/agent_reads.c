@@ -65,6 +65,7 @@ static void drop_oldest(struct agent_reads *reads, enum tier_id tier_id) {
         reads->used_tiers &= ~(1U << tier_id);
     }
     reads->has_links &= --reads->chunk_count > 0;
+    reads->has_values &= reads->chunk_count > 0;
     if (chunk->len < WINDOW && --reads->short_count == 0) {
         reads->short_lengths = 0;
         reads->shortest_credential = 0;

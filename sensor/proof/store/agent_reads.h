@@ -17,7 +17,7 @@ struct agent_reads {
     struct byteset alphabet;    /* of all tiers */
     unsigned used_tiers;        /* a bit for each tier that holds something */
     unsigned short_lengths;     /* bit n: some chunk has n bytes */
-    bool has_links;
+    bool has_links, has_values;
     struct read_tier tiers[TIER_COUNT];
     uint64_t short_starts[8];        /* a filter on how short chunks begin */
     const struct read_chunk *newest; /* NULL once it is forgotten */

@@ -25,7 +25,7 @@ enum chunk_form {
     FORM_BYTES,  /* compared as it is: binary data, and passwords that are mostly punctuation */
 };
 
-/* Behind its text, a chunk has the hash of each link in it. */
+/* Behind its text, a chunk has the hash of each link and each value in it. */
 enum { LINK_HASH_SIZE = sizeof(uint64_t) };
 
 struct read_chunk {

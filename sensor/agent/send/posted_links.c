@@ -1,0 +1,52 @@
+#include "posted_links.h"
+
+#include "agent/agent_set.h"
+#include "agent/dns_answers.h"
+#include "policy/allow.h"
+#include "proof/held_links.h"
+#include "scan/extract_links.h"
+#include "side_search.h"
+
+enum { WORK_PER_LINK = 1000 };
+
+static bool leads_to_stranger(struct agent *agent, const struct url *url) {
+    static const struct address nobody;
+    struct host host;
+    host_parse(url->host, &host);
+    struct target target = target_asked(agent->set, &host, url->port);
+    return target_leaves(&target) &&
+           !policy_sanctions(agent->set->policy,
+                             &(struct attempt){&nobody, &target, url->host, url->path});
+}
+
+static void search_link(struct evidence *evidence, struct agent *agent, struct field field) {
+    struct url url = url_parse(field.text);
+    struct slice target = slice_from(field.text, (size_t)(url.path.data - field.text.data));
+    if (slice_equal_nocase(host_site(url.host), host_site(evidence->receiver->name)) ||
+        !leads_to_stranger(agent, &url)) {
+        return;
+    }
+    size_t held = held_link_len(&agent->reads, url.host, target);
+    field.text = held ? slice_from(target, held) : field.text;
+    field.url_host = url.host;
+    search_for_copies(evidence, agent, &(struct receiver){url.host}, &field);
+}
+
+void posted_links_search(struct evidence *evidence, struct agent *agent,
+                         const struct field *field) {
+    const struct receiver *receiver = evidence->receiver;
+    struct buffer url = {.secret = true};
+    if (!agent->reads.chunk_count || receiver->is_model_api ||
+        (!receiver->is_caller && !receiver->is_allowed)) {
+        return;
+    }
+    for (struct span link = {0};
+         link_next(field->text, &link) && work_spend(&agent->allowance, WORK_PER_LINK);) {
+        url.len = 0;
+        buffer_add_text(&url, "https://");
+        link_unescape(span_of(field->text, link), &url);
+        search_link(evidence, agent,
+                    (struct field){buffer_slice(&url), field->carrier, .outer = field->outer});
+    }
+    buffer_free(&url);
+}

@@ -1,0 +1,72 @@
+#include "held_values.h"
+
+enum { MOST_VALUES = 32768, WORK_PER_BYTE = 3, WORK_PER_VALUE = 100 };
+
+bool held_value_next(const struct agent_reads *reads, struct slice text, struct value *value) {
+    return value_next(text, ~reads->seed, value);
+}
+
+/* Recent hashes. One that is forgotten is only stored twice. */
+struct seen {
+    uint64_t hashes[1024];
+};
+
+static bool is_new(struct seen *seen, uint64_t hash) {
+    uint64_t *slot = &seen->hashes[hash % COUNT_OF(seen->hashes)];
+    bool was_absent = *slot != hash;
+    *slot = hash;
+    return was_absent;
+}
+
+static void hash_fields(struct read_store *store, struct agent_reads *reads, struct slice text,
+                        struct slice request, struct buffer *hashes) {
+    struct seen seen;
+    size_t count = 0;
+    for (struct value value = {{0}}; held_value_next(reads, text, &value);) {
+        work_charge(reads->allowance, WORK_PER_VALUE);
+        if (!value_is_field(text, value.span)) {
+            continue;
+        }
+        if (count++ == 0) {
+            memset(&seen, 0, sizeof seen);
+            for (struct value asked = {{0}}; held_value_next(reads, request, &asked);) {
+                is_new(&seen, asked.hash);
+            }
+        }
+        if (hashes->len == (size_t)MOST_VALUES * LINK_HASH_SIZE) {
+            store->counters->limit_values++;
+            return;
+        }
+        if (is_new(&seen, value.hash)) {
+            buffer_add(hashes, slice_make(&value.hash, sizeof value.hash));
+            reads->has_values = true;
+        }
+    }
+}
+
+void values_hash_all(struct read_store *store, struct agent_reads *reads, struct slice text,
+                     struct slice request, struct buffer *hashes) {
+    struct buffer unescaped = {.secret = true};
+    if (!text_has_records(text)) {
+        return;
+    }
+    work_charge(reads->allowance, (text.len + request.len) * WORK_PER_BYTE);
+    if (slice_contains(text, "\\u") || slice_contains(text, "\\n")) {
+        json_unescape(text, &unescaped);
+        text = buffer_slice(&unescaped);
+    }
+    hash_fields(store, reads, text, request, hashes);
+    buffer_free(&unescaped);
+}
+
+struct origin *origin_of_value(struct agent_reads *reads, const struct value *value) {
+    struct slice bytes = slice_make(&value->hash, sizeof value->hash);
+    for (size_t tier = TIER_COUNT; tier-- > 0;) {
+        struct read_tier *held = &reads->tiers[tier];
+        const uint32_t *entry = held->count ? tier_find_exact(held, bytes, reads->seed) : NULL;
+        if (entry) {
+            return tier_locate(held, *entry).chunk->origin;
+        }
+    }
+    return NULL;
+}

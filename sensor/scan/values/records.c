@@ -1,0 +1,119 @@
+/* Where a reply has its values: the fields of JSON, CSV and tables. */
+#include "scan/decode/peel.h"
+#include "system/utf8.h"
+#include "values.h"
+
+static size_t count_of(struct slice line, int byte) {
+    size_t count = 0;
+    for (size_t i = 0; i < line.len; i++) {
+        count += line.data[i] == byte;
+    }
+    return count;
+}
+
+static bool has_columns(struct slice text) {
+    slice_split(&text, '\n');
+    struct slice first = slice_split(&text, '\n');
+    struct slice second = slice_split(&text, '\n');
+    for (const char *separator = ",;\t"; *separator; separator++) {
+        size_t count = count_of(first, *separator);
+        if (count >= 1 && count == count_of(second, *separator) &&
+            slice_at(slice_trim(first), slice_trim(first).len - 1) != ';' &&
+            count_of(first, ' ') <= 2 * count) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool text_has_records(struct slice text) {
+    struct slice start = slice_first(text, 4 * KIB);
+    return is_one_of(slice_at(slice_trim(start), 0), "{[") || slice_contains(start, "\":") ||
+           has_columns(start) || slice_contains(text, "</td>") || slice_contains(text, "--|") ||
+           slice_contains(text, "-- |") || slice_contains(text, "-+-");
+}
+
+static bool ends_field(int c) {
+    return c < 0 || is_one_of(c, "\"',;|\t\r\n<>\\");
+}
+
+/* A number in JSON has no quotes. */
+bool value_is_field(struct slice text, struct span value) {
+    enum { MOST_AROUND = 12 };
+    size_t around = 0;
+    size_t start = value.start;
+    size_t end = value.end;
+    for (int c; around <= MOST_AROUND && !ends_field(c = slice_at(text, start - 1)); start--) {
+        around += is_one_of(c, "=*/&%@") ? MOST_AROUND + 1 : c != ' ';
+        around += value.start - start > 8 * (size_t)MOST_AROUND;
+    }
+    for (int c; around <= MOST_AROUND && !ends_field(c = slice_at(text, end)) && c != '}'; end++) {
+        around += is_one_of(c, "=*/&%@(") ? MOST_AROUND + 1 : c != ' ';
+        around += end - value.end > 8 * (size_t)MOST_AROUND;
+    }
+    return around <= MOST_AROUND && !slice_starts(slice_from(text, end), "\":");
+}
+
+/* JSON may have it wrapped, with escaped line breaks. */
+static size_t gather_digits(struct slice text, struct buffer *digits) {
+    size_t at = 0;
+    for (int c; (c = slice_at(text, at)) >= 0; at++) {
+        if (c == '\\' && slice_at(text, at + 1) == 'n') {
+            at++;
+        } else if (is_alnum(c) || c == '+' || c == '/' || c == '=') {
+            buffer_add_byte(digits, c);
+        } else {
+            break;
+        }
+    }
+    return at;
+}
+
+static bool is_readable(struct slice text) {
+    uint32_t code;
+    for (size_t at = 0, len; at < text.len; at += len) {
+        len = utf8_peek(slice_from(text, at), &code);
+        if (!len || (code < ' ' && !is_space((int)code)) || code == 0x7f) {
+            return false;
+        }
+    }
+    return text.len >= SHORTEST_CREDENTIAL;
+}
+
+static struct slice name_before(struct slice text) {
+    size_t len = 0;
+    text = slice_last(slice_first(text, text.len - (slice_at(text, text.len - 1) == '"')), 64);
+    while (is_alnum(slice_at(text, text.len - len - 1)) ||
+           is_one_of(slice_at(text, text.len - len - 1), "_-.")) {
+        len++;
+    }
+    return slice_last(text, len);
+}
+
+static void add_decoded(struct slice name, struct slice digits, struct buffer *out) {
+    size_t before = out->len;
+    buffer_add(out, name);
+    buffer_add_text(out, ": ");
+    size_t start = out->len;
+    base64_decode(digits, out);
+    bool is_text = is_readable(slice_from(buffer_slice(out), start));
+    buffer_add_byte(out, '\n');
+    out->len = is_text ? out->len : before;
+}
+
+void base64_fields_decode(struct slice text, struct buffer *out) {
+    enum { LEAST_DIGITS = 12 };
+    struct buffer digits = {.secret = true};
+    for (size_t at = 0; (at += slice_find_byte(slice_from(text, at), ':')) < text.len;) {
+        size_t colon = at++;
+        at += slice_at(text, at) == ' ';
+        at += slice_at(text, at) == '"';
+        digits.len = 0;
+        at += gather_digits(slice_from(text, at), &digits);
+        if (digits.len >= LEAST_DIGITS && digits.len % 4 == 0 &&
+            (at == text.len || is_one_of(text.data[at], "\"\r\n"))) {
+            add_decoded(name_before(slice_first(text, colon)), buffer_slice(&digits), out);
+        }
+    }
+    buffer_free(&digits);
+}
