@@ -1,10 +1,13 @@
 import itertools
 import os
+import shutil
 import subprocess
 
 import pytest
 import redis
 
+import image
+import kubernetes
 import lab
 import support
 
@@ -104,3 +107,35 @@ def hosts():
     made = lab.Hosts()
     yield made
     made.close()
+
+
+@pytest.fixture
+def tree(hosts):
+    made = kubernetes.Tree()
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def node(hosts, tree):
+    return kubernetes.Node(hosts, tree)
+
+
+@pytest.fixture
+def cluster(node, tmp_path_factory):
+    assert kubernetes.TOOLS.exists(), "run ./dev test-heavy"
+    return kubernetes.Cluster(node.host, tmp_path_factory.mktemp("cluster"))
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    assert image.BASE.exists(), "run ./dev test-heavy"
+    folder = tmp_path_factory.mktemp("image")
+    yield image.Image(folder)
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def debian(built):
+    """The image's files with systemd and a client."""
+    return built.unpack("systemd", "curl", "procps")
