@@ -99,9 +99,11 @@ class Tree:
         self.path = Path(mounts.split()[0], f"egret-tree-{os.getpid()}-{next(self.numbers)}")
         self.path.mkdir()
 
-    def enter(self, name):
+    def enter(self, name, root="/"):
+        """The root changes first, so that no program of this machine runs in a cgroup that is probed."""
         (self.path / name).mkdir(parents=True, exist_ok=True)
-        return ["sh", "-ec", f'echo $$ > {self.path / name}/cgroup.procs; exec "$0" "$@"']
+        return ["sh", "-ec", f'exec chroot {root} "$0" "$@" 9> {self.path / name}/cgroup.procs',
+                "sh", "-ec", 'echo $$ >&9; exec "$0" "$@" 9>&-']
 
     def close(self):
         (self.path / "cgroup.kill").write_text("1")
@@ -122,7 +124,7 @@ class Node:
         outside.sh("ip address add 198.51.100.2/24 dev eth0; ip route add 10.99.0.0/16 via 198.51.100.1")
         outside.serve("198.51.100.2", 443 if tls else 80, "ok", tls)
 
-    def pod(self, uid, container):
+    def pod(self, uid, container, root="/"):
         """Returns what runs a command in the pod, whose loopback serves a secret."""
         pod, n = self.hosts.add(), next(self.numbers)
         self.host.link(f"pod{n}", pod, "eth0")
@@ -130,7 +132,7 @@ class Node:
         pod.sh(f"ip address add 10.99.{n}.2/24 dev eth0; ip route add 198.51.100.0/24 via 10.99.{n}.1")
         pod.serve("127.0.0.1", 8080, SECRET.decode(), self.tls)
         scope = f"kubepods.slice/kubepods-pod{uid.replace('-', '_')}.slice/cri-containerd-{container}.scope"
-        return lambda *args: pod.run(*self.tree.enter(scope), *args)
+        return lambda *args: pod.run(*self.tree.enter(scope, root), *args)
 
     def leak(self, uid, container):
         self.pod(uid, container)("sh", "-ec", LEAK, READ, SEND)
