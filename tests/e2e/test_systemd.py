@@ -23,9 +23,10 @@ mount -t proc proc proc; mount --bind -o ro proc/sys proc/sys
 mount -t sysfs -o ro sysfs sys; mount -t cgroup2 none sys/fs/cgroup
 mount -t tmpfs -o mode=755 none dev
 for name in null zero full random urandom tty; do touch dev/$name; mount --bind /dev/$name dev/$name; done
-mkdir -p run/systemd/system; pivot_root . mnt; umount -l /mnt
+mkdir dev/pts dev/shm; mount -t devpts -o newinstance none dev/pts; ln -s pts/ptmx dev/ptmx
+mount --bind run run; mkdir -p run/systemd/system; pivot_root . mnt; umount -l /mnt
 echo $$ > /sys/fs/cgroup/init.scope/cgroup.procs
-exec env -i container=test SYSTEMD_UNIT_PATH=/run/units "$@" --unit=basic.target --log-target=null
+exec env -i container=test SYSTEMD_UNIT_PATH=/run/units "$@" --unit=basic.target --log-target=console 2>>/run/log.txt
 """
 USER = ["XDG_RUNTIME_DIR=/run", "XDG_CONFIG_HOME=/var/lib"]
 
@@ -52,7 +53,7 @@ class Manager:
         manager = ["/lib/systemd/systemd"] if is_first_process else [*USER, "/lib/systemd/systemd", "--user"]
         self.process = node.host.spawn(*node.tree.enter("."), "unshare", *spaces, "sh", "-ec", BOOT, root, *manager)
         wait_for(lambda: (root / "run/systemd/private").exists() or self.process.poll() is not None)
-        assert self.process.poll() is None
+        assert self.process.poll() is None, self.log()
         self.systemctl("start", "egret")
         self.said("watching")
 
