@@ -42,7 +42,7 @@ def runtime_config(built, spec, volumes):
             {"destination": "/dev", "type": "tmpfs", "source": "tmpfs"},
             {"destination": "/sys", "type": "sysfs", "source": "sysfs", "options": ["ro"]},
             bind(volumes["account"], ACCOUNT),
-            *(bind(volumes[mount["name"]], mount["mountPath"], mount["readOnly"]) for mount in container["volumeMounts"]),
+            *(bind(volumes[m["name"]], m["mountPath"], m["readOnly"]) for m in container["volumeMounts"]),
         ],
         "linux": {"namespaces": [{"type": t} for t in ["mount", "ipc", "cgroup"] + ["pid"] * ("hostPID" not in spec)]},
     }

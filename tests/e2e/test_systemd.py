@@ -115,7 +115,7 @@ def test_processes(debian, node):
     egret.reloads_restarts_and_stops()
 
 
-@pytest.mark.parametrize("others", [{}, {"processes": "true", "workloads": "/sys/fs/cgroup"}], ids=["alone", "with all"])
+@pytest.mark.parametrize("others", [{}, {"processes": "true", "workloads": "/sys/fs/cgroup"}], ids=["alone", "all"])
 def test_tls_probes(others, debian, hosts, tree, write):
     node = Node(hosts, tree, (write(certificate()), "1.3"))
     config = "".join(f"{k}: {v}\n" for k, v in {"tls_probes": "/sys/fs/cgroup/kubepods.slice", **others}.items())
