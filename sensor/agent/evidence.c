@@ -11,6 +11,11 @@ enum {
     WORK_PER_MATCH = 500,
     WORK_PER_TEXT = 100,
     WORK_PER_WORD_BYTE = 3,
+    /* Of a long text's words, so many in every so many are tried reversed and in ROT13. No passage
+     * that is long enough to prove a leak amid other text fits between two samples. */
+    SAMPLE = 28,
+    SAMPLE_STEP = 128,
+    SAMPLED_WHOLE = 160,
     WORK_RESERVED_PER_BYTE = 100,
     WORK_RESERVED_PER_FIELD = 2000
 };
@@ -52,11 +57,31 @@ static void take_match(struct field_search *search, const struct placed_match *m
     }
 }
 
+/* ROT13 leaves digits and other scripts as they are, and those were not disguised. */
+static bool shows_rot13(const struct match *match) {
+    struct slice text = match_bytes(match);
+    size_t letters = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        letters += is_lower(to_lower(slice_at(text, i)));
+    }
+    return letters >= (match->chunk->credential.is_set ? 1 : SHORTEST_CREDENTIAL);
+}
+
+static bool is_directly_under_rot13(const struct encodings *encodings) {
+    size_t count = encodings->count;
+    while (count && encoding_is_escape(encodings->list[count - 1])) {
+        count--;
+    }
+    return count && encodings->list[count - 1] == ENCODING_ROT13;
+}
+
 static bool on_match(void *context, const struct match *match) {
     struct field_search *search = context;
     bool is_same_form = (match->chunk->form == FORM_BYTES) == !search->map.kept.len;
-    if (is_same_form && (match->chunk->credential.is_set ||
-                         slice_has_distinct_bytes(match_bytes(match), LEAST_DISTINCT))) {
+    bool is_seen_above = is_directly_under_rot13(&search->layer->encodings) && !shows_rot13(match);
+    if (is_same_form && !is_seen_above &&
+        (match->chunk->credential.is_set ||
+         slice_has_distinct_bytes(match_bytes(match), LEAST_DISTINCT))) {
         struct placed_match placed =
             match_place(match, search->layer, &search->map, search->searched);
         take_match(search, &placed);
@@ -74,6 +99,69 @@ static void search_reads(struct field_search *search, struct layer layer, struct
     search->layer = NULL;
 }
 
+static bool on_sample_match(void *is_known, const struct match *match) {
+    *(bool *)is_known = slice_has_distinct_bytes(match_bytes(match), LEAST_DISTINCT);
+    return !*(bool *)is_known;
+}
+
+static bool on_rot13_sample_match(void *is_known, const struct match *match) {
+    return !shows_rot13(match) || on_sample_match(is_known, match);
+}
+
+static bool is_in_reads(struct field_search *search, struct slice words, match_handler *handler) {
+    bool is_known = false;
+    reads_search(&search->agent->reads, words, FIND_REPEATS, handler, &is_known);
+    return is_known;
+}
+
+static bool knows_sample(void *context, struct slice sample) {
+    struct field_search *search = context;
+    struct agent_set *set = search->agent->set;
+    peel_spend(&set->peeler, WORK_PER_TEXT + sample.len * WORK_PER_WORD_BYTE);
+    words_extract(&set->words, sample);
+    bool is_known = is_in_reads(search, buffer_slice(&set->words.text), on_sample_match);
+    words_wipe(&set->words);
+    return is_known;
+}
+
+static void try_scramble(struct field_search *search, const struct layer *layer,
+                         enum encoding encoding, void (*undo)(struct slice, struct buffer *),
+                         struct slice samples) {
+    struct peeler *peeler = &search->agent->set->peeler;
+    if (!(layer->barred >> encoding & 1)) {
+        undo(samples, &peeler->trial);
+        if (is_in_reads(search, buffer_slice(&peeler->trial),
+                        encoding == ENCODING_ROT13 ? on_rot13_sample_match : on_sample_match)) {
+            peel_suggest(peeler, layer, encoding);
+        }
+        buffer_wipe(&peeler->trial);
+    }
+}
+
+/* Reversal and ROT13 keep words as words, so samples of those at hand show whether to undo them. */
+static void try_scrambles(struct field_search *search, const struct layer *layer,
+                          struct slice words) {
+    struct peeler *peeler = &search->agent->set->peeler;
+    if (words.len < WINDOW || search->field->is_habitual) {
+        return;
+    }
+    struct slice samples = words;
+    if (words.len > SAMPLED_WHOLE) {
+        size_t step = words.len < 4 * (size_t)SAMPLE_STEP ? SAMPLE_STEP / 2 : SAMPLE_STEP;
+        for (size_t at = SAMPLE; at < words.len; at += step) {
+            buffer_add(&peeler->samples, slice_range(words, at, at + SAMPLE));
+        }
+        samples = buffer_slice(&peeler->samples);
+    }
+    peel_spend(peeler, WORK_PER_TEXT + samples.len * WORK_PER_WORD_BYTE);
+    try_scramble(search, layer, ENCODING_REVERSED, reverse_bytes, samples);
+    if (!is_ascii(samples)) {
+        try_scramble(search, layer, ENCODING_REVERSED, reverse_characters, samples);
+    }
+    try_scramble(search, layer, ENCODING_ROT13, rotate_letters, samples);
+    buffer_wipe(&peeler->samples);
+}
+
 static void search_words(struct field_search *search, struct layer layer) {
     struct agent_set *set = search->agent->set;
     struct words *both[] = {&set->words, &set->markup_words};
@@ -81,6 +169,7 @@ static void search_words(struct field_search *search, struct layer layer) {
         peel_spend(&set->peeler, WORK_PER_TEXT + layer.bytes.len * WORK_PER_WORD_BYTE);
         words_extract(both[i], layer.bytes);
         search_reads(search, layer, buffer_slice(&both[i]->text), words_map(both[i], layer.bytes));
+        try_scrambles(search, &layer, buffer_slice(&both[i]->text));
         layer.bytes = buffer_slice(&both[i]->attributes);
     }
     words_wipe_and_trim(both[0]);
@@ -93,7 +182,7 @@ static bool adds_no_words(const struct field_search *search, const struct layer 
         return search->field->lacks_dots;
     }
     enum encoding last = layer->encodings.list[layer->encodings.count - 1];
-    return last == ENCODING_JSON || last == ENCODING_FORM;
+    return last == ENCODING_JSON || last == ENCODING_FORM || last == ENCODING_HTML;
 }
 
 static void search_layer(struct field_search *search, const struct layer *layer) {
@@ -232,13 +321,16 @@ void evidence_search(struct evidence *evidence, struct agent *agent, const struc
         agent,
         field,
         {&agent_answers, &answers, set->counters, evidence->receiver, field, &evidence->totals}};
-    struct peel_visitor visitor = {visit_bytes, visit_text, &search};
+    struct peel_visitor visitor = {visit_bytes, visit_text, &search,
+                                   agent->reads.chunk_count ? knows_sample : NULL};
     struct peel_bounds bounds = {
         evidence_shortest(agent), set->limits->inflation_bytes / MAX_LAYERS,
         &agent->allowance,        false,
-        field->follows_streams,   field->outer};
+        field->follows_streams,   field->outer,
+        agent->reads.clues};
     size_t refusals = agent->allowance.refusals;
     peel(&set->peeler, field->text, bounds, visitor);
+    set->counters->archives_undecodable += evidence->receiver ? set->peeler.undecodable : 0;
     release_work(evidence, agent,
                  WORK_RESERVED_PER_FIELD + field->text.len * WORK_RESERVED_PER_BYTE);
     if (agent->allowance.refusals != refusals) {

@@ -3,7 +3,7 @@
 #include "base/buffer.h"
 
 /* The chunk's own fields, its origin, and the allocator's share. */
-enum { CHUNK_OVERHEAD = 448 };
+enum { CHUNK_OVERHEAD = 448, WORK_PER_CLUE = 40 };
 
 static void survey_tiers(struct agent_reads *reads) {
     reads->alphabet = (struct byteset){0};
@@ -44,6 +44,22 @@ struct read_chunk *reads_add(struct agent_reads *reads, enum tier_id tier_id, st
     return chunk;
 }
 
+bool reads_add_clue(struct agent_reads *reads, const struct read_chunk *chunk) {
+    if (!reads->clues) {
+        reads->clues = allocate(sizeof *reads->clues);
+    }
+    work_charge(reads->allowance, reads->clues->count * WORK_PER_CLUE);
+    return clues_add(reads->clues, chunk->map.source);
+}
+
+static void drop_clue(struct agent_reads *reads, const struct read_chunk *chunk) {
+    clues_remove(reads->clues, chunk->map.source);
+    if (!reads->clues->count) {
+        free(reads->clues);
+        reads->clues = NULL;
+    }
+}
+
 bool reads_hold_link(struct agent_reads *reads, uint64_t hash) {
     struct slice bytes = slice_make(&hash, LINK_HASH_SIZE);
     for (unsigned used_tiers = reads->used_tiers; used_tiers; used_tiers &= used_tiers - 1) {
@@ -72,6 +88,9 @@ static void drop_oldest(struct agent_reads *reads, enum tier_id tier_id) {
         memset(reads->short_starts, 0, sizeof reads->short_starts);
     }
     reads->newest = reads->newest == chunk ? NULL : reads->newest;
+    if (reads->clues && chunk->credential.is_set) {
+        drop_clue(reads, chunk);
+    }
     timer_stop(&chunk->expiry);
     origin_release(chunk->origin);
     reads->bytes_form_count -= chunk->form == FORM_BYTES;
@@ -95,7 +114,7 @@ void reads_clear(struct agent_reads *reads) {
 }
 
 size_t reads_cost(const struct agent_reads *reads, enum tier_id lowest) {
-    size_t cost = 0;
+    size_t cost = reads->clues && reads->used_tiers >> lowest ? sizeof *reads->clues : 0;
     for (unsigned used_tiers = reads->used_tiers >> lowest << lowest; used_tiers;
          used_tiers &= used_tiers - 1) {
         const struct read_tier *tier = &reads->tiers[__builtin_ctz(used_tiers)];

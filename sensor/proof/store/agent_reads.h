@@ -21,6 +21,7 @@ struct agent_reads {
     struct read_tier tiers[TIER_COUNT];
     uint64_t short_starts[8];        /* a filter on how short chunks begin */
     const struct read_chunk *newest; /* NULL once it is forgotten */
+    struct clues *clues;             /* to the newest credentials; NULL without any */
     struct link in_store;
     struct read_store *store;
     size_t charged; /* by the store */
@@ -37,6 +38,8 @@ static inline size_t short_start_bit(const uint8_t *text) {
  * bytes each. The caller fills the `attached` bytes behind them. */
 struct read_chunk *reads_add(struct agent_reads *reads, enum tier_id tier_id, struct slice text,
                              struct slice link_hashes, size_t attached);
+/* Has a credential sought under scrambles too. False if an older one had to give way. */
+bool reads_add_clue(struct agent_reads *reads, const struct read_chunk *chunk);
 bool reads_hold_link(struct agent_reads *reads, uint64_t hash);
 struct read_chunk *reads_oldest(const struct agent_reads *reads, enum tier_id tier_id);
 void reads_forget_oldest(struct agent_reads *reads, enum tier_id tier_id);

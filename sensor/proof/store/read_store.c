@@ -89,6 +89,9 @@ void read_store_review(struct read_store *store, struct agent_reads *reads) {
 
 void read_store_admit(struct read_store *store, struct read_chunk *chunk) {
     timer_start(&chunk->expiry, &store->expiry);
+    if (chunk->credential.is_set) {
+        store->counters->limit_clues += !reads_add_clue(chunk->reads, chunk);
+    }
     enforce_caps(store, chunk->reads);
 }
 

@@ -7,10 +7,10 @@
 
 enum {
     DETECT_HEADER = 15 + 32,
+    NO_HEADER = -15,
     OUTPUT_STEP = 16384,
     USUAL_RATIO = 16,
-    WORK_PER_ATTEMPT = 300,
-    WORK_TO_SEARCH = 40 /* a guess at what each inflated byte will cost */
+    WORK_PER_ATTEMPT = 300
 };
 
 static bool starts_gzip(struct slice bytes) {
@@ -23,12 +23,12 @@ static bool starts_zlib(struct slice bytes) {
            (flags == 0x01 || flags == 0x5e || flags == 0x9c || flags == 0xda);
 }
 
-static z_stream *fresh_stream(struct peeler *peeler) {
+static z_stream *fresh_stream(struct peeler *peeler, int header) {
     if (!peeler->zlib) {
         peeler->zlib = allocate(sizeof(z_stream));
         require_memory(inflateInit2(peeler->zlib, DETECT_HEADER) == Z_OK ? peeler : NULL);
     }
-    inflateReset2(peeler->zlib, DETECT_HEADER);
+    inflateReset2(peeler->zlib, header);
     inflateValidate(peeler->zlib, 0);
     return peeler->zlib;
 }
@@ -42,9 +42,9 @@ static size_t room_for(const struct peeler *peeler, size_t spare, size_t inflate
 
 /* Keeps what a damaged or cut stream yields. Returns zlib's last status, which is Z_OK if the
  * stream was cut here. */
-static int inflate_stream(struct peeler *peeler, struct slice bytes, size_t spare,
+static int inflate_stream(struct peeler *peeler, struct slice bytes, int header, size_t spare,
                           struct buffer *output) {
-    z_stream *z = fresh_stream(peeler);
+    z_stream *z = fresh_stream(peeler, header);
     z->next_in = bytes.data;
     z->avail_in = (uInt)bytes.len;
     int status = Z_OK;
@@ -89,8 +89,8 @@ static size_t decode_at(struct peeler *peeler, const struct layer *parent, struc
     /* The pixels of a PNG shrink a hundredfold and hold no text, so they get no more than is usual.
      */
     bool is_pixels = slice_equal(slice_last(slice_first(bytes, at), 4), SLICE("IDAT"));
-    size_t spare = is_pixels ? 0 : work_available(peeler->bounds.allowance) / 2 / WORK_TO_SEARCH;
-    int status = inflate_stream(peeler, stream, spare, output);
+    size_t spare = is_pixels ? 0 : peel_spare_bytes(peeler);
+    int status = inflate_stream(peeler, stream, DETECT_HEADER, spare, output);
     size_t len = status == Z_STREAM_END ? peeler->zlib->total_in : 0;
     if (!is_pixels && (status == Z_OK || status == Z_BUF_ERROR)) {
         note_unfinished(peeler, parent, stream, status);
@@ -108,6 +108,20 @@ void decode_deflate(struct peeler *peeler, const struct layer *parent, struct sl
         }
         run.end = at;
     }
+}
+
+void inflate_zip_member(struct peeler *peeler, const struct layer *parent, struct slice stream) {
+    if (!peel_spend(peeler, WORK_PER_ATTEMPT)) {
+        return;
+    }
+    int status = inflate_stream(peeler, stream, NO_HEADER, peel_spare_bytes(peeler),
+                                peel_output(peeler, parent));
+    if (status == Z_OK) {
+        work_refuse(peeler->bounds.allowance);
+    }
+    peeler->wants_more |= status == Z_BUF_ERROR;
+    peeler->undecodable += status == Z_DATA_ERROR;
+    peel_descend(peeler, parent, ENCODING_ZIP, stream);
 }
 
 void decode_deflate_free(struct peeler *peeler) {

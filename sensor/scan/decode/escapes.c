@@ -1,4 +1,4 @@
-/* Encodings that leave most bytes as they are: percent, form and JSON escapes. Only the
+/* Encodings that leave most bytes as they are: escapes, quoted-printable and padding. Only the
  * neighbourhood of an escape is decoded, since the rest was seen in the layer above. */
 #include "egret/url.h"
 #include "peel.h"
@@ -137,5 +137,102 @@ void html_unescape(struct slice text, struct buffer *out) {
         struct character c = character_at_start(text);
         add_utf8(out, c.code);
         slice_take(&text, c.len);
+    }
+}
+
+/* Words are the same with and without entities, but a secret or a digit of base64 is not. */
+static bool starts_html(struct slice text) {
+    return slice_at(text, 1) == '#' || slice_starts(text, "&amp;") || slice_starts(text, "&lt;") ||
+           slice_starts(text, "&gt;");
+}
+
+void decode_html(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
+    static const struct escape html = {ENCODING_HTML, '&', starts_html, html_unescape};
+    decode(&html, peeler, parent, bytes);
+}
+
+static size_t soft_break_len(struct slice text) {
+    return slice_starts(text, "=\n") ? 2 : slice_starts(text, "=\r\n") ? 3 : 0;
+}
+
+/* -1 if there is none. RFC 2045 has the digits in upper case. */
+static int quoted_byte(struct slice text) {
+    int high = slice_at(text, 1);
+    int low = slice_at(text, 2);
+    return slice_at(text, 0) != '=' || is_lower(high) || is_lower(low) || !starts_percent(text)
+               ? -1
+               : hex_value(high) << 4 | hex_value(low);
+}
+
+/* `n=10` is no sign of it; a soft break, an escaped `=` or two escapes in a row are. */
+static bool starts_quoted(struct slice text) {
+    size_t len = soft_break_len(text);
+    if (len) {
+        return slice_at(text, len) > ' ' || slice_at(text, len + 1) > ' ';
+    }
+    int byte = quoted_byte(text);
+    return byte == '=' || (byte >= 0 && quoted_byte(slice_from(text, 3)) >= 0);
+}
+
+static void quoted_unescape(struct slice text, struct buffer *out) {
+    while (text.len) {
+        buffer_add(out, slice_take(&text, slice_find_byte(text, '=')));
+        int byte = quoted_byte(text);
+        if (byte >= 0) {
+            buffer_add_byte(out, byte);
+            slice_take(&text, 3);
+        } else if (!slice_take(&text, soft_break_len(text)).len) {
+            buffer_add(out, slice_take(&text, 1));
+        }
+    }
+}
+
+void decode_quoted_printable(struct peeler *peeler, const struct layer *parent,
+                             struct slice bytes) {
+    static const struct escape quoted = {ENCODING_QUOTED_PRINTABLE, '=', starts_quoted,
+                                         quoted_unescape};
+    decode(&quoted, peeler, parent, bytes);
+}
+
+/* The length of a character without width: a soft hyphen, a space, joiner or mark of direction, a
+ * variation selector, or the byte order mark. Otherwise 0. */
+static size_t invisible_len(struct slice text) {
+    if (slice_at(text, 0) < 0xc2) {
+        return 0;
+    }
+    int bytes =
+        slice_at(text, 0) << 16 | (slice_at(text, 1) & 0xff) << 8 | (slice_at(text, 2) & 0xff);
+    bool is_invisible = IN_RANGE(bytes, 0xe2808b, 0xe2808f) ||
+                        IN_RANGE(bytes, 0xe280aa, 0xe280ae) ||
+                        IN_RANGE(bytes, 0xe281a0, 0xe281a9) ||
+                        IN_RANGE(bytes, 0xefb880, 0xefb88f) || bytes == 0xefbbbf;
+    return is_invisible ? 3 : bytes >> 8 == 0xc2ad ? 2 : 0;
+}
+
+/* Those in emoji stand before other characters than ASCII, and alone. */
+static bool starts_invisible(struct slice text) {
+    size_t len = invisible_len(text);
+    for (size_t at = len; len && at <= len + 4; at++) {
+        if (invisible_len(slice_from(text, at))) {
+            return true;
+        }
+    }
+    return len && is_alnum(slice_at(text, len));
+}
+
+static void drop_invisible(struct slice text, struct buffer *out) {
+    while (text.len) {
+        if (!slice_take(&text, invisible_len(text)).len) {
+            buffer_add(out, slice_take(&text, 1));
+        }
+    }
+}
+
+void decode_zero_width(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
+    static const uint8_t first_bytes[] = {0xe2, 0xef, 0xc2};
+    for (size_t i = is_ascii(bytes) ? COUNT_OF(first_bytes) : 0; i < COUNT_OF(first_bytes); i++) {
+        struct escape padding = {ENCODING_ZERO_WIDTH, first_bytes[i], starts_invisible,
+                                 drop_invisible};
+        decode(&padding, peeler, parent, bytes);
     }
 }

@@ -3,6 +3,7 @@
 /* A layer is scanned by every decoder and visitor. In noise they soon find that nothing is there.
  */
 enum { WORK_PER_TEXT_BYTE = 4, WORK_PER_NOISE_BYTE = 2, WORK_PER_LAYER = 150 };
+enum { WORK_TO_SEARCH = 40 }; /* a guess at what each inflated byte will cost */
 
 #define BIT(encoding) (1U << (encoding))
 
@@ -12,10 +13,9 @@ void decode_nothing(struct peeler *peeler, const struct layer *parent, struct sl
     (void)bytes;
 }
 
-#define X(constant, name, decode, traits) {name, decode, traits},
+#define X(constant, name, decode, traits) {name, traits},
 static const struct {
     const char *name;
-    decoder *decode;
     unsigned traits;
 } encodings[ENCODING_COUNT] = {ENCODINGS(X)};
 #undef X
@@ -26,6 +26,23 @@ const char *encoding_name(enum encoding encoding) {
 
 bool encoding_is_escape(enum encoding encoding) {
     return encodings[encoding].traits & IS_ESCAPE;
+}
+
+bool encodings_disguise(const struct encodings *undone) {
+    for (size_t i = 0; i < undone->count; i++) {
+        if (!encoding_is_escape(undone->list[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void peel_suggest(struct peeler *peeler, const struct layer *layer, enum encoding encoding) {
+    peeler->suggested[layer->encodings.count] |= BIT(encoding);
+}
+
+size_t peel_spare_bytes(const struct peeler *peeler) {
+    return work_available(peeler->bounds.allowance) / 2 / WORK_TO_SEARCH;
 }
 
 bool peel_spend(struct peeler *peeler, size_t work) {
@@ -55,12 +72,17 @@ static bool may_descend(const struct peeler *peeler, const struct layer *layer) 
 
 static void run_decoders(struct peeler *peeler, const struct layer *layer, struct slice bytes,
                          bool on_text) {
-    for (unsigned i = 0; i < ENCODING_COUNT && may_descend(peeler, layer); i++) {
-        if (encodings[i].decode != decode_nothing &&
-            (bool)(encodings[i].traits & READS_TEXT) == on_text && !(layer->barred & BIT(i))) {
-            encodings[i].decode(peeler, layer, bytes);
-        }
+    if (!may_descend(peeler, layer)) {
+        return;
     }
+    /* One decoder finds all scrambles, so it minds the bars itself. */
+#define X(constant, name, decode, traits)                                        \
+    if ((decode) != decode_nothing && (bool)((traits)&READS_TEXT) == on_text &&  \
+        ((traits)&IS_SCRAMBLE || !(layer->barred & BIT(ENCODING_##constant)))) { \
+        (decode)(peeler, layer, bytes);                                          \
+    }
+    ENCODINGS(X)
+#undef X
 }
 
 static void explore_text(struct peeler *peeler, const struct layer *layer, struct slice text) {
@@ -98,9 +120,13 @@ void peel_descend(struct peeler *peeler, const struct layer *parent, enum encodi
     struct buffer *output = &peeler->output[parent->encodings.count];
     struct layer layer = {buffer_slice(output), source, parent->encodings, false, 0};
     layer.encodings.list[layer.encodings.count++] = (uint8_t)encoding;
-    layer.is_text = encoding_is_escape(encoding) || looks_like_utf8(layer.bytes);
-    layer.barred = (encodings[encoding].traits & SKIPS_BASE64 ? BIT(ENCODING_BASE64) : 0) |
-                   (encoding_is_escape(encoding) ? parent->barred : 0);
+    unsigned traits = encodings[encoding].traits;
+    layer.is_text = traits & IS_ESCAPE || looks_like_utf8(layer.bytes);
+    layer.barred = (traits & SKIPS_BASE64 ? BIT(ENCODING_BASE64) : 0) |
+                   (traits & IS_SCRAMBLE ? BIT(encoding) : 0) |
+                   (traits & (IS_ESCAPE | IS_SCRAMBLE) ? parent->barred : 0);
+    peeler->suggested[layer.encodings.count] =
+        traits & IS_ESCAPE ? peeler->suggested[parent->encodings.count] : 0;
     explore(peeler, &layer);
     if (output->len) {
         explicit_bzero(output->data, output->len);
@@ -113,10 +139,13 @@ void peel(struct peeler *peeler, struct slice text, struct peel_bounds bounds,
     peeler->bounds = bounds;
     peeler->is_out = peeler->wants_more = false;
     peeler->open_stream = NO_BYTES;
+    peeler->undecodable = peeler->suggested[bounds.outer.count] = 0;
     explore(peeler, &(struct layer){text, text, bounds.outer, true});
 }
 
 void peeler_trim(struct peeler *peeler) {
+    buffer_trim(&peeler->samples);
+    buffer_trim(&peeler->trial);
     for (size_t i = 0; i < MAX_LAYERS; i++) {
         buffer_trim(&peeler->output[i]);
         buffer_trim(&peeler->digits[i]);
@@ -128,5 +157,7 @@ void peeler_free(struct peeler *peeler) {
         buffer_free(&peeler->output[i]);
         buffer_free(&peeler->digits[i]);
     }
+    buffer_free(&peeler->samples);
+    buffer_free(&peeler->trial);
     decode_deflate_free(peeler);
 }

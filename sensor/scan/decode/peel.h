@@ -9,24 +9,37 @@
 #include "base/buffer.h"
 #include "base/byteset.h"
 #include "base/work.h"
+#include "clues.h"
 
 enum decoder_trait {
     READS_TEXT = 1, /* it is given the runs of text in a layer, and not the layer whole */
     IS_ESCAPE = 2,  /* it leaves most of a text as it is */
     /* Base64 and base32 hold no spaces, so the percent branch sees all of them that this could. */
     SKIPS_BASE64 = 4,
+    IS_SCRAMBLE = 8, /* it undoes itself, and any text could be under it */
 };
 
 /* Constant, name in findings, decoder, traits. With decode_nothing, the row above finds it too. */
-#define ENCODINGS(X)                                                    \
-    X(HEX, "hex", decode_hex, READS_TEXT)                               \
-    X(BASE64, "base64", decode_base64, READS_TEXT)                      \
-    X(BASE32, "base32", decode_nothing, 0)                              \
-    X(PERCENT, "percent", decode_percent, READS_TEXT | IS_ESCAPE)       \
-    X(FORM, "form", decode_form, READS_TEXT | IS_ESCAPE | SKIPS_BASE64) \
-    X(JSON, "json", decode_json, READS_TEXT | IS_ESCAPE)                \
-    X(GZIP, "gzip", decode_deflate, 0)                                  \
-    X(ZLIB, "zlib", decode_nothing, 0)
+#define ENCODINGS(X)                                                                         \
+    X(HEX, "hex", decode_hex, READS_TEXT)                                                    \
+    X(BASE64, "base64", decode_base64, READS_TEXT)                                           \
+    X(BASE32, "base32", decode_nothing, 0)                                                   \
+    X(DECIMAL, "decimal", decode_listed, READS_TEXT)                                         \
+    X(PERCENT, "percent", decode_percent, READS_TEXT | IS_ESCAPE)                            \
+    X(FORM, "form", decode_form, READS_TEXT | IS_ESCAPE | SKIPS_BASE64)                      \
+    X(JSON, "json", decode_json, READS_TEXT | IS_ESCAPE)                                     \
+    X(HTML, "html", decode_html, READS_TEXT | IS_ESCAPE)                                     \
+    X(QUOTED_PRINTABLE, "quoted-printable", decode_quoted_printable, READS_TEXT | IS_ESCAPE) \
+    X(ZERO_WIDTH, "zero-width", decode_zero_width, READS_TEXT | IS_ESCAPE)                   \
+    X(UTF16, "utf-16", decode_utf16, 0)                                                      \
+    X(GZIP, "gzip", decode_deflate, 0)                                                       \
+    X(ZLIB, "zlib", decode_nothing, 0)                                                       \
+    X(BZIP2, "bzip2", decode_archives, 0)                                                    \
+    X(XZ, "xz", decode_nothing, 0)                                                           \
+    X(ZIP, "zip", decode_nothing, 0)                                                         \
+    X(XOR, "xor", decode_scrambles, IS_SCRAMBLE)                                             \
+    X(REVERSED, "reversed", decode_nothing, IS_SCRAMBLE)                                     \
+    X(ROT13, "rot13", decode_nothing, IS_SCRAMBLE)
 
 #define X(constant, name, decode, traits) ENCODING_##constant,
 enum encoding { ENCODINGS(X) ENCODING_COUNT };
@@ -57,15 +70,18 @@ struct peel_visitor {
     void (*bytes)(void *context, const struct layer *layer);
     void (*text)(void *context, const struct layer *layer, struct slice text);
     void *context;
+    /* Optional: whether a short sample is part of something that is looked for. */
+    bool (*knows)(void *context, struct slice sample);
 };
 
 struct peel_bounds {
     size_t shortest;  /* bytes; nothing shorter is worth decoding */
     size_t inflation; /* how many bytes one compressed stream may yield */
     struct allowance *allowance;
-    bool is_shallow;        /* one encoding, under escapes or not, and no more */
-    bool follows_streams;   /* the caller goes on with `open_stream` */
-    struct encodings outer; /* that the caller has undone already */
+    bool is_shallow;           /* one encoding, under escapes or not, and no more */
+    bool follows_streams;      /* the caller goes on with `open_stream` */
+    struct encodings outer;    /* that the caller has undone already */
+    const struct clues *clues; /* optional */
 };
 
 /* Scratch space for one thread; all zeros to start. */
@@ -73,9 +89,12 @@ struct peeler {
     struct peel_visitor visitor;
     struct peel_bounds bounds;
     struct buffer output[MAX_LAYERS], digits[MAX_LAYERS];
+    struct buffer samples, trial; /* for the visitor, which leaves them empty */
     struct z_stream_s *zlib;
-    bool is_out;     /* of work */
-    bool wants_more; /* the text ended inside a compressed stream */
+    unsigned suggested[MAX_LAYERS + 1]; /* encodings, as bits, for the layer at each depth */
+    size_t undecodable; /* archives in the text that are damaged, encrypted or of an unknown kind */
+    bool is_out;        /* of work */
+    bool wants_more;    /* the text ended inside a compressed stream */
     /* The rest of the text, from a compressed stream that stands in it as it is, and was not
      * inflated to its end. */
     struct slice open_stream;
@@ -88,6 +107,11 @@ const char *encoding_name(enum encoding encoding);
 /* Whether it leaves most of a text as it is. */
 bool encoding_is_escape(enum encoding encoding);
 
+/* Whether any of them hides the text from a reader, as escapes do not. */
+bool encodings_disguise(const struct encodings *undone);
+
+/* For visitors: has the layer reversed, or its ROT13 undone, and so too without its escapes. */
+void peel_suggest(struct peeler *peeler, const struct layer *layer, enum encoding encoding);
 /* For decoders and visitors: false once the allowance is used up. */
 bool peel_spend(struct peeler *peeler, size_t work);
 /* Frees what has grown large. */
@@ -103,6 +127,19 @@ typedef void decoder(struct peeler *peeler, const struct layer *parent, struct s
 ENCODINGS(X) /* NOLINT(readability-redundant-declaration): rows share decode_nothing */
 #undef X
 void decode_deflate_free(struct peeler *peeler);
+/* How much a compressed stream may yield on half of the work that is left. */
+size_t peel_spare_bytes(const struct peeler *peeler);
+void inflate_zip_member(struct peeler *peeler, const struct layer *parent, struct slice stream);
+/* For a run of base64's digits, which may be hex too. */
+decoder decode_scrambled_digits;
+/* Whether base64 or hex decodes to text, or to the start of a compressed stream. */
+bool digits_start_data(struct slice digits);
+
+/* The scrambles by themselves, for samples. Each appends to `out`. */
+void reverse_bytes(struct slice text, struct buffer *out);
+void reverse_characters(struct slice text, struct buffer *out);
+void rotate_letters(struct slice text, struct buffer *out);
+bool is_ascii(struct slice text);
 
 /* The escapes by themselves, for comparing text. Each appends to `out`. */
 void form_unescape(struct slice text, struct buffer *out);

@@ -5,7 +5,7 @@
 #include "base/cpu.h"
 #include "peel.h"
 
-enum { SEPARATOR = 0xff, WORK_PER_DIGIT = 2, WORK_PER_RUN = 40 };
+enum { SEPARATOR = 0xff, WORK_PER_DIGIT = 2, WORK_PER_RUN = 40, SHORTEST_LINE = 16 };
 
 struct radix {
     enum encoding encoding;
@@ -164,10 +164,42 @@ static size_t least_digits(const struct radix *radix, const struct peeler *peele
     return (peeler->bounds.shortest * 8 + radix->bits - 1) / radix->bits;
 }
 
+/* Takes in the lines that follow behind an indentation, up to the first short one. */
+static void join_indented(const struct radix *radix, struct slice text, struct span *run) {
+    for (size_t width = run->end - run->start;
+         width >= SHORTEST_LINE && slice_at(text, run->end - 1) == '\n';) {
+        size_t start = run->end;
+        while (is_one_of(slice_at(text, start), " \t>#")) {
+            start++;
+        }
+        size_t end = start;
+        while (byteset_has(&radix->characters, slice_at(text, end))) {
+            end++;
+        }
+        width = end - start;
+        /* A name at the end of a line of code is no block. */
+        if (!width ||
+            (width < SHORTEST_LINE && run->end - run->start < 2 * (size_t)SHORTEST_LINE)) {
+            return;
+        }
+        run->end = end;
+    }
+}
+
 static bool next_run(const struct radix *radix, const struct peeler *peeler, struct slice text,
                      struct span *run) {
-    return !peeler->is_out &&
-           byteset_next_run(&radix->characters, text, least_digits(radix, peeler), run);
+    size_t least = least_digits(radix, peeler);
+    if (radix->encoding == ENCODING_HEX) { /* which has spaces among its separators */
+        return !peeler->is_out && byteset_next_run(&radix->characters, text, least, run);
+    }
+    while (!peeler->is_out &&
+           byteset_next_run(&radix->characters, text, size_min(least, SHORTEST_LINE), run)) {
+        join_indented(radix, text, run);
+        if (run->end - run->start >= least) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static ALWAYS_INLINE void decode_run(const struct radix *radix, struct peeler *peeler,
@@ -204,7 +236,37 @@ void decode_base64(struct peeler *peeler, const struct layer *parent, struct sli
         decode_run(&base64, peeler, parent, span_of(bytes, run));
         decode(&base32_upper, peeler, parent, span_of(bytes, run));
         decode(&base32_lower, peeler, parent, span_of(bytes, run));
+        decode_scrambled_digits(peeler, parent, span_of(bytes, run));
     }
+}
+
+static ALWAYS_INLINE bool starts_data(const struct radix *radix, struct slice digits) {
+    static const uint32_t magics[] = {0x1f8b08, 0x425a68, 0xfd377a, 0x504b03};
+    uint32_t pending = 0;
+    uint32_t first = 0;
+    bool is_text = true;
+    for (size_t i = 0, bits = 0, count = 0; i < digits.len && (is_text || count < 3); i++) {
+        unsigned value = radix->values[digits.data[i] & 0x7f];
+        if (value == SEPARATOR) {
+            return false;
+        }
+        pending = pending << radix->bits | value;
+        bits += radix->bits;
+        if (bits >= 8) {
+            bits -= 8;
+            uint8_t byte = (uint8_t)(pending >> bits);
+            is_text &= byteset_has(&text_bytes, byte);
+            first = count++ < 3 ? first << 8 | byte : first;
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(magics); i++) {
+        is_text |= first == magics[i];
+    }
+    return is_text || first >> 8 == 0x789c;
+}
+
+bool digits_start_data(struct slice digits) {
+    return starts_data(&base64, digits) || starts_data(&hex, digits);
 }
 
 void base64_decode(struct slice text, struct buffer *out) {

@@ -1,0 +1,247 @@
+/* Reversal, ROT13 and one-byte XOR. Any text could be under these, so a layer is only transformed
+ * on a sign that this leads somewhere: a clue to a known secret, a sample that the visitor knows,
+ * or digits that then decode to text. */
+#include "peel.h"
+
+enum {
+    WORK_PER_BYTE = 2,
+    WORK_PER_SAMPLE = 30,
+    WORK_FOR_ALL_KEYS = 2500,
+    XOR_SAMPLE = 64,
+    SHORTEST_XOR_SAMPLE = 24,
+    XOR_STEP = 256,
+    MOST_XOR_SAMPLES = 3, /* for which every key is tried */
+    DIGIT_SAMPLE = 24,
+};
+
+static bool is_continuation(int c) {
+    return (c & 0xc0) == 0x80;
+}
+
+void reverse_bytes(struct slice text, struct buffer *out) {
+    uint8_t *restrict to = buffer_room(out, text.len);
+    size_t i = 0;
+    for (; i + 8 <= text.len; i += 8) {
+        uint64_t word = __builtin_bswap64(word_at(text.data + text.len - i - 8));
+        memcpy(to + i, &word, sizeof word);
+    }
+    for (; i < text.len; i++) {
+        to[i] = text.data[text.len - 1 - i];
+    }
+    out->len += text.len;
+}
+
+void reverse_characters(struct slice text, struct buffer *out) {
+    uint8_t *to = buffer_room(out, text.len) + text.len;
+    out->len += text.len;
+    while (text.len) {
+        size_t len = 1;
+        while (slice_at(text, 0) >= 0xc0 && len < 4 && is_continuation(slice_at(text, len))) {
+            len++;
+        }
+        to -= len;
+        memcpy(to, slice_take(&text, len).data, len);
+    }
+}
+
+void rotate_letters(struct slice text, struct buffer *out) {
+    uint8_t *restrict to = buffer_room(out, text.len);
+    for (size_t i = 0; i < text.len; i++) {
+        to[i] = rot13(text.data[i]);
+    }
+    out->len += text.len;
+}
+
+bool is_ascii(struct slice text) {
+    uint64_t bits = 0;
+    size_t i = 0;
+    for (; i + 8 <= text.len; i += 8) {
+        bits |= word_at(text.data + i);
+    }
+    for (; i < text.len; i++) {
+        bits |= text.data[i];
+    }
+    return !(bits & 0x8080808080808080);
+}
+
+static void apply_key(struct slice text, uint8_t key, uint8_t *restrict to) {
+    for (size_t i = 0; i < text.len; i++) {
+        to[i] = text.data[i] ^ key;
+    }
+}
+
+static void undo(struct peeler *peeler, const struct layer *parent, enum encoding encoding,
+                 void (*transform)(struct slice, struct buffer *), struct slice text) {
+    if (!(parent->barred >> encoding & 1) && peel_spend(peeler, text.len * WORK_PER_BYTE)) {
+        transform(text, peel_output(peeler, parent));
+        peel_descend(peeler, parent, encoding, text);
+    }
+}
+
+static void undo_key(struct peeler *peeler, const struct layer *parent, uint8_t key) {
+    struct slice text = parent->bytes;
+    if (peel_spend(peeler, text.len * WORK_PER_BYTE)) {
+        struct buffer *output = peel_output(peeler, parent);
+        apply_key(text, key, buffer_room(output, text.len));
+        output->len = text.len;
+        peel_descend(peeler, parent, ENCODING_XOR, text);
+    }
+}
+
+/* Whether the two highest bits of each byte are as in UTF-8, which may be cut at both ends. */
+static bool has_shape_of_text(struct slice sample, uint8_t key) {
+    size_t followers = 0;
+    for (size_t i = 0; i + 1 < sample.len; i++) {
+        int c = sample.data[i] ^ key;
+        bool next_continues = is_continuation(sample.data[i + 1] ^ key);
+        followers = is_continuation(c) ? followers + 1 : 0;
+        if (c < 0x80 ? next_continues : c >= 0xc0 ? !next_continues : followers > 3) {
+            return false;
+        }
+    }
+    return true;
+}
+
+#define IS_CONTROL(c) (((c) < ' ' && (c) != '\t' && !IS_LINE_END(c)) || (c) == 0x7f || (c) > 0xf4)
+#define IS_RARE(c)                                                                    \
+    (IN_RANGE(c, '!', '~') && !IS_ALNUM(c) && !IN_RANGE(c, ',', '/') && (c) != '"' && \
+     (c) != ':' && (c) != '_')
+
+/* How many of the bytes are rare in text; all of them if one cannot be text. */
+static size_t count_rare(struct slice sample, uint8_t key) {
+    static const struct byteset controls = BYTESET(IS_CONTROL);
+    static const struct byteset rare = BYTESET(IS_RARE);
+    size_t count = 0;
+    for (size_t i = 0; i < sample.len; i++) {
+        if (byteset_has(&controls, sample.data[i] ^ key)) {
+            return sample.len;
+        }
+        count += byteset_has(&rare, sample.data[i] ^ key);
+    }
+    return count;
+}
+
+/* A small key leaves text printable, but takes its spaces. That is worth a search where a sender
+ * chose to encode the text, and not in every header and URL. */
+static bool is_plain(const struct layer *layer, struct slice sample) {
+    size_t rare = has_shape_of_text(sample, 0) ? count_rare(sample, 0) : sample.len;
+    if (rare == sample.len || !encodings_disguise(&layer->encodings)) {
+        return rare < sample.len;
+    }
+    size_t spaces = 0;
+    for (size_t i = 0; i < sample.len; i++) {
+        spaces += sample.data[i] == ' ';
+    }
+    return slice_contains(sample, "\":") || (spaces * 12 >= sample.len && rare * 12 < sample.len);
+}
+
+/* A bit for each value of the key's two highest bits that gives the shape of text. */
+static unsigned possible_quarters(struct slice sample) {
+    unsigned quarters = 0;
+    for (unsigned i = 0; i < 4; i++) {
+        quarters |= (unsigned)has_shape_of_text(sample, (uint8_t)(i << 6)) << i;
+    }
+    return quarters;
+}
+
+/* 0 without one. */
+static uint8_t find_key(struct peeler *peeler, struct slice sample, unsigned quarters) {
+    uint8_t text[XOR_SAMPLE];
+    uint8_t found = 0;
+    for (unsigned key = 1; key <= UINT8_MAX && !found && !peeler->is_out; key++) {
+        if (quarters >> (key >> 6) & 1 && count_rare(sample, (uint8_t)key) * 4 <= sample.len) {
+            apply_key(sample, (uint8_t)key, text);
+            bool is_known =
+                peeler->visitor.knows(peeler->visitor.context, slice_make(text, sample.len));
+            found = is_known ? (uint8_t)key : 0;
+        }
+    }
+    explicit_bzero(text, sizeof text);
+    return found;
+}
+
+static uint8_t key_by_samples(struct peeler *peeler, const struct layer *layer) {
+    struct slice bytes = layer->bytes;
+    uint8_t key = 0;
+    size_t tried = 0;
+    size_t step = bytes.len < 2 * (size_t)XOR_STEP ? XOR_SAMPLE : XOR_STEP;
+    for (size_t at = 0; at + SHORTEST_XOR_SAMPLE <= bytes.len && !key && tried < MOST_XOR_SAMPLES &&
+                        peel_spend(peeler, WORK_PER_SAMPLE);
+         at += step) {
+        struct slice sample = slice_range(bytes, at, at + XOR_SAMPLE);
+        struct span run = {0};
+        if (layer->is_text && !encodings_disguise(&layer->encodings) &&
+            byteset_next_run(&text_bytes, slice_from(bytes, at), sample.len, &run) && !run.start) {
+            at += size_less(run.end, step); /* printable, and so plain */
+            continue;
+        }
+        unsigned quarters = possible_quarters(sample);
+        if (quarters && slice_has_distinct_bytes(sample, LEAST_DISTINCT) &&
+            !is_plain(layer, sample) && peel_spend(peeler, WORK_FOR_ALL_KEYS)) {
+            tried++;
+            key = find_key(peeler, sample, quarters);
+        }
+        step += tried && step >= XOR_STEP ? step : 0;
+    }
+    return key;
+}
+
+/* Undoes each key that a clue shows, and returns one of them, or 0. */
+static uint8_t follow_clues(struct peeler *peeler, const struct layer *layer) {
+    bool is_done[UINT8_MAX + 1] = {true};
+    uint8_t key = 0;
+    struct clue_search search = {0};
+    peel_spend(peeler, layer->bytes.len / 2);
+    while (clues_next(peeler->bounds.clues, layer->bytes, &search) &&
+           peel_spend(peeler, search.compared)) {
+        if (!search.key && search.form) {
+            peel_suggest(peeler, layer,
+                         search.form & CLUE_IS_REVERSED ? ENCODING_REVERSED : ENCODING_ROT13);
+        } else if (!is_done[search.key] && !(layer->barred >> ENCODING_XOR & 1)) {
+            is_done[search.key] = true;
+            key = search.key;
+            undo_key(peeler, layer, key);
+        }
+    }
+    return key;
+}
+
+void decode_scrambles(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
+    uint8_t done = peeler->bounds.clues ? follow_clues(peeler, parent) : 0;
+    if (peeler->visitor.knows && !(parent->barred >> ENCODING_XOR & 1)) {
+        uint8_t key = key_by_samples(peeler, parent);
+        if (key && key != done) {
+            undo_key(peeler, parent, key);
+        }
+    }
+    unsigned suggested = peeler->suggested[parent->encodings.count];
+    if (suggested >> ENCODING_REVERSED & 1) {
+        undo(peeler, parent, ENCODING_REVERSED, reverse_bytes, bytes);
+        if (!is_ascii(bytes)) {
+            undo(peeler, parent, ENCODING_REVERSED, reverse_characters, bytes);
+        }
+    }
+    if (suggested >> ENCODING_ROT13 & 1) {
+        undo(peeler, parent, ENCODING_ROT13, rotate_letters, bytes);
+    }
+}
+
+void decode_scrambled_digits(struct peeler *peeler, const struct layer *parent, struct slice run) {
+    uint8_t reversed[DIGIT_SAMPLE];
+    uint8_t rotated[DIGIT_SAMPLE];
+    run = slice_trim(run);
+    if (run.len < DIGIT_SAMPLE || !peel_spend(peeler, 2 * (size_t)WORK_PER_SAMPLE)) {
+        return;
+    }
+    for (size_t i = 0; i < DIGIT_SAMPLE; i++) {
+        reversed[i] = run.data[run.len - 1 - i];
+        rotated[i] = rot13(run.data[i]);
+    }
+    if (digits_start_data(slice_make(reversed, DIGIT_SAMPLE))) {
+        undo(peeler, parent, ENCODING_REVERSED, reverse_bytes, run);
+    }
+    if (memcmp(rotated, run.data, DIGIT_SAMPLE) != 0 &&
+        digits_start_data(slice_make(rotated, DIGIT_SAMPLE))) {
+        undo(peeler, parent, ENCODING_ROT13, rotate_letters, run);
+    }
+}
