@@ -253,6 +253,7 @@ static void start_threads(struct sensor *sensor) {
                      .workloads = sensor->workloads ? workloads_source(sensor->workloads) : NULL},
         .threads = settings->threads,
         .separates_tenants = settings->separate_tenants,
+        .tunnel_ports = settings->tunnel_ports,
         .is_own =
             sensor->live && (sensor->redis || sensor->server || sensor->workloads) ? is_own : NULL,
         .own_context = sensor,

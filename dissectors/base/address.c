@@ -11,6 +11,17 @@ bool address_is_loopback(const struct address *address) {
                                   : address_equal(address, &v6_loopback);
 }
 
+/* Each site picks the length of its prefix within 64:ff9b:1::/48 (RFC 8215). Zeros follow the IPv4
+ * address, and byte 8 is never part of it (RFC 6052), so its last byte tells the length. */
+static struct address unwrap_local_nat64(const struct address *address) {
+    static const uint8_t places[][4] = {
+        {12, 13, 14, 15}, {9, 10, 11, 12}, {7, 9, 10, 11}, {6, 7, 9, 10}};
+    const uint8_t *bytes = address->bytes;
+    bool is_96 = bytes[13] || bytes[14] || bytes[15] || !(bytes[9] || bytes[10] || bytes[11]);
+    const uint8_t *at = places[is_96 ? 0 : bytes[12] ? 1 : bytes[11] ? 2 : 3];
+    return (struct address)IPV4(bytes[at[0]], bytes[at[1]], bytes[at[2]], bytes[at[3]]);
+}
+
 struct address address_unwrap(const struct address *address) {
     static const struct {
         struct network network;
@@ -22,8 +33,12 @@ struct address address_unwrap(const struct address *address) {
         {{{{0}}, 96}, 12, 0},                      /* IPv4-compatible */
     };
     static const struct network unspecified_or_loopback = {{{0}}, 127};
+    static const struct network local_nat64 = {{{0x00, 0x64, 0xff, 0x9b, 0x00, 0x01}}, 48};
     if (address_is_v4(address) || network_contains(&unspecified_or_loopback, address)) {
         return *address;
+    }
+    if (network_contains(&local_nat64, address)) {
+        return unwrap_local_nat64(address);
     }
     for (size_t i = 0; i < COUNT_OF(wrappers); i++) {
         if (network_contains(&wrappers[i].network, address)) {

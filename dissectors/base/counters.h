@@ -30,6 +30,7 @@ enum counter_kind {
     X(dns_messages, WORK, "DNS messages")                                                         \
     X(store_replies, WORK, "replies of data stores")                                              \
     X(datagrams, WORK, "outbound UDP and ICMP payloads")                                          \
+    X(datagrams_opaque, SKIP, "outbound datagrams passed over as ciphertext")                     \
     X(tls_hellos, WORK, "TLS client hellos")                                                      \
     X(tls_secrets, WORK, "TLS secrets taken in")                                                  \
     X(tls_read, WORK, "agents' TLS connections that were read")                                   \

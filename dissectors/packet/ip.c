@@ -25,6 +25,10 @@ static enum layer layer_of_protocol(struct walk *walk, uint8_t protocol) {
         return LAYER_TCP;
     case TRANSPORT_UDP:
         return LAYER_UDP;
+    case TRANSPORT_ICMP:
+    case TRANSPORT_ICMPV6:
+        walk->packet->transport = protocol;
+        return LAYER_ICMP;
     case PROTOCOL_GRE:
         return LAYER_GRE;
     case PROTOCOL_IPV4:
@@ -47,6 +51,7 @@ static bool reassemble(struct walk *walk, struct fragment *fragment) {
     fragment->bytes = walk->reader.rest;
     walk->uncaptured = 0;
     walk->packet->is_lent = false;
+    walk->has_wrapper = false; /* its bytes may be those of an earlier reassembly */
     return fragment_add(&walk->decoder->fragments, fragment, &walk->reader.rest);
 }
 

@@ -12,6 +12,10 @@ enum layer layer_of_ethertype(uint16_t type) {
     case 0x88a8:
     case 0x9100:
         return LAYER_VLAN;
+    case 0x8926:
+        return LAYER_VN_TAG;
+    case 0x8903:
+        return LAYER_FABRICPATH;
     case 0x8847:
     case 0x8848:
         return LAYER_MPLS;
@@ -44,6 +48,18 @@ enum layer link_ethernet(struct walk *walk) {
 enum layer link_vlan(struct walk *walk) {
     walk->packet->encapsulation.vlan = read_be16(&walk->reader) & 0x0fff;
     return read_type(&walk->reader);
+}
+
+/* Cisco's tag for the ports of a fabric extender. */
+enum layer link_vn_tag(struct walk *walk) {
+    read_skip(&walk->reader, 4);
+    return read_type(&walk->reader);
+}
+
+/* The outer addresses name switches. A tag and a hop count follow, and then a whole frame. */
+enum layer link_fabricpath(struct walk *walk) {
+    read_skip(&walk->reader, 2);
+    return LAYER_ETHERNET;
 }
 
 /* RFC 3032. Nothing names the payload, so its first four bits must tell (RFC 4385). */

@@ -6,12 +6,25 @@ struct packet_decoder *packet_decoder_new(const struct limits *limits, struct co
     decoder->limits = limits;
     decoder->counters = counters;
     fragment_table_init(&decoder->fragments, limits->fragment_bytes, counters, seed);
+    packet_decoder_set_ports(decoder, &(struct tunnel_ports){0});
     return decoder;
 }
 
 void packet_decoder_free(struct packet_decoder *decoder) {
     fragment_table_free(&decoder->fragments);
     free(decoder);
+}
+
+const char *transport_name(uint8_t transport) {
+    if (transport_is_icmp(transport)) {
+        return transport == TRANSPORT_ICMP ? "icmp" : "ipv6-icmp";
+    }
+    return transport == TRANSPORT_TCP ? "tcp" : "udp";
+}
+
+static void take_payload(const struct walk *walk, struct packet *packet) {
+    packet->payload = walk->reader.rest;
+    packet->missing = (uint32_t)size_min(walk->uncaptured, 16 * MIB);
 }
 
 /* RFC 9293 */
@@ -46,12 +59,31 @@ static enum layer udp(struct walk *walk) {
     packet->destination.port = read_be16(r);
     read_skip(r, 4);
     bool is_dns_reply = packet->source.port == DNS_PORT;
-    return is_dns_reply ? LAYER_DONE : tunnel_of_udp_port(packet->destination.port);
+    enum layer next =
+        is_dns_reply ? LAYER_DONE : tunnel_of_udp_port(walk->decoder, packet->destination.port);
+    if (next != LAYER_DONE && !r->failed) {
+        walk->has_wrapper = true;
+        walk->decoder->wrapper = *packet;
+        take_payload(walk, &walk->decoder->wrapper);
+    }
+    return next;
+}
+
+/* RFC 792, RFC 4443 */
+static enum layer icmp(struct walk *walk) {
+    struct reader header = read_fixed(&walk->reader, 8);
+    struct packet *packet = walk->packet;
+    packet->source.port = packet->destination.port = 0;
+    packet->icmp.type = read_u8(&header);
+    packet->icmp.code = read_u8(&header);
+    return LAYER_DONE;
 }
 
 static enum layer (*const steps[LAYER_DONE])(struct walk *) = {
     [LAYER_ETHERNET] = link_ethernet,
     [LAYER_VLAN] = link_vlan,
+    [LAYER_VN_TAG] = link_vn_tag,
+    [LAYER_FABRICPATH] = link_fabricpath,
     [LAYER_MPLS] = link_mpls,
     [LAYER_PPPOE] = link_pppoe,
     [LAYER_PPP] = link_ppp,
@@ -59,8 +91,10 @@ static enum layer (*const steps[LAYER_DONE])(struct walk *) = {
     [LAYER_GRE] = tunnel_gre,
     [LAYER_VXLAN] = tunnel_vxlan,
     [LAYER_GENEVE] = tunnel_geneve,
+    [LAYER_TZSP] = tunnel_tzsp,
     [LAYER_TCP] = tcp,
     [LAYER_UDP] = udp,
+    [LAYER_ICMP] = icmp,
 };
 
 bool packet_decode(struct packet_decoder *decoder, const struct frame *frame, int64_t now,
@@ -82,16 +116,17 @@ bool packet_decode(struct packet_decoder *decoder, const struct frame *frame, in
     while (layer < LAYER_DONE && !walk.reader.failed) {
         layer = steps[layer](&walk);
     }
-    if (walk.reader.failed || layer == LAYER_INVALID) {
-        counters->packets_undecodable++;
-        return false;
+    layer = walk.reader.failed ? LAYER_INVALID : layer;
+    counters->packets_undecodable += layer == LAYER_INVALID;
+    if (layer != LAYER_DONE && walk.has_wrapper) {
+        *packet = decoder->wrapper; /* anyone can send anything to a tunnel's port */
+        return true;
     }
     if (layer != LAYER_DONE) {
         counters->packets_other_protocol += layer == LAYER_OTHER;
         return false;
     }
-    packet->payload = walk.reader.rest;
-    packet->missing = (uint32_t)size_min(walk.uncaptured, 16 * MIB);
+    take_payload(&walk, packet);
     counters->packets_cut += packet->missing > 0;
     counters->packets_tunnelled += walk.tunnels > 0;
     return true;

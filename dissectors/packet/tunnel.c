@@ -2,7 +2,8 @@
 #include "layers.h"
 
 const char *tunnel_name(enum tunnel tunnel) {
-    static const char *const names[] = {NULL, "vxlan", "geneve", "gre", "erspan", "ip-in-ip"};
+    static const char *const names[] = {NULL,     "vxlan",    "geneve", "gre",
+                                        "erspan", "ip-in-ip", "tzsp"};
     return names[tunnel];
 }
 
@@ -16,17 +17,46 @@ enum layer tunnel_enter(struct walk *walk, enum tunnel kind, uint32_t id, enum l
     return inner;
 }
 
-enum layer tunnel_of_udp_port(uint16_t port) {
-    switch (port) {
-    case 4789:
-    case 4790: /* VXLAN-GPE */
-    case 8472: /* Linux's default, and flannel's */
-        return LAYER_VXLAN;
-    case 6081:
-        return LAYER_GENEVE;
-    default:
-        return LAYER_DONE;
+static void add_ports(struct packet_decoder *decoder, const struct port_list *list,
+                      enum layer layer) {
+    for (size_t i = 0; i < MOST_TUNNEL_PORTS && list->ports[i]; i++) {
+        decoder->udp_tunnels[decoder->udp_tunnel_count].port = list->ports[i];
+        decoder->udp_tunnels[decoder->udp_tunnel_count++].layer = (uint8_t)layer;
     }
+}
+
+/* Ports that were set come first, so that one can be taken from another kind's usual ones. */
+void packet_decoder_set_ports(struct packet_decoder *decoder, const struct tunnel_ports *ports) {
+    const struct {
+        const struct port_list *given;
+        struct port_list usual;
+        enum layer layer;
+    } kinds[] = {
+        /* 4790 is VXLAN-GPE; 8472 is Linux's default, and flannel's. */
+        {&ports->vxlan, {.ports = {4789, 4790, 8472}}, LAYER_VXLAN},
+        {&ports->geneve, {.ports = {6081}}, LAYER_GENEVE},
+        {&ports->tzsp, {.ports = {37008}}, LAYER_TZSP},
+    };
+    decoder->udp_tunnel_count = 0;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (kinds[i].given->is_set) {
+            add_ports(decoder, kinds[i].given, kinds[i].layer);
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (!kinds[i].given->is_set) {
+            add_ports(decoder, &kinds[i].usual, kinds[i].layer);
+        }
+    }
+}
+
+enum layer tunnel_of_udp_port(const struct packet_decoder *decoder, uint16_t port) {
+    for (size_t i = 0; i < decoder->udp_tunnel_count; i++) {
+        if (decoder->udp_tunnels[i].port == port) {
+            return decoder->udp_tunnels[i].layer;
+        }
+    }
+    return LAYER_DONE;
 }
 
 /* RFC 7348. The GPE form names what it carries. */
@@ -47,6 +77,19 @@ enum layer tunnel_geneve(struct walk *walk) {
     uint32_t id = read_be32(r) >> 8;
     read_skip(r, options_len);
     return tunnel_enter(walk, TUNNEL_GENEVE, id, layer_of_ethertype(type));
+}
+
+/* The TaZmen Sniffer Protocol, in which MikroTik routers mirror: a header, tags, and a frame. */
+enum layer tunnel_tzsp(struct walk *walk) {
+    enum { VERSION = 1, LAST_TYPE_WITH_FRAME = 1, ETHERNET = 1, TAG_PADDING = 0, TAG_END = 1 };
+    struct reader *r = &walk->reader;
+    if (read_u8(r) != VERSION || read_u8(r) > LAST_TYPE_WITH_FRAME || read_be16(r) != ETHERNET) {
+        return LAYER_OTHER;
+    }
+    for (uint8_t tag; (tag = read_u8(r)) != TAG_END && !r->failed;) {
+        read_skip(r, tag == TAG_PADDING ? 0 : read_u8(r));
+    }
+    return tunnel_enter(walk, TUNNEL_TZSP, 0, LAYER_ETHERNET);
 }
 
 /* draft-foschiano-erspan-03, types II and III */

@@ -1,6 +1,7 @@
 /* HTTP/2 (RFC 9113). Senders write whole frames, so after a gap each segment is tried as the start
  * of one. Until one fits, the side is shown as raw bytes. */
 #include "base/list.h"
+#include "egret/url.h"
 #include "hpack.h"
 #include "http_syntax.h"
 #include "protocol.h"
@@ -19,10 +20,14 @@ enum frame_type {
 };
 enum frame_flag { END_STREAM = 1, END_HEADERS = 4, PADDED = 8, HAS_PRIORITY = 32 };
 enum { FRAME_HEADER_SIZE = 9, USUAL_SETTINGS = 120, STREAM_ID_MASK = 0x7fffffff };
+enum { UNKNOWN_GAP = 1 << 30 }; /* so long that no parser takes it for part of its message */
 
 struct stream {
     struct link link;
     void *exchange;
+    struct session *inner; /* of the tunnel or WebSocket that its DATA frames carry, or NULL */
+    int64_t carried[2];    /* bytes of that */
+    bool is_tunnel;
     uint32_t id;
     bool has_response, ended[2];
 };
@@ -71,7 +76,62 @@ static void end_side(struct http2 *self, struct stream *stream, enum side side) 
     stream->ended[side] = true;
 }
 
+/* CONNECT makes a tunnel of its stream, or with `:protocol` a WebSocket (RFC 8441). What other
+ * protocols send is taken as a body. */
+static void open_inner(struct http2 *self, struct stream *stream, const struct http_head *head) {
+    struct session *session = self->base.session;
+    int depth = self->base.depth + 1;
+    stream->is_tunnel = !head->upgrade.len;
+    if (!session->events->substream_open ||
+        !(stream->is_tunnel || slice_is(head->upgrade, "websocket"))) {
+        return;
+    }
+    struct session *inner = stream->inner =
+        session->events->substream_open(session->context, !stream->is_tunnel);
+    if (stream->is_tunnel) {
+        struct url url = url_parse_authority(head->host.len ? head->host : head->target);
+        inner->events->tunnel(inner->context, url.host, url.port);
+    }
+    inner->protocol = (stream->is_tunnel ? sniffer_new : websocket_new)(inner, depth);
+}
+
+static void close_inner(struct http2 *self, struct stream *stream, bool is_refused) {
+    struct session *inner = stream->inner;
+    if (!inner) {
+        return;
+    }
+    session_finish(inner);
+    if (is_refused && stream->is_tunnel) {
+        inner->events->tunnel_refused(inner->context);
+    }
+    self->base.session->events->substream_close(inner->context);
+    stream->inner = NULL;
+}
+
+static void pass_data(struct http2 *self, struct stream *stream, enum side side,
+                      struct slice bytes) {
+    struct session *session = self->base.session;
+    if (!stream->inner) {
+        session->events->body(stream->exchange, side, bytes);
+    } else if (!stream->inner->ignores[side]) {
+        session_data(stream->inner, side, bytes,
+                     &(struct position){session->at.stamp, stream->carried[side], INT64_MAX});
+        stream->carried[side] += (int64_t)bytes.len;
+        session->holds_bytes |= stream->inner->holds_bytes;
+    }
+}
+
+static void pass_gap(struct http2 *self, struct stream *stream, enum side side, size_t len) {
+    if (stream->inner) {
+        session_gap(stream->inner, side, len);
+        stream->carried[side] += (int64_t)len;
+    } else {
+        self->base.session->events->body_gap(stream->exchange, side);
+    }
+}
+
 static void close_stream(struct http2 *self, struct stream *stream) {
+    close_inner(self, stream, false);
     end_side(self, stream, CLIENT);
     end_side(self, stream, SERVER);
     self->base.session->events->exchange_end(stream->exchange);
@@ -115,16 +175,31 @@ static void on_reply(struct http2 *self, uint32_t id, const struct http_head *he
     if (!stream->has_response && !stream->ended[SERVER]) {
         stream->has_response = true;
         session->events->response(stream->exchange, head);
+        if (head->status >= 300) {
+            close_inner(self, stream, true);
+        }
     }
 }
 
-static void on_head(struct http2 *self, enum side side, uint32_t id, const struct http_head *head) {
+static void on_request(struct http2 *self, uint32_t id, struct http_head *head) {
     struct session *session = self->base.session;
+    bool is_connect = slice_is(head->method, "CONNECT");
+    if (is_connect) {
+        head->upgrade = http_header_value(head, ":protocol");
+        head->target = head->target.len ? head->target : head->host;
+    }
+    session->counters->http_requests++;
+    struct stream *stream = open_stream(self, id, session->events->request(session->context, head));
+    if (is_connect) {
+        open_inner(self, stream, head);
+    }
+}
+
+static void on_head(struct http2 *self, enum side side, uint32_t id, struct http_head *head) {
     if (side == SERVER && head->status >= 200) {
         on_reply(self, id, head);
     } else if (side == CLIENT && head->method.len && !find_stream(self, id)) {
-        session->counters->http_requests++;
-        open_stream(self, id, session->events->request(session->context, head));
+        on_request(self, id, head);
     } else if (side == CLIENT) { /* trailers */
         protocol_raw(&self->base, side, buffer_slice(&self->half[side].hpack.fields));
     }
@@ -216,7 +291,6 @@ static struct stream *stream_taking_data(const struct http2 *self, enum side sid
 }
 
 static void read_payload(struct http2 *self, enum side side, struct slice *bytes) {
-    struct session *session = self->base.session;
     struct half *half = &self->half[side];
     if (half->wants_padding_len) {
         half->wants_padding_len = false;
@@ -229,7 +303,7 @@ static void read_payload(struct http2 *self, enum side side, struct slice *bytes
     struct stream *stream = is_padding ? NULL : stream_taking_data(self, side);
     half->remaining -= piece.len;
     if (stream) {
-        session->events->body(stream->exchange, side, piece);
+        pass_data(self, stream, side, piece);
     } else if (carries_block(&half->frame) && !is_padding) {
         half->before_block -= slice_take(&piece, half->before_block).len;
         hpack_feed(&half->hpack, piece);
@@ -277,9 +351,9 @@ static void lose_framing(struct http2 *self, enum side side) {
     end_block(self, side);
     hpack_forget_table(&half->hpack);
     LIST_EACH (link, &self->streams) {
-        const struct stream *stream = CONTAINER_OF(link, struct stream, link);
+        struct stream *stream = CONTAINER_OF(link, struct stream, link);
         if (is_in_body(stream, side)) {
-            session->events->body_gap(stream->exchange, side);
+            pass_gap(self, stream, side, UNKNOWN_GAP);
         }
     }
     half->is_doubtful = half->lost = true;
@@ -297,11 +371,20 @@ static void http2_gap(struct protocol *base, enum side side, size_t len) {
     }
     struct stream *stream = stream_taking_data(self, side);
     if (stream) {
-        base->session->events->body_gap(stream->exchange, side);
+        pass_gap(self, stream, side, len);
     }
     half->remaining -= len;
     if (half->remaining == 0) {
         end_frame(self, side);
+    }
+}
+
+static void http2_flush(struct protocol *base) {
+    LIST_EACH (link, &((struct http2 *)base)->streams) {
+        struct stream *stream = CONTAINER_OF(link, struct stream, link);
+        if (stream->inner && stream->inner->holds_bytes) {
+            session_flush(stream->inner);
+        }
     }
 }
 
@@ -318,8 +401,8 @@ static void http2_finish(struct protocol *base) {
 }
 
 struct protocol *http2_new(struct session *session, int depth, void *upgraded) {
-    static const struct protocol_ops ops = {sizeof(struct http2), http2_data, http2_gap, NULL,
-                                            http2_finish};
+    static const struct protocol_ops ops = {sizeof(struct http2), http2_data, http2_gap,
+                                            http2_flush, http2_finish};
     struct http2 *self = protocol_new(&ops, session, depth);
     for (enum side side = CLIENT; side <= SERVER; side++) {
         self->half[side].held.budget = session->budget;

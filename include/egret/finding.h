@@ -28,6 +28,7 @@ struct ends {
     uint8_t transport;
     uint32_t tenant; /* 0 unless tenants are kept apart, or this is a container's loopback */
     uint32_t source_container, destination_container; /* their numbers, or 0 */
+    uint8_t icmp_type, icmp_code;                     /* ICMP has these, and ports of 0 */
 };
 
 enum outcome { OUTCOME_UNKNOWN, OUTCOME_SUCCESS, OUTCOME_FAILURE };

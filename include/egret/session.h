@@ -41,6 +41,11 @@ struct session_events {
     void (*gap)(void *context, enum side side);
     /* A PROXY header: the client says that it acts for this one. */
     void (*proxied)(void *context, const struct endpoint *caller);
+
+    /* Optional. The latest request makes its HTTP/2 stream a connection within this one: gives that
+     * a session of its own, which is closed before the exchange ends. */
+    struct session *(*substream_open)(void *context, bool is_upgrade);
+    void (*substream_close)(void *substream_context);
 };
 
 /* The caller fills in the first group and zeroes the rest. */

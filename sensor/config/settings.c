@@ -62,6 +62,33 @@ static bool read_fail_on(const struct reading_place *at, const struct node *node
     return read_level(at, node, &settings->fail_level);
 }
 
+static bool read_ports(const struct reading_place *at, const struct node *node,
+                       const struct key *key, void *value) {
+    struct port_list *list = value;
+    (void)key;
+    *list = (struct port_list){.is_set = true};
+    if (node_length(node) > MOST_TUNNEL_PORTS) {
+        return BAD_VALUE(at, node, "more than %d ports", MOST_TUNNEL_PORTS);
+    }
+    for (size_t i = 0; i < node_length(node); i++) {
+        const struct node *item = node_item(node, i);
+        if (!require_scalar(at, item)) {
+            return false;
+        }
+        if (!port_parse(slice_of(item->text), &list->ports[i])) {
+            return BAD_VALUE(at, item, "\"%s\" is not a port from 1 to 65535", item->text);
+        }
+    }
+    return true;
+}
+
+static const struct key tunnel_port_keys[] = {
+    {"vxlan", read_ports, AT(tunnel_ports.vxlan)},
+    {"geneve", read_ports, AT(tunnel_ports.geneve)},
+    {"tzsp", read_ports, AT(tunnel_ports.tzsp)},
+    {0},
+};
+
 static const struct key limit_keys[] = {
 #define X(name, usual, least, most, divided) {#name, read_number, AT(limits.name), least, most},
     EGRET_LIMITS(X)
@@ -129,6 +156,7 @@ const struct key settings_keys[] = {
     {"keylog", read_strings, AT(keylogs)},
     {"tls_probes", read_string, AT(tls_probes)},
     {"separate_tenants", read_flag, AT(separate_tenants)},
+    {"tunnel_ports", read_section, 0, .inner = tunnel_port_keys},
     {"output", read_string, AT(output)},
     {"format", read_format, AT(format)},
     {"log", read_logs, AT(logs)},

@@ -16,6 +16,7 @@ struct settings {
     char *config_path;
     struct ruleset *ruleset; /* a reference */
     struct limits limits;
+    struct tunnel_ports tunnel_ports;
     struct strings files, interfaces, sigma_paths, keylogs;
     char *tls_probes, *filter, *output, *user, *name;
     enum format format;

@@ -4,6 +4,7 @@
 
 #include "identity.h"
 #include "timekeeper.h"
+#include "watch/datagram.h"
 
 /* Each needs some memory that is not divided among them, so more would break the bound on it. */
 enum { MOST_WORKERS = 32 };
@@ -41,6 +42,7 @@ struct engine *engine_new(const struct engine_setup *setup, struct ruleset *rule
     engine->setup.threads = threads;
     engine->ruleset = ruleset_retain(ruleset);
     engine->decoder = packet_decoder_new(setup->watching.limits, &engine->counters, watching.seed);
+    packet_decoder_set_ports(engine->decoder, &setup->tunnel_ports);
     identities_init(&engine->identities, ruleset->policy, &engine->counters, watching.seed);
     translations_init(&engine->translations, setup->watching.limits, &engine->counters,
                       watching.seed);
@@ -149,14 +151,20 @@ static void learn_host_address(struct engine *engine, const struct routed_packet
     identities_add_to_host(&engine->identities, &routed->packet.source.address);
 }
 
+/* UDP that stays inside is of use only if it may be QUIC, whose hello is logged. */
+static bool datagram_matters(const struct engine *engine, const struct packet *packet) {
+    return packet->destination.port == HTTPS_PORT || quic_is_initial(packet->payload) ||
+           is_echo_request(packet->transport, packet->icmp.type) ||
+           datagram_leaves(engine->ruleset->policy, &packet->destination);
+}
+
 static void route(struct engine *engine, struct routed_packet *routed) {
     const struct packet *packet = &routed->packet;
     bool is_dns = packet_is_on_dns_port(packet);
     struct ownership cares = who_cares(engine, &routed->parties);
     bool is_datagram = packet->transport != TRANSPORT_TCP && !is_dns;
     cares.destination &= !is_datagram;
-    if (is_datagram && packet->destination.port != HTTPS_PORT &&
-        !quic_is_initial(packet->payload)) {
+    if (is_datagram && !datagram_matters(engine, packet)) {
         engine->counters.packets_other_protocol++;
     } else if (!cares.source && !cares.destination && !is_dns && !engine->setup.watching.logs) {
         engine->counters.packets_not_agent++;

@@ -16,6 +16,7 @@ struct engine_setup {
     void *own_context;
     bool is_live; /* so packets are shed where a file would wait */
     struct secrets_setup secrets;
+    struct tunnel_ports tunnel_ports;
 };
 
 struct engine;

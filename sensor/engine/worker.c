@@ -42,21 +42,53 @@ void counters_add(struct counters *total, const struct counters *more) {
 #undef X
 }
 
+static void analyse_datagram(struct worker *worker, const struct routed_packet *routed,
+                             struct slice payload) {
+    const struct packet *packet = &routed->packet;
+    struct ends ends = ends_of(routed);
+    if (transport_is_icmp(packet->transport)) {
+        ends.icmp_type = packet->icmp.type;
+        ends.icmp_code = packet->icmp.code;
+    }
+    if (routed->ownership.source) {
+        flow_table_hurry_reads(&worker->flows, &routed->parties.source.id);
+    }
+    watcher_datagram(&worker->watcher, &ends, &routed->parties.source, routed->ownership,
+                     packet->stamp, payload);
+}
+
+/* A query has room for data behind its question, in options or in nothing that DNS knows. */
+static void analyse_rest_of_query(struct worker *worker, const struct routed_packet *routed,
+                                  const struct dns_message *message) {
+    enum { HEADER = 12, AROUND_NAME = 6, BARE_OPTIONS = 11 };
+    size_t known =
+        message->question_count ? HEADER + message->questions[0].name_len + AROUND_NAME : 0;
+    struct slice rest = slice_from(routed->packet.payload, known);
+    if (rest.len > BARE_OPTIONS) {
+        analyse_datagram(worker, routed, rest);
+    }
+}
+
 static void analyse_dns(struct worker *worker, const struct routed_packet *routed) {
     const struct packet *packet = &routed->packet;
     struct ends ends = ends_of(routed);
     struct dns_message message;
     if (!dns_parse(packet->payload, &message)) {
         worker->counters.dns_malformed += routed->ownership.counting;
+        analyse_datagram(worker, routed, packet->payload);
     } else if (message.is_response && packet->source.port == DNS_PORT) {
         ends = ends_reversed(&ends);
         watcher_dns(&worker->watcher, &ends, &routed->parties.destination,
                     ownership_reversed(routed->ownership), packet->stamp, &message);
+        if (routed->parties.source.is_listed) { /* an agent can choose its port */
+            analyse_datagram(worker, routed, packet->payload);
+        }
     } else {
         message.is_response = false; /* whatever its flag says, it goes to a server */
         flow_table_hurry_reads(&worker->flows, &routed->parties.source.id);
         watcher_dns(&worker->watcher, &ends, &routed->parties.source, routed->ownership,
                     packet->stamp, &message);
+        analyse_rest_of_query(worker, routed, &message);
     }
 }
 
@@ -68,9 +100,7 @@ static void analyse(struct worker *worker, const struct routed_packet *routed) {
     } else if (packet_is_on_dns_port(packet)) {
         analyse_dns(worker, routed);
     } else {
-        struct ends ends = ends_of(routed);
-        watcher_datagram(&worker->watcher, &ends, &routed->parties.source, routed->ownership,
-                         packet->stamp, packet->payload);
+        analyse_datagram(worker, routed, packet->payload);
     }
 }
 

@@ -7,12 +7,34 @@ static void add_address(SHA1_CTX *sha, const struct address *address, bool as_v4
     SHA1Update(sha, address->bytes + (as_v4 ? 12 : 0), as_v4 ? 4 : 16);
 }
 
+/* In place of ports, ICMP has its type and the type that answers it. False for a type without one:
+ * that has its code instead, and its ends keep their order. */
+static bool set_icmp_ports(struct ends *ends) {
+    static const uint8_t pairs[][3] = {
+        {TRANSPORT_ICMP, 8, 0},       {TRANSPORT_ICMP, 10, 9},      {TRANSPORT_ICMP, 13, 14},
+        {TRANSPORT_ICMP, 15, 16},     {TRANSPORT_ICMP, 17, 18},     {TRANSPORT_ICMPV6, 128, 129},
+        {TRANSPORT_ICMPV6, 130, 131}, {TRANSPORT_ICMPV6, 133, 134}, {TRANSPORT_ICMPV6, 135, 136},
+        {TRANSPORT_ICMPV6, 139, 140}, {TRANSPORT_ICMPV6, 144, 145}};
+    uint8_t type = ends->icmp_type;
+    ends->source.port = type;
+    ends->destination.port = ends->icmp_code;
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        if (pairs[i][0] == ends->transport && (pairs[i][1] == type || pairs[i][2] == type)) {
+            ends->destination.port = pairs[i][pairs[i][1] == type ? 2 : 1];
+            return true;
+        }
+    }
+    return false;
+}
+
 void community_id(const struct ends *ends, char id[COMMUNITY_ID_SIZE]) {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    int order = memcmp(&ends->source.address, &ends->destination.address, sizeof(struct address));
-    bool is_ordered = order ? order < 0 : ends->source.port < ends->destination.port;
-    const struct endpoint *first = is_ordered ? &ends->source : &ends->destination;
-    const struct endpoint *second = is_ordered ? &ends->destination : &ends->source;
+    struct ends flow = *ends;
+    bool is_one_way = transport_is_icmp(flow.transport) && !set_icmp_ports(&flow);
+    int order = memcmp(&flow.source.address, &flow.destination.address, sizeof(struct address));
+    bool is_ordered = is_one_way || (order ? order < 0 : flow.source.port < flow.destination.port);
+    const struct endpoint *first = is_ordered ? &flow.source : &flow.destination;
+    const struct endpoint *second = is_ordered ? &flow.destination : &flow.source;
     bool as_v4 = address_is_v4(&first->address) && address_is_v4(&second->address);
     const uint8_t seed[2] = {0};
     const uint8_t tail[] = {ends->transport,

@@ -36,7 +36,7 @@ static void write_network(struct json *json, const struct ends *ends, struct sli
     write_endpoint(json, "destination", &ends->destination, domain);
     json_object(json, "network");
     json_text(json, "type", address_is_v4(&ends->source.address) ? "ipv4" : "ipv6");
-    json_text(json, "transport", ends->transport == TRANSPORT_TCP ? "tcp" : "udp");
+    json_text(json, "transport", transport_name(ends->transport));
     json_text(json, "protocol", protocol);
     json_text(json, "community_id", id);
     write_member(json, "vlan", "id", slice_of(ends->encapsulation.vlan ? vlan : NULL));

@@ -12,12 +12,14 @@ enum carrier {
     CARRIER_TCP,
     CARRIER_DNS,
     CARRIER_HOST,
-    CARRIER_REPLY
+    CARRIER_REPLY,
+    CARRIER_UDP,
+    CARRIER_ICMP
 };
 
 static inline const char *carrier_name(enum carrier carrier) {
-    static const char *const names[] = {"path", "query", "header", "body", "websocket",
-                                        "tcp",  "dns",   "host",   "reply"};
+    static const char *const names[] = {"path", "query", "header", "body", "websocket", "tcp",
+                                        "dns",  "host",  "reply",  "udp",  "icmp"};
     return names[carrier];
 }
 

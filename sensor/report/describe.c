@@ -53,9 +53,10 @@ void describe_origin(const struct rule_event *event, const struct origin *origin
 }
 
 void describe_location(struct match_location location, struct finding *finding) {
-    static const char *const places[] = {"the path",   "the query",           "a header",
-                                         "the body",   "a WebSocket message", "a TCP stream",
-                                         "a DNS name", "a host name",         "its reply"};
+    static const char *const places[] = {"the path",       "the query",           "a header",
+                                         "the body",       "a WebSocket message", "a TCP stream",
+                                         "a DNS name",     "a host name",         "its reply",
+                                         "a UDP datagram", "an ICMP message"};
     size_t count = location.encodings.count;
     finding->sent.carrier = carrier_name(location.carrier);
     finding->sent.encodings[0] = "plain";
@@ -85,8 +86,11 @@ void describe_allow(const struct rule_event *event, struct finding *finding) {
     const char *name = target->name ? target->name : finding->domain;
     char address[ADDRESS_TEXT_SIZE];
     bool is_shown_whole = !target->name || strncasecmp(finding->target, name, strlen(name)) == 0;
-    if ((target->name || target->zone == ZONE_EXTERNAL) && is_plain_pattern(name) &&
-        is_shown_whole) {
+    if (slice_starts(slice_of(finding->dns_name), "*.") &&
+        is_plain_pattern(finding->dns_name + 2)) {
+        SET_TEXT(finding->allow, "{host: \"%s\"", finding->dns_name);
+    } else if ((target->name || target->zone == ZONE_EXTERNAL) && is_plain_pattern(name) &&
+               is_shown_whole) {
         SET_TEXT(finding->allow, "{host: \"%s\"", name);
     } else if (target->has_address && !finding->dns_name[0]) {
         address_format(&target->endpoint.address, address);
@@ -95,7 +99,9 @@ void describe_allow(const struct rule_event *event, struct finding *finding) {
     } else {
         return;
     }
-    ADD_TEXT(finding->allow, ", port: %u", target->endpoint.port);
+    if (target->endpoint.port) {
+        ADD_TEXT(finding->allow, ", port: %u", target->endpoint.port);
+    }
     if (target->zone == ZONE_METADATA && is_plain_pattern(finding->path) &&
         strlen(finding->path) < SHOWN_SIZE / 2) {
         ADD_TEXT(finding->allow, ", path: \"%s\"", finding->path);

@@ -23,6 +23,7 @@ struct rule_event {
     struct imds imds;
     struct outbound *outbound;    /* the search of this message, if it is outbound */
     struct contact *contact;      /* the agent's dealings with this target, for TLS */
+    const struct volume *volume;  /* what has gone to this domain or host, for tunnels */
     struct finding_ref raised_as; /* set by reporting */
 };
 

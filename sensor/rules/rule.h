@@ -9,8 +9,15 @@ enum event_kind {
     EVENT_CREDENTIALS, /* a metadata endpoint's reply held credentials */
     EVENT_OUTBOUND,    /* an outbound message holds new evidence */
     EVENT_TLS_SENT,    /* application data went to an external target */
+    EVENT_VOLUME,      /* more distinct data went out in a domain's names, or in pings to a host */
     EVENT_UNREAD,      /* some of the agent's traffic went unread */
     EVENT_MODEL_CALL,  /* a host that was no agent called a model */
+};
+
+/* The distinct data that an agent has lately sent where little belongs. */
+struct volume {
+    size_t bytes, messages;
+    struct slice domain; /* in lower case; empty for ICMP */
 };
 
 /* A number that the configuration can set, under the rule's id. */

@@ -11,6 +11,7 @@
     X(content_shared)                                          \
     X(secret_exfil)                                            \
     X(hex_exfil)                                               \
+    X(tunnel_suspected)                                        \
     X(exfil_suspected)                                         \
     X(inspection_evaded)                                       \
     X(agent_discovered)

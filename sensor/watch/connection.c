@@ -5,6 +5,7 @@
 #include "http.h"
 #include "raw_stream.h"
 #include "report/visits.h"
+#include "substream.h"
 #include "tls.h"
 
 struct rule_event connection_event(const struct connection *connection) {
@@ -231,6 +232,7 @@ static const struct session_events events = {
     exchange_body_end, exchange_end,      on_tunnel,     on_tunnel_refused,
     tls_hello,         tls_sent,          tls_verdict,   on_dns,
     stream_websocket,  stream_raw,        stream_gap,    on_proxied,
+    substream_open,    substream_close,
 };
 
 /* Looks up the client's process, and says whether `agents` selects it. */

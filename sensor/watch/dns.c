@@ -2,6 +2,7 @@
 #include "agent/dns_answers.h"
 #include "report/visits.h"
 #include "transfer.h"
+#include "tunnel_watch.h"
 
 enum { SHORTEST_MESSAGE = 44 }; /* with its IP and UDP headers */
 
@@ -26,6 +27,7 @@ static void evaluate_question(struct watcher *watcher, struct rule_event event,
     if (!message->is_response) {
         transfer_name(&watcher->rules, event, &(struct route){1, {*event.target}}, event.dns_name,
                       CARRIER_DNS, event.stamp);
+        tunnel_watch_name(watcher, event, question->type);
     }
     if (wants) {
         evaluate_sigma(&watcher->rules, &event, message->is_response ? SIGMA_DNS_ANSWER : SIGMA_DNS,

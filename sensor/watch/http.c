@@ -97,7 +97,8 @@ static struct exchange *exchange_new(struct connection *connection, const struct
     struct exchange *exchange = budget_allocate(connection->session.budget, size);
     char *room = exchange->text;
     exchange->size = size;
-    exchange->is_connect = slice_is(head->method, "CONNECT");
+    bool is_upgrade = head->upgrade.len && slice_is(head->version, "2"); /* RFC 8441 */
+    exchange->is_connect = slice_is(head->method, "CONNECT") && !is_upgrade;
     exchange->target = keep(&room, head->target);
     exchange->version = keep(&room, head->version);
     exchange->host_header = keep(&room, head->host);

@@ -54,28 +54,27 @@ static void use_hello(struct watcher *watcher, struct rule_event *event, const s
     }
 }
 
-void watcher_datagram(struct watcher *watcher, const struct ends *ends, const struct party *client,
-                      struct ownership ownership, struct stamp stamp, struct slice payload) {
-    uint64_t key = key_of(watcher, ends);
-    struct target peer = policy_target(watcher->agents.policy, &ends->destination);
-    struct rule_event event = {&watcher->reporter, .ends = *ends, .target = &peer, .stamp = stamp,
-                               .protocol = "quic"};
+bool quic_datagram(struct watcher *watcher, struct rule_event *event, const struct party *client,
+                   struct ownership ownership, struct slice payload) {
+    uint64_t key = key_of(watcher, &event->ends);
     struct quic_flow *flow = cache_find(&watcher->quic_flows, key);
+    struct allowance *allowance = event->agent ? &event->agent->allowance : &watcher->strangers;
+    struct rule_event as_quic = *event;
     struct tls_hello hello;
-    event.agent = ownership.source ? watcher_datagram_agent(watcher, client) : NULL;
-    struct allowance *allowance = event.agent ? &event.agent->allowance : &watcher->strangers;
-    work_earn(allowance, watcher->limits, payload.len, watcher->clock->now);
+    as_quic.protocol = "quic";
     if (!flow && quic_is_initial(payload) && work_spend(allowance, WORK_PER_INITIAL) &&
         quic_hello_add(cache_touch(&watcher->quic_hellos, key), payload, &hello)) {
         flow = cache_touch(&watcher->quic_flows, key);
         flow->opened_at = watcher->clock->now;
         slice_to_string(hello.server_name, flow->name, sizeof flow->name);
-        use_hello(watcher, &event, client, ownership, &hello);
-    } else if (flow && event.agent && !flow->is_suspected && peer.zone == ZONE_EXTERNAL &&
-               payload.len >= SMALLEST_WITH_DATA && !(slice_at(payload, 0) & LONG_HEADER)) {
-        event.host = slice_of(flow->name);
+        use_hello(watcher, &as_quic, client, ownership, &hello);
+        event->agent = as_quic.agent;
+    } else if (flow && event->agent && !flow->is_suspected &&
+               event->target->zone == ZONE_EXTERNAL && payload.len >= SMALLEST_WITH_DATA &&
+               !(slice_at(payload, 0) & LONG_HEADER)) {
+        as_quic.host = slice_of(flow->name);
         flow->is_suspected =
-            report_closed_send(watcher, &event, flow->opened_at, payload.len - PACKET_OVERHEAD);
+            report_closed_send(watcher, &as_quic, flow->opened_at, payload.len - PACKET_OVERHEAD);
     }
-    agent_release(event.agent);
+    return flow != NULL;
 }

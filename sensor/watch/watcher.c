@@ -2,8 +2,10 @@
 
 #include "agent/trigger_candidates.h"
 #include "connection.h"
+#include "datagram.h"
 #include "http.h"
 #include "quic.h"
+#include "tunnel_watch.h"
 
 /* An access finding waits so long for a reply or a name to show. */
 #define REPLY_WAIT (2 * SECOND)
@@ -30,6 +32,8 @@ void watcher_init(struct watcher *watcher, const struct watcher_setup *setup,
     cache_init(&watcher->queries, clock, DUPLICATE_WINDOW, 0, setup->limits->names,
                &counters->limit_names);
     quic_init(watcher);
+    tunnel_watch_init(watcher);
+    datagrams_init(watcher, FLUSH_WAIT);
     timer_queue_init(&watcher->connection_waits, clock, REPLY_WAIT, connection_wait_expire);
     timer_queue_init(&watcher->exchange_waits, clock, REPLY_WAIT, exchange_wait_expire);
     timer_queue_init(&watcher->flush_waits, clock, FLUSH_WAIT, connection_flush_expire);
@@ -37,11 +41,13 @@ void watcher_init(struct watcher *watcher, const struct watcher_setup *setup,
 }
 
 void watcher_finish(struct watcher *watcher) {
+    datagrams_finish(watcher);
     reporter_finish(&watcher->reporter);
     agent_set_free(&watcher->agents);
     cache_free(&watcher->queries);
     cache_free(&watcher->quic_hellos);
     cache_free(&watcher->quic_flows);
+    cache_free(&watcher->volumes);
     labeller_free(watcher->labeller);
     sigma_scratch_free(watcher->rules.sigma_scratch);
     ruleset_release(watcher->rules.ruleset);

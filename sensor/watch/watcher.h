@@ -29,6 +29,9 @@ struct watcher {
     struct evaluator rules;
     struct ttl_cache queries; /* DNS, to know a mirror's duplicates */
     struct ttl_cache quic_hellos, quic_flows;
+    struct ttl_cache volumes; /* of tunnel_watch.c */
+    struct table datagram_runs;
+    struct timer_queue datagram_waits, datagram_idles;
     struct timer_queue connection_waits, exchange_waits, flush_waits;
     struct allowance strangers; /* pays for parsing where neither end is an agent */
     struct labeller *labeller;
@@ -67,7 +70,7 @@ struct agent *watcher_datagram_agent(struct watcher *watcher, const struct party
 void watcher_dns(struct watcher *watcher, const struct ends *ends, const struct party *client,
                  struct ownership ownership, struct stamp stamp, const struct dns_message *message);
 
-/* A datagram that is no DNS. */
+/* A UDP or ICMP payload, or the part of one that is not read as DNS. */
 void watcher_datagram(struct watcher *watcher, const struct ends *ends, const struct party *client,
                       struct ownership ownership, struct stamp stamp, struct slice payload);
 
