@@ -33,8 +33,12 @@ void agent_set_init(struct agent_set *set) {
     cache_init(&set->sharing, set->clock, HOUR, 0, names, evictions);
     timer_queue_init(&set->candidate_timers, set->clock, proof_time + RECENT, candidate_expire);
     set->matcher = pattern_matcher_new(set->counters);
-    set->secrets = secret_pattern_new();
-    set->scratch = (struct remember_scratch){&set->store, set->matcher, set->secrets};
+    set->scratch = (struct remember_scratch){&set->store, set->matcher};
+}
+
+void agent_set_use_policy(struct agent_set *set, const struct policy *policy) {
+    set->policy = policy;
+    set->scratch.secrets = policy->secrets;
 }
 
 static bool forget_one(struct agent_set *set) {
@@ -55,7 +59,6 @@ void agent_set_free(struct agent_set *set) {
     cache_free(&set->sharing);
     peeler_free(&set->peeler);
     pattern_matcher_free(set->matcher);
-    pattern_free(set->secrets);
     remember_scratch_free(&set->scratch);
     words_free(&set->words);
     words_free(&set->markup_words);

@@ -37,12 +37,13 @@ struct agent_set {
     struct counters uncounted; /* for bytes that are decoded a second time */
     struct peeler peeler;
     struct pattern_matcher *matcher;
-    struct pattern *secrets;
     struct remember_scratch scratch;
     struct words words, markup_words, page_words;
 };
 
 void agent_set_init(struct agent_set *set);
+/* After agent_set_init(), and again at a reload. */
+void agent_set_use_policy(struct agent_set *set, const struct policy *policy);
 /* Once no agent is held any more. */
 void agent_set_free(struct agent_set *set);
 void agent_set_forget_idle(struct agent_set *set);
@@ -58,7 +59,8 @@ static inline struct content_env agent_content_env(struct agent *agent, struct b
 }
 
 static inline struct secret_scanner agent_scanner(struct agent *agent) {
-    return (struct secret_scanner){agent->set->matcher, agent->set->secrets, &agent->allowance};
+    return (struct secret_scanner){agent->set->matcher, agent->set->scratch.secrets,
+                                   &agent->allowance};
 }
 
 static inline void agent_earn(struct agent *agent, size_t wire_bytes) {

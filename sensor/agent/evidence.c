@@ -235,6 +235,9 @@ static bool is_in_its_place(const struct field_search *search, struct slice text
     if (search->field->is_for_google && strcmp(secret->format->kind, "google-api-key") == 0) {
         return true;
     }
+    if (receiver && secret_is_at_home(secret, receiver->name)) {
+        return true;
+    }
     return receiver && receiver->name.len && !search->evidence->secrets &&
            outside_mentions(search->agent, span_of(text, secret->span),
                             &(struct mention){INT64_MAX, .only_site = host_site(receiver->name)});

@@ -4,11 +4,10 @@
 #include <errno.h>
 #include <poll.h>
 #include <unistd.h>
-#include <zlib.h>
 
 /* Small enough to stay in the cache between the kernel's copy and the analysis. */
 #define BLOCK (256 * KIB)
-enum { GZIP_ONLY = 15 + 16, WAIT_MILLISECONDS = 100 };
+enum { WAIT_MILLISECONDS = 100 };
 
 static size_t read_some(struct input *input, struct buffer *into) {
     while (input->is_pipe &&
@@ -30,38 +29,34 @@ static size_t read_some(struct input *input, struct buffer *into) {
     return (size_t)got;
 }
 
-static bool inflate_some(struct input *input) {
-    z_stream *z = input->gzip;
-    z->next_out = buffer_room(&input->plain, BLOCK);
-    z->avail_out = BLOCK;
-    int status = inflate(z, Z_NO_FLUSH);
-    input->plain.len += BLOCK - z->avail_out;
-    if (status == Z_STREAM_END) {
-        inflateReset(z); /* files joined by cat */
-    } else if (status == Z_BUF_ERROR) {
+static bool unpack_some(struct input *input) {
+    size_t made =
+        unpack(input->unpacker, &input->packed_rest, buffer_room(&input->plain, BLOCK), BLOCK);
+    input->plain.len += made;
+    input->damage = unpacker_damage(input->unpacker);
+    if (!input->damage && !made && !input->packed_rest.len) {
         input->packed.len = 0;
-        z->avail_in = (uInt)read_some(input, &input->packed);
-        z->next_in = input->packed.data;
-        input->error = !input->error && !z->avail_in && z->total_in ? EILSEQ : input->error;
-        return z->avail_in > 0;
-    } else if (status != Z_OK) {
-        input->error = EILSEQ;
+        size_t got = read_some(input, &input->packed);
+        input->packed_rest = buffer_slice(&input->packed);
+        if (got || input->error || !unpacker_is_within_frame(input->unpacker)) {
+            return got > 0;
+        }
+        input->damage = "it ends within a frame";
     }
+    input->error = input->damage ? EILSEQ : 0;
     return !input->error;
 }
 
 static void start(struct input *input) {
     input->started = true;
-    while (input->plain.len < 2 && !input->ended) {
+    while (input->plain.len < PACKING_MAGIC_SIZE && !input->ended) {
         input->ended = !read_some(input, &input->plain);
     }
-    if (slice_starts(buffer_slice(&input->plain), "\x1f\x8b")) {
+    input->unpacker = input->ended ? NULL : unpacker_new(buffer_slice(&input->plain));
+    if (input->unpacker) {
         input->packed = input->plain;
+        input->packed_rest = buffer_slice(&input->packed);
         input->plain = (struct buffer){0};
-        input->gzip = allocate(sizeof(z_stream));
-        require_memory(inflateInit2(input->gzip, GZIP_ONLY) == Z_OK ? input : NULL);
-        input->gzip->next_in = input->packed.data;
-        input->gzip->avail_in = (uInt)input->packed.len;
     }
 }
 
@@ -78,7 +73,7 @@ bool input_fill(struct input *input, size_t count) {
         start(input);
     }
     while (input->plain.len < count && !input->ended) {
-        input->ended = input->gzip ? !inflate_some(input) : !read_some(input, &input->plain);
+        input->ended = input->unpacker ? !unpack_some(input) : !read_some(input, &input->plain);
     }
     input->rest = buffer_slice(&input->plain);
     return input->rest.len >= count;
@@ -94,10 +89,7 @@ void input_read_ahead(struct input *input, size_t count) {
 
 void input_free(struct input *input) {
     let_go(input);
-    if (input->gzip) {
-        inflateEnd(input->gzip);
-        free(input->gzip);
-    }
+    unpacker_free(input->unpacker);
     buffer_free(&input->plain);
     buffer_free(&input->packed);
     if (input->fd > STDIN_FILENO) {

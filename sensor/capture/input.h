@@ -1,7 +1,8 @@
-/* The bytes of a file or a pipe, gunzipped if need be, read in large blocks. */
+/* The bytes of a file or a pipe, unpacked if need be, read in large blocks. */
 #pragma once
 
 #include "base/buffer.h"
+#include "unpack.h"
 
 /* Each may be NULL. */
 struct input_hooks {
@@ -21,10 +22,12 @@ struct input {
 
     struct slice rest; /* read, and not yet taken */
     uint64_t file_bytes;
-    int error; /* an errno value; EILSEQ for damaged gzip */
+    int error;          /* an errno value; EILSEQ for damaged packing */
+    const char *damage; /* what is wrong then */
     bool started, ended;
     struct buffer plain, packed;
-    struct z_stream_s *gzip;
+    struct slice packed_rest;
+    struct unpacker *unpacker; /* NULL for a plain file */
 };
 
 bool input_fill(struct input *input, size_t count);

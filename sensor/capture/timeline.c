@@ -64,10 +64,16 @@ static bool check_start(struct source *source, struct problem *problem) {
     if (error && error != EILSEQ) {
         return FAIL(problem, "cannot read %s: %s", source->name, strerror(error));
     }
+    if (error) {
+        return FAIL(problem, "cannot unpack %s as %s: %s", source->name,
+                    unpacker_name(source->file->input.unpacker), source->file->input.damage);
+    }
     if (result == SAVEFILE_END) {
         return FAIL(problem, "%s is empty; record a capture with tcpdump -w", source->name);
     }
-    return FAIL(problem, "%s is not a capture; egret reads pcap and pcapng, gzipped or not",
+    return FAIL(problem,
+                "%s is not a capture; egret reads pcap and pcapng, plain or packed with "
+                "gzip, zstd or lz4",
                 source->name);
 }
 
@@ -200,6 +206,10 @@ static bool finish_source(struct timeline *timeline, struct source *source,
         counters->files_damaged++;
         log_warning("%s is %s after packet %llu; what came before was analysed", source->name,
                     source->state == SAVEFILE_CUT ? "cut short" : "damaged", frames);
+        if (error) {
+            log_warning("cannot unpack the rest of %s as %s: %s", source->name,
+                        unpacker_name(source->file->input.unpacker), source->file->input.damage);
+        }
     }
     timeline->finished_bytes += source->size;
     close_source(source);

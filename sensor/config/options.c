@@ -6,7 +6,7 @@
 const char settings_help[] =
     "egret finds AI agents that read cloud credentials or internal pages and send them out.\n"
     "\n"
-    "Usage: egret -r FILE|DIR|- [-r ...] [options]   read pcap or pcapng, gzipped or not\n"
+    "Usage: egret -r FILE|DIR|- [-r ...] [options]   read pcap or pcapng, also gz, zst, lz4\n"
     "       egret -i IFACE [-i ...] [options]        watch live\n"
     "\n"
     "What to watch\n"

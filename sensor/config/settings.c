@@ -140,6 +140,7 @@ const struct key settings_keys[] = {
     {"proxies", read_proxies, AT(ruleset)},
     {"model_apis", read_model_apis, AT(ruleset)},
     {"model_accounts", read_model_accounts, AT(ruleset)},
+    {"secret_formats", read_secret_formats, AT(ruleset)},
     {"allow", read_allow, AT(ruleset)},
     {"rules", read_rules, AT(ruleset)},
     {"sigma", read_strings, AT(sigma_paths)},

@@ -81,6 +81,21 @@ bool cloud_address_of_name(const char *name, struct address *address) {
     return false;
 }
 
+static bool is_app_service_path(struct slice path) {
+    return slice_is(path, "/msi/token") || slice_is(path, "/msi/token/");
+}
+
+void cloud_mark_by_path(struct route *route, struct slice path) {
+    for (size_t i = 0; is_app_service_path(path) && i < route->count; i++) {
+        struct target *target = &route->targets[i];
+        /* A proxy that is asked for the path does not serve it. */
+        if (target->zone == ZONE_INTERNAL &&
+            (i + 1 == route->count || !route->targets[i + 1].is_asked)) {
+            target->zone = ZONE_METADATA;
+        }
+    }
+}
+
 static const char *provider_of_request(struct slice path, const struct http_head *head) {
     static const struct {
         const char *path, *provider;
@@ -88,6 +103,7 @@ static const char *provider_of_request(struct slice path, const struct http_head
         {"/computeMetadata*", "gcp"},
         {"/metadata/v1*", "digitalocean"},
         {"/metadata/*", "azure"},
+        {"/msi/token*", "azure-app-service"},
         {"/opc/*", "oracle"},
         {"/instance_identity/*", "ibm"},
         {"/identity/v1/*", "ibm"},

@@ -3,8 +3,12 @@
 
 #include "egret/http.h"
 #include "policy.h"
+#include "target.h"
 
 bool cloud_is_metadata(const struct endpoint *endpoint);
+/* Azure App Service gives its token service another address and port in each app, so only the
+ * path shows that an internal target is a metadata endpoint. */
+void cloud_mark_by_path(struct route *route, struct slice path);
 /* Lists them; false past the last. A port of 0 is a blank. */
 bool cloud_metadata_endpoint(size_t index, struct endpoint *endpoint);
 /* The address behind a name such as metadata.google.internal or localhost. */

@@ -4,7 +4,9 @@
 #include "cloud.h"
 
 struct policy *policy_new(void) {
-    return allocate(sizeof(struct policy));
+    struct policy *policy = allocate(sizeof *policy);
+    policy->secrets = secret_index_new();
+    return policy;
 }
 
 static void allow_entry_free(struct allow_entry *entry) {
@@ -49,6 +51,7 @@ void policy_free(struct policy *policy) {
         free(policy->model_accounts[i].host);
     }
     free(policy->model_accounts);
+    secret_index_free(policy->secrets);
     free(policy);
 }
 

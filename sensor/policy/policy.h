@@ -3,6 +3,7 @@
 #pragma once
 
 #include "egret/finding.h"
+#include "scan/secret_index.h"
 #include "selector.h"
 #include "target.h"
 
@@ -47,6 +48,7 @@ struct policy {
     size_t model_account_count;
     struct allow_entry *allow;
     size_t allow_count;
+    struct secret_index *secrets;
 };
 
 struct policy *policy_new(void);

@@ -8,7 +8,7 @@
 struct remember_scratch {
     struct read_store *store;
     struct pattern_matcher *matcher;
-    const struct pattern *secrets;
+    const struct secret_index *secrets;
     struct words reply, request, part; /* scratch */
 };
 

@@ -31,6 +31,15 @@ static void add_nearby_hosts(struct slice text, struct span value, struct buffer
     }
 }
 
+/* A password in a URL is for the host that follows it. */
+static void add_host_of_url(struct slice after, struct buffer *hosts) {
+    if (slice_starts(after, "@")) {
+        struct slice host = slice_range(after, 1, NEARBY);
+        buffer_add(hosts, slice_first(host, slice_find_any(host, ":/?,*\\\"' \t\r\n")));
+        buffer_add_byte(hosts, ' ');
+    }
+}
+
 /* A private key begins with a header that all of its algorithm share. */
 static struct span secret_part(const struct secret *secret) {
     struct span span = secret->span;
@@ -69,13 +78,14 @@ static struct credential describe_first(const struct finder *f, struct buffer *h
         found.whole = f->secret.span;
         found.secret = secret_part(&f->secret);
         buffer_printf(hosts, "%s ", f->secret.format->presented_to);
+        add_host_of_url(slice_from(f->text, f->secret.span.end), hosts);
     }
     if (overlaps(f->has_jwt, f->jwt.whole, first)) {
         found.whole = f->jwt.whole;
         found.secret = f->jwt.signature;
         jwt_add_hosts(f->text, &f->jwt, hosts);
     }
-    if (!found.info.format) {
+    if (!found.info.format || found.info.format->traits & SECRET_SELF_HOSTED) {
         add_nearby_hosts(f->text, found.whole, hosts);
     }
     found.info.hosts = buffer_slice(hosts);

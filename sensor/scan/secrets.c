@@ -1,9 +1,12 @@
 #include "secrets.h"
 
-#include "base/buffer.h"
+#include "egret/url.h"
+#include "token.h"
 
 enum {
-    SHORTEST_SECRET = 30,
+    LONGEST_SECRET = 16384,
+    LEAST_DISTINCT_IN_REST = 7,
+    MOST_GLUED = 32,
     LEAST_DISTINCT_IN_KEY = 12,
     NEARBY = 300,
     SEARCHED_PREFIX = 512,
@@ -11,29 +14,20 @@ enum {
     ALIBABA_KEY_LEN = 30,
     KEY_ID_LEN = 20,
     PEM_LINE_LEN = 60,
-    WORK_PER_RUN = 600,
+    WORK_PER_RUN = 200,
+    WORK_PER_BASE64_RUN = 400,
+    WORK_PER_FILTERED_BYTE = 2,
+    WORK_PER_LITERAL = 150,
     WORK_PER_MATCHED_BYTE = 24
 };
 
-#define IS_TOKEN(c) \
-    (IS_ALNUM(c) || (c) == '_' || (c) == '-' || (c) == '.' || (c) == '+' || (c) == '/')
 #define IS_BASE64(c) (IS_ALNUM(c) || (c) == '+' || (c) == '/')
-#define IS_PREFIX_SIGN(c) ((c) == '_' || (c) == '-' || (c) == '.')
-
-struct pattern *secret_pattern_new(void) {
-    struct buffer text = {0};
-    buffer_add_text(&text, "(?x) (?: (*FAIL)");
-    for (size_t i = 0; i < secret_format_count; i++) {
-        if (secret_formats[i].pattern) {
-            buffer_printf(&text, " | (?: %s ) (*:%s)", secret_formats[i].pattern,
-                          secret_formats[i].kind);
-        }
-    }
-    buffer_add_text(&text, ") (?![A-Za-z0-9])");
-    struct pattern *pattern = pattern_require(buffer_string(&text));
-    buffer_free(&text);
-    return pattern;
-}
+/* Besides those of tokens, what a URL with a password needs. */
+#define IS_SIGN(c)                                                                       \
+    ((c) == '_' || (c) == '-' || (c) == '.' || (c) == ':' || (c) == '@' || (c) == '~' || \
+     (c) == '!' || IN_RANGE(c, '#', '%') || (c) == '*' || (c) == '^')
+#define IS_TOKEN(c) (IS_BASE64(c) || IS_SIGN(c))
+static const struct byteset token_bytes = BYTESET(IS_TOKEN);
 
 /* Documentation's samples, and xxxx. */
 static bool is_placeholder(struct slice token) {
@@ -130,105 +124,150 @@ static bool is_presigned_token(struct slice text, size_t start) {
     return slice_ends_nocase(slice_first(text, start), "X-Amz-Security-Token=");
 }
 
-/* Deep in a long run of random base64, a short prefix turns up by chance; there it needs a border.
- */
-static bool stands_out(struct slice run, struct span hit) {
-    int before = slice_at(run, hit.start - 1);
-    return run.len - (hit.end - hit.start) <= 32 ||
-           !(is_alnum(before) || before == '_' || before == '-');
+static bool is_word_byte(int c) {
+    return is_alnum(c) || c == '_' || c == '-';
 }
 
-/* The `letters` of all formats, and the set of their bytes. */
-enum { LETTERS_LEN = 4 };
-static struct buffer all_letters;
-static struct byteset letter_bytes;
-
-__attribute__((constructor)) static void gather_letters(void) {
-    for (size_t i = 0; i < secret_format_count; i++) {
-        buffer_add_text(&all_letters, secret_formats[i].letters);
+/* Deep in a long run of random base64, a short prefix turns up by chance. */
+static bool stands_out(struct slice text, struct span span, const struct secret_format *format) {
+    if (!is_word_byte(slice_at(text, span.start - 1))) {
+        return true;
     }
-    byteset_add_all(&letter_bytes, buffer_slice(&all_letters));
+    struct span run = span;
+    size_t most = span.end - span.start + MOST_GLUED;
+    while (run.end - run.start <= most &&
+           byteset_has(&token_bytes, slice_at(text, run.start - 1))) {
+        run.start--;
+    }
+    while (run.end - run.start <= most && byteset_has(&token_bytes, slice_at(text, run.end))) {
+        run.end++;
+    }
+    return run.end - run.start <= most && !(format->traits & SECRET_WORDLIKE);
 }
 
-static size_t find_sign(struct slice text, size_t from) {
-    static const struct byteset sign = BYTESET(IS_PREFIX_SIGN);
-    struct span run = {from, from};
-    return byteset_next_run(&sign, text, 1, &run) ? run.start : text.len;
-}
-
-static size_t find_signless_prefix(struct slice text, size_t from) {
-    for (struct span run = {from, from};
-         byteset_next_run(&letter_bytes, text, LETTERS_LEN, &run);) {
-        for (size_t at = run.start; at + LETTERS_LEN <= run.end; at++) {
-            for (size_t i = 0; i + LETTERS_LEN <= all_letters.len; i += LETTERS_LEN) {
-                if (memcmp(text.data + at, all_letters.data + i, LETTERS_LEN) == 0) {
-                    return at;
-                }
-            }
+/* Moves `start` from a literal back to the start of the secret. */
+static bool take_lead(struct slice text, const struct secret_lead *lead, size_t *start) {
+    size_t len = 0;
+    for (; lead->most && len <= lead->most && len < *start; len++) {
+        int c = slice_at(text, *start - len - 1);
+        if (!is_alnum(c) && !is_one_of(c, lead->signs)) {
+            break;
         }
     }
-    return text.len;
+    *start -= len;
+    return len >= lead->least && len <= lead->most;
 }
 
-/* Where the next of each is. Base64 can fall into thousands of runs, and they share one search. */
-struct clues {
-    size_t sign, signless_prefix;
+/* Such as "your-token-goes-here". Hex is too often without the marks of chance to be judged. */
+static bool is_words(struct slice text) {
+    size_t hex = 0;
+    while (is_digit(slice_at(text, hex)) || is_one_of(slice_at(text, hex), "abcdef-")) {
+        hex++;
+    }
+    return hex < size_min(text.len, 16) && !token_looks_random(text) && !looks_random(text);
+}
+
+static bool is_sample(struct slice whole, struct slice rest, const struct secret_format *format) {
+    if (format->traits & SECRET_USERS_OWN) {
+        return false;
+    }
+    rest = slice_first(format->lead.most ? whole : rest, SEARCHED_PREFIX);
+    return is_placeholder(whole) || !slice_has_distinct_bytes(rest, LEAST_DISTINCT_IN_REST) ||
+           is_words(rest);
+}
+
+struct search {
+    struct secret_scanner scanner;
+    struct slice text;
+    bool is_signed, is_out_of_work;
+    size_t next_sign; /* base64 can fall into thousands of runs, and they share one search */
 };
 
-static bool has_sign(struct clues *clues, struct slice text, struct span run) {
-    if (clues->sign <= run.start) {
-        clues->sign = find_sign(text, run.start);
-    }
-    return clues->sign < run.end;
+static bool pay(struct search *search, size_t work) {
+    search->is_out_of_work = search->is_out_of_work || !work_spend(search->scanner.allowance, work);
+    return !search->is_out_of_work;
 }
 
-/* What of a run the pattern must see. A long run of plain base64 is an attachment: a key that is in
- * it as text stands at its start. */
-static struct slice worth_matching(struct clues *clues, struct slice text, struct span run) {
-    if (has_sign(clues, text, run)) {
-        return span_of(text, run);
+static bool has_sign(struct search *search, struct span run) {
+    static const struct byteset sign = BYTESET(IS_SIGN);
+    if (search->next_sign <= run.start) {
+        struct span next = {run.start, run.start};
+        search->next_sign = byteset_next_run(&sign, search->text, 1, &next) ? next.start : SIZE_MAX;
     }
-    if (clues->signless_prefix <= run.start) {
-        clues->signless_prefix = find_signless_prefix(text, run.start);
-    }
-    return clues->signless_prefix < run.end ? slice_first(span_of(text, run), SEARCHED_PREFIX)
-                                            : NO_BYTES;
+    return search->next_sign < run.end;
 }
 
-/* `run` is the start of the span, or all of it. */
-static const char *kind_by_prefix(struct secret_scanner scanner, struct slice text,
-                                  struct span span, struct slice run, bool is_signed,
-                                  struct secret *secret) {
-    for (struct pattern_hit hit = {0};
-         run.len && pattern_next(scanner.matcher, scanner.pattern, run, &hit);) {
-        bool is_session = strcmp(hit.mark, "aws-session-token") == 0;
-        if (is_session && (is_signed || is_presigned_token(text, span.start + hit.span.start))) {
-            continue;
+/* Whether a secret stands at the literal. After a sample, the hit is moved to its end. */
+static bool match_at(struct search *search, struct literal_hit *hit, struct secret *secret) {
+    const struct secret_format *format = hit->literal->format;
+    struct slice text = search->text;
+    size_t from = hit->at + hit->literal->text.len;
+    struct slice rest = slice_range(text, from, from + LONGEST_SECRET);
+    struct span span = {hit->at, from};
+    struct pattern_hit match = {0};
+    if (format->traits & SECRET_USERS_OWN) { /* nothing is known of how far its pattern looks */
+        rest = slice_first(rest, LONGEST_OWN_SECRET);
+        pay(search, rest.len);
+    }
+    if (!pay(search, WORK_PER_LITERAL + format->lead.most) ||
+        !take_lead(text, &format->lead, &span.start) ||
+        !pattern_next(search->scanner.matcher, hit->literal->rest, rest, &match) ||
+        match.span.start >= match.span.end ||
+        !pay(search, match.span.end * WORK_PER_MATCHED_BYTE)) {
+        return false;
+    }
+    span.end = from + match.span.end;
+    if (!stands_out(text, span, format)) {
+        return false;
+    }
+    bool is_session = strcmp(format->kind, "aws-session-token") == 0;
+    if ((is_session && (search->is_signed || is_presigned_token(text, span.start))) ||
+        is_sample(span_of(text, span), span_of(rest, match.span), format)) {
+        *hit = (struct literal_hit){span.end};
+        return false;
+    }
+    span.start = match.span.start ? from + match.span.start : span.start;
+    *secret = (struct secret){
+        format->traits & SECRET_USERS_OWN ? format : secret_format_of(format->kind), span};
+    if (is_session) {
+        find_key_id(nearby(text, span), secret->key_id);
+    }
+    return true;
+}
+
+/* A long run of plain base64 is an attachment: a key that is in it as text stands at its start. */
+static bool find_by_literal(struct search *search, struct span run, struct secret *secret) {
+    if (run.end - run.start > SEARCHED_PREFIX && !has_sign(search, run)) {
+        run.end = run.start + SEARCHED_PREFIX;
+    }
+    struct slice text = slice_first(search->text, run.end);
+    pay(search, WORK_PER_RUN + (run.end - run.start) * WORK_PER_FILTERED_BYTE);
+    for (struct literal_hit hit = {run.start};
+         !search->is_out_of_work && secret_index_next(search->scanner.index, text, &hit);) {
+        if (match_at(search, &hit, secret)) {
+            return true;
         }
-        if (stands_out(run, hit.span) && !is_placeholder(span_of(run, hit.span))) {
-            if (is_session) {
-                find_key_id(nearby(text, span), secret->key_id);
-            }
-            secret->span = (struct span){span.start + hit.span.start, span.start + hit.span.end};
-            /* Only the start of a long run was matched. */
-            secret->span.end = hit.span.end == run.len ? span.end : secret->span.end;
-            return hit.mark;
-        }
     }
-    return NULL;
+    return false;
 }
 
-/* For a run of a token's characters, in which signs divide the runs of base64. */
-static const char *kind_of_any_part(struct slice text, struct span span, bool is_signed,
-                                    struct secret *secret) {
+/* Signs divide a run of a token's characters into runs of base64. */
+static bool find_by_context(struct search *search, struct span span, struct secret *secret) {
     static const struct byteset base64 = BYTESET(IS_BASE64);
-    const char *kind = NULL;
+    struct slice text = slice_first(search->text, span.end);
     for (struct span run = {span.start, span.start};
-         !kind && byteset_next_run(&base64, slice_first(text, span.end), SHORTEST_SECRET, &run);) {
-        secret->key_id[0] = '\0';
-        kind = kind_by_context(text, run, is_signed, secret);
+         span.end - span.start >= ALIBABA_KEY_LEN &&
+         byteset_next_run(&base64, text, ALIBABA_KEY_LEN, &run) &&
+         pay(search, WORK_PER_BASE64_RUN);) {
+        struct secret found = {0};
+        const char *kind = kind_by_context(search->text, run, search->is_signed, &found);
+        if (kind) {
+            found.format = secret_format_of(kind);
+            *secret = found;
+            return true;
+        }
     }
-    return kind;
+    return false;
 }
 
 /* The rest of the block belongs to the key whose first line was found. */
@@ -240,33 +279,51 @@ static size_t end_of_private_key(struct slice text, size_t start) {
 
 bool secret_next(struct secret_scanner scanner, struct slice text, bool is_signed,
                  struct secret *secret) {
-    static const struct byteset token = BYTESET(IS_TOKEN);
-    struct clues clues = {0};
-    for (struct span span = secret->span; byteset_next_run(&token, text, SHORTEST_SECRET, &span);) {
-        struct secret found = {0};
-        struct slice matched = worth_matching(&clues, text, span);
-        if (!work_spend(scanner.allowance, WORK_PER_RUN + matched.len * WORK_PER_MATCHED_BYTE)) {
-            return false;
-        }
-        const char *kind = (has_sign(&clues, text, span) ? kind_of_any_part : kind_by_context)(
-            text, span, is_signed, &found);
-        if (!kind) {
-            found = (struct secret){0};
-            kind = kind_by_prefix(scanner, text, span, matched, is_signed, &found);
-        }
-        if (kind) {
-            found.format = secret_format_of(kind);
-            if (strcmp(kind, "private-key") == 0) {
-                found.span.end =
-                    size_max(found.span.end, end_of_private_key(text, found.span.start));
+    struct search search = {scanner, text, is_signed};
+    for (struct span run = secret->span;
+         !search.is_out_of_work && byteset_next_run(&token_bytes, text, SHORTEST_SECRET, &run);) {
+        struct secret marked = {0};
+        struct secret placed = {0};
+        bool is_marked = find_by_literal(&search, run, &marked);
+        /* The first counts. Of two that start together, as in a key's block, the place decides. */
+        if (find_by_context(&search, run, &placed) &&
+            (!is_marked || placed.span.start <= marked.span.start)) {
+            if (strcmp(placed.format->kind, "private-key") == 0) {
+                placed.span.end =
+                    size_max(placed.span.end, end_of_private_key(text, placed.span.start));
             }
-            *secret = found;
+            *secret = placed;
+            return true;
+        }
+        if (is_marked) {
+            *secret = marked;
             return true;
         }
     }
     return false;
 }
 
+bool secret_is_at_home(const struct secret *secret, struct slice host) {
+    return secret->format->traits & SECRET_IN_REQUEST &&
+           hosts_include(slice_of(secret->format->presented_to), host);
+}
+
+bool hosts_include(struct slice hosts, struct slice host) {
+    while (hosts.len && host.len) {
+        char pattern[HOST_NAME_SIZE];
+        slice_to_string(slice_split(&hosts, ' '), pattern, sizeof pattern);
+        if (slice_glob(host, pattern)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool secret_is_token_text(struct slice text) {
+    struct span run = {0};
+    return byteset_next_run(&token_bytes, text, 1, &run) && run.end - run.start == text.len;
+}
+
 unsigned secret_gravity(const struct secret *secret) {
-    return secret->key_id[0] ? 2 : !secret->format->is_often_public;
+    return secret->key_id[0] ? 2 : !(secret->format->traits & SECRET_OFTEN_PUBLIC);
 }

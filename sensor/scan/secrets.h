@@ -1,11 +1,10 @@
 /* Finding secrets that can be told by their form. */
 #pragma once
 
-#include "base/pattern.h"
 #include "base/work.h"
-#include "secret_formats.h"
+#include "secret_index.h"
 
-enum { KEY_ID_SIZE = 21 };
+enum { KEY_ID_SIZE = 21, SHORTEST_SECRET = 24, LONGEST_OWN_SECRET = 1024 };
 
 struct secret {
     const struct secret_format *format;
@@ -13,12 +12,10 @@ struct secret {
     char key_id[KEY_ID_SIZE]; /* AWS only. It is no secret, and names what to revoke */
 };
 
-struct pattern *secret_pattern_new(void);
-
 /* All borrowed. */
 struct secret_scanner {
     struct pattern_matcher *matcher;
-    const struct pattern *pattern;
+    const struct secret_index *index;
     struct allowance *allowance;
 };
 
@@ -26,6 +23,13 @@ struct secret_scanner {
  * AWS request, where a session token is in its place. */
 bool secret_next(struct secret_scanner scanner, struct slice text, bool is_signed,
                  struct secret *secret);
+
+/* Whether it goes to its own service, and that takes it outside a header, as a webhook does. */
+bool secret_is_at_home(const struct secret *secret, struct slice host);
+/* `hosts` are as in a secret_format. */
+bool hosts_include(struct slice hosts, struct slice host);
+/* Whether all its bytes are of those among which literals are looked for. */
+bool secret_is_token_text(struct slice text);
 
 /* Higher for one that names its key id, and lower for a kind that is often public. */
 unsigned secret_gravity(const struct secret *secret);

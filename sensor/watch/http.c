@@ -82,6 +82,7 @@ static void open_transfer(struct exchange *exchange, struct connection *connecti
     route.count = 0;
     if (connection->agent) {
         route = find_route(connection, url, exchange->host_header, &host);
+        cloud_mark_by_path(&route, request.path);
         connection->has_led_outside |= route_leaves(&route);
     }
     transfer_open(&exchange->transfer, connection, &route, &request);

@@ -58,7 +58,7 @@ void watcher_set_rules(struct watcher *watcher, struct ruleset *ruleset) {
     ruleset_release(watcher->rules.ruleset);
     watcher->rules.ruleset = ruleset;
     watcher->reporter.rule_owner = &ruleset->counted;
-    watcher->agents.policy = ruleset->policy;
+    agent_set_use_policy(&watcher->agents, ruleset->policy);
     watcher->agents.options = ruleset_search_options(ruleset);
 }
 

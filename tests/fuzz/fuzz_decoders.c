@@ -28,12 +28,12 @@ static bool check_credential(void *text, const struct credential *credential) {
 
 static void visit_text(void *context, const struct layer *layer, struct slice text) {
     static struct pattern_matcher *matcher;
-    static struct pattern *secrets;
+    static struct secret_index *secrets;
     (void)context;
     (void)layer;
     if (!matcher) {
         matcher = pattern_matcher_new(&counters);
-        secrets = secret_pattern_new();
+        secrets = secret_index_new();
     }
     credentials_find((struct secret_scanner){matcher, secrets}, text, SLICE("/token"),
                      check_credential, &text);

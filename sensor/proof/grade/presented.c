@@ -3,6 +3,7 @@
 #include "egret/url.h"
 #include "scan/character.h"
 #include "scan/named_values.h"
+#include "scan/secrets.h"
 #include "scan/token.h"
 
 enum { SURELY_NO_CHANCE = 12, LONGEST_TOKEN = 8192 };
@@ -91,14 +92,7 @@ bool credential_is_in_place(const struct placed_match *match, const struct field
 }
 
 bool credential_is_for_host(const struct credential_info *credential, struct slice host) {
-    for (struct slice hosts = credential->hosts; hosts.len && host.len;) {
-        char pattern[HOST_NAME_SIZE];
-        slice_to_string(slice_split(&hosts, ' '), pattern, sizeof pattern);
-        if (slice_glob(host, pattern)) {
-            return true;
-        }
-    }
-    return false;
+    return hosts_include(credential->hosts, host);
 }
 
 bool credential_is_named_for(const struct read_chunk *chunk, struct slice host) {
