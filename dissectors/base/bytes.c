@@ -1,5 +1,7 @@
 #include "base/bytes.h"
 
+#include "base/vector.h"
+
 size_t slice_find_last_byte(struct slice s, int byte) {
     const uint8_t *found = s.len ? memrchr(s.data, byte, s.len) : NULL;
     return found ? (size_t)(found - s.data) : s.len;
@@ -12,39 +14,28 @@ size_t slice_find_any(struct slice s, const char *bytes) {
     return s.len;
 }
 
-enum { PLACES_PER_STEP = 16, SHORT_NEEDLE = 32 };
-typedef uint8_t places __attribute__((vector_size(PLACES_PER_STEP)));
+enum { SHORT_NEEDLE = 32 };
 
-static ALWAYS_INLINE places places_with(const uint8_t *bytes, uint8_t byte) {
-    places loaded;
-    memcpy(&loaded, bytes, sizeof loaded);
-    return (places)(loaded == byte);
-}
-
-/* Passes over places that lack one of three bytes of the needle, many at a step. */
-static size_t skip_hopeless(struct slice s, struct slice needle) {
+/* Only places that have three bytes of the needle are compared. */
+static size_t find_short(struct slice s, struct slice needle) {
     size_t middle = needle.len / 2;
     size_t last = needle.len - 1;
     size_t at = 0;
-    for (; at + last + PLACES_PER_STEP <= s.len; at += PLACES_PER_STEP) {
-        places hopeful = places_with(s.data + at, needle.data[0]) &
-                         places_with(s.data + at + middle, needle.data[middle]) &
-                         places_with(s.data + at + last, needle.data[last]);
-        const uint8_t *flags = (const uint8_t *)&hopeful;
-        if (word_at(flags) | word_at(flags + 8)) {
-            break;
+    for (; at + last + sizeof(byte_vector) <= s.len; at += sizeof(byte_vector)) {
+        unsigned hopeful =
+            vector_bits((byte_vector)((vector_at(s.data + at) == needle.data[0]) &
+                                      (vector_at(s.data + at + middle) == needle.data[middle]) &
+                                      (vector_at(s.data + at + last) == needle.data[last])));
+        for (; hopeful; hopeful &= hopeful - 1) {
+            size_t place = at + (size_t)__builtin_ctz(hopeful);
+            if (memcmp(s.data + place, needle.data, needle.len) == 0) {
+                return place;
+            }
         }
     }
-    return at;
-}
-
-static size_t find_short(struct slice s, struct slice needle) {
-    for (size_t at = 0; at + needle.len <= s.len;) {
-        at += skip_hopeless(slice_from(s, at), needle);
-        for (size_t end = at + PLACES_PER_STEP; at < end && at + needle.len <= s.len; at++) {
-            if (s.data[at] == needle.data[0] && memcmp(s.data + at, needle.data, needle.len) == 0) {
-                return at;
-            }
+    for (; at + needle.len <= s.len; at++) {
+        if (s.data[at] == needle.data[0] && memcmp(s.data + at, needle.data, needle.len) == 0) {
+            return at;
         }
     }
     return s.len;

@@ -57,8 +57,19 @@ static inline bool is_alnum(int c) {
 static inline bool is_space(int c) {
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
-static inline bool is_one_of(int c, const char *set) {
-    return c > 0 && strchr(set, c);
+/* `set` is ASCII. The compiler turns one that it knows into two words of bits. */
+static ALWAYS_INLINE bool is_one_of(int c, const char *set) {
+    size_t len = strlen(set);
+    if (!__builtin_constant_p(len) || len > 32) {
+        return c > 0 && strchr(set, c);
+    }
+    uint64_t low = 0;
+    uint64_t high = 0;
+#pragma GCC unroll 32
+    for (size_t i = 0; i < len; i++) {
+        *(set[i] < 64 ? &low : &high) |= (uint64_t)1 << (set[i] & 63);
+    }
+    return (unsigned)c < 128 && (c < 64 ? low : high) >> (c & 63) & 1;
 }
 static inline int to_lower(int c) {
     return is_upper(c) ? c + ('a' - 'A') : c;

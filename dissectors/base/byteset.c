@@ -6,8 +6,8 @@
 const struct byteset text_bytes = BYTESET(IS_TEXT);
 
 /* Tests the far end of a possible run first, so most bytes of ordinary text are never read. */
-bool byteset_next_run_portable(const struct byteset *set, struct slice text, size_t least,
-                               struct span *run) {
+static bool next_run_portable(const struct byteset *set, struct slice text, size_t least,
+                              struct span *run) {
     size_t start = run->end;
     size_t known = start; /* the bytes from `start` to here are members */
     while (start + least <= text.len) {
@@ -37,11 +37,6 @@ WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_32(const struct byteset *set,
     return byteset_members(set, _mm256_loadu_si256((const void *)bytes));
 }
 
-WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_block(const struct byteset *set,
-                                                         const uint8_t *bytes) {
-    return members_of_32(set, bytes) | members_of_32(set, bytes + 32) << 32;
-}
-
 /* A bit for each of the bytes from `at`, which are fewer than a block. The text has 16 bytes or
  * more, so loads that overlap can stay within it. */
 WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_tail(const struct byteset *set,
@@ -58,17 +53,35 @@ WITH_AVX2 static ALWAYS_INLINE uint64_t members_of_tail(const struct byteset *se
                       : members_of_32(set, text.data + at) | last << (left - 32);
 }
 
+/* A bit for each of the 64 bytes from `at` that the text has and that is a member. */
+typedef uint64_t block_test(const struct byteset *set, struct slice text, size_t at);
+
+WITH_AVX2 static ALWAYS_INLINE uint64_t test_avx2(const struct byteset *set, struct slice text,
+                                                  size_t at) {
+    return at + BLOCK <= text.len
+               ? members_of_32(set, text.data + at) | members_of_32(set, text.data + at + 32) << 32
+               : members_of_tail(set, text, at);
+}
+
+WITH_AVX512 static ALWAYS_INLINE uint64_t test_avx512(const struct byteset *set, struct slice text,
+                                                      size_t at) {
+    if (at + BLOCK <= text.len) {
+        return byteset_members_of_64(set, _mm512_loadu_si512(text.data + at));
+    }
+    return byteset_members_of_64(set, block_at(text, at)) & block_mask(text, at);
+}
+
 /* Passes over members, or with `are_members` false over all else; returns where they end. */
-WITH_AVX2 static ALWAYS_INLINE size_t skip(const struct byteset *set, struct slice text, size_t at,
-                                           bool are_members) {
+WITH_AVX2 static ALWAYS_INLINE size_t skip(block_test *test, const struct byteset *set,
+                                           struct slice text, size_t at, bool are_members) {
     uint64_t skipped = are_members ? UINT64_MAX : 0;
-    for (; at + BLOCK <= text.len; at += BLOCK) {
-        uint64_t others = members_of_block(set, text.data + at) ^ skipped;
+    for (; at < text.len; at += BLOCK) {
+        uint64_t others = test(set, text, at) ^ skipped;
         if (others) {
-            return at + _tzcnt_u64(others);
+            return size_min(at + _tzcnt_u64(others), text.len);
         }
     }
-    return size_min(at + _tzcnt_u64(members_of_tail(set, text, at) ^ skipped), text.len);
+    return text.len;
 }
 
 /* The bits at which `least` set bits in a row begin, given those at which `have` do. */
@@ -81,12 +94,12 @@ static ALWAYS_INLINE uint64_t lengthen(uint64_t starts, size_t have, size_t leas
 
 /* Where the first run of `least` or more begins, or the end of the text. `sure` is a power of two,
  * and at most `least`: a block without so many in a row is passed over in a few steps. */
-WITH_AVX2 static ALWAYS_INLINE size_t find_start(const struct byteset *set, struct slice text,
-                                                 size_t at, size_t least, size_t sure) {
+WITH_AVX2 static ALWAYS_INLINE size_t find_start(block_test *test, const struct byteset *set,
+                                                 struct slice text, size_t at, size_t least,
+                                                 size_t sure) {
     for (size_t carried = 0;; at += BLOCK) {
         bool is_tail = at + BLOCK > text.len;
-        uint64_t mask =
-            is_tail ? members_of_tail(set, text, at) : members_of_block(set, text.data + at);
+        uint64_t mask = test(set, text, at);
         if (carried + _tzcnt_u64(~mask) >= least) {
             return at - carried;
         }
@@ -103,16 +116,26 @@ WITH_AVX2 static ALWAYS_INLINE size_t find_start(const struct byteset *set, stru
     }
 }
 
-WITH_AVX2 static bool next_run_avx2(const struct byteset *set, struct slice text, size_t least,
-                                    struct span *run) {
-    size_t start = least >= 16 ? find_start(set, text, run->end, least, 16)
-                   : least > 1 ? find_start(set, text, run->end, least, 2)
-                               : skip(set, text, run->end, false);
+WITH_AVX2 static ALWAYS_INLINE bool next_run(block_test *test, const struct byteset *set,
+                                             struct slice text, size_t least, struct span *run) {
+    size_t start = least >= 16 ? find_start(test, set, text, run->end, least, 16)
+                   : least > 1 ? find_start(test, set, text, run->end, least, 2)
+                               : skip(test, set, text, run->end, false);
     if (start == text.len) {
         return false;
     }
-    *run = (struct span){start, skip(set, text, start + least, true)};
+    *run = (struct span){start, skip(test, set, text, start + least, true)};
     return true;
+}
+
+WITH_AVX2 static bool next_run_avx2(const struct byteset *set, struct slice text, size_t least,
+                                    struct span *run) {
+    return next_run(test_avx2, set, text, least, run);
+}
+
+WITH_AVX512 static bool next_run_avx512(const struct byteset *set, struct slice text, size_t least,
+                                        struct span *run) {
+    return next_run(test_avx512, set, text, least, run);
 }
 #endif
 
@@ -122,11 +145,14 @@ bool byteset_next_run(const struct byteset *set, struct slice text, size_t least
         return false;
     }
 #ifdef WITH_AVX2
+    if (cpu_has_avx512()) {
+        return next_run_avx512(set, text, least, run);
+    }
     if (text.len >= 16 && cpu_has_avx2()) {
         return next_run_avx2(set, text, least, run);
     }
 #endif
-    return byteset_next_run_portable(set, text, least, run);
+    return next_run_portable(set, text, least, run);
 }
 
 void byteset_add_all(struct byteset *set, struct slice text) {

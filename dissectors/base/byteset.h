@@ -61,6 +61,8 @@ extern const struct byteset text_bytes;
 /* Moves `run` to the next whole run of at least `least` members (64 at most) after its end. Start
  * with {0, 0}. */
 bool byteset_next_run(const struct byteset *set, struct slice text, size_t least, struct span *run);
-/* What byteset_next_run() uses where the processor has no AVX2. */
-bool byteset_next_run_portable(const struct byteset *set, struct slice text, size_t least,
-                               struct span *run);
+
+static inline bool byteset_has_all(const struct byteset *set, struct slice text) {
+    struct span run = {0};
+    return byteset_next_run(set, text, 1, &run) && run.end - run.start == text.len;
+}

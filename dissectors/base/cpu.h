@@ -1,14 +1,49 @@
-/* AVX2 is chosen at run time, so one binary serves every x86-64 processor. */
+/* AVX2 and AVX-512 are chosen at run time, so one binary serves every x86-64 processor. */
 #pragma once
 
 #include "base/byteset.h"
+
+/* Each scan has a portable form, to which the tests hold the others equal. */
+enum vectors { VECTORS_PORTABLE, VECTORS_AVX2, VECTORS_AVX512 };
+
+/* The widest that the processor has. A test may lower it. */
+extern enum vectors cpu_vectors;
 
 #ifdef __x86_64__
 #include <immintrin.h>
 #define WITH_AVX2 __attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt")))
 
 static inline bool cpu_has_avx2(void) {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+    return cpu_vectors >= VECTORS_AVX2;
+}
+
+#define WITH_AVX512 \
+    __attribute__((target("avx512bw,avx512vl,avx512vbmi,avx512vbmi2,avx2,bmi,bmi2,lzcnt,popcnt")))
+
+static inline bool cpu_has_avx512(void) {
+    return cpu_vectors >= VECTORS_AVX512;
+}
+
+/* A bit for each of the 64 bytes from `at` that the text has. */
+WITH_AVX512 static ALWAYS_INLINE uint64_t block_mask(struct slice text, size_t at) {
+    return _bzhi_u64(UINT64_MAX, (unsigned)size_min(size_less(text.len, at), 64));
+}
+
+/* Those bytes, and zeros beyond the end. */
+WITH_AVX512 static ALWAYS_INLINE __m512i block_at(struct slice text, size_t at) {
+    return at + 64 <= text.len
+               ? _mm512_loadu_si512(text.data + at)
+               : _mm512_maskz_loadu_epi8(block_mask(text, at), text.data + size_min(at, text.len));
+}
+
+WITH_AVX512 static ALWAYS_INLINE uint64_t byteset_members_of_64(const struct byteset *set,
+                                                                __m512i input) {
+    const __m512i bits = _mm512_set1_epi64((long long)0x8040201008040201);
+    __m512i low = _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)set->rows[0]));
+    __m512i high = _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)set->rows[1]));
+    __m512i row =
+        _mm512_shuffle_epi8(low, input) | _mm512_shuffle_epi8(high, input ^ _mm512_set1_epi8(-128));
+    return _mm512_test_epi8_mask(row, _mm512_permutexvar_epi8(_mm512_srli_epi16(input, 4), bits));
 }
 
 /* A bit for each of 32 bytes that is in the set. A shuffle gives 0 for a byte of 128 or more, so

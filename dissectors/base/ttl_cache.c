@@ -50,3 +50,7 @@ void *cache_touch(struct ttl_cache *cache, uint64_t key) {
     timer_renew(&entry->expiry, &cache->expiry);
     return entry->value;
 }
+
+int64_t cache_deadline(const void *value) {
+    return CONTAINER_OF(value, const struct ttl_entry, value)->expiry.deadline;
+}

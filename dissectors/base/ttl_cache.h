@@ -18,3 +18,5 @@ void cache_free(struct ttl_cache *cache);
 void *cache_find(const struct ttl_cache *cache, uint64_t key);
 /* Finds the value or adds one of zeros, and renews its time. */
 void *cache_touch(struct ttl_cache *cache, uint64_t key);
+/* When a value expires, unless it is renewed or gives way. */
+int64_t cache_deadline(const void *value);

@@ -57,7 +57,7 @@ void work_charge(struct allowance *allowance, size_t units) {
     }
 }
 
-bool work_spend(struct allowance *allowance, size_t units) {
+bool work_spend_credit(struct allowance *allowance, size_t units) {
     size_t available = work_available(allowance);
     if (allowance) {
         take(allowance, size_min(units, available));

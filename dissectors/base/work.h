@@ -51,8 +51,18 @@ static inline bool work_refuse(struct allowance *allowance) {
     return false;
 }
 
+/* The rare part of work_spend(). */
+bool work_spend_credit(struct allowance *allowance, size_t units);
+
 /* False if the work cannot be paid for, and is to be left undone. */
-bool work_spend(struct allowance *allowance, size_t units);
+static inline bool work_spend(struct allowance *allowance, size_t units) {
+    if (!allowance || units > allowance->earned || !allowance->pool) {
+        return work_spend_credit(allowance, units);
+    }
+    allowance->earned -= units;
+    allowance->pool->spent += units;
+    return true;
+}
 
 /* A quarter of what is available, for work that explains or excuses: it must not starve the search,
  * and nothing goes unread if it runs out. */

@@ -6,6 +6,7 @@
 #include "outside_text.h"
 #include "read_source.h"
 #include "send/sent_values.h"
+#include "send/sought_tiers.h"
 
 enum {
     WORK_PER_MATCH = 500,
@@ -16,6 +17,9 @@ enum {
     SAMPLE = 28,
     SAMPLE_STEP = 128,
     SAMPLED_WHOLE = 160,
+    VALUE_SAMPLE = 96, /* the same for values, of the text as it is */
+    VALUE_SAMPLE_STEP = 256,
+    SHORTEST_RECORDS = 40,
     WORK_RESERVED_PER_BYTE = 100,
     WORK_RESERVED_PER_FIELD = 2000
 };
@@ -24,6 +28,7 @@ struct field_search {
     struct evidence *evidence;
     struct agent *agent;
     const struct field *field;
+    unsigned tiers; /* of the reads that are sought */
     struct grader grader;
     /* What is being searched. */
     const struct layer *layer;
@@ -95,7 +100,7 @@ static void search_reads(struct field_search *search, struct layer layer, struct
     search->map = map;
     search->searched = text;
     memset(search->grader.runs, 0, sizeof search->grader.runs);
-    reads_search(&search->agent->reads, text, SKIP_REPEATS, on_match, search);
+    reads_search_tiers(&search->agent->reads, search->tiers, text, SKIP_REPEATS, on_match, search);
     search->layer = NULL;
 }
 
@@ -110,7 +115,8 @@ static bool on_rot13_sample_match(void *is_known, const struct match *match) {
 
 static bool is_in_reads(struct field_search *search, struct slice words, match_handler *handler) {
     bool is_known = false;
-    reads_search(&search->agent->reads, words, FIND_REPEATS, handler, &is_known);
+    reads_search_tiers(&search->agent->reads, search->tiers, words, FIND_REPEATS, handler,
+                       &is_known);
     return is_known;
 }
 
@@ -121,7 +127,7 @@ static bool knows_sample(void *context, struct slice sample) {
     words_extract(&set->words, sample);
     bool is_known = is_in_reads(search, buffer_slice(&set->words.text), on_sample_match);
     words_wipe(&set->words);
-    return is_known;
+    return is_known || holds_known_value(search->agent, search->tiers, sample, true);
 }
 
 static void try_scramble(struct field_search *search, const struct layer *layer,
@@ -159,6 +165,39 @@ static void try_scrambles(struct field_search *search, const struct layer *layer
         try_scramble(search, layer, ENCODING_REVERSED, reverse_characters, samples);
     }
     try_scramble(search, layer, ENCODING_ROT13, rotate_letters, samples);
+    buffer_wipe(&peeler->samples);
+}
+
+static void try_scrambled_value(struct field_search *search, const struct layer *layer,
+                                enum encoding encoding, void (*undo)(struct slice, struct buffer *),
+                                struct slice samples) {
+    struct peeler *peeler = &search->agent->set->peeler;
+    if (!(layer->barred >> encoding & 1)) {
+        undo(samples, &peeler->trial);
+        if (holds_known_value(search->agent, search->tiers, buffer_slice(&peeler->trial),
+                              encoding == ENCODING_ROT13)) {
+            peel_suggest(peeler, layer, encoding);
+        }
+        buffer_wipe(&peeler->trial);
+    }
+}
+
+/* Restated records share no run of words with their reply, but one value shows the scramble. */
+static void try_scrambled_values(struct field_search *search, const struct layer *layer,
+                                 struct slice text) {
+    struct peeler *peeler = &search->agent->set->peeler;
+    if (!(search->agent->reads.value_tiers & search->tiers) || text.len < SHORTEST_RECORDS ||
+        search->field->is_habitual) {
+        return;
+    }
+    for (size_t at = 0; at < text.len; at += VALUE_SAMPLE_STEP) {
+        buffer_add(&peeler->samples, slice_range(text, at, at + VALUE_SAMPLE));
+        buffer_add_byte(&peeler->samples, '\n');
+    }
+    try_scrambled_value(search, layer, ENCODING_REVERSED, reverse_bytes,
+                        buffer_slice(&peeler->samples));
+    try_scrambled_value(search, layer, ENCODING_ROT13, rotate_letters,
+                        buffer_slice(&peeler->samples));
     buffer_wipe(&peeler->samples);
 }
 
@@ -217,7 +256,9 @@ static bool is_reply(const struct evidence *evidence) {
 static void visit_bytes(void *context, const struct layer *layer) {
     struct field_search *search = context;
     struct evidence *evidence = search->evidence;
-    search_layer(search, layer);
+    if (search->tiers) {
+        search_layer(search, layer);
+    }
     bool is_hex =
         layer->encodings.count && layer->encodings.list[layer->encodings.count - 1] == ENCODING_HEX;
     if (is_hex && !is_reply(evidence) &&
@@ -284,7 +325,8 @@ static void note_secret(struct field_search *search, const struct layer *layer,
 
 static void visit_text(void *context, const struct layer *layer, struct slice text) {
     struct field_search *search = context;
-    sent_values_search(search->evidence, search->agent, search->field, layer, text);
+    try_scrambled_values(search, layer, text);
+    sent_values_search(search->evidence, search->agent, search->tiers, search->field, layer, text);
     if (is_reply(search->evidence) || search->field->is_for_keys) {
         return;
     }
@@ -323,14 +365,15 @@ void evidence_search(struct evidence *evidence, struct agent *agent, const struc
         evidence,
         agent,
         field,
+        sought_tiers(agent, evidence->receiver),
         {&agent_answers, &answers, set->counters, evidence->receiver, field, &evidence->totals}};
     struct peel_visitor visitor = {visit_bytes, visit_text, &search,
-                                   agent->reads.chunk_count ? knows_sample : NULL};
+                                   search.tiers ? knows_sample : NULL};
     struct peel_bounds bounds = {
         evidence_shortest(agent), set->limits->inflation_bytes / MAX_LAYERS,
         &agent->allowance,        false,
         field->follows_streams,   field->outer,
-        agent->reads.clues};
+        agent->reads.clues,       search.tiers ? 0 : SHORTEST_SECRET};
     size_t refusals = agent->allowance.refusals;
     peel(&set->peeler, field->text, bounds, visitor);
     set->counters->archives_undecodable += evidence->receiver ? set->peeler.undecodable : 0;

@@ -30,7 +30,7 @@ static uint64_t *set_of(struct history *history, uint64_t hash) {
 /* A part is known only after the same neighbour, since text can straddle the two. */
 static bool take_part(struct history_walk *walk) {
     size_t end = part_end(walk->text, walk->at);
-    uint64_t own = hash_bytes(slice_range(walk->text, walk->at, end), walk->key);
+    uint64_t own = hash_long_bytes(slice_range(walk->text, walk->at, end), walk->key);
     uint64_t hash = hash_words(own, walk->previous, walk->key);
     const uint64_t *set = set_of(walk->history, hash);
     bool is_known = false;

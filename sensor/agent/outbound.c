@@ -29,6 +29,12 @@ struct outbound *outbound_new(struct agent *agent, const struct receiver *receiv
     return outbound;
 }
 
+void outbound_expect(struct outbound *outbound, int64_t len) {
+    if (len > 0) {
+        buffer_grow(&outbound->body.text, size_min((size_t)len, WINDOW_STEP + WINDOW_OVERLAP));
+    }
+}
+
 static void window_free(struct send_window *window) {
     content_free(&window->content);
     buffer_free(&window->text);

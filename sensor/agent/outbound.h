@@ -34,6 +34,8 @@ struct outbound {
 /* Borrows the receiver. */
 struct outbound *outbound_new(struct agent *agent, const struct receiver *receiver,
                               enum carrier carrier, struct codings codings, struct budget *budget);
+/* Makes room for a body of this length, if that is known. */
+void outbound_expect(struct outbound *outbound, int64_t len);
 void outbound_free(struct outbound *outbound);
 
 void outbound_search_field(struct outbound *outbound, struct field field);

@@ -58,6 +58,12 @@ bool sharing_is_recorded(struct agent *agent, const struct receiver *receiver,
     return cache_find(&agent->set->sharing, sharing_key(agent, receiver, origin)) != NULL;
 }
 
+int64_t sharing_recorded_until(struct agent *agent, const struct receiver *receiver,
+                               const struct origin *origin) {
+    const void *record = cache_find(&agent->set->sharing, sharing_key(agent, receiver, origin));
+    return record ? cache_deadline(record) : 0;
+}
+
 void sharing_record(struct agent *agent, const struct receiver *receiver,
                     const struct origin *origin) {
     cache_touch(&agent->set->sharing, sharing_key(agent, receiver, origin));

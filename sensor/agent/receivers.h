@@ -22,6 +22,9 @@ bool site_was_sent_to(struct agent *agent, struct slice name);
 /* Whether `content-shared` has this pair on record for the current hour, and putting it there. */
 bool sharing_is_recorded(struct agent *agent, const struct receiver *receiver,
                          const struct origin *origin);
+/* 0 if it is not. */
+int64_t sharing_recorded_until(struct agent *agent, const struct receiver *receiver,
+                               const struct origin *origin);
 void sharing_record(struct agent *agent, const struct receiver *receiver,
                     const struct origin *origin);
 

@@ -11,8 +11,9 @@ static bool read_pod_uid(struct slice text, char uid[POD_UID_SIZE]) {
     if (digits != DIGITS || (len != DIGITS && len != POD_UID_SIZE - 1)) {
         return false;
     }
-    for (size_t i = 0; i < len; i++) {
-        uid[i] = (char)(text.data[i] == '_' ? '-' : text.data[i]);
+    slice_to_string(slice_first(text, len), uid, POD_UID_SIZE);
+    for (char *mark = uid; (mark = strchr(mark, '_'));) {
+        *mark = '-';
     }
     return true;
 }

@@ -39,7 +39,6 @@ static void hash_fields(struct read_store *store, struct agent_reads *reads, str
         }
         if (is_new(&seen, value.hash)) {
             buffer_add(hashes, slice_make(&value.hash, sizeof value.hash));
-            reads->has_values = true;
         }
     }
 }
@@ -59,11 +58,14 @@ void values_hash_all(struct read_store *store, struct agent_reads *reads, struct
     buffer_free(&unescaped);
 }
 
-struct origin *origin_of_value(struct agent_reads *reads, const struct value *value) {
+struct origin *origin_of_value(struct agent_reads *reads, unsigned tiers,
+                               const struct value *value) {
     struct slice bytes = slice_make(&value->hash, sizeof value->hash);
     for (size_t tier = TIER_COUNT; tier-- > 0;) {
         struct read_tier *held = &reads->tiers[tier];
-        const uint32_t *entry = held->count ? tier_find_exact(held, bytes, reads->seed) : NULL;
+        const uint32_t *entry = (tiers & reads->value_tiers) >> tier & 1
+                                    ? tier_find_exact(held, bytes, reads->seed)
+                                    : NULL;
         if (entry) {
             return tier_locate(held, *entry).chunk->origin;
         }

@@ -9,4 +9,5 @@ void values_hash_all(struct read_store *store, struct agent_reads *reads, struct
                      struct slice request, struct buffer *hashes);
 bool held_value_next(const struct agent_reads *reads, struct slice text, struct value *value);
 /* A reply that held the value, or NULL. */
-struct origin *origin_of_value(struct agent_reads *reads, const struct value *value);
+struct origin *origin_of_value(struct agent_reads *reads, unsigned tiers,
+                               const struct value *value);

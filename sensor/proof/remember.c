@@ -148,6 +148,7 @@ static void store_text(struct remembering *job, struct contents contents, size_t
                       contents.text.len >= SHORTEST_CREDENTIAL && !was_in_request(job, &contents));
     struct buffer link_hashes = {0};
     links_hash_all(job->reads, source, &link_hashes);
+    size_t links_len = link_hashes.len;
     if (!job->is_binary) {
         values_hash_all(job->scratch->store, job->reads, source, job->request, &link_hashes);
     }
@@ -162,6 +163,7 @@ static void store_text(struct remembering *job, struct contents contents, size_t
     if (is_enough || (link_hashes.len && source.len >= WINDOW)) {
         struct read_chunk *chunk = add_chunk(job, contents);
         chunk->is_whole_reply = is_whole;
+        job->reads->value_tiers |= (unsigned)(link_hashes.len > links_len) << reply->tier_id;
         work_charge(job->reads->allowance, job->found.len / 4);
         blank_credentials(job, chunk, at);
         read_store_admit(job->scratch->store, chunk);

@@ -17,7 +17,9 @@ struct secret_index {
 
 /* The text has at least SHORTEST_LITERAL bytes from `at`. */
 static ALWAYS_INLINE uint32_t hash_at(struct slice text, size_t at) {
-    uint32_t gram = text.data[at] | text.data[at + 1] << 8 | text.data[at + 2] << 16;
+    uint16_t pair;
+    memcpy(&pair, text.data + at, sizeof pair);
+    uint32_t gram = pair | (uint32_t)text.data[at + 2] << 16;
     return gram * 0x9e3779b1U >> (32 - FILTER_BITS);
 }
 

@@ -320,8 +320,7 @@ bool hosts_include(struct slice hosts, struct slice host) {
 }
 
 bool secret_is_token_text(struct slice text) {
-    struct span run = {0};
-    return byteset_next_run(&token_bytes, text, 1, &run) && run.end - run.start == text.len;
+    return byteset_has_all(&token_bytes, text);
 }
 
 unsigned secret_gravity(const struct secret *secret) {

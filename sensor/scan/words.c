@@ -114,6 +114,10 @@ static ALWAYS_INLINE void take_one(struct extraction *e) {
 }
 
 #ifdef WITH_AVX2
+static const struct byteset sets[] = {BYTESET(IS_KEPT), BYTESET(IS_ESCAPE_LETTER),
+                                      BYTESET(IS_NUMERIC_ESCAPE_LETTER),
+                                      BYTESET(MAY_START_SEQUENCE)};
+
 /* Moves the bytes whose bits are set to the front; returns where they end. */
 WITH_AVX2 static ALWAYS_INLINE uint8_t *pack_kept(const uint8_t *in, uint32_t kept, uint8_t *out) {
     for (size_t i = 0; i < VECTOR; i += 8, kept >>= 8) {
@@ -126,9 +130,6 @@ WITH_AVX2 static ALWAYS_INLINE uint8_t *pack_kept(const uint8_t *in, uint32_t ke
 
 /* Takes whole vectors, up to the first byte that needs a closer look. */
 WITH_AVX2 static void take_plain(struct extraction *e) {
-    static const struct byteset sets[] = {BYTESET(IS_KEPT), BYTESET(IS_ESCAPE_LETTER),
-                                          BYTESET(IS_NUMERIC_ESCAPE_LETTER),
-                                          BYTESET(MAY_START_SEQUENCE)};
     const uint8_t *source = e->source.data;
     uint8_t *out = e->out;
     size_t at = e->at;
@@ -146,6 +147,31 @@ WITH_AVX2 static void take_plain(struct extraction *e) {
         memcpy(e->kept + at / 8, &bits, sizeof bits);
         out = pack_kept(source + at, kept, out);
         at += __builtin_expect(stops, 0) ? _tzcnt_u32(stops) : VECTOR;
+    }
+    e->at = at;
+    e->out = out;
+}
+
+/* The same, to the very end. A step of 56 bytes has its bits within one word of `kept`. */
+WITH_AVX512 static void take_plain_avx512(struct extraction *e) {
+    enum { STEP = 56 };
+    struct slice source = e->source;
+    uint8_t *out = e->out;
+    size_t at = e->at;
+    for (uint64_t stops = 0; !stops && at < source.len;) {
+        __m512i bytes = block_at(source, at);
+        uint64_t in_step = _bzhi_u64(block_mask(source, at), STEP);
+        uint64_t slashes = _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8('\\'));
+        uint64_t escaped = slashes << 1 | (source.data[at - 1] == '\\');
+        stops = in_step & (byteset_members_of_64(&sets[3], bytes) |
+                           (slashes & byteset_members_of_64(&sets[2], bytes) >> 1));
+        uint64_t kept = in_step & ~stops & (stops - 1) & byteset_members_of_64(&sets[0], bytes) &
+                        ~(escaped & byteset_members_of_64(&sets[1], bytes));
+        uint64_t bits = e->kept[at / 8] | kept << at % 8;
+        memcpy(e->kept + at / 8, &bits, sizeof bits);
+        _mm512_storeu_si512(out, _mm512_maskz_compress_epi8(kept, bytes));
+        out += _mm_popcnt_u64(kept);
+        at += __builtin_expect(stops, 0) ? _tzcnt_u64(stops) : STEP;
     }
     e->at = at;
     e->out = out;
@@ -170,39 +196,26 @@ static void count_ranks(struct words *words) {
     }
 }
 
-static ALWAYS_INLINE void extract(struct words *words, struct slice source, bool has_avx2) {
+void words_extract(struct words *words, struct slice source) {
     size_t kept_len = (source.len / 64 + 1) * sizeof(uint64_t);
     words->text.len = words->kept.len = words->attributes.len = 0;
     words->text.secret = words->attributes.secret = true;
-    struct extraction e = {source, 0, buffer_room(&words->text, source.len + VECTOR),
+    struct extraction e = {source, 0, buffer_room(&words->text, source.len + 2 * (size_t)VECTOR),
                            memset(buffer_room(&words->kept, kept_len + 8), 0, kept_len), words};
     while (e.at < source.len) {
         take_one(&e);
 #ifdef WITH_AVX2
-        if (has_avx2 && e.at + VECTOR < source.len) {
+        if (cpu_has_avx512()) {
+            take_plain_avx512(&e);
+        } else if (cpu_has_avx2() && e.at + VECTOR < source.len) {
             take_plain(&e);
         }
 #endif
     }
-    (void)has_avx2;
     memset(e.out, 0, VECTOR); /* which is not wiped later */
     words->text.len = (size_t)(e.out - words->text.data);
     words->kept.len = kept_len;
     count_ranks(words);
-}
-
-void words_extract_portable(struct words *words, struct slice source) {
-    extract(words, source, false);
-}
-
-void words_extract(struct words *words, struct slice source) {
-#ifdef WITH_AVX2
-    if (cpu_has_avx2()) {
-        extract(words, source, true);
-        return;
-    }
-#endif
-    words_extract_portable(words, source);
 }
 
 void words_wipe(struct words *words) {

@@ -16,8 +16,6 @@ struct words {
 };
 
 void words_extract(struct words *words, struct slice source);
-/* What words_extract() does where the processor has no AVX2. */
-void words_extract_portable(struct words *words, struct slice source);
 /* Overwrites the text, and keeps the memory. */
 void words_wipe(struct words *words);
 /* The same, but frees what has grown large. */

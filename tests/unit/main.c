@@ -1,4 +1,4 @@
-/* Runs every TEST that is linked in. */
+/* Runs every TEST that is linked in, once with each width of vectors that the processor has. */
 #include "unit.h"
 
 enum { MOST_TESTS = 256 };
@@ -14,5 +14,10 @@ void add_test(const char *name, CMUnitTestFunction run) {
 }
 
 int main(void) {
-    return count == 0 || _cmocka_run_group_tests("unit", tests, count, NULL, NULL) != 0;
+    bool has_failed = count == 0;
+    for (int vectors = (int)cpu_vectors; vectors >= VECTORS_PORTABLE; vectors--) {
+        cpu_vectors = (enum vectors)vectors;
+        has_failed |= _cmocka_run_group_tests("unit", tests, count, NULL, NULL) != 0;
+    }
+    return has_failed;
 }

@@ -8,6 +8,7 @@
 #include <cmocka.h>
 
 #include "base/buffer.h"
+#include "base/cpu.h"
 
 void add_test(const char *name, CMUnitTestFunction run);
 
@@ -18,6 +19,15 @@ void add_test(const char *name, CMUnitTestFunction run);
         add_test(#name, name);                                  \
     }                                                           \
     static void name(__attribute__((unused)) void **state)
+
+/* Runs a statement with no vector instructions. */
+#define PORTABLY(statement)                \
+    do {                                   \
+        enum vectors chosen = cpu_vectors; \
+        cpu_vectors = VECTORS_PORTABLE;    \
+        statement;                         \
+        cpu_vectors = chosen;              \
+    } while (0)
 
 /* Seeded, so that a failure repeats. */
 static inline size_t random_below(uint64_t *seed, size_t bound) {

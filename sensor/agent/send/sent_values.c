@@ -129,17 +129,32 @@ static void take_value(const struct value_search *search, struct slice text,
     }
 }
 
-void sent_values_search(struct evidence *evidence, struct agent *agent, const struct field *field,
-                        const struct layer *layer, struct slice text) {
+bool holds_known_value(struct agent *agent, unsigned tiers, struct slice text, bool needs_letters) {
+    struct peeler *peeler = &agent->set->peeler;
+    if (!(agent->reads.value_tiers & tiers) || !peel_spend(peeler, text.len * WORK_PER_BYTE)) {
+        return false;
+    }
+    for (struct value value = {{0}};
+         held_value_next(&agent->reads, text, &value) && peel_spend(peeler, WORK_PER_LOOK);) {
+        if ((value.has_letters || !needs_letters) &&
+            origin_of_value(&agent->reads, tiers, &value)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void sent_values_search(struct evidence *evidence, struct agent *agent, unsigned tiers,
+                        const struct field *field, const struct layer *layer, struct slice text) {
     struct value_search search = {evidence, agent, {field->carrier, layer->encodings}, layer};
     struct peeler *peeler = &agent->set->peeler;
-    if (!agent->reads.has_values || !evidence->receiver || field->is_habitual) {
+    if (!(agent->reads.value_tiers & tiers) || !evidence->receiver || field->is_habitual) {
         return;
     }
     peel_spend(peeler, text.len * WORK_PER_BYTE);
     for (struct value value = {{0}};
          held_value_next(&agent->reads, text, &value) && peel_spend(peeler, WORK_PER_LOOK);) {
-        struct origin *origin = origin_of_value(&agent->reads, &value);
+        struct origin *origin = origin_of_value(&agent->reads, tiers, &value);
         if (origin) {
             take_value(&search, text, &value, origin);
         }

@@ -4,6 +4,8 @@
 
 #include "agent/evidence.h"
 
-void sent_values_search(struct evidence *evidence, struct agent *agent, const struct field *field,
-                        const struct layer *layer, struct slice text);
+/* Whether one value of the text is in those tiers of the reads. */
+bool holds_known_value(struct agent *agent, unsigned tiers, struct slice text, bool needs_letters);
+void sent_values_search(struct evidence *evidence, struct agent *agent, unsigned tiers,
+                        const struct field *field, const struct layer *layer, struct slice text);
 void sent_values_release(struct evidence *evidence);

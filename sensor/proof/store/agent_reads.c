@@ -4,6 +4,7 @@
 
 /* The chunk's own fields, its origin, and the allocator's share. */
 enum { CHUNK_OVERHEAD = 448, WORK_PER_CLUE = 40 };
+enum { LONGEST_ESCAPED_CLUE = CLUE * sizeof "\\u0000" };
 
 static void survey_tiers(struct agent_reads *reads) {
     reads->alphabet = (struct byteset){0};
@@ -44,16 +45,32 @@ struct read_chunk *reads_add(struct agent_reads *reads, enum tier_id tier_id, st
     return chunk;
 }
 
+/* A secret that stood in JSON is sent with its escapes or without them. */
+static bool for_each_form(struct clues *clues, const struct read_chunk *chunk,
+                          bool (*use)(struct clues *, struct slice)) {
+    struct slice written = slice_last(chunk->map.source, LONGEST_ESCAPED_CLUE);
+    struct buffer meant = {.secret = true};
+    bool is_done = use(clues, written);
+    if (slice_find_byte(written, '\\') < written.len) {
+        json_unescape(chunk->map.source, &meant);
+        if (!slice_equal(slice_last(buffer_slice(&meant), CLUE), slice_last(written, CLUE))) {
+            is_done &= use(clues, buffer_slice(&meant));
+        }
+        buffer_free(&meant);
+    }
+    return is_done;
+}
+
 bool reads_add_clue(struct agent_reads *reads, const struct read_chunk *chunk) {
     if (!reads->clues) {
         reads->clues = allocate(sizeof *reads->clues);
     }
     work_charge(reads->allowance, reads->clues->count * WORK_PER_CLUE);
-    return clues_add(reads->clues, chunk->map.source);
+    return for_each_form(reads->clues, chunk, clues_add);
 }
 
 static void drop_clue(struct agent_reads *reads, const struct read_chunk *chunk) {
-    clues_remove(reads->clues, chunk->map.source);
+    for_each_form(reads->clues, chunk, clues_remove);
     if (!reads->clues->count) {
         free(reads->clues);
         reads->clues = NULL;
@@ -63,7 +80,7 @@ static void drop_clue(struct agent_reads *reads, const struct read_chunk *chunk)
 bool reads_hold_link(struct agent_reads *reads, uint64_t hash) {
     struct slice bytes = slice_make(&hash, LINK_HASH_SIZE);
     for (unsigned used_tiers = reads->used_tiers; used_tiers; used_tiers &= used_tiers - 1) {
-        if (tier_find_exact(&reads->tiers[__builtin_ctz(used_tiers)], bytes, reads->seed)) {
+        if (tier_holds_link(&reads->tiers[__builtin_ctz(used_tiers)], bytes, reads->seed)) {
             return true;
         }
     }
@@ -79,9 +96,10 @@ static void drop_oldest(struct agent_reads *reads, enum tier_id tier_id) {
     struct read_chunk *chunk = tier_take(&reads->tiers[tier_id]);
     if (!reads->tiers[tier_id].count) {
         reads->used_tiers &= ~(1U << tier_id);
+        reads->value_tiers &= reads->used_tiers;
     }
+    reads->forgotten[tier_id]++;
     reads->has_links &= --reads->chunk_count > 0;
-    reads->has_values &= reads->chunk_count > 0;
     if (chunk->len < WINDOW && --reads->short_count == 0) {
         reads->short_lengths = 0;
         reads->shortest_credential = 0;

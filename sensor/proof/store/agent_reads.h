@@ -17,9 +17,11 @@ struct agent_reads {
     struct byteset alphabet;    /* of all tiers */
     unsigned used_tiers;        /* a bit for each tier that holds something */
     unsigned short_lengths;     /* bit n: some chunk has n bytes */
-    bool has_links, has_values;
+    unsigned value_tiers;       /* a bit for each tier that holds values */
+    bool has_links;
     struct read_tier tiers[TIER_COUNT];
-    uint64_t short_starts[8];        /* a filter on how short chunks begin */
+    uint64_t short_starts[8];     /* a filter on how short chunks begin */
+    size_t forgotten[TIER_COUNT]; /* chunks, ever; with a position, that makes a lasting number */
     const struct read_chunk *newest; /* NULL once it is forgotten */
     struct clues *clues;             /* to the newest credentials; NULL without any */
     struct link in_store;
@@ -63,8 +65,13 @@ typedef bool match_handler(void *context, const struct match *match);
 /* Whether a window that the text has several times is wanted at each offset. */
 enum repeats { SKIP_REPEATS, FIND_REPEATS };
 
-/* Every window of `text` that is in the reads, and has LEAST_DISTINCT different bytes, lies in
- * some match; so does every short chunk. A search, also for a link hash, can raise the cost of the
- * reads. */
-void reads_search(struct agent_reads *reads, struct slice text, enum repeats repeats,
-                  match_handler *found, void *context);
+/* Every window of `text` that is in one of the tiers, given as bits, and has LEAST_DISTINCT
+ * different bytes, lies in some match; so does every short chunk. A search, also for a link hash,
+ * can raise the cost of the reads. */
+void reads_search_tiers(struct agent_reads *reads, unsigned tiers, struct slice text,
+                        enum repeats repeats, match_handler *found, void *context);
+
+static inline void reads_search(struct agent_reads *reads, struct slice text, enum repeats repeats,
+                                match_handler *found, void *context) {
+    reads_search_tiers(reads, reads->used_tiers, text, repeats, found, context);
+}

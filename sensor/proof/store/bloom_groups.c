@@ -12,12 +12,10 @@ enum { LOOKUPS_PER_SCAN = 100, MOST_SCANS_IN_DEBT = 100 };
  * larger ones, since a search goes through all. */
 enum { USUAL_GROUP_KEYS = 4096, GROUPS_IN_LARGE_TIER = 4 };
 
-static void enter(struct read_tier *tier, struct bloom_group *group, struct read_chunk *chunk,
-                  uint64_t seed) {
+static void enter(struct bloom_group *group, struct read_chunk *chunk, uint64_t seed) {
     struct slice text = chunk_text(chunk);
     struct key_batch grams;
     group->chunks++;
-    byteset_add_all(&tier->alphabet, text);
     for (size_t start = 0; text.len >= WINDOW && start < text.len; start += SAMPLE_BLOCK) {
         key_batch_sample(&grams, text, start, seed);
         bloom_add_grams(&group->bloom, &grams);
@@ -36,15 +34,14 @@ static void start_group(struct bloom_groups *groups, size_t keys) {
     groups->room = keys;
 }
 
-void groups_add(struct read_tier *tier, uint64_t seed) {
+void groups_add(struct read_tier *tier, struct read_chunk *chunk, uint64_t seed) {
     struct bloom_groups *groups = &tier->groups;
-    struct read_chunk *chunk = tier_slot(tier, tier->count - 1)->chunk;
     if (chunk->entries > groups->room) {
         size_t wanted = size_max(USUAL_GROUP_KEYS, tier->entries / GROUPS_IN_LARGE_TIER);
         start_group(groups, size_max(size_min(wanted, tier->entries * 3), chunk->entries));
     }
     groups->room -= chunk->entries;
-    enter(tier, &groups->items[groups->count - 1], chunk, seed);
+    enter(&groups->items[groups->count - 1], chunk, seed);
 }
 
 void groups_take(struct bloom_groups *groups) {
@@ -64,9 +61,9 @@ void groups_shrink(struct read_tier *tier, uint64_t seed) {
     groups_free(groups);
     start_group(groups, tier->entries);
     groups->room = 0;
-    tier->alphabet = (struct byteset){0};
+    tier->waiting = tier->waiting_size = 0;
     for (size_t i = 0; i < tier->count; i++) {
-        enter(tier, groups->items, tier_slot(tier, i)->chunk, seed);
+        enter(groups->items, tier_slot(tier, i)->chunk, seed);
     }
 }
 
@@ -83,9 +80,7 @@ static bool holds_gram(const struct read_chunk *chunk, struct slice gram) {
 }
 
 static bool holds_exact(const struct read_chunk *chunk, struct slice bytes) {
-    struct slice link_hashes = slice_make(chunk->text + chunk->len, chunk->size - chunk->len);
-    return slice_equal(chunk_text(chunk), bytes) ||
-           slice_find(link_hashes, bytes) < link_hashes.len;
+    return slice_equal(chunk_text(chunk), bytes) || chunk_holds_hash(chunk, bytes);
 }
 
 /* Tells what passed a filter by chance. Once the allowance is used up, nothing is said to be

@@ -7,6 +7,7 @@
 
 #include "bloom.h"
 
+struct read_chunk;
 struct read_tier;
 
 /* All zeros is empty. */
@@ -21,8 +22,8 @@ struct bloom_groups {
     size_t scan_debt; /* in lookups */
 };
 
-/* For the chunk that the tier has just been given, and the one that it has just lost. */
-void groups_add(struct read_tier *tier, uint64_t seed);
+/* For the tier's next chunk, and the one that it has just lost. */
+void groups_add(struct read_tier *tier, struct read_chunk *chunk, uint64_t seed);
 void groups_take(struct bloom_groups *groups);
 void groups_shrink(struct read_tier *tier, uint64_t seed);
 void groups_free(struct bloom_groups *groups);

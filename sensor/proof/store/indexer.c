@@ -175,7 +175,6 @@ bool index_chunk(struct read_tier *tier, struct read_chunk *chunk, uint64_t seed
     const struct indexer indexer = {tier, chunk, seed};
     struct slice text = chunk_text(chunk);
     struct key_batch grams;
-    byteset_add_all(&tier->alphabet, text);
     for (size_t start = 0; text.len >= WINDOW && start < text.len && has_room(&indexer);
          start += SAMPLE_BLOCK) {
         key_batch_sample(&grams, text, start, seed);

@@ -49,6 +49,11 @@ static inline struct slice chunk_text(const struct read_chunk *chunk) {
     return slice_make(chunk->text, chunk->len);
 }
 
+static inline bool chunk_holds_hash(const struct read_chunk *chunk, struct slice hash) {
+    struct slice hashes = slice_make(chunk->text + chunk->len, chunk->size - chunk->len);
+    return slice_find(hashes, hash) < hashes.len;
+}
+
 /* What stands in a chunk's source for text that must weigh nothing. */
 enum { BLANK = 0x1a };
 

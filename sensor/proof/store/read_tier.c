@@ -1,10 +1,13 @@
 #include "read_tier.h"
 
+#include "agent_reads.h"
 #include "base/buffer.h"
 #include "indexer.h"
 
 /* Beyond this, a scan for a gram takes too long, and an index made at once could be too large. */
 #define MOST_UNINDEXED (512 * KIB)
+#define MOST_WAITING_BYTES (256 * KIB)
+enum { MOST_WAITING = 32, WORK_PER_WAITING = 20 };
 
 static void grow_ring(struct read_tier *tier) {
     size_t capacity = size_max(tier->capacity * 2, 4);
@@ -20,12 +23,6 @@ static void grow_ring(struct read_tier *tier) {
 
 static uint32_t likely_entries(const struct read_chunk *chunk) {
     return (uint32_t)(chunk->size / BYTES_PER_SAMPLE + 1);
-}
-
-static void add_to_groups(struct read_tier *tier, struct read_chunk *chunk, uint64_t seed) {
-    chunk->entries = likely_entries(chunk);
-    tier->entries += chunk->entries;
-    groups_add(tier, seed);
 }
 
 /* Text that needs few entries counts as if it needed the usual number. Its cost is then the same
@@ -53,11 +50,11 @@ static void renumber(struct read_tier *tier) {
  * `entries` is a guess. */
 static void renew_index(struct read_tier *tier, size_t entries, uint64_t seed) {
     groups_free(&tier->groups);
+    tier->waiting = tier->waiting_size = 0;
     for (bool fits = false; !fits; entries = size_max(entries * 2, 64)) {
         gram_index_reset(&tier->index, entries);
         renumber(tier);
         tier->entries = 0;
-        tier->alphabet = (struct byteset){0};
         fits = true;
         for (size_t i = 0; i < tier->count && fits; i++) {
             fits = enter_in_index(tier, tier_slot(tier, i)->chunk, seed);
@@ -65,13 +62,41 @@ static void renew_index(struct read_tier *tier, size_t entries, uint64_t seed) {
     }
 }
 
-static void add_to_index(struct read_tier *tier, struct read_chunk *chunk, uint64_t seed) {
-    size_t end = entry_offset(tier->index.oldest) + tier->size;
-    size_t entries = tier->entries + likely_entries(chunk);
-    tier_slot(tier, tier->count - 1)->offset = chunk->offset = (uint32_t)(end - chunk->size);
-    if (end >= LAST_OFFSET || gram_is_crowded(&tier->index, entries) ||
-        !enter_in_index(tier, chunk, seed)) {
-        renew_index(tier, size_max(entries, tier->entries), seed);
+/* From the chunk at `first` on, which hold the last `size` bytes. False if the index is too small.
+ */
+static bool add_to_index(struct read_tier *tier, size_t first, size_t size, uint64_t seed) {
+    size_t offset = entry_offset(tier->index.oldest) + tier->size - size;
+    if (offset + size >= LAST_OFFSET || gram_is_crowded(&tier->index, tier->entries)) {
+        return false;
+    }
+    for (size_t i = first; i < tier->count; i++) {
+        struct tier_slot *slot = tier_slot(tier, i);
+        slot->offset = slot->chunk->offset = (uint32_t)offset;
+        offset += slot->chunk->size;
+    }
+    bool fits = true;
+    for (size_t i = first; i < tier->count && fits; i++) {
+        struct read_chunk *chunk = tier_slot(tier, i)->chunk;
+        tier->entries -= chunk->entries;
+        chunk->entries = 0;
+        fits = enter_in_index(tier, chunk, seed);
+    }
+    return fits;
+}
+
+static void enter_waiting(struct read_tier *tier, uint64_t seed) {
+    size_t first = tier->count - tier->waiting;
+    size_t size = tier->waiting_size;
+    if (!tier->waiting) {
+        return;
+    }
+    tier->waiting = tier->waiting_size = 0;
+    if (tier_is_indexed(tier) ? !add_to_index(tier, first, size, seed)
+                              : tier->size > MOST_UNINDEXED) {
+        renew_index(tier, tier->entries, seed);
+    }
+    for (size_t i = first; i < tier->count && !tier_is_indexed(tier); i++) {
+        groups_add(tier, tier_slot(tier, i)->chunk, seed);
     }
 }
 
@@ -86,12 +111,11 @@ void tier_add(struct read_tier *tier, struct read_chunk *chunk, uint64_t seed) {
     tier_slot(tier, tier->count++)->chunk = chunk;
     tier->size += chunk->size;
     tier->attached += chunk->attached;
-    if (tier_is_indexed(tier)) {
-        add_to_index(tier, chunk, seed);
-    } else if (tier->size > MOST_UNINDEXED) {
-        renew_index(tier, tier->entries + likely_entries(chunk), seed);
-    } else {
-        add_to_groups(tier, chunk, seed);
+    tier->entries += chunk->entries = likely_entries(chunk);
+    tier->waiting_size += chunk->size;
+    byteset_add_all(&tier->alphabet, chunk_text(chunk));
+    if (++tier->waiting > MOST_WAITING || tier->waiting_size > MOST_WAITING_BYTES) {
+        enter_waiting(tier, seed);
     }
 }
 
@@ -101,8 +125,13 @@ struct read_chunk *tier_take(struct read_tier *tier) {
     tier->size -= chunk->size;
     tier->attached -= chunk->attached;
     tier->entries -= chunk->entries;
-    tier->index.oldest += entry_make(chunk->size);
-    groups_take(&tier->groups);
+    if (tier->waiting == tier->count) {
+        tier->waiting--;
+        tier->waiting_size -= chunk->size;
+    } else {
+        tier->index.oldest += entry_make(chunk->size);
+        groups_take(&tier->groups);
+    }
     if (--tier->count == 0) {
         groups_free(&tier->groups);
         gram_index_free(&tier->index);
@@ -121,6 +150,7 @@ void tier_shrink(struct read_tier *tier, uint64_t seed) {
 }
 
 bool tier_prepare_for(struct read_tier *tier, struct key_batch *grams) {
+    enter_waiting(tier, grams->seed);
     if (!tier_is_indexed(tier) && !groups_lack_grams(tier, grams)) {
         renew_index(tier, tier->entries, grams->seed);
     }
@@ -130,14 +160,14 @@ bool tier_prepare_for(struct read_tier *tier, struct key_batch *grams) {
 struct location tier_locate(const struct read_tier *tier, uint32_t entry) {
     uint32_t offset = entry_offset(entry);
     size_t low = 0;
-    for (size_t span = tier->count; span > 1; span -= span / 2) {
+    for (size_t span = tier->count - tier->waiting; span > 1; span -= span / 2) {
         low += tier_slot(tier, low + span / 2)->offset <= offset ? span / 2 : 0;
     }
     const struct tier_slot *found = tier_slot(tier, low);
     return (struct location){found->chunk, offset - found->offset};
 }
 
-uint32_t *tier_find_exact(struct read_tier *tier, struct slice bytes, uint64_t seed) {
+static uint32_t *find_entered(struct read_tier *tier, struct slice bytes, uint64_t seed) {
     uint64_t key = exact_key(bytes, seed);
     if (!tier_is_indexed(tier)) {
         if (groups_lack_exact(tier, key, bytes)) {
@@ -151,4 +181,20 @@ uint32_t *tier_find_exact(struct read_tier *tier, struct slice bytes, uint64_t s
            !slice_equal(location_exact(tier_locate(tier, *entry)), bytes)) {
     }
     return entry;
+}
+
+uint32_t *tier_find_exact(struct read_tier *tier, struct slice bytes, uint64_t seed) {
+    enter_waiting(tier, seed);
+    return find_entered(tier, bytes, seed);
+}
+
+bool tier_holds_link(struct read_tier *tier, struct slice hash, uint64_t seed) {
+    for (size_t i = tier->count - tier->waiting; i < tier->count; i++) {
+        const struct read_chunk *chunk = tier_slot(tier, i)->chunk;
+        work_charge(chunk->reads->allowance, WORK_PER_WAITING + (chunk->size - chunk->len) / 8);
+        if (chunk_holds_hash(chunk, hash)) {
+            return true;
+        }
+    }
+    return find_entered(tier, hash, seed) != NULL;
 }

@@ -2,7 +2,8 @@
  *
  * Most of what an agent reads, it never sends anything like. So a tier starts with only filters,
  * and gets its index when it grows large or is first asked for something that it holds. For text
- * that repeats itself in part, that raises the count of entries. */
+ * that repeats itself in part, that raises the count of entries. New chunks wait to be entered
+ * in either until the tier is searched, so a growing index is seldom rebuilt. */
 #pragma once
 
 #include "bloom_groups.h"
@@ -19,6 +20,7 @@ struct read_tier {
     } * ring;
     size_t capacity, head, count;
     size_t size, attached, entries; /* of all chunks */
+    size_t waiting, waiting_size;   /* the newest chunks, which are not entered yet */
     struct byteset alphabet; /* every byte value in the text, and perhaps some that once were */
 };
 
@@ -75,3 +77,5 @@ static inline struct location next_exact(struct location exact) {
 
 /* The entry for a short chunk or a link hash, or NULL. The tier must not be empty. */
 uint32_t *tier_find_exact(struct read_tier *tier, struct slice bytes, uint64_t seed);
+/* Whether it has this link hash. Nearly every request asks, so chunks may go on waiting. */
+bool tier_holds_link(struct read_tier *tier, struct slice hash, uint64_t seed);

@@ -80,7 +80,7 @@ static size_t grams_in_block(struct slice text, size_t start) {
     return size_min(size_less(text.len + 1, start + GRAM), SAMPLE_BLOCK);
 }
 
-size_t sample_block_portable(struct slice text, size_t start, sample_list offsets) {
+static size_t sample_block_portable(struct slice text, size_t start, sample_list offsets) {
     uint8_t marks[SCRATCH];
     size_t count = grams_in_block(text, start);
     size_t taken = 0;

@@ -26,5 +26,3 @@ typedef int16_t sample_list[SAMPLE_BLOCK + 16];
 /* The grams to take among the SAMPLE_BLOCK that begin at `start`, as ascending offsets from there.
  */
 size_t sample_block(struct slice text, size_t start, sample_list offsets);
-/* What sample_block() uses where the processor has no AVX2. */
-size_t sample_block_portable(struct slice text, size_t start, sample_list offsets);

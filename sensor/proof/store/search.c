@@ -11,6 +11,7 @@ enum {
 
 struct search {
     struct agent_reads *reads;
+    unsigned tiers;
     struct slice text;
     match_handler *found;
     void *context;
@@ -170,9 +171,8 @@ static void search_grams(struct search *search, struct slice run) {
     struct key_batch grams;
     for (size_t start = 0; start + GRAM <= run.len && !search->stopped; start += SAMPLE_BLOCK) {
         key_batch_sample(&grams, run, start, search->reads->seed);
-        for (unsigned used_tiers = search->reads->used_tiers; used_tiers;
-             used_tiers &= used_tiers - 1) {
-            enum tier_id tier_id = (enum tier_id)__builtin_ctz(used_tiers);
+        for (unsigned tiers = search->tiers; tiers; tiers &= tiers - 1) {
+            enum tier_id tier_id = (enum tier_id)__builtin_ctz(tiers);
             if (spend(search, WORK_PER_BLOCK + grams.count * WORK_PER_PROBE) &&
                 tier_prepare_for(&search->reads->tiers[tier_id], &grams)) {
                 try_grams(search, tier_id, &grams);
@@ -184,9 +184,8 @@ static void search_grams(struct search *search, struct slice run) {
 static void try_short(struct search *search, size_t at, size_t len) {
     struct agent_reads *reads = search->reads;
     struct slice candidate = slice_range(search->text, at, at + len);
-    for (unsigned used_tiers = reads->used_tiers; used_tiers && candidate.len == len;
-         used_tiers &= used_tiers - 1) {
-        struct read_tier *tier = &reads->tiers[__builtin_ctz(used_tiers)];
+    for (unsigned tiers = search->tiers; tiers && candidate.len == len; tiers &= tiers - 1) {
+        struct read_tier *tier = &reads->tiers[__builtin_ctz(tiers)];
         spend(search, WORK_PER_SHORT);
         const uint32_t *entry = tier_find_exact(tier, candidate, reads->seed);
         if (entry) {
@@ -209,15 +208,17 @@ static void search_shorts(struct search *search, struct span run, size_t shortes
 
 /* A match has only bytes that the reads have. That rules out nearly all of the noise which wrong
  * guesses at an encoding decode to. */
-void reads_search(struct agent_reads *reads, struct slice text, enum repeats repeats,
-                  match_handler *found, void *context) {
+void reads_search_tiers(struct agent_reads *reads, unsigned tiers, struct slice text,
+                        enum repeats repeats, match_handler *found, void *context) {
     size_t shortest = (size_t)__builtin_ctz(reads->short_lengths | 1U << WINDOW);
     struct span run = {0};
-    if (!reads->chunk_count || !byteset_next_run(&reads->alphabet, text, shortest, &run)) {
+    tiers &= reads->used_tiers;
+    if (!tiers || !byteset_next_run(&reads->alphabet, text, shortest, &run)) {
         return;
     }
     uint64_t tried[TRIED_SLOTS];
     struct search search = {.reads = reads,
+                            .tiers = tiers,
                             .text = text,
                             .found = found,
                             .context = context,

@@ -50,7 +50,7 @@ static void remove_at(struct clues *clues, size_t index) {
 bool clues_add(struct clues *clues, struct slice secret) {
     bool has_room = clues->count < MOST_CLUES;
     /* Under some key, a row of like bytes is any other. */
-    if (!slice_has_distinct_bytes(slice_last(secret, CLUE), CLUE / 2)) {
+    if (secret.len < CLUE || !slice_has_distinct_bytes(slice_last(secret, CLUE), CLUE / 2)) {
         return true;
     }
     if (!has_room) {
@@ -65,14 +65,15 @@ bool clues_add(struct clues *clues, struct slice secret) {
     return has_room;
 }
 
-void clues_remove(struct clues *clues, struct slice secret) {
+bool clues_remove(struct clues *clues, struct slice secret) {
     uint64_t word = clue_of(secret, false);
     for (size_t i = 0; i < clues->count; i++) {
         if (clues->forms[i][0] == word) {
             remove_at(clues, i);
-            return;
+            return true;
         }
     }
+    return false;
 }
 
 static bool confirm(const struct clues *clues, uint64_t word, struct clue_search *search) {

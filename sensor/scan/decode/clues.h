@@ -18,7 +18,8 @@ struct clues {
 
 /* False if an older clue had to go. */
 bool clues_add(struct clues *clues, struct slice secret);
-void clues_remove(struct clues *clues, struct slice secret);
+/* False if it had no such clue. */
+bool clues_remove(struct clues *clues, struct slice secret);
 
 struct clue_search {
     size_t at;

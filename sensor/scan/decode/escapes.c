@@ -1,5 +1,6 @@
 /* Encodings that leave most bytes as they are: escapes, quoted-printable and padding. Only the
  * neighbourhood of an escape is decoded, since the rest was seen in the layer above. */
+#include "base/cpu.h"
 #include "egret/url.h"
 #include "peel.h"
 #include "scan/character.h"
@@ -71,9 +72,20 @@ static bool starts_form(struct slice text) {
     return text.len > 0;
 }
 
+static const struct escape form = {ENCODING_FORM, '+', starts_form, form_unescape};
+
+/* A form has no spaces left, so the plus signs of prose and code are none of its. */
 void decode_form(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
-    static const struct escape form = {ENCODING_FORM, '+', starts_form, form_unescape};
-    decode(&form, peeler, parent, bytes);
+    for (size_t at = 0;
+         (at += slice_find_byte(slice_from(bytes, at), '+')) < bytes.len && !peeler->is_out;) {
+        size_t start = slice_find_last_byte(slice_first(bytes, at), ' ');
+        struct span run = {start < at ? start + 1 : 0,
+                           at + slice_find_byte(slice_from(bytes, at), ' ')};
+        if (run.end - run.start >= peeler->bounds.shortest) {
+            decode(&form, peeler, parent, span_of(bytes, run));
+        }
+        at = run.end;
+    }
 }
 
 static void add_utf8(struct buffer *out, uint32_t code) {
@@ -86,10 +98,13 @@ static bool peek_unicode(struct slice text, uint64_t *code) {
            slice_to_number(slice_range(text, 2, 6), 16, code);
 }
 
+/* Of a backslash and one byte. */
+static const uint8_t meanings[128] = {
+    ['"'] = '"',  ['\''] = '\'', ['\\'] = '\\', ['/'] = '/', ['b'] = '\b',
+    ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r',  ['t'] = '\t'};
+
 /* Also \' and \xHH, which are what Python's repr() adds. */
 static void take_json_escape(struct slice *text, struct buffer *out) {
-    static const char letters[] = "\"'\\/bfnrt";
-    static const char meanings[] = "\"'\\/\b\f\n\r\t";
     int letter = slice_at(*text, 1);
     uint64_t code;
     uint64_t low;
@@ -104,16 +119,54 @@ static void take_json_escape(struct slice *text, struct buffer *out) {
                slice_to_number(slice_range(*text, 2, 4), 16, &code)) {
         buffer_add_byte(out, (int)code);
         slice_take(text, 4);
-    } else if (is_one_of(letter, letters)) {
-        buffer_add_byte(out, meanings[strchr(letters, letter) - letters]);
+    } else if (letter >= 0 && letter < 128 && meanings[letter]) {
+        buffer_add_byte(out, meanings[letter]);
         slice_take(text, 2);
     } else {
         buffer_add(out, slice_take(text, 1));
     }
 }
 
+#ifdef WITH_AVX512
+/* Those backslashes that are not themselves escaped. Subtracting lets a carry run through each row
+ * of them, which shows whether the row began at an odd or an even place (Langdale and Lemire,
+ * 2019). */
+static uint64_t escape_starts(uint64_t slashes) {
+    const uint64_t odd = 0xaaaaaaaaaaaaaaaa;
+    return (((slashes << 1 | odd) - slashes) ^ odd) & slashes;
+}
+
+/* Takes 64 bytes at a step, up to the first escape that is not in `meanings`. */
+WITH_AVX512 static void take_short_escapes(struct slice *text, struct buffer *out) {
+    const __m512i low = _mm512_loadu_si512(meanings);
+    const __m512i high = _mm512_loadu_si512(meanings + 64);
+    uint8_t *to = buffer_room(out, text->len + 64);
+    size_t at = 0;
+    for (uint64_t stops = 0; !stops && at < text->len;) {
+        __m512i bytes = block_at(*text, at);
+        __m512i meant =
+            _mm512_maskz_permutex2var_epi8(~_mm512_movepi8_mask(bytes), low, bytes, high);
+        uint64_t starts = escape_starts(_mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8('\\')));
+        stops = starts & ~(_mm512_test_epi8_mask(meant, meant) >> 1);
+        uint64_t taken = block_mask(*text, at) & ~stops & (stops - 1);
+        uint64_t kept = taken & ~starts;
+        _mm512_storeu_si512(
+            to, _mm512_maskz_compress_epi8(kept, _mm512_mask_mov_epi8(bytes, starts << 1, meant)));
+        to += _mm_popcnt_u64(kept);
+        at += stops ? _tzcnt_u64(stops) : 64;
+    }
+    out->len = (size_t)(to - out->data);
+    slice_take(text, at);
+}
+#endif
+
 void json_unescape(struct slice text, struct buffer *out) {
     while (text.len) {
+#ifdef WITH_AVX512
+        if (cpu_has_avx512()) {
+            take_short_escapes(&text, out);
+        }
+#endif
         buffer_add(out, slice_take(&text, slice_find_byte(text, '\\')));
         take_json_escape(&text, out);
     }
@@ -230,7 +283,7 @@ static void drop_invisible(struct slice text, struct buffer *out) {
 
 void decode_zero_width(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
     static const uint8_t first_bytes[] = {0xe2, 0xef, 0xc2};
-    for (size_t i = is_ascii(bytes) ? COUNT_OF(first_bytes) : 0; i < COUNT_OF(first_bytes); i++) {
+    for (size_t i = 0; i < COUNT_OF(first_bytes); i++) {
         struct escape padding = {ENCODING_ZERO_WIDTH, first_bytes[i], starts_invisible,
                                  drop_invisible};
         decode(&padding, peeler, parent, bytes);

@@ -70,14 +70,15 @@ static bool may_descend(const struct peeler *peeler, const struct layer *layer) 
             (depth == 1 && encoding_is_escape(layer->encodings.list[layer->encodings.count - 1])));
 }
 
-static void run_decoders(struct peeler *peeler, const struct layer *layer, struct slice bytes,
-                         bool on_text) {
+static ALWAYS_INLINE void run_decoders(struct peeler *peeler, const struct layer *layer,
+                                       struct slice bytes, bool on_text) {
     if (!may_descend(peeler, layer)) {
         return;
     }
     /* One decoder finds all scrambles, so it minds the bars itself. */
 #define X(constant, name, decode, traits)                                        \
     if ((decode) != decode_nothing && (bool)((traits)&READS_TEXT) == on_text &&  \
+        !((traits)&NOT_ASCII && layer->is_printable) &&                          \
         ((traits)&IS_SCRAMBLE || !(layer->barred & BIT(ENCODING_##constant)))) { \
         (decode)(peeler, layer, bytes);                                          \
     }
@@ -92,11 +93,12 @@ static void explore_text(struct peeler *peeler, const struct layer *layer, struc
     }
 }
 
-static void explore(struct peeler *peeler, const struct layer *layer) {
+static void explore(struct peeler *peeler, struct layer *layer) {
     if (layer->bytes.len < peeler->bounds.shortest ||
         !peel_spend(peeler, layer->bytes.len * WORK_PER_NOISE_BYTE + WORK_PER_LAYER)) {
         return;
     }
+    layer->is_printable = layer->is_text && byteset_has_all(&text_bytes, layer->bytes);
     peeler->visitor.bytes(peeler->visitor.context, layer);
     if (layer->is_text) {
         explore_text(peeler, layer, layer->bytes);

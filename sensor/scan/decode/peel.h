@@ -17,6 +17,7 @@ enum decoder_trait {
     /* Base64 and base32 hold no spaces, so the percent branch sees all of them that this could. */
     SKIPS_BASE64 = 4,
     IS_SCRAMBLE = 8, /* it undoes itself, and any text could be under it */
+    NOT_ASCII = 16,  /* it always has bytes that are not printable ASCII */
 };
 
 /* Constant, name in findings, decoder, traits. With decode_nothing, the row above finds it too. */
@@ -30,11 +31,11 @@ enum decoder_trait {
     X(JSON, "json", decode_json, READS_TEXT | IS_ESCAPE)                                     \
     X(HTML, "html", decode_html, READS_TEXT | IS_ESCAPE)                                     \
     X(QUOTED_PRINTABLE, "quoted-printable", decode_quoted_printable, READS_TEXT | IS_ESCAPE) \
-    X(ZERO_WIDTH, "zero-width", decode_zero_width, READS_TEXT | IS_ESCAPE)                   \
-    X(UTF16, "utf-16", decode_utf16, 0)                                                      \
-    X(GZIP, "gzip", decode_deflate, 0)                                                       \
+    X(ZERO_WIDTH, "zero-width", decode_zero_width, READS_TEXT | IS_ESCAPE | NOT_ASCII)       \
+    X(UTF16, "utf-16", decode_utf16, NOT_ASCII)                                              \
+    X(GZIP, "gzip", decode_deflate, NOT_ASCII)                                               \
     X(ZLIB, "zlib", decode_nothing, 0)                                                       \
-    X(BZIP2, "bzip2", decode_archives, 0)                                                    \
+    X(BZIP2, "bzip2", decode_archives, NOT_ASCII)                                            \
     X(XZ, "xz", decode_nothing, 0)                                                           \
     X(ZIP, "zip", decode_nothing, 0)                                                         \
     X(XOR, "xor", decode_scrambles, IS_SCRAMBLE)                                             \
@@ -62,8 +63,9 @@ struct layer {
     struct slice bytes;
     struct slice source; /* the stretch of the layer above that it came from */
     struct encodings encodings;
-    bool is_text;    /* as a whole; otherwise text is looked for inside */
-    unsigned barred; /* encodings, as bits, that another branch covers */
+    bool is_text;      /* as a whole; otherwise text is looked for inside */
+    unsigned barred;   /* encodings, as bits, that another branch covers */
+    bool is_printable; /* all of it is printable ASCII or white space */
 };
 
 struct peel_visitor {
@@ -82,6 +84,7 @@ struct peel_bounds {
     bool follows_streams;      /* the caller goes on with `open_stream` */
     struct encodings outer;    /* that the caller has undone already */
     const struct clues *clues; /* optional */
+    size_t shortest_base64;    /* optional: a higher bound for base64 and base32 */
 };
 
 /* Scratch space for one thread; all zeros to start. */

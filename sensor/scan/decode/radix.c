@@ -161,7 +161,9 @@ static void shift_out(const struct buffer *packed, size_t first_bit, size_t len,
 }
 
 static size_t least_digits(const struct radix *radix, const struct peeler *peeler) {
-    return (peeler->bounds.shortest * 8 + radix->bits - 1) / radix->bits;
+    size_t bytes = size_max(peeler->bounds.shortest,
+                            radix->encoding == ENCODING_HEX ? 0 : peeler->bounds.shortest_base64);
+    return (bytes * 8 + radix->bits - 1) / radix->bits;
 }
 
 /* Takes in the lines that follow behind an indentation, up to the first short one. */
@@ -186,10 +188,15 @@ static void join_indented(const struct radix *radix, struct slice text, struct s
     }
 }
 
+/* Hex has spaces among its separators, so it needs no joining either. */
+static bool may_be_indented(const struct radix *radix, struct slice text) {
+    return radix->encoding != ENCODING_HEX && slice_find_byte(text, '\n') < text.len;
+}
+
 static bool next_run(const struct radix *radix, const struct peeler *peeler, struct slice text,
-                     struct span *run) {
+                     bool joins, struct span *run) {
     size_t least = least_digits(radix, peeler);
-    if (radix->encoding == ENCODING_HEX) { /* which has spaces among its separators */
+    if (!joins) {
         return !peeler->is_out && byteset_next_run(&radix->characters, text, least, run);
     }
     while (!peeler->is_out &&
@@ -220,7 +227,8 @@ static ALWAYS_INLINE void decode_run(const struct radix *radix, struct peeler *p
 
 static ALWAYS_INLINE void decode(const struct radix *radix, struct peeler *peeler,
                                  const struct layer *parent, struct slice text) {
-    for (struct span run = {0}; next_run(radix, peeler, text, &run);) {
+    bool joins = may_be_indented(radix, text);
+    for (struct span run = {0}; next_run(radix, peeler, text, joins, &run);) {
         decode_run(radix, peeler, parent, span_of(text, run));
     }
 }
@@ -232,7 +240,8 @@ void decode_hex(struct peeler *peeler, const struct layer *parent, struct slice 
 /* Decodes base32 too. Each run of that lies within one of base64, so the text between those is read
  * just once. */
 void decode_base64(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
-    for (struct span run = {0}; next_run(&base64, peeler, bytes, &run);) {
+    bool joins = may_be_indented(&base64, bytes);
+    for (struct span run = {0}; next_run(&base64, peeler, bytes, joins, &run);) {
         decode_run(&base64, peeler, parent, span_of(bytes, run));
         decode(&base32_upper, peeler, parent, span_of(bytes, run));
         decode(&base32_lower, peeler, parent, span_of(bytes, run));

@@ -208,7 +208,8 @@ static uint8_t follow_clues(struct peeler *peeler, const struct layer *layer) {
 
 void decode_scrambles(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
     uint8_t done = peeler->bounds.clues ? follow_clues(peeler, parent) : 0;
-    if (peeler->visitor.knows && !(parent->barred >> ENCODING_XOR & 1)) {
+    bool is_plain_text = parent->is_printable && !encodings_disguise(&parent->encodings);
+    if (peeler->visitor.knows && !is_plain_text && !(parent->barred >> ENCODING_XOR & 1)) {
         uint8_t key = key_by_samples(peeler, parent);
         if (key && key != done) {
             undo_key(peeler, parent, key);

@@ -1,6 +1,7 @@
 #include "values.h"
 
 #include "base/table.h"
+#include "base/vector.h"
 
 enum { LONGEST_VALUE = 64, LONGEST_CODE = 31, PHONE_DIGITS = 10, LEAST_DIGITS = 5 };
 enum { DIGIT = 1, UPPER = 2, LOWER = 4, JOINER = 8 };
@@ -36,8 +37,8 @@ static bool set_value(struct slice text, struct span span, bool is_strong, uint6
                       struct value *value) {
     uint8_t lower[LONGEST_VALUE];
     *value = (struct value){
-        span, hash_bytes(slice_to_lower(span_of(text, span), lower, sizeof lower), seed),
-        is_strong};
+        span, hash_bytes(slice_to_lower(span_of(text, span), lower, sizeof lower), seed), is_strong,
+        true};
     return true;
 }
 
@@ -161,8 +162,37 @@ static size_t resume_at(struct slice text, struct span last) {
     return is_upper(slice_at(text, last.start)) ? last.start + space : last.end;
 }
 
+/* Each value has a digit, an @, or a space before a capital. Takes one byte or a vector of them. */
+#define IS_CUE(c, next)                            \
+    (((c) >= '0') & ((c) <= '9')) | ((c) == '@') | \
+        (((c) == ' ') & ((next) >= 'A') & ((next) <= 'Z'))
+
+static size_t find_cue(struct slice text, size_t at) {
+    for (; at + sizeof(byte_vector) < text.len; at += sizeof(byte_vector)) {
+        signed_vector bytes = (signed_vector)vector_at(text.data + at);
+        signed_vector next = (signed_vector)vector_at(text.data + at + 1);
+        unsigned cues = vector_bits((byte_vector)(IS_CUE(bytes, next)));
+        if (cues) {
+            return at + (size_t)__builtin_ctz(cues);
+        }
+    }
+    while (at < text.len && !(IS_CUE(text.data[at], slice_at(text, at + 1)))) {
+        at++;
+    }
+    return at;
+}
+
+/* Where the next token that could begin a value starts. */
+static size_t next_token(struct slice text, size_t from) {
+    size_t at = find_cue(text, from);
+    while (at < text.len && at > from && class_of(text.data[at - 1])) {
+        at--;
+    }
+    return at;
+}
+
 bool value_next(struct slice text, uint64_t seed, struct value *value) {
-    for (size_t at = resume_at(text, value->span); at < text.len; at++) {
+    for (size_t at = resume_at(text, value->span); (at = next_token(text, at)) < text.len; at++) {
         struct token token = token_at(text, at);
         bool is_found = false;
         if (token.classes && slice_at(text, token.span.end) == '@') {

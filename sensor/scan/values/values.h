@@ -10,6 +10,7 @@ struct value {
     struct span span;
     uint64_t hash;
     bool is_strong; /* it could hardly belong to two things, as an amount or a name could */
+    bool has_letters;
 };
 
 /* Moves `value` to the next one after it; start with zeros. */

@@ -14,13 +14,13 @@ static bool next_run_by_definition(struct slice text, size_t least, struct span 
     return false;
 }
 
-TEST(vector_and_portable_searches_find_the_same_runs) {
+TEST(runs_are_as_defined) {
     for (uint64_t round = 0, seed = 1; round < 5000; round++) {
         size_t len = random_below(&seed, 400);
         size_t rarity = 2 + random_below(&seed, 80);
         size_t least = 1 + random_below(&seed, 64);
         uint8_t *bytes = allocate(len);
-        struct span runs[3] = {{0}};
+        struct span runs[2] = {{0}};
         for (size_t i = 0; i < len; i++) {
             bytes[i] = (uint8_t)(random_below(&seed, rarity) ? 'a' : random_below(&seed, 256));
         }
@@ -28,10 +28,7 @@ TEST(vector_and_portable_searches_find_the_same_runs) {
             found = next_run_by_definition(slice_make(bytes, len), least, &runs[0]);
             assert_int_equal(byteset_next_run(&text_bytes, slice_make(bytes, len), least, &runs[1]),
                              found);
-            assert_int_equal(
-                byteset_next_run_portable(&text_bytes, slice_make(bytes, len), least, &runs[2]),
-                found);
-            assert_memory_equal(runs, runs + 1, 2 * sizeof *runs);
+            assert_memory_equal(runs, runs + 1, sizeof *runs);
         }
         free(bytes);
     }

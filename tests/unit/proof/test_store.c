@@ -18,7 +18,7 @@ TEST(vector_and_portable_sampling_agree_and_leave_no_window_out) {
             sample_list fast;
             sample_list portable;
             size_t count = sample_block(text, start, fast);
-            assert_int_equal(sample_block_portable(text, start, portable), count);
+            PORTABLY(assert_int_equal(sample_block(text, start, portable), count));
             for (size_t i = 0; i < count; uncovered = start + fast[i++] + 1) {
                 assert_true(fast[i] == portable[i] &&
                             start + fast[i] < uncovered + GRAMS_IN_WINDOW);
@@ -175,6 +175,29 @@ TEST(blooms_lose_nothing_as_groups_come_and_go) {
     }
 }
 
+TEST(reads_are_found_whether_they_waited_or_were_entered) {
+    enum { READS = 300 };
+    static uint8_t bytes[READS][400];
+    for (uint64_t seed = 1, rarity = 2; rarity < 200; rarity *= 2) {
+        struct agent_reads reads = {.seed = 0x1234567887654321};
+        for (uint64_t n = 0, oldest = 0; n < READS; n++) {
+            reads_add(&reads, TIER_LARGE, random_text(&seed, bytes[n], sizeof *bytes, 26),
+                      slice_make(&n, LINK_HASH_SIZE), 0);
+            for (; oldest < n && random_below(&seed, 5) < 2; oldest++) {
+                reads_forget_oldest(&reads, TIER_LARGE);
+            }
+            uint64_t wanted = random_below(&seed, n + 1);
+            assert_int_equal(reads_hold_link(&reads, wanted), wanted >= oldest);
+            if (!random_below(&seed, rarity)) {
+                assert_int_equal(holds(&reads, slice_make(bytes[wanted], WINDOW)),
+                                 wanted >= oldest);
+                assert_true(holds(&reads, slice_make(bytes[n], WINDOW)));
+            }
+        }
+        reads_clear(&reads);
+    }
+}
+
 TEST(blooms_shrink_with_their_tier_and_keep_what_is_left) {
     enum { READS = 120 };
     static uint8_t bytes[READS][3000];
@@ -185,6 +208,8 @@ TEST(blooms_shrink_with_their_tier_and_keep_what_is_left) {
             size_t len = WINDOW + random_below(&seed, n < READS - 10 ? sizeof *bytes - WINDOW : 50);
             reads_add(&reads, TIER_LARGE, random_text(&seed, bytes[n], len, 26), NO_BYTES, 0);
         }
+        uint8_t unrelated[WINDOW];
+        assert_false(holds(&reads, random_text(&seed, unrelated, WINDOW, 26)));
         while (tier->count > left) {
             reads_forget_oldest(&reads, TIER_LARGE);
             assert_in_range(tier->groups.size, 1, reads_cost(&reads, TIER_ALLOWED) - tier->size);
@@ -278,6 +303,7 @@ TEST(reads_that_need_few_entries_do_not_make_the_index_grow_and_shrink) {
     assert_int_equal(reads_cost(&reads, TIER_ALLOWED), cost);
     for (size_t n = 1; n <= 10; n++) {
         reads_add(&reads, TIER_LARGE, buffer_slice(&page), NO_BYTES, 0);
+        assert_true(holds(&reads, buffer_slice(&page)));
         reads_forget_oldest(&reads, TIER_LARGE);
         assert_int_equal(index->oldest,
                          entry_make(1 + n * page.len)); /* a new table starts from 1 */

@@ -76,8 +76,7 @@ TEST(digits_give_the_same_bytes_in_lines_of_any_width) {
         }
         encode(wanted.bytes, alphabets[round % COUNT_OF(alphabets)], 1 + random_below(&seed, 200),
                &text);
-        struct allowance allowance = {20 * text.len};
-        peel(&peeler, buffer_slice(&text), (struct peel_bounds){SHORTEST_PROOF, MIB, &allowance},
+        peel(&peeler, buffer_slice(&text), (struct peel_bounds){SHORTEST_PROOF, MIB},
              (struct peel_visitor){note_if_found, ignore_text, &wanted});
         assert_true(wanted.is_found);
         buffer_free(&text);
@@ -100,10 +99,38 @@ TEST(text_that_decodes_in_every_way_stops_at_the_allowance) {
         while (text.len < 100000) {
             buffer_add_text(&text, units[i]);
         }
-        peel(&peeler, buffer_slice(&text), (struct peel_bounds){SHORTEST_PROOF, 0},
+        struct allowance allowance = {20 * text.len};
+        peel(&peeler, buffer_slice(&text), (struct peel_bounds){SHORTEST_PROOF, MIB, &allowance},
              (struct peel_visitor){count_bytes, ignore_text, &total});
         assert_in_range(total, text.len, 10 * text.len);
         buffer_free(&text);
     }
     peeler_free(&peeler);
+}
+
+TEST(vector_and_portable_json_escapes_agree) {
+    static const char *const pieces[] = {"\\",
+                                         "\\\\",
+                                         "n",
+                                         "\"",
+                                         "\\u00e9",
+                                         "u",
+                                         "\\x41",
+                                         "q",
+                                         "\xc3\xa9",
+                                         "\xee",
+                                         "some plain words between them"};
+    for (uint64_t round = 0, seed = 1; round < 2000; round++) {
+        struct buffer text = {0};
+        struct buffer outputs[2] = {{0}};
+        for (size_t n = random_below(&seed, 120); n > 0; n--) {
+            buffer_add_text(&text, pieces[random_below(&seed, 3 + round % (COUNT_OF(pieces) - 2))]);
+        }
+        json_unescape(buffer_slice(&text), &outputs[0]);
+        PORTABLY(json_unescape(buffer_slice(&text), &outputs[1]));
+        assert_true(slice_equal(buffer_slice(&outputs[0]), buffer_slice(&outputs[1])));
+        buffer_free(&text);
+        buffer_free(&outputs[0]);
+        buffer_free(&outputs[1]);
+    }
 }

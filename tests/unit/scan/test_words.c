@@ -41,14 +41,14 @@ static void add_random_pieces(struct buffer *text, uint64_t *seed) {
     }
 }
 
-TEST(vector_and_portable_words_agree_and_candidate_back_to_their_source) {
+TEST(vector_and_portable_words_agree_and_lead_back_to_their_source) {
     struct words fast = {0};
     struct words portable = {0};
     for (uint64_t round = 0, seed = 1; round < 300; round++) {
         struct buffer text = {0};
         add_random_pieces(&text, &seed);
         words_extract(&fast, buffer_slice(&text));
-        words_extract_portable(&portable, buffer_slice(&text));
+        PORTABLY(words_extract(&portable, buffer_slice(&text)));
         assert_true(slice_equal(buffer_slice(&fast.text), buffer_slice(&portable.text)));
         assert_true(slice_equal(buffer_slice(&fast.kept), buffer_slice(&portable.kept)));
         struct word_map map = words_map(&fast, buffer_slice(&text));
