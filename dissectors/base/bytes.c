@@ -1,5 +1,6 @@
 #include "base/bytes.h"
 
+#include "base/cpu.h"
 #include "base/vector.h"
 
 size_t slice_find_last_byte(struct slice s, int byte) {
@@ -41,12 +42,39 @@ static size_t find_short(struct slice s, struct slice needle) {
     return s.len;
 }
 
+#ifdef WITH_AVX512
+WITH_AVX512 static ALWAYS_INLINE uint64_t places_with(struct slice s, size_t at, uint8_t byte) {
+    return _mm512_cmpeq_epi8_mask(block_at(s, at), _mm512_set1_epi8((char)byte));
+}
+
+WITH_AVX512 static size_t find_short_avx512(struct slice s, struct slice needle) {
+    size_t middle = needle.len / 2;
+    size_t last = needle.len - 1;
+    for (size_t at = 0; at + last < s.len; at += 64) {
+        uint64_t hopeful = places_with(s, at, needle.data[0]) & places_with(s, at + middle, needle.data[middle]) &
+                           places_with(s, at + last, needle.data[last]);
+        for (; hopeful; hopeful &= hopeful - 1) {
+            size_t place = at + _tzcnt_u64(hopeful);
+            if (slice_equal(slice_range(s, place, place + needle.len), needle)) {
+                return place;
+            }
+        }
+    }
+    return s.len;
+}
+#endif
+
 /* memmem() is slower on ordinary text, but stays linear however long the needle is. */
 size_t slice_find(struct slice s, struct slice needle) {
     if (!needle.len || needle.len > s.len) {
         return s.len;
     }
     if (needle.len <= SHORT_NEEDLE) {
+#ifdef WITH_AVX512
+        if (cpu_has_avx512()) {
+            return find_short_avx512(s, needle);
+        }
+#endif
         return find_short(s, needle);
     }
     const uint8_t *found = memmem(s.data, s.len, needle.data, needle.len);

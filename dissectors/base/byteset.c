@@ -84,42 +84,37 @@ WITH_AVX2 static ALWAYS_INLINE size_t skip(block_test *test, const struct bytese
     return text.len;
 }
 
-/* The bits at which `least` set bits in a row begin, given those at which `have` do. */
-static ALWAYS_INLINE uint64_t lengthen(uint64_t starts, size_t have, size_t least) {
-    for (; have * 2 < least; have *= 2) {
-        starts &= starts >> have;
+/* The bits at which `least` set bits in a row begin. `least` lies between the two powers of two.
+ * There is no branch, since real text would make it hard to predict. */
+static ALWAYS_INLINE uint64_t starts_of_rows(uint64_t bits, size_t least, size_t low, size_t high) {
+    for (size_t have = 1; have < high; have *= 2) {
+        bits &= bits >> (have < low ? have : size_min(have, size_less(least, have)));
     }
-    return starts & starts >> (least - have);
+    return bits;
 }
 
-/* Where the first run of `least` or more begins, or the end of the text. `sure` is a power of two,
- * and at most `least`: a block without so many in a row is passed over in a few steps. */
+/* Where the first run of `least` or more begins, or the end of the text. */
 WITH_AVX2 static ALWAYS_INLINE size_t find_start(block_test *test, const struct byteset *set,
                                                  struct slice text, size_t at, size_t least,
-                                                 size_t sure) {
-    for (size_t carried = 0;; at += BLOCK) {
-        bool is_tail = at + BLOCK > text.len;
-        uint64_t mask = test(set, text, at);
-        if (carried + _tzcnt_u64(~mask) >= least) {
+                                                 size_t low, size_t high) {
+    for (size_t carried = 0; at < text.len; at += BLOCK) {
+        uint64_t members = test(set, text, at);
+        if (carried + _tzcnt_u64(~members) >= least) {
             return at - carried;
         }
-        carried = _lzcnt_u64(~mask);
-        for (size_t have = 1; have < sure; have *= 2) {
-            mask &= mask >> have;
-        }
-        if (mask && (mask = lengthen(mask, sure, least))) {
-            return at + _tzcnt_u64(mask);
-        }
-        if (is_tail) {
-            return text.len;
+        carried = _lzcnt_u64(~members);
+        uint64_t starts = starts_of_rows(members, least, low, high);
+        if (starts) {
+            return at + _tzcnt_u64(starts);
         }
     }
+    return text.len;
 }
 
 WITH_AVX2 static ALWAYS_INLINE bool next_run(block_test *test, const struct byteset *set,
                                              struct slice text, size_t least, struct span *run) {
-    size_t start = least >= 16 ? find_start(test, set, text, run->end, least, 16)
-                   : least > 1 ? find_start(test, set, text, run->end, least, 2)
+    size_t start = least >= 16 ? find_start(test, set, text, run->end, least, 16, 64)
+                   : least > 1 ? find_start(test, set, text, run->end, least, 2, 16)
                                : skip(test, set, text, run->end, false);
     if (start == text.len) {
         return false;

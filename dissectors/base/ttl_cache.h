@@ -20,3 +20,10 @@ void *cache_find(const struct ttl_cache *cache, uint64_t key);
 void *cache_touch(struct ttl_cache *cache, uint64_t key);
 /* When a value expires, unless it is renewed or gives way. */
 int64_t cache_deadline(const void *value);
+
+/* Starts fetching what a lookup of the key will touch. */
+static inline void cache_prefetch(const struct ttl_cache *cache, uint64_t key) {
+    if (cache->table.size) {
+        prefetch(*table_bucket(&cache->table, key));
+    }
+}

@@ -21,3 +21,7 @@ static inline struct contact *contact_note(struct agent *agent, struct slice nam
 static inline const struct contact *contact_find(const struct agent *agent, struct slice name) {
     return cache_find(&agent->set->contacts, agent_key(agent, name));
 }
+
+static inline void contact_prefetch(const struct agent *agent, struct slice name) {
+    cache_prefetch(&agent->set->contacts, agent_key(agent, name));
+}

@@ -18,6 +18,7 @@ struct flow {
     uint8_t opening; /* enum opening */
     bool roles_are_known : 1, is_unwanted : 1, has_data : 1, has_gap : 1, is_cut : 1;
     bool was_told_to_close : 1, outlived_close : 1;
+    bool cannot_resume : 1, was_answered : 1; /* so that a bare ACK need not touch the connection */
     bool is_holder : 1, is_stalled_read : 1, has_doubtful_syn : 1;
     uint32_t charged;              /* to `owner`, in steps of FLOW_CHARGE */
     struct connection *connection; /* NULL after a clean close, and if unwanted */

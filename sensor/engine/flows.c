@@ -27,6 +27,7 @@ static void open_connection(struct flow *flow, struct stamp stamp) {
     struct parties parties = flow->client ? parties_reversed(&flow->parties) : flow->parties;
     flow->connection = connection_open(flow->table->watcher, &ends, &parties, ownership,
                                        flow->opening, stamp, &flow->budget);
+    flow->cannot_resume = flow->was_answered = false;
     flow->is_unwanted = flow->stream.half[0].ignored = flow->stream.half[1].ignored =
         !flow->connection;
 }
@@ -45,6 +46,7 @@ static void on_data(void *context, int direction, struct slice bytes, const stru
         connection_data(flow->connection, side_of(flow, direction), bytes, at);
         flow->stream.half[direction].ignored =
             connection_ignores(flow->connection, side_of(flow, direction));
+        flow->cannot_resume = !connection_can_resume(flow->connection);
     }
 }
 
@@ -208,7 +210,8 @@ static void note_flags(struct flow *flow, int direction, const struct packet *pa
     bool is_from_server = side_of(flow, direction) == SERVER;
     if (packet->tcp_flags & TCP_FLAG_RST && is_from_server) {
         connection_refused(flow->connection);
-    } else if (packet->tcp_flags & TCP_FLAG_ACK && !(packet->tcp_flags & TCP_FLAG_RST)) {
+    } else if (packet->tcp_flags & TCP_FLAG_ACK && !(packet->tcp_flags & TCP_FLAG_RST) && !flow->was_answered) {
+        flow->was_answered = true;
         connection_answered(flow->connection);
     }
 }
@@ -230,7 +233,7 @@ static void choose_timeout(struct flow *flow, int direction, const struct packet
     if (is_closed && flow->stream.half[!direction].was_seen) {
         close_connection(flow);
     }
-    bool must_stay = flow->connection && !connection_can_resume(flow->connection);
+    bool must_stay = flow->connection && flow->cannot_resume;
     struct timer_queue *queue = flow->has_data || flow->stream.half[!direction].was_seen
                                     ? &flows->established
                                     : &flows->opening;
@@ -325,7 +328,7 @@ void flow_table_packet(struct flow_table *flows, const struct routed_packet *rou
 static ALWAYS_INLINE void fetch_flow(const struct table_node *node,
                                      const struct routed_packet *routed, unsigned step) {
     const struct flow *flow = CONTAINER_OF(node, struct flow, node);
-    bool needs_connection = routed->packet.payload.len || routed->packet.tcp_flags & TCP_FLAG_FIN;
+    bool needs_connection = routed->packet.payload.len || routed->packet.tcp_flags & (TCP_FLAG_SYN | TCP_FLAG_FIN);
     if (step == 0) {
         prefetch_bytes(flow, offsetof(struct flow, stall));
     } else if (needs_connection && flow->connection) {

@@ -1,31 +1,31 @@
 #include "cloud.h"
 
-static const char *const api_names[] = {
-    "api.openai.com",
-    "api.anthropic.com",
-    "router.huggingface.co",
-    "api-inference.huggingface.co",
-    "generativelanguage.googleapis.com",
-    "api.mistral.ai",
-    "api.cohere.com",
-    "api.cohere.ai",
-    "api.groq.com",
-    "api.together.xyz",
-    "api.fireworks.ai",
-    "api.deepseek.com",
-    "api.x.ai",
-    "api.perplexity.ai",
-    "api.cerebras.ai",
-    "api.sambanova.ai",
-    "api.deepinfra.com",
-    "api.replicate.com",
-    "openrouter.ai",
-    "integrate.api.nvidia.com",
-    "dashscope.aliyuncs.com",
-    "*.openai.azure.com",
-    "*.services.ai.azure.com",
-    "bedrock-mantle.*.api.aws",
-    "aiplatform.googleapis.com",
+static const struct slice api_names[] = {
+    SLICE_FIELDS("api.openai.com"),
+    SLICE_FIELDS("api.anthropic.com"),
+    SLICE_FIELDS("router.huggingface.co"),
+    SLICE_FIELDS("api-inference.huggingface.co"),
+    SLICE_FIELDS("generativelanguage.googleapis.com"),
+    SLICE_FIELDS("api.mistral.ai"),
+    SLICE_FIELDS("api.cohere.com"),
+    SLICE_FIELDS("api.cohere.ai"),
+    SLICE_FIELDS("api.groq.com"),
+    SLICE_FIELDS("api.together.xyz"),
+    SLICE_FIELDS("api.fireworks.ai"),
+    SLICE_FIELDS("api.deepseek.com"),
+    SLICE_FIELDS("api.x.ai"),
+    SLICE_FIELDS("api.perplexity.ai"),
+    SLICE_FIELDS("api.cerebras.ai"),
+    SLICE_FIELDS("api.sambanova.ai"),
+    SLICE_FIELDS("api.deepinfra.com"),
+    SLICE_FIELDS("api.replicate.com"),
+    SLICE_FIELDS("openrouter.ai"),
+    SLICE_FIELDS("integrate.api.nvidia.com"),
+    SLICE_FIELDS("dashscope.aliyuncs.com"),
+    SLICE_FIELDS("*.openai.azure.com"),
+    SLICE_FIELDS("*.services.ai.azure.com"),
+    SLICE_FIELDS("bedrock-mantle.*.api.aws"),
+    SLICE_FIELDS("aiplatform.googleapis.com"),
 };
 
 /* One label only for the region: anyone can have bedrock-runtime.s3.REGION.amazonaws.com. */
@@ -50,9 +50,11 @@ bool model_is_listed(const struct policy *policy, struct slice name) {
 
 bool model_is_api_name(const struct policy *policy, struct slice name) {
     name = name_without_root(name);
+    int last = to_lower(slice_at(name, name.len - 1));
     for (size_t i = 0; i < COUNT_OF(api_names); i++) {
-        bool may_match = api_names[i][0] == '*' || api_names[i][0] == to_lower(slice_at(name, 0));
-        if (may_match && slice_glob(name, api_names[i])) {
+        struct slice known = api_names[i];
+        if (known.data[known.len - 1] == last &&
+            slice_glob(name, (const char *)known.data)) {
             return true;
         }
     }

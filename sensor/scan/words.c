@@ -185,14 +185,18 @@ static size_t count_bits(uint64_t bits) {
     return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
 }
 
-static void count_ranks(struct words *words) {
+static ALWAYS_INLINE void count_ranks(struct words *words) {
+    size_t blocks = (words->kept.len + RANK_STEP - 1) / RANK_STEP;
     uint32_t rank = 0;
     words->ranks.len = 0;
-    for (size_t at = 0; at < words->kept.len; at += 8) {
-        if (at % RANK_STEP == 0) {
-            buffer_add(&words->ranks, slice_make(&rank, sizeof rank));
+    uint8_t *ranks = buffer_room(&words->ranks, blocks * sizeof rank);
+    const uint8_t *kept = words->kept.data;
+    words->ranks.len = blocks * sizeof rank;
+    for (size_t block = 0; block < blocks; block++) {
+        memcpy(ranks + block * sizeof rank, &rank, sizeof rank);
+        for (size_t at = 0; at < RANK_STEP && block + 1 < blocks; at += 8) {
+            rank += (uint32_t)count_bits(word_at(kept + block * RANK_STEP + at));
         }
-        rank += (uint32_t)count_bits(word_at(words->kept.data + at));
     }
 }
 

@@ -375,6 +375,7 @@ void connection_prefetch(const struct connection *connection, unsigned step) {
         return;
     }
     if (step == 1) {
+        prefetch_bytes(connection->session.allowance, sizeof(struct allowance));
         session_prefetch(&connection->session);
     }
     if (connection->transfers.first) {

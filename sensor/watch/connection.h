@@ -14,6 +14,7 @@ struct connection {
     struct agent *agent;  /* the client, if it is one of this thread's agents */
     struct agent *callee; /* the server, likewise */
     struct list transfers;
+    struct tunnel_end *tunnel;
     enum outcome outcome;
     struct timer flush;
     /* The bytes of an HTTP body need only what is above. */
@@ -26,7 +27,6 @@ struct connection {
     int64_t opened_at;
     struct process *process;
     struct target peer;
-    struct tunnel_end *tunnel;
     char *tls_name;
     const char *protocol;
     bool peer_is_proxy, has_led_outside;

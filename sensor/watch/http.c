@@ -1,5 +1,6 @@
 #include "http.h"
 
+#include "agent/contacts.h"
 #include "agent/dns_answers.h"
 #include "raw_stream.h"
 #include "report/visits.h"
@@ -81,6 +82,7 @@ static void open_transfer(struct exchange *exchange, struct connection *connecti
     struct route route;
     route.count = 0;
     if (connection->agent) {
+        contact_prefetch(connection->agent, request.host);
         route = find_route(connection, url, exchange->host_header, &host);
         cloud_mark_by_path(&route, request.path);
         connection->has_led_outside |= route_leaves(&route);

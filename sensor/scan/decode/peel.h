@@ -20,6 +20,9 @@ enum decoder_trait {
     NOT_ASCII = 16,  /* it always has bytes that are not printable ASCII */
 };
 
+/* The first byte of any escape. */
+#define STARTS_ESCAPE(c) ((c) == '%' || (c) == '+' || (c) == '\\' || (c) == '&' || (c) == '=' || (c) >= 0xc2)
+
 /* Constant, name in findings, decoder, traits. With decode_nothing, the row above finds it too. */
 #define ENCODINGS(X)                                                                         \
     X(HEX, "hex", decode_hex, READS_TEXT)                                                    \
