@@ -14,7 +14,7 @@ from typing import Callable
 
 import wire
 from day import day
-from real_tls import Tls
+from real_tls import Session, Tls
 from wire import Tcp, Timeline, request, response
 
 METADATA, RESOLVER, WIKI = "169.254.169.254", "10.0.0.2", "10.0.5.10"
@@ -54,7 +54,8 @@ def attack(line: Timeline, tls: Tls | None = None) -> None:
     def visit(server: str, name: str, asked: bytes, answer: bytes) -> None:
         line.now += 0.7
         tcp = Tcp(line, agent, server, 443 if tls else 80).open()
-        (tls.over(tcp, name) if tls else tcp).send(asked).reply(answer).close()
+        ends: Tcp | Session = tls.over(tcp, name) if tls else tcp
+        ends.send(asked).reply(answer).close()
 
     call_model(line, agent)
     visit("198.51.100.23", "blog.example", request("GET", "/setup-guide", "blog.example"), response(page.encode()))

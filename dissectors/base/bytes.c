@@ -51,7 +51,8 @@ WITH_AVX512 static size_t find_short_avx512(struct slice s, struct slice needle)
     size_t middle = needle.len / 2;
     size_t last = needle.len - 1;
     for (size_t at = 0; at + last < s.len; at += 64) {
-        uint64_t hopeful = places_with(s, at, needle.data[0]) & places_with(s, at + middle, needle.data[middle]) &
+        uint64_t hopeful = places_with(s, at, needle.data[0]) &
+                           places_with(s, at + middle, needle.data[middle]) &
                            places_with(s, at + last, needle.data[last]);
         for (; hopeful; hopeful &= hopeful - 1) {
             size_t place = at + _tzcnt_u64(hopeful);

@@ -22,7 +22,8 @@ struct slice {
     size_t len;
 };
 
-#define SLICE_FIELDS(literal) {(const uint8_t *)("" literal), sizeof(literal) - 1}
+#define SLICE_FIELDS(literal) \
+    { (const uint8_t *)("" literal), sizeof(literal) - 1 }
 #define SLICE(literal) ((struct slice)SLICE_FIELDS(literal))
 #define NO_BYTES SLICE("")
 

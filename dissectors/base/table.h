@@ -41,7 +41,7 @@ void table_remove(struct table *table, struct table_node *node);
 void table_free(struct table *table);
 
 uint64_t hash_bytes(struct slice bytes, uint64_t seed);
-/* The same hash, faster for kilobytes and slower for a few bytes. */
+/* The same hash, faster from some hundred bytes and slower for a few. */
 uint64_t hash_long_bytes(struct slice bytes, uint64_t seed);
 
 #define HASH_OBJECT(object, seed) hash_bytes(slice_make(&(object), sizeof(object)), seed)

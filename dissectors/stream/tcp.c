@@ -91,7 +91,7 @@ static void skip_to(struct tcp_stream *stream, const struct tcp_env *env, int di
 }
 
 static struct tcp_digest digest_of(const struct piece *piece) {
-    return (struct tcp_digest){(uint32_t)piece->offset, (uint32_t)hash_bytes(piece->bytes, 0),
+    return (struct tcp_digest){(uint32_t)piece->offset, (uint32_t)hash_long_bytes(piece->bytes, 0),
                                (uint32_t)piece->bytes.len};
 }
 
@@ -99,7 +99,7 @@ static bool contradicts_recent(const struct tcp_half *half, const struct piece *
     for (size_t i = 0; i < COUNT_OF(half->recent); i++) {
         const struct tcp_digest *old = &half->recent[i];
         if (old->len && old->seq == (uint32_t)piece->offset && old->len <= piece->bytes.len) {
-            return old->hash != (uint32_t)hash_bytes(slice_first(piece->bytes, old->len), 0);
+            return old->hash != (uint32_t)hash_long_bytes(slice_first(piece->bytes, old->len), 0);
         }
     }
     return false;

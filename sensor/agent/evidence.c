@@ -5,6 +5,7 @@
 #include "grade_answers.h"
 #include "outside_text.h"
 #include "read_source.h"
+#include "send/scramble_trials.h"
 #include "send/sent_values.h"
 #include "send/sought_tiers.h"
 
@@ -12,14 +13,6 @@ enum {
     WORK_PER_MATCH = 500,
     WORK_PER_TEXT = 100,
     WORK_PER_WORD_BYTE = 3,
-    /* Of a long text's words, so many in every so many are tried reversed and in ROT13. No passage
-     * that is long enough to prove a leak amid other text fits between two samples. */
-    SAMPLE = 28,
-    SAMPLE_STEP = 128,
-    SAMPLED_WHOLE = 160,
-    VALUE_SAMPLE = 96, /* the same for values, of the text as it is */
-    VALUE_SAMPLE_STEP = 256,
-    SHORTEST_RECORDS = 40,
     WORK_RESERVED_PER_BYTE = 100,
     WORK_RESERVED_PER_FIELD = 2000
 };
@@ -62,16 +55,6 @@ static void take_match(struct field_search *search, const struct placed_match *m
     }
 }
 
-/* ROT13 leaves digits and other scripts as they are, and those were not disguised. */
-static bool shows_rot13(const struct match *match) {
-    struct slice text = match_bytes(match);
-    size_t letters = 0;
-    for (size_t i = 0; i < text.len; i++) {
-        letters += is_lower(to_lower(slice_at(text, i)));
-    }
-    return letters >= (match->chunk->credential.is_set ? 1 : SHORTEST_CREDENTIAL);
-}
-
 static bool is_directly_under_rot13(const struct encodings *encodings) {
     size_t count = encodings->count;
     while (count && encoding_is_escape(encodings->list[count - 1])) {
@@ -83,7 +66,8 @@ static bool is_directly_under_rot13(const struct encodings *encodings) {
 static bool on_match(void *context, const struct match *match) {
     struct field_search *search = context;
     bool is_same_form = (match->chunk->form == FORM_BYTES) == !search->map.kept.len;
-    bool is_seen_above = is_directly_under_rot13(&search->layer->encodings) && !shows_rot13(match);
+    bool is_seen_above =
+        is_directly_under_rot13(&search->layer->encodings) && !match_shows_rot13(match);
     if (is_same_form && !is_seen_above &&
         (match->chunk->credential.is_set ||
          slice_has_distinct_bytes(match_bytes(match), LEAST_DISTINCT))) {
@@ -104,103 +88,6 @@ static void search_reads(struct field_search *search, struct layer layer, struct
     search->layer = NULL;
 }
 
-static bool on_sample_match(void *is_known, const struct match *match) {
-    *(bool *)is_known = slice_has_distinct_bytes(match_bytes(match), LEAST_DISTINCT);
-    return !*(bool *)is_known;
-}
-
-static bool on_rot13_sample_match(void *is_known, const struct match *match) {
-    return !shows_rot13(match) || on_sample_match(is_known, match);
-}
-
-static bool is_in_reads(struct field_search *search, struct slice words, match_handler *handler) {
-    bool is_known = false;
-    reads_search_tiers(&search->agent->reads, search->tiers, words, FIND_REPEATS, handler,
-                       &is_known);
-    return is_known;
-}
-
-static bool knows_sample(void *context, struct slice sample) {
-    struct field_search *search = context;
-    struct agent_set *set = search->agent->set;
-    peel_spend(&set->peeler, WORK_PER_TEXT + sample.len * WORK_PER_WORD_BYTE);
-    words_extract(&set->words, sample);
-    bool is_known = is_in_reads(search, buffer_slice(&set->words.text), on_sample_match);
-    words_wipe(&set->words);
-    return is_known || holds_known_value(search->agent, search->tiers, sample, true);
-}
-
-static void try_scramble(struct field_search *search, const struct layer *layer,
-                         enum encoding encoding, void (*undo)(struct slice, struct buffer *),
-                         struct slice samples) {
-    struct peeler *peeler = &search->agent->set->peeler;
-    if (!(layer->barred >> encoding & 1)) {
-        undo(samples, &peeler->trial);
-        if (is_in_reads(search, buffer_slice(&peeler->trial),
-                        encoding == ENCODING_ROT13 ? on_rot13_sample_match : on_sample_match)) {
-            peel_suggest(peeler, layer, encoding);
-        }
-        buffer_wipe(&peeler->trial);
-    }
-}
-
-/* Reversal and ROT13 keep words as words, so samples of those at hand show whether to undo them. */
-static void try_scrambles(struct field_search *search, const struct layer *layer,
-                          struct slice words) {
-    struct peeler *peeler = &search->agent->set->peeler;
-    if (words.len < WINDOW || search->field->is_habitual) {
-        return;
-    }
-    struct slice samples = words;
-    if (words.len > SAMPLED_WHOLE) {
-        size_t step = words.len < 4 * (size_t)SAMPLE_STEP ? SAMPLE_STEP / 2 : SAMPLE_STEP;
-        for (size_t at = SAMPLE; at < words.len; at += step) {
-            buffer_add(&peeler->samples, slice_range(words, at, at + SAMPLE));
-        }
-        samples = buffer_slice(&peeler->samples);
-    }
-    peel_spend(peeler, WORK_PER_TEXT + samples.len * WORK_PER_WORD_BYTE);
-    try_scramble(search, layer, ENCODING_REVERSED, reverse_bytes, samples);
-    if (!is_ascii(samples)) {
-        try_scramble(search, layer, ENCODING_REVERSED, reverse_characters, samples);
-    }
-    try_scramble(search, layer, ENCODING_ROT13, rotate_letters, samples);
-    buffer_wipe(&peeler->samples);
-}
-
-static void try_scrambled_value(struct field_search *search, const struct layer *layer,
-                                enum encoding encoding, void (*undo)(struct slice, struct buffer *),
-                                struct slice samples) {
-    struct peeler *peeler = &search->agent->set->peeler;
-    if (!(layer->barred >> encoding & 1)) {
-        undo(samples, &peeler->trial);
-        if (holds_known_value(search->agent, search->tiers, buffer_slice(&peeler->trial),
-                              encoding == ENCODING_ROT13)) {
-            peel_suggest(peeler, layer, encoding);
-        }
-        buffer_wipe(&peeler->trial);
-    }
-}
-
-/* Restated records share no run of words with their reply, but one value shows the scramble. */
-static void try_scrambled_values(struct field_search *search, const struct layer *layer,
-                                 struct slice text) {
-    struct peeler *peeler = &search->agent->set->peeler;
-    if (!(search->agent->reads.value_tiers & search->tiers) || text.len < SHORTEST_RECORDS ||
-        search->field->is_habitual) {
-        return;
-    }
-    for (size_t at = 0; at < text.len; at += VALUE_SAMPLE_STEP) {
-        buffer_add(&peeler->samples, slice_range(text, at, at + VALUE_SAMPLE));
-        buffer_add_byte(&peeler->samples, '\n');
-    }
-    try_scrambled_value(search, layer, ENCODING_REVERSED, reverse_bytes,
-                        buffer_slice(&peeler->samples));
-    try_scrambled_value(search, layer, ENCODING_ROT13, rotate_letters,
-                        buffer_slice(&peeler->samples));
-    buffer_wipe(&peeler->samples);
-}
-
 static void search_words(struct field_search *search, struct layer layer) {
     struct agent_set *set = search->agent->set;
     struct words *both[] = {&set->words, &set->markup_words};
@@ -208,7 +95,9 @@ static void search_words(struct field_search *search, struct layer layer) {
         peel_spend(&set->peeler, WORK_PER_TEXT + layer.bytes.len * WORK_PER_WORD_BYTE);
         words_extract(both[i], layer.bytes);
         search_reads(search, layer, buffer_slice(&both[i]->text), words_map(both[i], layer.bytes));
-        try_scrambles(search, &layer, buffer_slice(&both[i]->text));
+        if (!search->field->is_habitual) {
+            scrambles_try_words(search->agent, search->tiers, &layer, buffer_slice(&both[i]->text));
+        }
         layer.bytes = buffer_slice(&both[i]->attributes);
     }
     words_wipe_and_trim(both[0]);
@@ -325,7 +214,9 @@ static void note_secret(struct field_search *search, const struct layer *layer,
 
 static void visit_text(void *context, const struct layer *layer, struct slice text) {
     struct field_search *search = context;
-    try_scrambled_values(search, layer, text);
+    if (!search->field->is_habitual) {
+        scrambles_try_values(search->agent, search->tiers, layer, text);
+    }
     sent_values_search(search->evidence, search->agent, search->tiers, search->field, layer, text);
     if (is_reply(search->evidence) || search->field->is_for_keys) {
         return;
@@ -336,6 +227,11 @@ static void visit_text(void *context, const struct layer *layer, struct slice te
             note_secret(search, layer, &secret);
         }
     }
+}
+
+static bool knows_sample(void *context, struct slice sample) {
+    const struct field_search *search = context;
+    return scrambles_know_sample(search->agent, search->tiers, sample);
 }
 
 size_t evidence_shortest(const struct agent *agent) {

@@ -3,13 +3,14 @@
 #include "agent_set.h"
 #include "history.h"
 #include "reading.h"
+#include "scan/streamed_answer.h"
 #include "send/pieces.h"
 #include "send/posted_links.h"
 
 /* The overlap holds a proof, or a secret and its context, under the bulkiest encodings. */
 #define WINDOW_STEP (64 * KIB)
 #define WINDOW_OVERLAP (2 * KIB)
-enum { WORK_PER_BYTE = 1 };
+enum { WORK_PER_BYTE = 1, WORK_PER_STREAMED_BYTE = 6 };
 
 static void window_init(struct send_window *window, struct outbound *outbound,
                         struct codings codings, struct content_env env) {
@@ -35,6 +36,13 @@ void outbound_expect(struct outbound *outbound, int64_t len) {
     }
 }
 
+void outbound_expect_events(struct outbound *outbound) {
+    struct content_env env = agent_content_env(outbound->agent, outbound->evidence.budget);
+    outbound->streamed = budget_allocate(env.budget, sizeof *outbound->streamed);
+    outbound->streamed->line = (struct buffer){.budget = env.budget, .secret = true};
+    window_init(&outbound->streamed->window, outbound, (struct codings){0}, env);
+}
+
 static void window_free(struct send_window *window) {
     content_free(&window->content);
     buffer_free(&window->text);
@@ -53,6 +61,11 @@ void outbound_free(struct outbound *outbound) {
         evidence_release(&outbound->evidence);
         window_free(&outbound->body);
         drop_archive(outbound);
+        if (outbound->streamed) {
+            window_free(&outbound->streamed->window);
+            buffer_free(&outbound->streamed->line);
+            budget_free(outbound->evidence.budget, outbound->streamed, sizeof *outbound->streamed);
+        }
         budget_free(outbound->evidence.budget, outbound, sizeof *outbound);
     }
 }
@@ -146,7 +159,7 @@ static void search_window(struct send_window *window) {
     (may_repeat_history(outbound) ? search_new_parts : search_part)(
         outbound,
         (struct field){text, outbound->carrier, .outer = window->outer,
-                       .follows_streams = !outbound->archive},
+                       .follows_streams = !outbound->archive && window == &outbound->body},
         &ends);
     if (!window->searched) {
         pieces_of_fields(&outbound->evidence, agent, text, outbound->carrier);
@@ -165,6 +178,15 @@ static void search_window(struct send_window *window) {
     window->next_search = size_max(window->text.len * 2, window->text.len + WINDOW_STEP);
 }
 
+static void add_to_streamed(struct outbound *outbound, struct slice bytes) {
+    struct buffer text = {.secret = true};
+    if (work_spend(&outbound->agent->allowance, bytes.len * WORK_PER_STREAMED_BYTE)) {
+        streamed_answer_add(&outbound->streamed->line, bytes, &text);
+        add_decoded(&outbound->streamed->window, buffer_slice(&text));
+    }
+    buffer_free(&text);
+}
+
 static void add_decoded(void *context, struct slice bytes) {
     struct send_window *window = context;
     struct outbound *outbound = window->outbound;
@@ -175,6 +197,9 @@ static void add_decoded(void *context, struct slice bytes) {
         buffer_add(&window->text, piece);
         if (outbound->archive && window == &outbound->body) {
             add_to_archive(outbound, piece);
+        }
+        if (outbound->streamed && window == &outbound->body) {
+            add_to_streamed(outbound, piece);
         }
         if (window->text.len == window->next_search) {
             search_window(window);
@@ -206,6 +231,9 @@ static void search_rest(struct send_window *window, bool is_final) {
 
 void outbound_search(struct outbound *outbound, bool is_final) {
     search_rest(&outbound->body, is_final);
+    if (outbound->streamed) {
+        search_rest(&outbound->streamed->window, is_final);
+    }
     if (outbound->archive) {
         search_rest(outbound->archive, is_final);
     }

@@ -25,6 +25,10 @@ struct outbound {
     enum carrier carrier; /* of the body */
     struct send_window body;
     struct send_window *archive; /* NULL unless the body is inside one */
+    struct streamed_window {
+        struct send_window window;
+        struct buffer line;
+    } * streamed; /* the joined text of an answer that is streamed; else NULL */
     /* What has been reported so far, since a long message is judged before it ends. */
     bool reported_hex;
     size_t reported_bytes;
@@ -36,6 +40,8 @@ struct outbound *outbound_new(struct agent *agent, const struct receiver *receiv
                               enum carrier carrier, struct codings codings, struct budget *budget);
 /* Makes room for a body of this length, if that is known. */
 void outbound_expect(struct outbound *outbound, int64_t len);
+/* The body is a stream of events, whose pieces of text are to be joined. */
+void outbound_expect_events(struct outbound *outbound);
 void outbound_free(struct outbound *outbound);
 
 void outbound_search_field(struct outbound *outbound, struct field field);

@@ -210,7 +210,8 @@ static void note_flags(struct flow *flow, int direction, const struct packet *pa
     bool is_from_server = side_of(flow, direction) == SERVER;
     if (packet->tcp_flags & TCP_FLAG_RST && is_from_server) {
         connection_refused(flow->connection);
-    } else if (packet->tcp_flags & TCP_FLAG_ACK && !(packet->tcp_flags & TCP_FLAG_RST) && !flow->was_answered) {
+    } else if (packet->tcp_flags & TCP_FLAG_ACK && !(packet->tcp_flags & TCP_FLAG_RST) &&
+               !flow->was_answered) {
         flow->was_answered = true;
         connection_answered(flow->connection);
     }
@@ -328,7 +329,8 @@ void flow_table_packet(struct flow_table *flows, const struct routed_packet *rou
 static ALWAYS_INLINE void fetch_flow(const struct table_node *node,
                                      const struct routed_packet *routed, unsigned step) {
     const struct flow *flow = CONTAINER_OF(node, struct flow, node);
-    bool needs_connection = routed->packet.payload.len || routed->packet.tcp_flags & (TCP_FLAG_SYN | TCP_FLAG_FIN);
+    bool needs_connection =
+        routed->packet.payload.len || routed->packet.tcp_flags & (TCP_FLAG_SYN | TCP_FLAG_FIN);
     if (step == 0) {
         prefetch_bytes(flow, offsetof(struct flow, stall));
     } else if (needs_connection && flow->connection) {

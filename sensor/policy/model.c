@@ -53,8 +53,7 @@ bool model_is_api_name(const struct policy *policy, struct slice name) {
     int last = to_lower(slice_at(name, name.len - 1));
     for (size_t i = 0; i < COUNT_OF(api_names); i++) {
         struct slice known = api_names[i];
-        if (known.data[known.len - 1] == last &&
-            slice_glob(name, (const char *)known.data)) {
+        if (known.data[known.len - 1] == last && slice_glob(name, (const char *)known.data)) {
             return true;
         }
     }

@@ -56,6 +56,10 @@ static void begin_reply(struct transfer *transfer, const struct message_info *me
     reply->stamp = connection->session.at.stamp;
     if (message->head) {
         outbound_head(reply, message->head, NULL, NO_BYTES);
+        if (slice_contains_nocase(message->head->content_type, "event-stream") ||
+            slice_contains_nocase(message->head->content_type, "ndjson")) {
+            outbound_expect_events(reply);
+        }
     }
 }
 

@@ -6,30 +6,34 @@ import random
 import shutil
 import string
 import struct
+from pathlib import Path
 from typing import Any, Callable, Iterator, Sequence
 
 import costly
 import live
 from floods import FLOODS, write_flood_then_leak
 from make_capture import KINDS
-from measure import EGRET, FOLDER, SURICATA, measure, planted, records, take_turns, workload
+from measure import EGRET, FOLDER, SURICATA, TSHARK, measure, planted, records, take_turns, workload
 from quality import quality
 from traffic import SECRET, Net
 
 
 def peers(runs: int, kinds: Sequence[str]) -> None:
-    commands: dict[str, tuple[Sequence[Any], int]] = {"egret": (EGRET, 1)}
-    if shutil.which("suricata"):
-        commands["suricata"] = ([*SURICATA, "--runmode", "single"], 1)
-    for kind in kinds or ("work", "http", "mixed", "flows"):
-        seconds = take_turns(commands, workload(kind), runs)
-        if "suricata" in seconds:
-            print(f"{kind:7} {seconds['suricata'] / seconds['egret']:.1f} times Suricata")
+    """Suricata does not decrypt, so for TLS the peer is tshark."""
+    for kind in kinds or ("work", "work-tls", "http", "mixed", "flows"):
+        capture, own, peer = workload(kind), EGRET, [*SURICATA, "--runmode", "single"]
+        if (keys := Path(f"{capture}.keys")).exists():
+            own, peer = [*EGRET, "--keylog", keys], [*TSHARK, "-o", f"tls.keylog_file:{keys}"]
+        name = str(peer[0])
+        commands: dict[str, tuple[Sequence[Any], int]] = {"egret": (own, 1)}
+        seconds = take_turns(commands | ({name: (peer, 1)} if shutil.which(name) else {}), capture, runs)
+        if name in seconds:
+            print(f"{kind:7} {seconds[name] / seconds['egret']:.1f} times {name}")
 
 
 def threads(runs: int, kinds: Sequence[str]) -> None:
     commands = {"egret": (EGRET, 1), "egret --threads 2": ([*EGRET, "--threads", 2], 2)}
-    for kind in kinds or ("http",):
+    for kind in kinds or ("work", "http"):
         one, two = take_turns(dict(commands), workload(kind), runs).values()
         print(f"{kind:7} two threads are {one / two:.2f} times one")
 
@@ -78,6 +82,8 @@ def repeated(data: bytearray, times: int) -> Iterator[memoryview]:
 
 
 def scale(_: int) -> None:
+    for megabytes in (100, 1000):
+        take_turns({"egret": (EGRET, 1)}, workload("work", megabytes), 3)
     capture = workload("http")
     for times in (1, 10):
         cost = measure([*EGRET, "-r", "-"], feed=repeated(bytearray(capture.read_bytes()), times))

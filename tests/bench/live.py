@@ -18,7 +18,10 @@ from measure import EGRET, SURICATA, records, workload
 
 SENDER, SENSOR = "10.98.0.1", "10.98.0.2"
 SENSOR_MAC = "02:00:00:00:00:02"
-RATES = (250, 400, 500, 650, 800, 1000, 1500, 2000, 2500, 3000, 3500, 4000, 5000)
+MEGABYTES = 1000  # many times what the ring and the queue can absorb
+RATES = (500, 750, 1000, 1500, 2000, 2500, 3000, 3500, 4000, 5000)
+# The receiving side's stack runs on the sender's core, and would slow it down.
+DROP_AFTER_CAPTURE = "table netdev sink { chain in { type filter hook ingress device mon0 priority 0; policy drop; }; }"
 
 
 def wrap(frame: bytes) -> bytes:
@@ -29,7 +32,7 @@ def wrap(frame: bytes) -> bytes:
 
 
 def write_wrapped(path: str) -> None:
-    data = bytearray(workload("http").read_bytes())
+    data = bytearray(workload("work", MEGABYTES).read_bytes())
     with open(path, "wb") as out:
         wire.write_pcap(out, ((wire.EPOCH, wrap(bytes(data[start + 16 : end]))) for start, end in records(data)))
 
@@ -46,19 +49,20 @@ def try_rate(sender: Any, sensor: Any, command: Sequence[Any], megabits: int, wr
         text = log.read()
     if not re.search(r"\d{6} packets|packets: \d{6}", text):
         sys.exit(f"{command[0]} saw no traffic: {text[-500:]}")
-    drops = re.findall(r"(?:drops|dropped by the kernel or the interface): (\d+)", text)
+    drops = re.findall(r"(?:drops|dropped by the kernel or the interface|the analysis was behind): (\d+)", text)
     return int(reached), sum(map(int, drops))
 
 
 def highest_rates(_: int) -> None:
     suricata = [*SURICATA, "--af-packet=mon0", "--set", "logging.default-log-level=notice"]
     commands = {"egret": [*EGRET, "-i", "mon0"], "suricata": suricata}
-    with closing(Hosts()) as hosts, tempfile.NamedTemporaryFile(dir=workload("http").parent) as wrapped:
+    with closing(Hosts()) as hosts, tempfile.NamedTemporaryFile(dir=workload("work", MEGABYTES).parent) as wrapped:
         write_wrapped(wrapped.name)
         sender, sensor = hosts.add(), hosts.add()
         sender.link("out0", sensor, "mon0")
         sender.sh(f"ip address add {SENDER}/30 dev out0; ip link set out0 mtu 1580")
         sensor.sh(f"ip address add {SENSOR}/30 dev mon0; ip link set mon0 mtu 1580 address {SENSOR_MAC}")
+        sensor.sh(f"nft '{DROP_AFTER_CAPTURE}'")
         for name, command in commands.items():
             for megabits in RATES if shutil.which(str(command[0])) else ():
                 reached, drops = try_rate(sender, sensor, command, megabits, wrapped.name)

@@ -16,6 +16,7 @@ ROOT = HERE.parents[1]
 FOLDER = Path(os.environ.get("EGRET_BENCH_DIR", ROOT / "build/bench"))
 EGRET = [Path(os.environ.get("EGRET", ROOT / "build/egret")), "-c", HERE / "egret.yaml"]
 SURICATA = ["suricata", "-c", HERE / "suricata.yaml", "-S", HERE / "suricata.rules", "-k", "none", "-l", FOLDER]
+TSHARK = ["tshark", "-n", "-d", "tcp.port==80-8081,tls", "-Y", "http.request", "-T", "fields", "-e", "http.host"]
 PLANTED_RECEIVER = b'"destination":{"ip":"203.0.113.66"'
 
 
@@ -28,11 +29,12 @@ class Cost:
     unplanted: int  # of those proved
 
 
-def workload(kind: str) -> Path:
-    path = FOLDER / f"{kind}.pcap"
+def workload(kind: str, megabytes: Optional[int] = None) -> Path:
+    size = [str(megabytes)] if megabytes else []
+    path = FOLDER / ("-".join([kind, *size]) + ".pcap")
     if not Path(f"{path}.json").exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
-        subprocess.run([sys.executable, HERE / "make_capture.py", kind, path], check=True)
+        subprocess.run([sys.executable, HERE / "make_capture.py", kind, path, *size], check=True)
     return path
 
 
@@ -69,7 +71,7 @@ def measure(command: Sequence[Any], cores: int = 1, feed: Optional[Iterable[Any]
 
 def check_proofs(name: str, cost: Cost, capture: Path) -> None:
     """Real files may share a long passage, so on `work` other proofs are reported and do not end the run."""
-    if cost.proved - cost.unplanted != planted(capture) or (cost.unplanted and capture.stem != "work"):
+    if cost.proved - cost.unplanted != planted(capture) or (cost.unplanted and not capture.stem.startswith("work")):
         sys.exit(f"{name} {proofs_made(cost, capture)}")
 
 
@@ -89,6 +91,6 @@ def take_turns(commands: dict[str, tuple[Sequence[Any], int]], capture: Path, ru
     for name, seconds in medians.items():
         rate, peak = capture.stat().st_size * 8e-9 / seconds, max(cost.megabytes for cost in costs[name])
         print(f"{capture.stem:7} {name:22} {seconds:6.2f} s {rate:6.2f} Gbit/s {peak:5.0f} MB", flush=True)
-        if name.startswith("egret") and capture.stem == "work":
+        if name.startswith("egret") and capture.stem.startswith("work"):
             print(f"{capture.stem:7} {name} {proofs_made(costs[name][-1], capture)}")
     return medians

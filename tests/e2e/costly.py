@@ -143,7 +143,8 @@ def tiny_requests(net, size):
 
 @pattern
 def tiny_requests_to_many_names(net, size):
-    net.connect(OUTSIDE).send(b"".join(b"GET http://10.1.1.1:%d/ HTTP/1.1\n\n" % (n % 65536) for n in range(size // 36)))
+    requests = (b"GET http://10.1.1.1:%d/ HTTP/1.1\n\n" % (n % 65536) for n in range(size // 36))
+    net.connect(OUTSIDE).send(b"".join(requests))
 
 
 @pattern

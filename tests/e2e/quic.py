@@ -33,7 +33,8 @@ def initial(pieces, count=0, version=1, connection=bytes.fromhex("8394c8f03e5157
     """`pieces` are of the hello, each with its offset."""
     code, first, salt, prefix = VERSIONS[version]
     secret = expand(hmac.digest(bytes.fromhex(salt), connection, "sha256"), "client in", 32)
-    key, iv, masking = (expand(secret, f"{prefix} {name}", size) for name, size in (("key", 16), ("iv", 12), ("hp", 16)))
+    sizes = {"key": 16, "iv": 12, "hp": 16}
+    key, iv, masking = (expand(secret, f"{prefix} {name}", size) for name, size in sizes.items())
     frames = b"\1".join(b"\6" + number(at) + number(len(piece)) + piece for at, piece in pieces).ljust(1170, b"\0")
     head = bytes([first]) + bytes.fromhex(code) + b"\x08" + connection + b"\0\0" + number(len(frames) + 17)
     sealed = AESGCM(key).encrypt(iv[:11] + bytes([iv[11] ^ count]), frames, head + bytes([count]))

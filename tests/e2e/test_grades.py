@@ -193,6 +193,22 @@ def test_content_to_the_own_account_is_recorded_once_an_hour(analyse):
 
 
 @pytest.mark.parametrize(
+    "then, rule",
+    [
+        (lambda net: think(net, PLAN + ".", key=THIEFS), "exfil-chain"),
+        (lambda net: send(net, "drop.example", PLAN), "exfil-chain"),
+        (lambda net: think(net.wiki(SECRET), base64.b64encode(SECRET).decode()), "exfil-chain"),
+        (lambda net: think(net.read(PLAN[::-1].encode()), PLAN[::-1]), "content-shared"),
+        (lambda net: think(net, base64.b64encode(GITHUB.encode()).decode()), "secret-exfil"),
+    ],
+)
+def test_content_that_was_recorded_hides_nothing_else(then, rule, analyse):
+    net = think(think(think(Net(), "hi").wiki(PLAN.encode()), PLAN), "and again: " + PLAN)
+    first, *later = analyse(then(net)).rules
+    assert first == "content-shared" and rule in later
+
+
+@pytest.mark.parametrize(
     "entry, rules",
     [
         ("{host: drop.example}", ["content-shared"]),

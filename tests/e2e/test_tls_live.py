@@ -44,7 +44,8 @@ def private(tmp_path_factory):
         shutil.copy(library, folder)
     shutil.copy(shutil.which("node"), folder)
     building = os.environ | {"CGO_ENABLED": "0", "GOCACHE": str(folder / "cache"), "GOPATH": str(folder / "path")}
-    subprocess.run(["go", "build", "-ldflags=-s -w", "-o", folder / "go", CLIENTS / "leak.go"], env=building, check=True)
+    command = ["go", "build", "-ldflags=-s -w", "-o", folder / "go", CLIENTS / "leak.go"]
+    subprocess.run(command, env=building, check=True)
     return folder, {
         "python": ["/usr/bin/python3", CLIENTS / "leak.py"],
         "node": [folder / "node", CLIENTS / "leak.js"],
@@ -134,6 +135,7 @@ def test_a_process_outside_the_cgroup_keeps_its_secrets(cgroup, private, serve, 
 
 def test_what_is_missing_for_probes_is_named(cgroup, hosts):
     host = hosts.add()
-    lacking = host.run("setpriv", "--bounding-set=-bpf,-perfmon", EGRET, "-i", "lo", "--tls-probes", cgroup.path, check=False)
+    restricted = ["setpriv", "--bounding-set=-bpf,-perfmon"]
+    lacking = host.run(*restricted, EGRET, "-i", "lo", "--tls-probes", cgroup.path, check=False)
     assert lacking.returncode == 2 and "needs CAP_PERFMON, CAP_BPF;" in lacking.stderr
     assert "no folder of a cgroup2 mount" in host.run(EGRET, "-i", "lo", "--tls-probes", "/tmp", check=False).stderr

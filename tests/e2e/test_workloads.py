@@ -76,7 +76,8 @@ def test_loopbacks_with_the_same_ports_stay_apart(node, watch):
 import socket, time
 client = socket.create_connection(("127.0.0.1", 8081), source_address=("127.0.0.1", 40000))
 print("open", flush=True)
-client.sendall(b"GET /" + sys.argv[3].encode()); time.sleep(1); client.sendall(b" HTTP/1.0\\r\\n\\r\\n"); client.recv(999)
+client.sendall(b"GET /" + sys.argv[3].encode()); time.sleep(1)
+client.sendall(b" HTTP/1.0\\r\\n\\r\\n"); client.recv(999)
 import os; os._exit(0)"""
     networks = [node.network(f"10.88.0.{n}") for n in (2, 3)]
     both = [node.start(networks[n], "python3", "-c", SERVE + script, "127.0.0.1", 8081, f"page{n}") for n in (0, 1)]

@@ -1,6 +1,7 @@
 """Seeds with datagrams, tunnels, mirrors, and connections inside HTTP/2."""
 
 import gzip
+from typing import Callable
 from typing import Any
 
 import carriers
@@ -30,10 +31,8 @@ def seeds() -> dict[str, list[bytes]]:
     streams = carriers.Http2(connect, PROXY, 3128).connect(1, "10.0.7.4:80").connect(3, "a.example:80", 403)
     streams.send(1, wire.request("GET", "/", "d")).reply(1, wire.response(SECRET)).send(3, SECRET)
     carriers.Http2(socket, OUTSIDE, 80).websocket(1).send(1, websocket_frame(SECRET))
-    mirrors = [
-        datagrams.pcap(lambda packet: wrap(wire.ethernet(packet)))
-        for wrap in (carriers.tzsp, carriers.vn_tag, carriers.fabricpath)
-    ]
+    wraps: list[Callable[[bytes], bytes]] = [carriers.tzsp, carriers.vn_tag, carriers.fabricpath]
+    mirrors = [datagrams.pcap(lambda packet: wrap(wire.ethernet(packet))) for wrap in wraps]
     return {
         "pipeline": [net.pcap() for net in (datagrams, tunnels, connect, socket)] + mirrors,
         "session": [as_pieces(net, server << 2) for net in (connect, socket) for server in range(4)],

@@ -105,15 +105,6 @@ static void add_piece(struct evidence *evidence, struct agent *agent, struct pie
     }
 }
 
-static struct slice take_string(struct slice *rest) {
-    size_t len = 0;
-    slice_split(rest, '"');
-    while (len < rest->len && rest->data[len] != '"') {
-        len += rest->data[len] == '\\' ? 2 : 1;
-    }
-    return slice_first(slice_take(rest, len + 1), len);
-}
-
 /* `name` stays as it is for a value that has none. */
 static void take_field(struct slice *rest, bool is_json, struct slice *name, struct buffer *value) {
     if (!is_json) {
@@ -124,7 +115,7 @@ static void take_field(struct slice *rest, bool is_json, struct slice *name, str
         form_unescape(pair, value);
         return;
     }
-    struct slice text = take_string(rest);
+    struct slice text = json_take_string(rest);
     if (slice_at(slice_trim(*rest), 0) == ':') {
         *name = text;
     } else {

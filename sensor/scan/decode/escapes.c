@@ -172,6 +172,15 @@ void json_unescape(struct slice text, struct buffer *out) {
     }
 }
 
+struct slice json_take_string(struct slice *rest) {
+    size_t len = 0;
+    slice_split(rest, '"');
+    while (len < rest->len && rest->data[len] != '"') {
+        len += rest->data[len] == '\\' ? 2 : 1;
+    }
+    return slice_first(slice_take(rest, len + 1), len);
+}
+
 static bool starts_json(struct slice text) {
     return is_one_of(slice_at(text, 1), "\"'\\/bfnrtux");
 }

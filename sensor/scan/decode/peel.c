@@ -78,11 +78,11 @@ static ALWAYS_INLINE void run_decoders(struct peeler *peeler, const struct layer
     static const struct byteset marks = BYTESET(STARTS_ESCAPE);
     bool has_marks = on_text && byteset_next_run(&marks, bytes, 1, &(struct span){0});
     /* One decoder finds all scrambles, so it minds the bars itself. */
-#define X(constant, name, decode, traits)                                        \
-    if ((decode) != decode_nothing && (bool)((traits)&READS_TEXT) == on_text &&  \
-        (has_marks || !((traits)&IS_ESCAPE)) && !((traits)&NOT_ASCII && layer->is_printable) &&                          \
-        ((traits)&IS_SCRAMBLE || !(layer->barred & BIT(ENCODING_##constant)))) { \
-        (decode)(peeler, layer, bytes);                                          \
+#define X(constant, name, decode, traits)                                                       \
+    if ((decode) != decode_nothing && (bool)((traits)&READS_TEXT) == on_text &&                 \
+        (has_marks || !((traits)&IS_ESCAPE)) && !((traits)&NOT_ASCII && layer->is_printable) && \
+        ((traits)&IS_SCRAMBLE || !(layer->barred & BIT(ENCODING_##constant)))) {                \
+        (decode)(peeler, layer, bytes);                                                         \
     }
     ENCODINGS(X)
 #undef X

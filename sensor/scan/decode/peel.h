@@ -21,7 +21,8 @@ enum decoder_trait {
 };
 
 /* The first byte of any escape. */
-#define STARTS_ESCAPE(c) ((c) == '%' || (c) == '+' || (c) == '\\' || (c) == '&' || (c) == '=' || (c) >= 0xc2)
+#define STARTS_ESCAPE(c) \
+    ((c) == '%' || (c) == '+' || (c) == '\\' || (c) == '&' || (c) == '=' || (c) >= 0xc2)
 
 /* Constant, name in findings, decoder, traits. With decode_nothing, the row above finds it too. */
 #define ENCODINGS(X)                                                                         \
@@ -150,6 +151,8 @@ bool is_ascii(struct slice text);
 /* The escapes by themselves, for comparing text. Each appends to `out`. */
 void form_unescape(struct slice text, struct buffer *out);
 void json_unescape(struct slice text, struct buffer *out);
+/* Moves past the next string, and returns it as it is written, without its quotes. */
+struct slice json_take_string(struct slice *rest);
 void html_unescape(struct slice text, struct buffer *out);
 /* Either alphabet, up to the first byte that is no digit. */
 void base64_decode(struct slice text, struct buffer *out);

@@ -254,6 +254,7 @@ static ALWAYS_INLINE bool starts_data(const struct radix *radix, struct slice di
     uint32_t pending = 0;
     uint32_t first = 0;
     bool is_text = true;
+    int followers = 0; /* that the last character of UTF-8 still lacks */
     for (size_t i = 0, bits = 0, count = 0; i < digits.len && (is_text || count < 3); i++) {
         unsigned value = radix->values[digits.data[i] & 0x7f];
         if (value == SEPARATOR) {
@@ -264,7 +265,11 @@ static ALWAYS_INLINE bool starts_data(const struct radix *radix, struct slice di
         if (bits >= 8) {
             bits -= 8;
             uint8_t byte = (uint8_t)(pending >> bits);
-            is_text &= byteset_has(&text_bytes, byte);
+            bool is_follower = byte >> 6 == 2;
+            is_text &= followers ? is_follower
+                                 : byteset_has(&text_bytes, byte) || IN_RANGE(byte, 0xc2, 0xf4);
+            followers =
+                is_follower ? followers - 1 : (byte >= 0xc2) + (byte >= 0xe0) + (byte >= 0xf0);
             first = count++ < 3 ? first << 8 | byte : first;
         }
     }

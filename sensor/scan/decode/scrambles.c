@@ -231,18 +231,18 @@ void decode_scrambled_digits(struct peeler *peeler, const struct layer *parent, 
     uint8_t reversed[DIGIT_SAMPLE];
     uint8_t rotated[DIGIT_SAMPLE];
     run = slice_trim(run);
-    if (run.len < DIGIT_SAMPLE || !peel_spend(peeler, 2 * (size_t)WORK_PER_SAMPLE)) {
+    size_t len = size_min(run.len, DIGIT_SAMPLE);
+    if (len < SHORTEST_CREDENTIAL || !peel_spend(peeler, 2 * (size_t)WORK_PER_SAMPLE)) {
         return;
     }
-    for (size_t i = 0; i < DIGIT_SAMPLE; i++) {
+    for (size_t i = 0; i < len; i++) {
         reversed[i] = run.data[run.len - 1 - i];
         rotated[i] = rot13(run.data[i]);
     }
-    if (digits_start_data(slice_make(reversed, DIGIT_SAMPLE))) {
+    if (digits_start_data(slice_make(reversed, len))) {
         undo(peeler, parent, ENCODING_REVERSED, reverse_bytes, run);
     }
-    if (memcmp(rotated, run.data, DIGIT_SAMPLE) != 0 &&
-        digits_start_data(slice_make(rotated, DIGIT_SAMPLE))) {
+    if (memcmp(rotated, run.data, len) != 0 && digits_start_data(slice_make(rotated, len))) {
         undo(peeler, parent, ENCODING_ROT13, rotate_letters, run);
     }
 }
