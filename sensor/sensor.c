@@ -235,9 +235,15 @@ static void start_threads(struct sensor *sensor) {
     sensor->delivery =
         sensor->redis ? delivery_start(&settings->redis, sensor->redis, sensor->spool) : NULL;
     sensor->publisher = publisher_start(&(struct publisher_setup){
-        sensor->observer, sensor->baseline ? -1 : sensor->output_fd,
-        sensor->baseline ? NULL : settings->output, settings->format, settings->limits.output_bytes,
-        !sensor->live, sensor->delivery, sensor->recent});
+        .observer = sensor->observer,
+        .fd = sensor->baseline ? -1 : sensor->output_fd,
+        .path = sensor->baseline ? NULL : settings->output,
+        .format = settings->format,
+        .queue_bytes = settings->limits.output_bytes,
+        .may_block = !sensor->live,
+        .deliveries = {{sensor->delivery, settings->redis_format}},
+        .recent = sensor->recent,
+    });
     if (sensor->tracker) {
         tracker_start(sensor->tracker);
     }

@@ -35,9 +35,17 @@ static bool read_redis_url(const struct reading_place *at, const struct node *no
 
 static bool read_format(const struct reading_place *at, const struct node *node,
                         const struct key *key, void *value) {
-    int choice = read_choice(at, node, NAMES("text", "json"));
+    int choice = read_choice(at, node, NAMES("text", "json", "ocsf"));
     (void)key;
-    *(enum format *)value = choice ? FORMAT_JSON : FORMAT_TEXT;
+    *(enum format *)value = (enum format)(FORMAT_TEXT + choice);
+    return choice >= 0;
+}
+
+static bool read_delivery_format(const struct reading_place *at, const struct node *node,
+                                 const struct key *key, void *value) {
+    int choice = read_choice(at, node, NAMES("json", "ocsf"));
+    (void)key;
+    *(enum format *)value = choice ? FORMAT_OCSF : FORMAT_JSON;
     return choice >= 0;
 }
 
@@ -99,6 +107,7 @@ static const struct key limit_keys[] = {
 static const struct key redis_keys[] = {
     {"url", read_redis_url, AT(redis.url)},
     {"password_file", read_string, AT(redis.password_file)},
+    {"format", read_delivery_format, AT(redis_format)},
     {"stream", read_string, AT(redis.stream)},
     {"stream_length", read_number, AT(redis.stream_length), 1, 1000000000},
     {"channel", read_string, AT(redis.channel)},
@@ -177,6 +186,7 @@ static void set_defaults(struct settings *settings) {
         .name = string_copy(slice_of(host_name)),
         .threads = 1,
         .ring_bytes = 64 * MIB,
+        .redis_format = FORMAT_JSON,
         .redis = {.stream = string_copy(SLICE("egret:findings")),
                   .channel = string_copy(SLICE("egret:findings")),
                   .list = string_copy(NO_BYTES),

@@ -19,7 +19,7 @@ struct settings {
     struct tunnel_ports tunnel_ports;
     struct strings files, interfaces, sigma_paths, keylogs;
     char *tls_probes, *filter, *output, *user, *name;
-    enum format format;
+    enum format format, redis_format;
     enum baseline baseline;
     unsigned logs;
     size_t threads, ring_bytes;

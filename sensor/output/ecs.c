@@ -1,8 +1,7 @@
 /* The Elastic Common Schema. dashboards/finding.schema.json describes what this writes. */
-#include <stdio.h>
+#include "ecs.h"
 
-#include "json.h"
-#include "render.h"
+#include <stdio.h>
 
 static void write_endpoint(struct json *json, const char *key, const struct endpoint *endpoint,
                            struct slice domain) {
@@ -53,7 +52,7 @@ static void write_http(struct json *json, struct slice version, struct slice met
     json_close(json);
 }
 
-static const char *source_name(const struct observer *observer, struct stamp stamp) {
+const char *ecs_source_name(const struct observer *observer, struct stamp stamp) {
     return stamp.source < observer->sources->count ? observer->sources->items[stamp.source] : NULL;
 }
 
@@ -65,7 +64,7 @@ static void write_observer(struct json *json, const struct observer *observer, s
     json_text(json, "name", observer->name);
     json_object(json, "ingress");
     write_member(json, "interface", "name",
-                 slice_of(observer->is_live ? source_name(observer, stamp) : NULL));
+                 slice_of(observer->is_live ? ecs_source_name(observer, stamp) : NULL));
     json_close(json);
     json_close(json);
     write_member(json, "ecs", "version", SLICE("8.17.0"));
@@ -76,7 +75,7 @@ static void write_frame(struct json *json, const char *key, const char *file_key
                         const struct observer *observer, struct stamp stamp) {
     json_number(json, key, stamp.number);
     if (stamp.number && !observer->is_live && observer->sources->count > 1) {
-        json_text(json, file_key, source_name(observer, stamp));
+        json_text(json, file_key, ecs_source_name(observer, stamp));
     }
 }
 
@@ -240,8 +239,8 @@ static void write_fold(struct json *json, const struct finding *finding) {
     json_close(json);
 }
 
-static void write_own_fields(struct json *json, const struct finding *finding,
-                             const struct observer *observer) {
+void ecs_own_fields(struct json *json, const struct finding *finding,
+                    const struct observer *observer) {
     json_object(json, "egret");
     json_text(json, "level", level_name(finding->level));
     json_text(json, "target", finding->target);
@@ -295,7 +294,7 @@ void ecs_finding(struct buffer *out, const struct finding *finding,
     write_workload(&json, finding);
     write_threat(&json, finding->rule->techniques);
     write_observer(&json, observer, finding->stamp);
-    write_own_fields(&json, finding, observer);
+    ecs_own_fields(&json, finding, observer);
     json_close(&json);
 }
 

@@ -9,6 +9,7 @@ struct publisher {
     struct publisher_setup setup;
     struct printer *printer;
     bool in_colour;
+    bool is_handed_on[FORMAT_COUNT]; /* to a delivery or the status page */
     pthread_t thread;
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t has_work, has_room;
@@ -55,17 +56,32 @@ static void submit(struct publisher *publisher, struct record *record) {
     }
 }
 
+static void render(const struct publisher *publisher, const struct finding *finding,
+                   enum format format, struct record *record) {
+    struct buffer *out = &record->bytes;
+    record->formats[format].at = out->len;
+    if (format == FORMAT_TEXT) {
+        text_finding(out, finding, publisher->in_colour);
+    } else if (format == FORMAT_OCSF) {
+        ocsf_finding(out, finding, &publisher->setup.observer);
+    } else {
+        ecs_finding(out, finding, &publisher->setup.observer);
+    }
+    record->formats[format].len = out->len - record->formats[format].at;
+}
+
 void publisher_finding(struct publisher *publisher, const struct finding *finding) {
     struct record *record = allocate(sizeof *record);
     record->is_finding = true;
     record->key = recent_key_of(finding);
     buffer_grow(&record->bytes, 2 * KIB);
-    ecs_finding(&record->bytes, finding, &publisher->setup.observer);
-    record->json_len = record->bytes.len;
-    if (publisher->setup.format == FORMAT_TEXT) {
-        record->line_at = record->bytes.len;
-        text_finding(&record->bytes, finding, publisher->in_colour);
+    for (enum format format = FORMAT_JSON; format < FORMAT_COUNT; format++) {
+        if (publisher->is_handed_on[format] && format != publisher->setup.format) {
+            render(publisher, finding, format, record);
+        }
     }
+    record->line_at = record->bytes.len;
+    render(publisher, finding, publisher->setup.format, record);
     submit(publisher, record);
 }
 
@@ -79,24 +95,34 @@ void publisher_transaction(struct publisher *publisher, const struct transaction
     submit(publisher, record);
 }
 
+static void deliver(const struct publisher_delivery *to, const struct list *records) {
+    bool has_findings = false;
+    LIST_EACH (link, records) {
+        const struct record *record = CONTAINER_OF(link, struct record, link);
+        if (record->is_finding) {
+            delivery_accept(to->delivery, record->key.level, record_as(record, to->format));
+            has_findings = true;
+        }
+    }
+    if (has_findings) {
+        delivery_commit(to->delivery);
+    }
+}
+
 /* Returns how many bytes of the queue that frees. */
 static size_t publish(const struct publisher_setup *setup, const struct list *records) {
     size_t freed = 0;
-    bool has_findings = false;
-    LIST_EACH (link, records) {
-        struct record *record = CONTAINER_OF(link, struct record, link);
-        struct slice json = slice_first(buffer_slice(&record->bytes), record->json_len);
-        if (record->is_finding && setup->delivery) {
-            delivery_accept(setup->delivery, record->key.level, json);
-            has_findings = true;
+    for (size_t i = 0; i < MOST_DELIVERIES; i++) {
+        if (setup->deliveries[i].delivery) {
+            deliver(&setup->deliveries[i], records);
         }
+    }
+    LIST_EACH (link, records) {
+        const struct record *record = CONTAINER_OF(link, struct record, link);
         if (record->is_finding && setup->recent) {
-            recent_add(setup->recent, &record->key, json);
+            recent_add(setup->recent, &record->key, record_as(record, FORMAT_JSON));
         }
         freed += record_size(record);
-    }
-    if (has_findings) {
-        delivery_commit(setup->delivery);
     }
     return freed;
 }
@@ -139,12 +165,19 @@ struct publisher *publisher_start(const struct publisher_setup *setup) {
     if (setup->format == FORMAT_AUTO) {
         publisher->setup.format = is_terminal ? FORMAT_TEXT : FORMAT_JSON;
     }
+    publisher->is_handed_on[FORMAT_JSON] = setup->recent != NULL;
+    for (size_t i = 0; i < MOST_DELIVERIES; i++) {
+        if (setup->deliveries[i].delivery) {
+            publisher->is_handed_on[setup->deliveries[i].format] = true;
+        }
+    }
     publisher->printer = printer_start(&(struct printer_setup){
         .fd = setup->fd,
         .path = setup->path,
         .queue_bytes = half_of_the_room(setup),
         .may_shed = !setup->may_block,
-        .is_only_output = !setup->delivery && !setup->recent,
+        .is_only_output =
+            !publisher->is_handed_on[FORMAT_JSON] && !publisher->is_handed_on[FORMAT_OCSF],
     });
     pthread_mutex_init(&publisher->lock, NULL);
     pthread_cond_init(&publisher->has_work, NULL);

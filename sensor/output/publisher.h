@@ -1,5 +1,5 @@
-/* Takes findings from the analysis threads, and on a thread of its own hands each to the spool or
- * the Redis queue, then to the status page, then to the printer. So whatever has been printed has
+/* Takes findings from the analysis threads, and on a thread of its own hands each to the
+ * deliveries, then to the status page, then to the printer. So whatever has been printed has
  * been accepted for delivery. */
 #pragma once
 
@@ -8,6 +8,13 @@
 #include "recent.h"
 #include "render.h"
 
+enum { MOST_DELIVERIES = 2 };
+
+struct publisher_delivery {
+    struct delivery *delivery; /* NULL if this one is not in use */
+    enum format format;        /* FORMAT_JSON or FORMAT_OCSF */
+};
+
 struct publisher_setup {
     struct observer observer;
     int fd;           /* taken over; -1 prints nothing */
@@ -15,8 +22,8 @@ struct publisher_setup {
     enum format format;
     size_t queue_bytes; /* for its own queue and the printer's together */
     bool may_block;     /* with files, a full queue holds up the reading instead of shedding */
-    struct delivery *delivery; /* may be NULL */
-    struct recent *recent;     /* may be NULL */
+    struct publisher_delivery deliveries[MOST_DELIVERIES];
+    struct recent *recent; /* may be NULL */
 };
 
 struct publisher_figures {

@@ -3,15 +3,24 @@
 
 #include "base/list.h"
 #include "recent.h"
+#include "render.h"
 
-/* `bytes` holds the JSON, if that is needed apart from the line, and then the line to print. */
+/* `bytes` holds each format that some output takes, and last of them the line to print. */
 struct record {
     struct link link;
     bool is_finding;
     struct recent_key key;
-    size_t json_len, line_at;
+    struct {
+        size_t at, len; /* empty if no output takes it */
+    } formats[FORMAT_COUNT];
+    size_t line_at;
     struct buffer bytes;
 };
+
+static inline struct slice record_as(const struct record *record, enum format format) {
+    return slice_first(slice_from(buffer_slice(&record->bytes), record->formats[format].at),
+                       record->formats[format].len);
+}
 
 static inline size_t record_size(const struct record *record) {
     return sizeof *record + record->bytes.capacity;

@@ -1,11 +1,11 @@
-/* Findings and transactions as ECS JSON and as text. Each appends whole lines but the last break.
- */
+/* Records as ECS, as OCSF and as text. Each appends whole lines but the last break. */
 #pragma once
 
 #include "base/buffer.h"
 #include "egret/finding.h"
 
-enum format { FORMAT_AUTO, FORMAT_TEXT, FORMAT_JSON };
+/* FORMAT_JSON is ECS. */
+enum format { FORMAT_AUTO, FORMAT_TEXT, FORMAT_JSON, FORMAT_OCSF, FORMAT_COUNT };
 
 struct observer {
     const char *name;
@@ -17,6 +17,9 @@ void ecs_finding(struct buffer *out, const struct finding *finding,
                  const struct observer *observer);
 void ecs_transaction(struct buffer *out, const struct transaction *transaction,
                      const struct observer *observer);
+
+void ocsf_finding(struct buffer *out, const struct finding *finding,
+                  const struct observer *observer);
 
 void text_finding(struct buffer *out, const struct finding *finding, bool in_colour);
 void text_transaction(struct buffer *out, const struct transaction *transaction);
