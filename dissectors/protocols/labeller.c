@@ -1,4 +1,4 @@
-/* The one file that knows nDPI, whose API changes between releases; this is written for 4.2 to 4.8.
+/* The one file that knows nDPI, whose API changes between releases; this is written for 4.2 to 5.x.
  *
  * nDPI wants IP packets, so it is given two that are made up around the reassembled bytes. It never
  * sees more than those, and only a few of its dissectors are on: that keeps hostile traffic away
@@ -7,15 +7,35 @@
 
 #include <ndpi_api.h>
 #include <pthread.h>
+#include <stdio.h>
 
 #include "base/buffer.h"
 
-#if NDPI_MAJOR != 4 || NDPI_MINOR > 8
-#error "egret needs nDPI 4.2 to 4.8"
-#elif NDPI_MINOR >= 6
+#define NDPI_SINCE(major, minor) (NDPI_MAJOR * 100 + NDPI_MINOR >= (major)*100 + (minor))
+
+/* From 6.0 on, a program must declare under which licence it uses nDPI. */
+#if !NDPI_SINCE(4, 2) || NDPI_SINCE(6, 0)
+#error "egret needs nDPI 4.2 to 5.x"
+#endif
+
+#if NDPI_SINCE(4, 6)
 #define NO_INPUT_INFO , NULL
 #else
 #define NO_INPUT_INFO
+#endif
+
+#if NDPI_SINCE(4, 10)
+#define NO_PREFERENCES NULL
+#define REDIS_ID NDPI_PROTOCOL_RESP
+#else
+#define NO_PREFERENCES ndpi_no_prefs
+#define REDIS_ID NDPI_PROTOCOL_REDIS
+#endif
+
+#if NDPI_SINCE(4, 12)
+#define IDS_OF(result) (result).proto
+#else
+#define IDS_OF(result) (result)
 #endif
 
 enum { HEADERS_SIZE = 40, CLIENT_PORT = 49152, PADDING = 64 };
@@ -25,11 +45,21 @@ struct labeller {
 };
 
 static const uint16_t wanted[] = {
-    NDPI_PROTOCOL_REDIS,       NDPI_PROTOCOL_SSH,       NDPI_PROTOCOL_POSTGRES,
-    NDPI_PROTOCOL_MYSQL,       NDPI_PROTOCOL_MONGODB,   NDPI_PROTOCOL_MEMCACHED,
-    NDPI_PROTOCOL_MSSQL_TDS,   NDPI_PROTOCOL_CASSANDRA, NDPI_PROTOCOL_AMQP,
-    NDPI_PROTOCOL_MQTT,        NDPI_PROTOCOL_LDAP,      NDPI_PROTOCOL_SMBV23,
-    NDPI_PROTOCOL_RDP,         NDPI_PROTOCOL_VNC,       NDPI_PROTOCOL_MAIL_SMTP,
+    REDIS_ID,
+    NDPI_PROTOCOL_SSH,
+    NDPI_PROTOCOL_POSTGRES,
+    NDPI_PROTOCOL_MYSQL,
+    NDPI_PROTOCOL_MONGODB,
+    NDPI_PROTOCOL_MEMCACHED,
+    NDPI_PROTOCOL_MSSQL_TDS,
+    NDPI_PROTOCOL_CASSANDRA,
+    NDPI_PROTOCOL_AMQP,
+    NDPI_PROTOCOL_MQTT,
+    NDPI_PROTOCOL_LDAP,
+    NDPI_PROTOCOL_SMBV23,
+    NDPI_PROTOCOL_RDP,
+    NDPI_PROTOCOL_VNC,
+    NDPI_PROTOCOL_MAIL_SMTP,
     NDPI_PROTOCOL_FTP_CONTROL,
 };
 
@@ -50,16 +80,29 @@ void labeller_free(struct labeller *labeller) {
     free(labeller);
 }
 
+static void enable_only_wanted(struct ndpi_detection_module_struct *module) {
+#if NDPI_SINCE(5, 0)
+    ndpi_set_config(module, "all", "enable", "0");
+    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
+        char id[8];
+        snprintf(id, sizeof id, "%u", wanted[i]);
+        ndpi_set_config(module, id, "enable", "1");
+    }
+#else
+    NDPI_PROTOCOL_BITMASK mask;
+    NDPI_BITMASK_RESET(mask);
+    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
+        mask.fds_bits[wanted[i] / NDPI_BITS] |= 1U << wanted[i] % NDPI_BITS;
+    }
+    ndpi_set_protocol_detection_bitmask2(module, &mask);
+#endif
+}
+
 static struct ndpi_detection_module_struct *module_of(struct labeller *labeller) {
     if (!labeller->module) {
-        NDPI_PROTOCOL_BITMASK mask;
-        NDPI_BITMASK_RESET(mask);
-        for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-            mask.fds_bits[wanted[i] / NDPI_BITS] |= 1U << wanted[i] % NDPI_BITS;
-        }
         pthread_mutex_lock(&module_lock);
-        labeller->module = require_memory(ndpi_init_detection_module(ndpi_no_prefs));
-        ndpi_set_protocol_detection_bitmask2(labeller->module, &mask);
+        labeller->module = require_memory(ndpi_init_detection_module(NO_PREFERENCES));
+        enable_only_wanted(labeller->module);
         ndpi_finalize_initialization(labeller->module);
         pthread_mutex_unlock(&module_lock);
     }
@@ -89,14 +132,19 @@ static const char *ask_ndpi(struct labeller *labeller, struct slice from_client,
                             struct slice from_server, uint16_t server_port) {
     struct ndpi_flow_struct *flow = allocate(sizeof *flow);
     ndpi_protocol result = show(labeller, flow, from_client, true, server_port);
-    if (result.app_protocol == NDPI_PROTOCOL_UNKNOWN && from_server.len) {
+    if (IDS_OF(result).app_protocol == NDPI_PROTOCOL_UNKNOWN && from_server.len) {
         result = show(labeller, flow, from_server, false, server_port);
     }
-    bool is_sure =
-        flow->confidence == NDPI_CONFIDENCE_DPI && result.app_protocol != NDPI_PROTOCOL_UNKNOWN;
+    bool is_sure = flow->confidence == NDPI_CONFIDENCE_DPI &&
+                   IDS_OF(result).app_protocol != NDPI_PROTOCOL_UNKNOWN;
     ndpi_free_flow(flow);
-    uint16_t id = result.master_protocol ? result.master_protocol : result.app_protocol;
-    return is_sure ? ndpi_get_proto_name(labeller->module, id) : NULL;
+    uint16_t id = IDS_OF(result).master_protocol ? IDS_OF(result).master_protocol
+                                                 : IDS_OF(result).app_protocol;
+    if (!is_sure) {
+        return NULL;
+    }
+    return id == REDIS_ID ? "redis" /* which later releases call RESP */
+                          : ndpi_get_proto_name(labeller->module, id);
 }
 
 /* Openings that nDPI misses, though they are the very ones an SSRF sends. */
