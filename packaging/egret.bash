@@ -7,10 +7,10 @@ _egret() {
     --spool | --tls-probes) what=(-d) ;;
     --user) what=(-u) ;;
     -i | --interface) what=(-W "any $(command ls /sys/class/net)") ;;
-    --format) what=(-W "text json") ;;
+    --format) what=(-W "text json ocsf") ;;
     --baseline) what=(-W "yaml nftables") ;;
     --fail-on) what=(-W "low medium high critical") ;;
-    --log) what=(-W "http dns tls http,dns,tls") ;;
+    --log) what=(-W "http dns tls flow http,dns,tls,flow") ;;
     --agents) what=(-W auto) ;;
     --filter | --redis | --status | --name | --threads) what=(-W "") ;;
     *) what=(-W "-r -i --config --agents --filter --sigma --processes --format --output --log --redis

@@ -53,7 +53,7 @@ static bool read_logs(const struct reading_place *at, const struct node *node,
                       const struct key *key, void *value) {
     (void)key;
     for (size_t i = 0; i < node_length(node); i++) {
-        int choice = read_choice(at, node_item(node, i), NAMES("http", "dns", "tls"));
+        int choice = read_choice(at, node_item(node, i), NAMES("http", "dns", "tls", "flow"));
         if (choice < 0) {
             return false;
         }

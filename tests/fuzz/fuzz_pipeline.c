@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         engine_new(&(struct engine_setup){{&limits,
                                            {on_finding, on_transaction, on_visit, &out},
                                            NULL,
-                                           LOG_HTTP | LOG_DNS | LOG_TLS,
+                                           LOG_HTTP | LOG_DNS | LOG_TLS | LOG_FLOW,
                                            0x1234567887654321},
                                           1},
                    ruleset);
