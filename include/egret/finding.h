@@ -108,7 +108,20 @@ struct finding {
     } fold;
 };
 
-enum log_kind { LOG_HTTP = 1, LOG_DNS = 2, LOG_TLS = 4 };
+enum log_kind { LOG_HTTP = 1, LOG_DNS = 2, LOG_TLS = 4, LOG_FLOW = 8 };
+
+/* What one end of a connection sent. The bytes are payload. */
+struct flow_volume {
+    uint64_t bytes, packets;
+};
+
+struct flow_summary {
+    struct flow_volume source, destination;
+    int64_t last_time;
+    const char *protocol, *ending; /* the first is empty if unknown */
+    enum outcome outcome;
+    bool is_midstream;
+};
 
 /* One line of --log, unmasked. It borrows everything. */
 struct transaction {
@@ -120,6 +133,7 @@ struct transaction {
     int status;
     bool is_decrypted;
     const struct dns_message *dns;
+    const struct flow_summary *flow;
 };
 
 enum visit_kind {

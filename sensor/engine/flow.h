@@ -19,7 +19,7 @@ struct flow {
     bool roles_are_known : 1, is_unwanted : 1, has_data : 1, has_gap : 1, is_cut : 1;
     bool was_told_to_close : 1, outlived_close : 1;
     bool cannot_resume : 1, was_answered : 1; /* so that a bare ACK need not touch the connection */
-    bool is_holder : 1, is_stalled_read : 1, has_doubtful_syn : 1;
+    bool is_holder : 1, is_stalled_read : 1, has_doubtful_syn : 1, is_logged : 1;
     uint32_t charged;              /* to `owner`, in steps of FLOW_CHARGE */
     struct connection *connection; /* NULL after a clean close, and if unwanted */
     struct flow_table *table;
@@ -32,6 +32,7 @@ struct flow {
     struct link in_owner, in_holders, in_stalled_reads;
     struct doubtful_syn doubtful;
     struct parties parties;
+    struct flow_log *log; /* while `is_logged` */
 };
 
 static inline enum side side_of(const struct flow *flow, int direction) {
@@ -55,6 +56,15 @@ void flow_refund(struct flow *flow);
 bool end_oldest_flow(struct flow_table *flows);
 void make_room_for_flow(struct flow_table *flows);
 void enforce_budget(struct flow_table *flows);
+
+/* flow_log.c: --log flow. All but the first are only for a flow that `is_logged`. */
+void flow_log_start(struct flow *flow, struct stamp stamp);
+void flow_log_packet(struct flow *flow, int direction, const struct packet *packet);
+/* Keeps what the connection has learned, which is closed before the flow ends. */
+void flow_log_names(struct flow *flow);
+/* Either ends the logging. */
+void flow_log_write(struct flow *flow);
+void flow_log_drop(struct flow *flow);
 
 /* flow_order.c: a read is remembered before a send that came after it, despite lost packets. */
 bool flow_leads_inside(const struct flow *flow);

@@ -78,6 +78,9 @@ static struct tcp_env env_of(struct flow *flow) {
 
 static void close_connection(struct flow *flow) {
     if (flow->connection) {
+        if (flow->is_logged) {
+            flow_log_names(flow);
+        }
         connection_close(flow->connection);
         flow->connection = NULL;
     }
@@ -88,6 +91,9 @@ void flow_end(struct flow *flow) {
     struct tcp_env env = env_of(flow);
     tcp_finish(&flow->stream, &env);
     close_connection(flow);
+    if (flow->is_logged) {
+        flow_log_write(flow);
+    }
     env.counters->flows_midstream += flow->opening != OPENED_BY_HANDSHAKE;
     env.counters->flows_one_sided +=
         flow->has_data && !(flow->stream.half[0].was_seen && flow->stream.half[1].was_seen);
@@ -152,6 +158,9 @@ static struct flow *start_flow(struct flow_table *flows, const struct routed_pac
         guess_roles(flow, packet);
     }
     counters_of(flow)->flows += !routed->resumes_flow;
+    if (flows->watcher->logs & LOG_FLOW && routed->ownership.counting) {
+        flow_log_start(flow, packet->stamp);
+    }
     flow_charge(flow);
     table_insert(&flows->table, &flow->node, routed->flow_hash);
     open_connection(flow, packet->stamp);
@@ -258,6 +267,9 @@ static void advance_flow(struct flow *flow, int direction, const struct packet *
     int64_t before = half->next;
     struct tcp_env env = env_of(flow);
     tcp_segment(&flow->stream, &env, direction, packet);
+    if (flow->is_logged) {
+        flow_log_packet(flow, direction, packet);
+    }
     if (tcp_is_waiting(&flow->stream)) {
         timer_start_unless_running(&flow->stall, &flows->stalls);
     }
@@ -290,6 +302,9 @@ static void give_up_flow(struct flow *flow) {
     if (flow->connection && !flow->has_data) {
         connection_retract(flow->connection);
         flow->connection = NULL;
+    }
+    if (flow->is_logged && !flow->has_data) {
+        flow_log_drop(flow);
     }
     flow_end(flow);
 }

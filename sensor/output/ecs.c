@@ -3,19 +3,20 @@
 
 #include <stdio.h>
 
+static void write_volume(struct json *json, struct flow_volume volume) {
+    json_number_always(json, "bytes", volume.bytes);
+    json_number_always(json, "packets", volume.packets);
+}
+
 static void write_endpoint(struct json *json, const char *key, const struct endpoint *endpoint,
-                           struct slice domain) {
+                           struct slice domain, const struct flow_volume *sent) {
     json_object(json, key);
     json_address(json, "ip", &endpoint->address);
     json_number_always(json, "port", endpoint->port);
     json_slice(json, "domain", domain);
-    json_close(json);
-}
-
-static void write_member(struct json *json, const char *object, const char *key,
-                         struct slice text) {
-    json_object(json, object);
-    json_slice(json, key, text);
+    if (sent) {
+        write_volume(json, *sent);
+    }
     json_close(json);
 }
 
@@ -25,49 +26,59 @@ static void write_if_true(struct json *json, const char *key, bool value) {
     }
 }
 
+/* `flow` may be NULL. */
 static void write_network(struct json *json, const struct ends *ends, struct slice domain,
-                          const char *protocol) {
+                          const char *protocol, const struct flow_summary *flow) {
     char id[COMMUNITY_ID_SIZE];
     char vlan[8];
     community_id(ends, id);
     snprintf(vlan, sizeof vlan, "%u", ends->encapsulation.vlan);
-    write_endpoint(json, "source", &ends->source, NO_BYTES);
-    write_endpoint(json, "destination", &ends->destination, domain);
+    write_endpoint(json, "source", &ends->source, NO_BYTES, flow ? &flow->source : NULL);
+    write_endpoint(json, "destination", &ends->destination, domain,
+                   flow ? &flow->destination : NULL);
     json_object(json, "network");
     json_text(json, "type", address_is_v4(&ends->source.address) ? "ipv4" : "ipv6");
     json_text(json, "transport", transport_name(ends->transport));
     json_text(json, "protocol", protocol);
     json_text(json, "community_id", id);
-    write_member(json, "vlan", "id", slice_of(ends->encapsulation.vlan ? vlan : NULL));
+    json_member(json, "vlan", "id", slice_of(ends->encapsulation.vlan ? vlan : NULL));
+    if (flow) {
+        write_volume(json, (struct flow_volume){flow->source.bytes + flow->destination.bytes,
+                                                flow->source.packets + flow->destination.packets});
+    }
     json_close(json);
 }
 
 static void write_http(struct json *json, struct slice version, struct slice method, int status) {
     json_object(json, "http");
     json_slice(json, "version", version);
-    write_member(json, "request", "method", method);
+    json_member(json, "request", "method", method);
     json_object(json, "response");
     json_number(json, "status_code", (uint64_t)status);
     json_close(json);
     json_close(json);
 }
 
-const char *ecs_source_name(const struct observer *observer, struct stamp stamp) {
+static const char *source_name(const struct observer *observer, struct stamp stamp) {
     return stamp.source < observer->sources->count ? observer->sources->items[stamp.source] : NULL;
 }
 
-static void write_observer(struct json *json, const struct observer *observer, struct stamp stamp) {
+void ecs_observer(struct json *json, const struct observer *observer, struct stamp stamp) {
     json_object(json, "observer");
     json_text(json, "type", "ids");
     json_text(json, "product", "egret");
     json_text(json, "version", EGRET_VERSION);
     json_text(json, "name", observer->name);
     json_object(json, "ingress");
-    write_member(json, "interface", "name",
-                 slice_of(observer->is_live ? ecs_source_name(observer, stamp) : NULL));
+    json_member(json, "interface", "name",
+                slice_of(observer->is_live ? source_name(observer, stamp) : NULL));
     json_close(json);
     json_close(json);
-    write_member(json, "ecs", "version", SLICE("8.17.0"));
+}
+
+static void write_observer(struct json *json, const struct observer *observer, struct stamp stamp) {
+    ecs_observer(json, observer, stamp);
+    json_member(json, "ecs", "version", SLICE("8.17.0"));
 }
 
 /* A frame's number means little without its file when there are several. */
@@ -75,7 +86,7 @@ static void write_frame(struct json *json, const char *key, const char *file_key
                         const struct observer *observer, struct stamp stamp) {
     json_number(json, key, stamp.number);
     if (stamp.number && !observer->is_live && observer->sources->count > 1) {
-        json_text(json, file_key, ecs_source_name(observer, stamp));
+        json_text(json, file_key, source_name(observer, stamp));
     }
 }
 
@@ -88,10 +99,14 @@ static void write_tunnel(struct json *json, const struct encapsulation *encapsul
     }
 }
 
+const char *ecs_outcome(enum outcome outcome) {
+    static const char *const outcomes[] = {NULL, "success", "failure"};
+    return outcomes[outcome];
+}
+
 static void write_event(struct json *json, const struct finding *finding) {
     static const unsigned severities[LEVEL_COUNT] = {21, 47, 73,
                                                      99}; /* as Elastic's alert rules expect */
-    static const char *const outcomes[] = {NULL, "success", "failure"};
     json_object(json, "event");
     json_text(json, "kind", "alert");
     json_text(json, "id", finding->id);
@@ -99,18 +114,14 @@ static void write_event(struct json *json, const struct finding *finding) {
     json_raw(json, "category", SLICE("[\"network\",\"intrusion_detection\"]"));
     json_raw(json, "type", SLICE("[\"info\"]"));
     json_number(json, "severity", severities[finding->level]);
-    json_text(json, "outcome", outcomes[finding->outcome]);
+    json_text(json, "outcome", ecs_outcome(finding->outcome));
     if (finding->fold.is_closing) {
         json_time(json, "start", finding->fold.first_time);
     }
     json_close(json);
 }
 
-static void write_rule(struct json *json, const struct rule_info *rule) {
-    json_object(json, "rule");
-    json_text(json, "id", rule->id);
-    json_text(json, "name", rule->name);
-    json_text(json, "description", rule->description);
+void ecs_rule_source(struct json *json, const struct rule_info *rule) {
     json_text(json, "uuid", rule->uuid);
     json_texts(json, "author", (const char *[]){rule->author, NULL});
     if (rule->references && rule->references[0] && rule->references[1]) {
@@ -118,10 +129,18 @@ static void write_rule(struct json *json, const struct rule_info *rule) {
     } else if (rule->references) {
         json_text(json, "reference", rule->references[0]);
     }
+}
+
+static void write_rule(struct json *json, const struct rule_info *rule) {
+    json_object(json, "rule");
+    json_text(json, "id", rule->id);
+    json_text(json, "name", rule->name);
+    json_text(json, "description", rule->description);
+    ecs_rule_source(json, rule);
     json_close(json);
 }
 
-static struct slice parent_technique(const char *id) {
+struct slice ecs_parent_technique(const char *id) {
     return slice_make(id, strcspn(id, "."));
 }
 
@@ -135,10 +154,10 @@ static void write_threat(struct json *json, const char *const *ids) {
     json_array(json, "id");
     for (size_t i = 0; ids[i]; i++) {
         size_t first = 0;
-        while (!slice_equal(parent_technique(ids[first]), parent_technique(ids[i]))) {
+        while (!slice_equal(ecs_parent_technique(ids[first]), ecs_parent_technique(ids[i]))) {
             first++;
         }
-        json_slice(json, NULL, first == i ? parent_technique(ids[i]) : NO_BYTES);
+        json_slice(json, NULL, first == i ? ecs_parent_technique(ids[i]) : NO_BYTES);
     }
     json_close(json);
     json_object(json, "subtechnique");
@@ -170,13 +189,17 @@ static void write_process(struct json *json, const struct process *process) {
     json_close(json);
 }
 
+const char *ecs_container_id(const struct finding *finding) {
+    const char *id = finding->workload.container_id;
+    return id[0] ? id : finding->process.container;
+}
+
 static void write_workload(struct json *json, const struct finding *finding) {
     const struct workload_names *names = &finding->workload;
     json_object(json, "container");
-    json_text(json, "id",
-              names->container_id[0] ? names->container_id : finding->process.container);
+    json_text(json, "id", ecs_container_id(finding));
     json_text(json, "name", names->container_name);
-    write_member(json, "image", "name", slice_of(names->image));
+    json_member(json, "image", "name", slice_of(names->image));
     json_close(json);
     if (names->pod_uid[0]) {
         json_object(json, "orchestrator");
@@ -280,15 +303,15 @@ void ecs_finding(struct buffer *out, const struct finding *finding,
     json_text(&json, "message", finding->message);
     write_event(&json, finding);
     write_rule(&json, finding->rule);
-    write_network(&json, &finding->ends, slice_of(finding->domain), finding->protocol);
+    write_network(&json, &finding->ends, slice_of(finding->domain), finding->protocol, NULL);
     write_http(&json, NO_BYTES, slice_of(finding->method), finding->status);
     json_object(&json, "url");
     json_text(&json, "path", finding->path);
     json_text(&json, "query", finding->query);
     json_close(&json);
-    write_member(&json, "user_agent", "original", slice_of(finding->user_agent));
+    json_member(&json, "user_agent", "original", slice_of(finding->user_agent));
     json_object(&json, "dns");
-    write_member(&json, "question", "name", slice_of(finding->dns_name));
+    json_member(&json, "question", "name", slice_of(finding->dns_name));
     json_close(&json);
     write_process(&json, &finding->process);
     write_workload(&json, finding);
@@ -324,14 +347,25 @@ static void write_tls(struct json *json, const struct transaction *transaction) 
     json_object(json, "tls");
     json_slice(json, "version", transaction->version);
     json_slice(json, "next_protocol", transaction->next_protocol);
-    write_member(json, "client", "server_name", transaction->host);
+    json_member(json, "client", "server_name", transaction->host);
     json_close(json);
+}
+
+static void write_flow_event(struct json *json, int64_t start, const struct flow_summary *flow) {
+    json_raw(json, "type", SLICE("[\"connection\"]"));
+    json_text(json, "outcome", ecs_outcome(flow->outcome));
+    json_time(json, "start", start);
+    json_time(json, "end", flow->last_time);
+    json_number_always(json, "duration", (uint64_t)(flow->last_time - start) * 1000); /* in ns */
 }
 
 void ecs_transaction(struct buffer *out, const struct transaction *transaction,
                      const struct observer *observer) {
-    static const char *const datasets[] = {
-        [LOG_HTTP] = "egret.http", [LOG_DNS] = "egret.dns", [LOG_TLS] = "egret.tls"};
+    static const char *const datasets[] = {[LOG_HTTP] = "egret.http",
+                                           [LOG_DNS] = "egret.dns",
+                                           [LOG_TLS] = "egret.tls",
+                                           [LOG_FLOW] = "egret.flow"};
+    const struct flow_summary *flow = transaction->flow;
     struct json json = {.out = out};
     json_object(&json, NULL);
     json_time(&json, "@timestamp", transaction->stamp.time);
@@ -339,16 +373,19 @@ void ecs_transaction(struct buffer *out, const struct transaction *transaction,
     json_text(&json, "kind", "event");
     json_text(&json, "dataset", datasets[transaction->kind]);
     json_raw(&json, "category", SLICE("[\"network\"]"));
+    if (flow) {
+        write_flow_event(&json, transaction->stamp.time, flow);
+    }
     json_close(&json);
     write_network(&json, transaction->ends, transaction->host,
-                  datasets[transaction->kind] + strlen("egret."));
+                  flow ? flow->protocol : datasets[transaction->kind] + strlen("egret."), flow);
     if (transaction->kind == LOG_HTTP) {
         write_http(&json, transaction->version, transaction->method, transaction->status);
-        write_member(&json, "url", "original", transaction->target);
-        write_member(&json, "user_agent", "original", transaction->user_agent);
+        json_member(&json, "url", "original", transaction->target);
+        json_member(&json, "user_agent", "original", transaction->user_agent);
     } else if (transaction->kind == LOG_DNS) {
         write_dns(&json, transaction->dns);
-    } else {
+    } else if (transaction->kind == LOG_TLS) {
         write_tls(&json, transaction);
     }
     write_observer(&json, observer, transaction->stamp);
@@ -356,6 +393,10 @@ void ecs_transaction(struct buffer *out, const struct transaction *transaction,
     write_frame(&json, "frame", "file", observer, transaction->stamp);
     write_tunnel(&json, &transaction->ends->encapsulation);
     write_if_true(&json, "decrypted", transaction->is_decrypted);
+    if (flow) {
+        json_text(&json, "ending", flow->ending);
+        write_if_true(&json, "midstream", flow->is_midstream);
+    }
     json_close(&json);
     json_close(&json);
 }

@@ -1,4 +1,4 @@
-/* The parts of the ECS form that other forms share. */
+/* The parts of the ECS form that OCSF shares. */
 #pragma once
 
 #include "json.h"
@@ -7,5 +7,13 @@
 /* The object `egret`. OCSF has it as `unmapped.egret`, so a field added to it is in both. */
 void ecs_own_fields(struct json *json, const struct finding *finding,
                     const struct observer *observer);
-/* The file or interface that a packet came from, or NULL. */
-const char *ecs_source_name(const struct observer *observer, struct stamp stamp);
+/* The object `observer`. */
+void ecs_observer(struct json *json, const struct observer *observer, struct stamp stamp);
+/* The members of `rule` that say where it comes from. */
+void ecs_rule_source(struct json *json, const struct rule_info *rule);
+
+/* NULL if it is unknown. */
+const char *ecs_outcome(enum outcome outcome);
+const char *ecs_container_id(const struct finding *finding);
+/* T1048 for T1048.003, and for itself. */
+struct slice ecs_parent_technique(const char *id);

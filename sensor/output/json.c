@@ -96,6 +96,12 @@ void json_texts(struct json *json, const char *key, const char *const *texts) {
     json_close(json);
 }
 
+void json_member(struct json *json, const char *object, const char *key, struct slice text) {
+    json_object(json, object);
+    json_slice(json, key, text);
+    json_close(json);
+}
+
 void json_number_always(struct json *json, const char *key, uint64_t number) {
     start_member(json, key);
     buffer_printf(json->out, "%" PRIu64, number);

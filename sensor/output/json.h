@@ -31,6 +31,8 @@ void json_number_always(struct json *json, const char *key, uint64_t number);
 void json_bool(struct json *json, const char *key, bool value);
 void json_time(struct json *json, const char *key, int64_t time);
 void json_address(struct json *json, const char *key, const struct address *address);
+/* An object with one member. */
+void json_member(struct json *json, const char *object, const char *key, struct slice text);
 /* `value` is JSON already. */
 void json_raw(struct json *json, const char *key, struct slice value);
 

@@ -1,4 +1,5 @@
 /* Text for a person: a headline, then the story in the order in which it happened. */
+#include "base/timer.h"
 #include "json.h"
 #include "render.h"
 #include "system/log.h"
@@ -133,8 +134,16 @@ static void add_dns(struct buffer *out, const struct dns_message *dns) {
     }
 }
 
+static void add_flow(struct buffer *out, int64_t start, const struct flow_summary *flow) {
+    buffer_printf(out, "%s%s sent %" PRIu64 " received %" PRIu64 " in %.3f s, %sending %s",
+                  flow->protocol[0] ? " " : "", flow->protocol, flow->source.bytes,
+                  flow->destination.bytes, (double)(flow->last_time - start) / SECOND,
+                  flow->outcome == OUTCOME_FAILURE ? "failed, " : "", flow->ending);
+}
+
 void text_transaction(struct buffer *out, const struct transaction *transaction) {
-    static const char *const names[] = {[LOG_HTTP] = "http", [LOG_DNS] = "dns", [LOG_TLS] = "tls"};
+    static const char *const names[] = {
+        [LOG_HTTP] = "http", [LOG_DNS] = "dns", [LOG_TLS] = "tls", [LOG_FLOW] = "flow"};
     const struct slice words[] = {transaction->host, transaction->method, transaction->target};
     char source[ENDPOINT_TEXT_SIZE];
     char destination[ENDPOINT_TEXT_SIZE];
@@ -151,5 +160,8 @@ void text_transaction(struct buffer *out, const struct transaction *transaction)
     }
     if (transaction->dns) {
         add_dns(out, transaction->dns);
+    }
+    if (transaction->flow) {
+        add_flow(out, transaction->stamp.time, transaction->flow);
     }
 }
