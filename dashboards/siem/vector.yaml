@@ -1,8 +1,9 @@
 # Vector reads lists, not streams: set `redis: {list: "egret:list"}` in egret's configuration.
+# Install index-template.json first. The sink suits Elasticsearch and OpenSearch.
 sources:
   egret:
     type: redis
-    url: ${REDIS_URL:-redis://127.0.0.1:6379}
+    url: "${REDIS_URL:-redis://127.0.0.1:6379}" # rediss://user:password@host for TLS and a login
     data_type: list
     key: egret:list
     list:
@@ -10,9 +11,36 @@ sources:
     decoding:
       codec: json
 
-sinks:
-  siem: # replace with your own
-    type: console
+transforms:
+  findings:
+    type: remap
     inputs: [egret]
-    encoding:
-      codec: json
+    source: |
+      # Vector's own time is that of reading; the finding's is @timestamp.
+      del(.timestamp)
+      del(.source_type)
+      # The sink takes the id out of the document, so it gets a copy.
+      .document_id = .event.id
+
+sinks:
+  siem:
+    type: elasticsearch
+    inputs: [findings]
+    endpoints: ["${ELASTICSEARCH_URL}"]
+    api_version: v8 # OpenSearch's own version number would be taken for an old Elasticsearch
+    mode: bulk
+    bulk:
+      action: index
+      index: egret-alerts
+    id_key: document_id # a finding that comes twice is stored once
+    request_retry_partial: true
+    auth:
+      strategy: basic
+      user: "${ELASTICSEARCH_USER}"
+      password: "${ELASTICSEARCH_PASSWORD}"
+    tls:
+      ca_file: "${ELASTICSEARCH_CA_FILE:-/etc/ssl/certs/ca-certificates.crt}"
+    buffer: # what Vector has read is gone from Redis
+      type: disk
+      max_size: 536870912
+      when_full: block
