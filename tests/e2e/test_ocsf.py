@@ -1,6 +1,8 @@
 """--format ocsf and redis.format."""
 
 import json
+import os
+import uuid
 
 import pytest
 
@@ -70,3 +72,14 @@ def test_each_output_has_its_own_format(printed, delivered, server, start, write
 def test_redis_takes_no_text(write):
     said = support.command("-c", write("redis: {format: text}"), "--check-config", status=2).stderr
     assert "json" in said and "ocsf" in said
+
+
+def test_a_pod_and_its_process(node, start):
+    uid = str(uuid.uuid4())
+    flags = ["-i", "any", "--workloads", node.tree.path, "--processes", "--format", "ocsf", "--status", 9464]
+    egret = start(*flags, prefix=node.host.prefix).said("watching")
+    node.leak(uid, os.urandom(32).hex())
+    (line,) = support.wait_for(lambda: [s for s in egret.out.read_text().split("\n")[:-1] if '"uid":"exfil-chain"' in s])
+    (record,) = json.loads(node.host.run("curl", "-s", "http://127.0.0.1:9464/findings?rule=exfil-chain").stdout)
+    assert (record["orchestrator"]["resource"]["id"], record["process"]["name"]) == (uid, "curl")
+    ocsf.check_says_the_same(json.loads(line), record)
