@@ -172,11 +172,9 @@ static void write_threat(struct json *json, const char *const *ids) {
 }
 
 static void write_process(struct json *json, const struct process *process) {
-    char uid[16];
     if (!process->pid) {
         return;
     }
-    snprintf(uid, sizeof uid, "%u", process->uid);
     json_object(json, "process");
     json_number(json, "pid", process->pid);
     json_text(json, "name", process->name);
@@ -184,7 +182,7 @@ static void write_process(struct json *json, const struct process *process) {
     json_text(json, "command_line", process->command_line);
     json_close(json);
     json_object(json, "user");
-    json_text(json, "id", uid);
+    json_number_as_text(json, "id", process->uid);
     json_text(json, "name", process->user);
     json_close(json);
 }

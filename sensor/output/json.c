@@ -113,6 +113,11 @@ void json_number(struct json *json, const char *key, uint64_t number) {
     }
 }
 
+void json_number_as_text(struct json *json, const char *key, uint64_t number) {
+    start_member(json, key);
+    buffer_printf(json->out, "\"%" PRIu64 "\"", number);
+}
+
 void json_raw(struct json *json, const char *key, struct slice value) {
     start_member(json, key);
     buffer_add(json->out, value);

@@ -28,6 +28,8 @@ void json_text(struct json *json, const char *key, const char *text);          /
 void json_texts(struct json *json, const char *key, const char *const *texts); /* ends with NULL */
 void json_number(struct json *json, const char *key, uint64_t number);
 void json_number_always(struct json *json, const char *key, uint64_t number);
+/* For ids, which schemas want as text. 0 is written too. */
+void json_number_as_text(struct json *json, const char *key, uint64_t number);
 void json_bool(struct json *json, const char *key, bool value);
 void json_time(struct json *json, const char *key, int64_t time);
 void json_address(struct json *json, const char *key, const struct address *address);

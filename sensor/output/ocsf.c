@@ -1,7 +1,5 @@
 /* A finding as a Detection Finding of the Open Cybersecurity Schema Framework, without profiles.
  * What OCSF has no place for goes under `unmapped`, by its name in the ECS form. */
-#include <stdio.h>
-
 #include "base/timer.h"
 #include "ecs.h"
 
@@ -78,13 +76,13 @@ static void write_finding_info(struct json *json, const struct finding *finding)
 
 static void write_endpoint(struct json *json, const char *key, const struct endpoint *endpoint,
                            const char *domain, uint16_t vlan) {
-    char vlan_text[8];
-    snprintf(vlan_text, sizeof vlan_text, "%u", vlan);
     json_object(json, key);
     json_address(json, "ip", &endpoint->address);
     json_number_always(json, "port", endpoint->port);
     json_text(json, "domain", domain);
-    json_text(json, "vlan_uid", vlan ? vlan_text : NULL);
+    if (vlan) {
+        json_number_as_text(json, "vlan_uid", vlan);
+    }
     json_close(json);
 }
 
@@ -134,18 +132,16 @@ static void write_http(struct json *json, const struct finding *finding) {
 }
 
 static void write_process(struct json *json, const struct process *process) {
-    char uid[16];
     if (!process->pid) {
         return;
     }
-    snprintf(uid, sizeof uid, "%u", process->uid);
     json_object(json, "process");
     json_number(json, "pid", process->pid);
     json_text(json, "name", process->name);
     json_text(json, "path", process->executable);
     json_text(json, "cmd_line", process->command_line);
     json_object(json, "user");
-    json_text(json, "uid", uid);
+    json_number_as_text(json, "uid", process->uid);
     json_text(json, "name", process->user);
     json_close(json);
     json_close(json);

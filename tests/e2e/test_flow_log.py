@@ -30,7 +30,8 @@ def test_a_record_has_the_volume_the_times_and_the_findings_community_id(analyse
     (record,) = [r for r in result.records if r["event"]["dataset"] == "egret.flow"]
     finding, sent = result.one("internal-access"), sum(p.from_client for p in net.packets)
     assert record["source"] == finding["source"] | {"bytes": len(ASKED), "packets": sent}
-    assert record["destination"] == {"ip": INSIDE, "port": 8080, "bytes": len(ANSWER), "packets": len(net.packets) - sent}
+    received = len(net.packets) - sent
+    assert record["destination"] == {"ip": INSIDE, "port": 8080, "bytes": len(ANSWER), "packets": received}
     assert record["network"] == finding["network"] | {"bytes": len(ASKED + ANSWER), "packets": len(net.packets)}
     assert record["event"]["duration"] == pytest.approx((net.packets[-1].time - net.packets[0].time) * 1e9, abs=2000)
     assert record["@timestamp"] == record["event"]["start"] < record["event"]["end"]

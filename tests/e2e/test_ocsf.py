@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import uuid
 
 import pytest
@@ -61,7 +62,8 @@ def test_an_odd_request_is_still_valid(line, write):
 @pytest.mark.parametrize("printed", ["text", "json", "ocsf"])
 @pytest.mark.parametrize("delivered", ["json", "ocsf"])
 def test_each_output_has_its_own_format(printed, delivered, server, start, write):
-    alone = {form: support.command("-r", support.ATTACK, "--format", form).stdout for form in (printed, delivered, "json")}
+    forms = {printed, delivered, "json"}
+    alone = {form: support.command("-r", support.ATTACK, "--format", form).stdout for form in forms}
     config, port = write(f"redis: {{url: '{server.url}', format: {delivered}}}"), support.free_port()
     running = start("-r", support.ATTACK, "-c", config, "--format", printed, "--status", port)
     support.wait_for(lambda: server.stream() == alone[delivered].splitlines())
@@ -79,7 +81,7 @@ def test_a_pod_and_its_process(node, start):
     flags = ["-i", "any", "--workloads", node.tree.path, "--processes", "--format", "ocsf", "--status", 9464]
     egret = start(*flags, prefix=node.host.prefix).said("watching")
     node.leak(uid, os.urandom(32).hex())
-    (line,) = support.wait_for(lambda: [s for s in egret.out.read_text().split("\n")[:-1] if '"uid":"exfil-chain"' in s])
+    (line,) = support.wait_for(lambda: re.findall(r'.*"uid":"exfil-chain".*\n', egret.out.read_text()))
     (record,) = json.loads(node.host.run("curl", "-s", "http://127.0.0.1:9464/findings?rule=exfil-chain").stdout)
     assert (record["orchestrator"]["resource"]["id"], record["process"]["name"]) == (uid, "curl")
     ocsf.check_says_the_same(json.loads(line), record)

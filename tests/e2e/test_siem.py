@@ -179,7 +179,7 @@ def front(tmp_path):
     made.url, made.login = f"https://127.0.0.1:{made.server_port}", {"OPENSEARCH_USER": "egret"}
     made.login["OPENSEARCH_PASSWORD"] = "a password"
     options = "req -x509 -nodes -newkey ed25519 -subj /CN=front -addext subjectAltName=IP:127.0.0.1".split()
-    subprocess.run(["openssl", *options, "-keyout", tmp_path / "key", "-out", made.pem], check=True, capture_output=True)
+    subprocess.run(["openssl", *options, "-keyout", tmp_path / "key", "-out", made.pem], check=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(made.pem, tmp_path / "key")
     made.socket = context.wrap_socket(made.socket, server_side=True)

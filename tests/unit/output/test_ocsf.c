@@ -11,13 +11,13 @@ TEST(ocsf_has_the_names_of_the_process_the_container_and_the_pod) {
         .workload = {"c1", "agent", "tools:2", "p1", "agents", "agent-0"}};
     struct buffer out = {0};
     ocsf_finding(&out, &finding, &(struct observer){"sensor", &(struct strings){0}});
-    assert_non_null(strstr(
-        buffer_string(&out),
-        "\"process\":{\"pid\":7,\"name\":\"curl\",\"path\":\"/usr/bin/curl\","
-        "\"cmd_line\":\"curl -s\",\"user\":{\"uid\":\"1000\",\"name\":\"app\"}},"
-        "\"container\":{\"uid\":\"c1\",\"name\":\"agent\",\"orchestrator\":\"kubernetes\","
-        "\"image\":{\"uid\":\"tools:2\",\"name\":\"tools:2\"}}}],"
-        "\"resources\":[{\"type\":\"pod\",\"uid\":\"p1\",\"name\":\"agent-0\","
-        "\"namespace\":\"agents\"}]"));
+    assert_non_null(
+        strstr(buffer_string(&out),
+               "\"process\":{\"pid\":7,\"name\":\"curl\",\"path\":\"/usr/bin/curl\","
+               "\"cmd_line\":\"curl -s\",\"user\":{\"uid\":\"1000\",\"name\":\"app\"}},"
+               "\"container\":{\"uid\":\"c1\",\"name\":\"agent\",\"orchestrator\":\"kubernetes\","
+               "\"image\":{\"uid\":\"tools:2\",\"name\":\"tools:2\"}}}],"
+               "\"resources\":[{\"type\":\"pod\",\"uid\":\"p1\",\"name\":\"agent-0\","
+               "\"namespace\":\"agents\"}]"));
     buffer_free(&out);
 }
