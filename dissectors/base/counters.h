@@ -95,6 +95,7 @@ enum counter_kind {
     X(limit_tunnel_depth, LIMIT, "tunnels nested beyond limits.tunnel_depth")                     \
     X(limit_header, LIMIT, "HTTP heads cut at limits.header_bytes")                               \
     X(limit_pipeline, LIMIT, "requests left unpaired at limits.pipelined_requests")               \
+    X(limit_statements, LIMIT, "prepared statements or waiting queries whose names were let go")  \
     X(limit_http2_streams, LIMIT, "streams closed early at limits.http2_streams")                 \
     X(limit_body, LIMIT, "replies remembered only up to limits.body_bytes")                       \
     X(limit_decompression, LIMIT, "bodies cut at limits.decompression_ratio")                     \
