@@ -5,6 +5,7 @@
 #include "hpack.h"
 #include "http_syntax.h"
 #include "protocol.h"
+#include "stores/grpc.h"
 
 enum frame_type {
     DATA,
@@ -27,6 +28,8 @@ struct stream {
     void *exchange;
     struct session *inner; /* of the tunnel or WebSocket that its DATA frames carry, or NULL */
     int64_t carried[2];    /* bytes of that */
+    struct grpc *grpc[2];
+    enum grpc_sign grpc_sign[2]; /* until the first bytes of the body */
     bool is_tunnel;
     uint32_t id;
     bool has_response, ended[2];
@@ -53,6 +56,7 @@ struct http2 {
     struct half half[2];
     struct list streams; /* most recently opened last */
     size_t stream_count;
+    bool awaits_client; /* whose first bytes show whether the start was missed */
 };
 
 static struct stream *find_stream(const struct http2 *self, uint32_t id) {
@@ -70,6 +74,8 @@ static bool is_in_body(const struct stream *stream, enum side side) {
 }
 
 static void end_side(struct http2 *self, struct stream *stream, enum side side) {
+    grpc_free(stream->grpc[side]);
+    stream->grpc[side] = NULL;
     if (is_in_body(stream, side)) {
         self->base.session->events->body_end(stream->exchange, side);
     }
@@ -111,7 +117,14 @@ static void close_inner(struct http2 *self, struct stream *stream, bool is_refus
 static void pass_data(struct http2 *self, struct stream *stream, enum side side,
                       struct slice bytes) {
     struct session *session = self->base.session;
-    if (!stream->inner) {
+    enum grpc_sign sign = stream->inner ? GRPC_NO : stream->grpc_sign[side];
+    if (sign == GRPC_YES || (sign == GRPC_MAYBE && grpc_starts_message(bytes))) {
+        stream->grpc[side] = grpc_new(session, stream->exchange, side);
+    }
+    stream->grpc_sign[side] = GRPC_NO;
+    if (stream->grpc[side]) {
+        grpc_data(stream->grpc[side], bytes);
+    } else if (!stream->inner) {
         session->events->body(stream->exchange, side, bytes);
     } else if (!stream->inner->ignores[side]) {
         session_data(stream->inner, side, bytes,
@@ -125,9 +138,15 @@ static void pass_gap(struct http2 *self, struct stream *stream, enum side side, 
     if (stream->inner) {
         session_gap(stream->inner, side, len);
         stream->carried[side] += (int64_t)len;
-    } else {
-        self->base.session->events->body_gap(stream->exchange, side);
+        return;
     }
+    if (stream->grpc_sign[side] == GRPC_YES) {
+        pass_data(self, stream, side, NO_BYTES);
+    }
+    if (stream->grpc[side]) {
+        grpc_gap(stream->grpc[side], len);
+    }
+    self->base.session->events->body_gap(stream->exchange, side);
 }
 
 static void close_stream(struct http2 *self, struct stream *stream) {
@@ -174,6 +193,7 @@ static void on_reply(struct http2 *self, uint32_t id, const struct http_head *he
     }
     if (!stream->has_response && !stream->ended[SERVER]) {
         stream->has_response = true;
+        stream->grpc_sign[SERVER] = grpc_sign_of(head);
         session->events->response(stream->exchange, head);
         if (head->status >= 300) {
             close_inner(self, stream, true);
@@ -190,6 +210,7 @@ static void on_request(struct http2 *self, uint32_t id, struct http_head *head) 
     }
     session->counters->http_requests++;
     struct stream *stream = open_stream(self, id, session->events->request(session->context, head));
+    stream->grpc_sign[CLIENT] = grpc_sign_of(head);
     if (is_connect) {
         open_inner(self, stream, head);
     }
@@ -326,24 +347,6 @@ static void use_frame_header(struct http2 *self, enum side side) {
     half->held.len = 0;
 }
 
-static void http2_data(struct protocol *base, enum side side, struct slice bytes) {
-    struct http2 *self = (struct http2 *)base;
-    struct half *half = &self->half[side];
-    half->preface_left -= slice_take(&bytes, half->preface_left).len;
-    half->lost = half->lost && !is_plausible_frame(bytes);
-    while (bytes.len && !half->lost) {
-        if (half->in_frame) {
-            read_payload(self, side, &bytes);
-        } else if (buffer_fill(&half->held, &bytes, FRAME_HEADER_SIZE)) {
-            use_frame_header(self, side);
-        }
-        if (half->in_frame && half->remaining == 0) {
-            end_frame(self, side);
-        }
-    }
-    protocol_raw(base, side, bytes);
-}
-
 static void lose_framing(struct http2 *self, enum side side) {
     struct session *session = self->base.session;
     struct half *half = &self->half[side];
@@ -359,6 +362,53 @@ static void lose_framing(struct http2 *self, enum side side) {
     half->is_doubtful = half->lost = true;
     half->in_frame = false;
     half->held.len = half->preface_left = 0;
+}
+
+/* Whether a client's segment is frames, among them a whole head, a ping or a window update. A gRPC
+ * channel lasts for days, so this is how most are first seen. */
+static bool starts_frames(struct slice bytes) {
+    enum { MOST_FRAMES = 8 };
+    bool is_telling = false;
+    for (size_t n = 0; n < MOST_FRAMES && bytes.len >= FRAME_HEADER_SIZE; n++) {
+        struct reader r = reader_of(bytes);
+        size_t len = read_be24(&r);
+        if (!is_plausible_frame(bytes)) {
+            return false;
+        }
+        uint8_t type = read_u8(&r);
+        uint8_t flags = read_u8(&r);
+        bool is_head = type == HEADERS && flags & END_HEADERS && read_be32(&r) % 2 && len;
+        bool is_upkeep =
+            flags <= 1 && ((type == PING && len == 8) || (type == WINDOW_UPDATE && len == 4));
+        is_telling |= (is_head || is_upkeep) && FRAME_HEADER_SIZE + len <= bytes.len;
+        bytes = slice_from(bytes, FRAME_HEADER_SIZE + len);
+    }
+    return is_telling;
+}
+
+static void http2_data(struct protocol *base, enum side side, struct slice bytes) {
+    struct http2 *self = (struct http2 *)base;
+    struct half *half = &self->half[side];
+    if (self->awaits_client && side == CLIENT) {
+        self->awaits_client = false;
+        if (starts_frames(bytes)) {
+            lose_framing(self, CLIENT);
+            lose_framing(self, SERVER);
+        }
+    }
+    half->preface_left -= slice_take(&bytes, half->preface_left).len;
+    half->lost = half->lost && !is_plausible_frame(bytes);
+    while (bytes.len && !half->lost) {
+        if (half->in_frame) {
+            read_payload(self, side, &bytes);
+        } else if (buffer_fill(&half->held, &bytes, FRAME_HEADER_SIZE)) {
+            use_frame_header(self, side);
+        }
+        if (half->in_frame && half->remaining == 0) {
+            end_frame(self, side);
+        }
+    }
+    protocol_raw(base, side, bytes);
 }
 
 static void http2_gap(struct protocol *base, enum side side, size_t len) {
@@ -417,7 +467,9 @@ struct protocol *http2_new(struct session *session, int depth, void *upgraded) {
 }
 
 static struct protocol *open_directly(struct session *session, int depth) {
-    return http2_new(session, depth, NULL);
+    struct http2 *self = (struct http2 *)http2_new(session, depth, NULL);
+    self->awaits_client = session->midstream;
+    return &self->base;
 }
 
 /* A server may send its SETTINGS frame before it hears the preface. */
@@ -430,9 +482,11 @@ static bool is_settings(struct slice bytes) {
 
 static enum probe_result probe(const struct session *session, enum side side, struct slice bytes) {
     struct slice preface = SLICE(HTTP2_PREFACE);
-    (void)session;
     if (side == SERVER) {
         return is_settings(bytes) ? PROBE_YES : PROBE_NO;
+    }
+    if (session->midstream && starts_frames(bytes)) {
+        return PROBE_YES;
     }
     if (!slice_equal(slice_first(bytes, preface.len), slice_first(preface, bytes.len))) {
         return PROBE_NO;
@@ -440,4 +494,4 @@ static enum probe_result probe(const struct session *session, enum side side, st
     return bytes.len < preface.len ? PROBE_NEEDS_MORE : PROBE_YES;
 }
 
-const struct protocol_type protocol_http2 = {probe, open_directly};
+const struct protocol_type protocol_http2 = {probe, open_directly, .joins_late = true};

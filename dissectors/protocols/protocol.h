@@ -58,6 +58,7 @@ struct protocol_type {
     /* Whether these are the first bytes of that side. */
     enum probe_result (*probe)(const struct session *session, enum side side, struct slice bytes);
     struct protocol *(*open)(struct session *session, int depth);
+    bool joins_late; /* any turn of the client may show it, not only the first */
 };
 
 /* NULL if it takes more of the client's bytes to tell. */
@@ -72,5 +73,11 @@ struct protocol *websocket_new(struct session *session, int depth);
 /* Whether a client's segment plainly starts a message. */
 bool websocket_starts_message(struct slice bytes);
 bool tls_starts_record(struct slice bytes);
+/* As session_recognise(), for HTTP and TLS alone. */
+bool session_recognise_web(struct slice bytes, enum side *side);
+/* Whether a segment plainly starts a query, and so is a client's. */
+bool postgres_starts_query(struct slice bytes);
+bool mysql_starts_query(struct slice bytes);
+bool redis_starts_query(struct slice bytes);
 
 #define HTTP2_PREFACE "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"

@@ -10,9 +10,12 @@ struct sniffer {
     size_t lost[2];        /* bytes, before any parser was chosen */
     bool settled;          /* the client has spoken; until then `chosen` is a guess */
     struct buffer opening; /* the client's first bytes, while too few to tell */
+    /* While only raw bytes have been seen, a later turn of the client may show what they are. */
+    unsigned turns_left;
+    enum side speaker;
 };
 
-enum { OPENING_SIZE = sizeof HTTP2_PREFACE - 1 };
+enum { OPENING_SIZE = sizeof HTTP2_PREFACE - 1, MOST_TURNS_TO_TELL = 16 };
 
 static void choose(struct sniffer *self, const struct protocol_type *type) {
     struct session *session = self->base.session;
@@ -33,11 +36,31 @@ static void choose(struct sniffer *self, const struct protocol_type *type) {
     }
 }
 
+static void pass_on(struct sniffer *self, enum side side, struct slice bytes) {
+    const struct session *session = self->base.session;
+    uint64_t requests = session->counters->http_requests;
+    protocol_data(self->chosen, side, bytes);
+    if (session->counters->http_requests != requests || session->depends_on_start) {
+        self->turns_left = 0;
+    }
+    self->speaker = side;
+}
+
 static void settle(struct sniffer *self, const struct protocol_type *type) {
     choose(self, type);
     self->settled = true;
-    protocol_data(self->chosen, CLIENT, buffer_slice(&self->opening));
+    self->turns_left = type == &protocol_http1 ? MOST_TURNS_TO_TELL : 0;
+    pass_on(self, CLIENT, buffer_slice(&self->opening));
     buffer_free(&self->opening);
+}
+
+/* A pooled connection is mostly joined in the middle, and that may be the middle of a query. */
+static void probe_again(struct sniffer *self, struct slice bytes) {
+    const struct protocol_type *type = protocol_probe(self->base.session, CLIENT, bytes);
+    self->turns_left--;
+    if (type && type->joins_late) {
+        settle(self, type);
+    }
 }
 
 static void sniffer_data(struct protocol *base, enum side side, struct slice bytes) {
@@ -58,8 +81,10 @@ static void sniffer_data(struct protocol *base, enum side side, struct slice byt
             return;
         }
         settle(self, type);
+    } else if (side == CLIENT && self->speaker == SERVER && self->turns_left) {
+        probe_again(self, bytes);
     }
-    protocol_data(self->chosen, side, bytes);
+    pass_on(self, side, bytes);
 }
 
 static void sniffer_gap(struct protocol *base, enum side side, size_t len) {
@@ -103,7 +128,7 @@ static struct protocol *outermost(struct session *session) {
 /* Once it has chosen for good, the sniffer would only be one more stop for every packet. */
 static void retire_sniffer(struct session *session) {
     struct sniffer *sniffer = (struct sniffer *)session->protocol;
-    if (session->protocol->ops == &sniffer_ops && sniffer->settled) {
+    if (session->protocol->ops == &sniffer_ops && sniffer->settled && !sniffer->turns_left) {
         session->protocol = sniffer->chosen;
         budget_free(session->budget, sniffer, sizeof *sniffer);
     }
@@ -138,7 +163,7 @@ void session_prefetch(const struct session *session) {
     prefetch_bytes(session->protocol, TYPICAL_PARSER_SIZE);
 }
 
-bool session_recognise(struct slice bytes, enum side *side) {
+bool session_recognise_web(struct slice bytes, enum side *side) {
     enum { HANDSHAKE = 22, CLIENT_HELLO = 1, SERVER_HELLO = 2 };
     int hello =
         tls_starts_record(bytes) && slice_at(bytes, 0) == HANDSHAKE && slice_at(bytes, 6) == 0
@@ -148,4 +173,9 @@ bool session_recognise(struct slice bytes, enum side *side) {
     *side = from_server ? SERVER : CLIENT;
     return from_server || hello == CLIENT_HELLO || http_starts_request(bytes) ||
            slice_starts(bytes, HTTP2_PREFACE);
+}
+
+bool session_recognise(struct slice bytes, enum side *side) {
+    return session_recognise_web(bytes, side) || postgres_starts_query(bytes) ||
+           mysql_starts_query(bytes) || redis_starts_query(bytes);
 }

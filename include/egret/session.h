@@ -11,6 +11,14 @@
 
 enum side { CLIENT, SERVER };
 
+enum store_part {
+    STORE_FIELD, /* a value as text, with the name of its column or key if that is known */
+    STORE_ROW_END,
+    STORE_BLOBS, /* the values that are no text, one after the other */
+    STORE_REPLY_END,
+    STORE_LAST_REPLY_END, /* and no query waits for another */
+};
+
 /* Slices last for the call only. Whatever the bytes, events keep to what their side and state
  * allow: a head has only its own side's first-line fields, a body lies between its head and its one
  * end, only a tunnel that was asked for is refused, and a DNS message is a response if and only if
@@ -46,6 +54,12 @@ struct session_events {
      * a session of its own, which is closed before the exchange ends. */
     struct session *(*substream_open)(void *context, bool is_upgrade);
     void (*substream_close)(void *substream_context);
+
+    /* Optional. The server's raw bytes, or the body of this exchange, are a data store's from here
+     * on; with a NULL `protocol`, no longer. Returns whether `store_data` is wanted beside them. */
+    bool (*store_begin)(void *context, void *exchange, const char *protocol);
+    void (*store_data)(void *context, void *exchange, enum store_part part, struct slice name,
+                       struct slice value);
 };
 
 /* The caller fills in the first group and zeroes the rest. */

@@ -5,6 +5,7 @@
 #include "http.h"
 #include "raw_stream.h"
 #include "report/visits.h"
+#include "store.h"
 #include "substream.h"
 #include "tls.h"
 
@@ -228,11 +229,11 @@ static void on_proxied(void *context, const struct endpoint *caller) {
 }
 
 static const struct session_events events = {
-    exchange_request,  exchange_response, exchange_body, exchange_body_gap,
-    exchange_body_end, exchange_end,      on_tunnel,     on_tunnel_refused,
-    tls_hello,         tls_sent,          tls_verdict,   on_dns,
-    stream_websocket,  stream_raw,        stream_gap,    on_proxied,
-    substream_open,    substream_close,
+    exchange_request,  exchange_response, exchange_body,     exchange_body_gap,
+    exchange_body_end, exchange_end,      on_tunnel,         on_tunnel_refused,
+    tls_hello,         tls_sent,          tls_verdict,       on_dns,
+    stream_websocket,  stream_raw,        stream_gap,        on_proxied,
+    substream_open,    substream_close,   store_reply_begin, store_reply_data,
 };
 
 /* Looks up the client's process, and says whether `agents` selects it. */

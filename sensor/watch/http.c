@@ -217,6 +217,10 @@ void exchange_response(void *handle, const struct http_head *head) {
     transfer_begin(transfer, SERVER, &message);
 }
 
+struct transfer *exchange_transfer(void *handle) {
+    return &((struct exchange *)handle)->transfer;
+}
+
 void exchange_body(void *handle, enum side side, struct slice bytes) {
     transfer_data(&((struct exchange *)handle)->transfer, side, bytes);
 }

@@ -11,3 +11,5 @@ void exchange_body_end(void *handle, enum side side);
 void exchange_end(void *handle);
 
 timer_handler exchange_wait_expire;
+
+struct transfer *exchange_transfer(void *handle);

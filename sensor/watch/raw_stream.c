@@ -37,6 +37,10 @@ static struct transfer *transfer_of(struct connection *connection, enum stream_k
     return *transfer;
 }
 
+struct transfer *stream_transfer(struct connection *connection) {
+    return connection->agent ? transfer_of(connection, RAW) : NULL;
+}
+
 void stream_follow_upgrade(const struct transfer *request) {
     request->connection->caller = request->caller;
     for (enum stream_kind kind = 0; kind < STREAM_KINDS && request->has_receiver; kind++) {

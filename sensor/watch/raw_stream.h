@@ -10,6 +10,8 @@ void stream_raw(void *context, enum side side, struct slice bytes);
 void stream_websocket(void *context, enum side side, struct slice bytes, bool ends_message);
 void stream_gap(void *context, enum side side);
 
+/* That of the raw bytes; NULL if the client is no agent. */
+struct transfer *stream_transfer(struct connection *connection);
 void stream_stray(struct connection *connection, enum side side, struct slice bytes);
 /* What follows an upgrade goes to the receiver of the request that asked for it. */
 void stream_follow_upgrade(const struct transfer *request);

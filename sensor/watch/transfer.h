@@ -41,6 +41,8 @@ struct transfer {
     int status;
     bool is_open[2];
     bool keeps_request;
+    bool has_rows; /* a data store's replies are read as store.c writes them, not as they came */
+    bool awaits_reply; /* one has ended, and the next bytes begin another */
     struct request_info request;
     /* The bytes of a body need only what is above. */
     struct agent *agent;    /* the connection's, as it was at the start */

@@ -6,6 +6,7 @@
 /* Of a stream's earlier requests, so much is kept at least and at most. */
 #define LEAST_EARLIER (4 * KIB)
 #define MOST_EARLIER (64 * KIB)
+#define MOST_JOINED (64 * KIB)
 
 static void begin_request(struct transfer *transfer, const struct target *inside,
                           const struct message_info *message) {
@@ -30,8 +31,9 @@ static void begin_request(struct transfer *transfer, const struct target *inside
 
 /* Bytes from the middle of a connection may be a model's reply, which is meant to be used. */
 static bool may_be_from_model(const struct transfer *transfer, const struct target *inside) {
-    return transfer->request.is_stream && transfer->connection->session.midstream &&
-           !transfer->access.raised && inside->zone != ZONE_METADATA;
+    return transfer->request.is_stream && !transfer->has_rows &&
+           transfer->connection->session.midstream && !transfer->access.raised &&
+           inside->zone != ZONE_METADATA;
 }
 
 /* A reply that is not remembered is still looked at if a rule could ask about it. */
@@ -45,6 +47,7 @@ static void begin_reply(struct transfer *transfer, const struct target *inside,
         may_be_from_model(transfer, inside) || policy_forgets(event_policy(&event), &attempt);
     bool may_matter =
         inside->zone == ZONE_METADATA || transfer->access.raised || connection->is_pending;
+    transfer->awaits_reply = false;
     if (connection->replies_are_a_models || (forgets && !may_matter)) {
         return;
     }
@@ -81,10 +84,51 @@ static void drop_answered_requests(struct transfer *transfer) {
     transfer->has_answer = false;
 }
 
+void read_next_reply(struct transfer *transfer) {
+    read_end(transfer);
+    transfer->awaits_reply = transfer->is_open[SERVER];
+}
+
+void read_join_next_reply(struct transfer *transfer) {
+    struct reading *reading = transfer->reading;
+    if (reading && !reading->content.stopped && reading->offset + reading->text.len < MOST_JOINED) {
+        content_next_message(&reading->content);
+    } else if (reading) {
+        read_next_reply(transfer);
+    }
+}
+
+/* In a protocol that is not known, the client's next turn ends the answer. To remember one costs
+ * more than a small one earns, so those are joined once the agent's credit is half spent. */
+static void end_answer(struct transfer *transfer) {
+    const struct agent *agent = transfer->agent;
+    if (work_available(&agent->allowance) >= agent->set->limits->work_credit / 2) {
+        read_next_reply(transfer);
+    } else {
+        read_join_next_reply(transfer);
+    }
+}
+
+void read_reply(struct transfer *transfer, struct slice bytes) {
+    if (transfer->awaits_reply) {
+        read_begin(transfer, SERVER, &(struct message_info){0});
+    }
+    if (!transfer->reading) {
+        return;
+    }
+    reading_add(transfer->reading, bytes, transfer->connection->session.at.stamp);
+    if (transfer->request.is_stream || transfer->reading->origin->is_metadata) {
+        connection_flush_soon(transfer->connection);
+    }
+}
+
 void read_data(struct transfer *transfer, enum side side, struct slice bytes) {
     bool is_stream = transfer->request.is_stream;
     if (side == CLIENT && transfer->keeps_request) {
         if (is_stream && transfer->has_answer) {
+            if (!transfer->has_rows && transfer->request.carrier == CARRIER_TCP) {
+                end_answer(transfer);
+            }
             drop_answered_requests(transfer);
         }
         transfer->unanswered += bytes.len;
@@ -93,14 +137,13 @@ void read_data(struct transfer *transfer, enum side side, struct slice bytes) {
         } else if (!transfer->request_body.stopped) {
             request_text_add(&transfer->request_text, bytes);
         }
-    } else if (side == SERVER && transfer->reading) {
-        reading_add(transfer->reading, bytes, transfer->connection->session.at.stamp);
+    } else if (side == SERVER && (transfer->reading || transfer->awaits_reply)) {
+        if (!transfer->has_rows) {
+            read_reply(transfer, bytes);
+        }
         if (is_stream) {
             transfer->has_answer = true;
             transfer->unanswered = size_less(transfer->unanswered, bytes.len);
-        }
-        if (is_stream || transfer->reading->origin->is_metadata) {
-            connection_flush_soon(transfer->connection);
         }
     }
 }
@@ -136,7 +179,7 @@ void read_end(struct transfer *transfer) {
     read_flush(transfer);
     reading_free(transfer->reading);
     transfer->reading = NULL;
-    transfer->reported_credentials = false;
+    transfer->reported_credentials = transfer->awaits_reply = false;
 }
 
 void transfer_set_access(struct transfer *transfer, const struct finding_ref *access) {
