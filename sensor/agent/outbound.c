@@ -161,7 +161,7 @@ static void search_window(struct send_window *window) {
         (struct field){text, outbound->carrier, .outer = window->outer,
                        .follows_streams = !outbound->archive && window == &outbound->body},
         &ends);
-    if (!window->searched) {
+    if (!window->searched && !outbound->has_gap) {
         pieces_of_fields(&outbound->evidence, agent, text, outbound->carrier);
     }
     evidence_unreserve(&outbound->evidence, agent);
@@ -244,6 +244,7 @@ void outbound_search(struct outbound *outbound, bool is_final) {
 
 void outbound_gap(struct outbound *outbound) {
     outbound_search(outbound, true);
+    outbound->has_gap = true;
     content_gap(&outbound->body.content);
 }
 

@@ -2,10 +2,13 @@
 
 enum { SURELY_TEXT = 24, STRAY_BYTES = 3 };
 
+#define IS_DIGIT(c) IN_RANGE(c, '0', '9')
+
 /* Decimal numbers are hex digits too, and a list of them often decodes to printable bytes. */
 static bool is_list_of_numbers(struct slice digits) {
-    return slice_find_any(digits, "abcdefABCDEF") == digits.len &&
-           slice_find_any(digits, " :-\n,;.|/_\t") < digits.len;
+    static const struct byteset unseparated = BYTESET(IS_DIGIT);
+    return slice_find_any(digits, "abcdefABCDEFx") == digits.len &&
+           !byteset_has_all(&unseparated, digits);
 }
 
 #define IS_HEX_DIGIT(c) (IN_RANGE(c, '0', '9') || IN_RANGE((c) | 0x20, 'a', 'f'))
