@@ -4,7 +4,7 @@
 
 #include "capture/filter.h"
 #include "config/sigma_files.h"
-#include "output/redis.h"
+#include "deliveries.h"
 #include "status/server.h"
 #include "system/privilege.h"
 
@@ -12,13 +12,13 @@ bool check_config(const struct settings *settings, struct problem *problem) {
     const struct policy *policy = settings->ruleset->policy;
     struct identity identity;
     struct filter *filter = settings->filter ? filter_new(settings->filter, problem) : NULL;
-    struct redis *redis = settings->redis.url ? redis_new(&settings->redis, problem) : NULL;
+    struct deliveries deliveries = {0};
     struct server *server = settings->status.listen ? server_new(&settings->status, problem) : NULL;
-    bool is_sound = (filter || !settings->filter) && (redis || !settings->redis.url) &&
-                    (server || !settings->status.listen) &&
+    bool is_sound = (filter || !settings->filter) && (server || !settings->status.listen) &&
+                    deliveries_configure(&deliveries, settings, problem) &&
                     identity_find(settings->user, &identity, problem);
     filter_free(filter);
-    redis_free(redis);
+    deliveries_free(&deliveries);
     server_free(server);
     if (is_sound) {
         sigma_files_warn(settings->ruleset);

@@ -10,8 +10,6 @@
 #define CHORE_INTERVAL (200 * MILLISECOND)
 #define DROP_WINDOW (30 * SECOND)
 #define WARNING_INTERVAL (60 * SECOND)
-/* What Redis gets after a signal, so that egret is gone within a second. */
-#define LAST_CHANCE (400 * MILLISECOND)
 enum { FRAMES_PER_LOOK = 4096 };
 
 static void say_who_is_watched(const struct ruleset *ruleset) {
@@ -168,19 +166,6 @@ static void watch_live(struct sensor *sensor) {
     live_check(sensor->live, engine_counters(sensor->engine));
 }
 
-static void await_delivery(struct sensor *sensor) {
-    size_t seconds = sensor->settings->redis.drain_seconds;
-    int64_t deadline = steady_time() + (int64_t)seconds * SECOND;
-    if (delivery_wait(sensor->delivery, LAST_CHANCE) || stop_requested() || !seconds) {
-        return;
-    }
-    log_note("waiting up to %zu s for Redis to take %zu findings", seconds,
-             delivery_figures(sensor->delivery).waiting);
-    while (steady_time() < deadline && !stop_requested() &&
-           !delivery_wait(sensor->delivery, CHORE_INTERVAL)) {
-    }
-}
-
 static bool print_baseline(const struct sensor *sensor) {
     struct buffer text = {0};
     baseline_write(sensor->baseline, sensor->settings->baseline, sensor->settings->ruleset, &text);
@@ -195,8 +180,12 @@ static bool print_baseline(const struct sensor *sensor) {
 /* A stop that was asked for is no failure of delivery; the summary still tells what is left. */
 static enum exit_status exit_status_of(const struct settings *settings,
                                        const struct snapshot *snapshot) {
-    if (snapshot->output.printing.unwritten ||
-        ((snapshot->delivery.waiting || snapshot->delivery.shed) && !stop_requested())) {
+    for (size_t i = 0; i < snapshot->delivery_count && !stop_requested(); i++) {
+        if (delivery_is_incomplete(&snapshot->deliveries[i])) {
+            return EXIT_UNDELIVERED;
+        }
+    }
+    if (snapshot->output.printing.unwritten) {
         return EXIT_UNDELIVERED;
     }
     for (enum level level = settings->fail_level; settings->fails_on_level && level < LEVEL_COUNT;
@@ -211,9 +200,7 @@ static enum exit_status exit_status_of(const struct settings *settings,
 static enum exit_status conclude(struct sensor *sensor) {
     struct snapshot snapshot;
     bool is_printed = !sensor->baseline || print_baseline(sensor);
-    if (sensor->delivery) {
-        await_delivery(sensor);
-    }
+    deliveries_drain(&sensor->deliveries);
     pthread_mutex_lock(&sensor->lock);
     sensor->capture.has_finished = true;
     pthread_mutex_unlock(&sensor->lock);

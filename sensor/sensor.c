@@ -1,8 +1,5 @@
 #include "sensor.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "secrets/keylog.h"
@@ -31,12 +28,12 @@ static void on_visit(void *context, const struct visit *visit) {
     }
 }
 
-static bool is_own_request(const struct sensor *sensor, const struct endpoint *client,
+static bool is_own_request(const struct sensor *sensor, bool is_udp, const struct endpoint *client,
                            const struct endpoint *server) {
     static const struct address any_v4 = IPV4(0, 0, 0, 0);
     static const struct address any_v6 = {{0}};
     const struct endpoint *status = sensor->server ? server_endpoint(sensor->server) : NULL;
-    if (status && server->port == status->port) {
+    if (status && !is_udp && server->port == status->port) {
         bool listens_everywhere =
             address_equal(&status->address, &any_v4) || address_equal(&status->address, &any_v6);
         if (listens_everywhere ? local_addresses_contain(&sensor->own_addresses, &server->address)
@@ -44,21 +41,23 @@ static bool is_own_request(const struct sensor *sensor, const struct endpoint *c
             return true;
         }
     }
-    return ((sensor->redis && redis_owns(sensor->redis, server, client->port)) ||
-            (sensor->workloads && workloads_use_port(sensor->workloads, client->port))) &&
+    return (deliveries_own(&sensor->deliveries, is_udp, client, server) ||
+            (sensor->workloads && !is_udp &&
+             workloads_use_port(sensor->workloads, client->port))) &&
            local_addresses_contain(&sensor->own_addresses, &client->address);
 }
 
 static bool is_own(void *context, const struct packet *packet) {
-    return packet->transport == TRANSPORT_TCP &&
-           (is_own_request(context, &packet->source, &packet->destination) ||
-            is_own_request(context, &packet->destination, &packet->source));
+    bool is_udp = packet->transport == TRANSPORT_UDP;
+    return (is_udp || packet->transport == TRANSPORT_TCP) &&
+           (is_own_request(context, is_udp, &packet->source, &packet->destination) ||
+            is_own_request(context, is_udp, &packet->destination, &packet->source));
 }
 
 void sensor_snapshot(void *context, struct snapshot *snapshot) {
     struct sensor *sensor = context;
-    *snapshot = (struct snapshot){&sensor->settings->status, sensor->settings->redis.spool,
-                                  &sensor->observer, steady_time(), sensor->started_at};
+    *snapshot = (struct snapshot){&sensor->settings->status, &sensor->observer, steady_time(),
+                                  sensor->started_at};
     pthread_mutex_lock(&sensor->lock);
     snapshot->capture = sensor->capture;
     pthread_mutex_unlock(&sensor->lock);
@@ -77,9 +76,9 @@ void sensor_snapshot(void *context, struct snapshot *snapshot) {
     snapshot->counters.limit_inventory =
         sensor->inventory ? inventory_evictions(sensor->inventory) : 0;
     snapshot->capture.lost_processes = sensor->tracker && tracker_has_failed(sensor->tracker);
-    if (sensor->delivery) {
-        snapshot->redis_name = redis_name(sensor->redis);
-        snapshot->delivery = delivery_figures(sensor->delivery);
+    snapshot->delivery_count = sensor->deliveries.count;
+    for (size_t i = 0; i < snapshot->delivery_count; i++) {
+        snapshot->deliveries[i] = delivery_figures(sensor->deliveries.items[i].delivery);
     }
 }
 
@@ -179,28 +178,11 @@ static bool open_output(struct sensor *sensor, const struct identity *identity,
     return true;
 }
 
-static bool open_spool_folder(const char *path, const struct identity *identity, int *folder,
-                              struct problem *problem) {
-    bool is_new = mkdir(path, 0700) == 0;
-    *folder = is_new || errno == EEXIST ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    if (*folder < 0) {
-        return FAIL(problem, "cannot use the spool %s: %m; it must be a folder, in one that exists",
-                    path);
-    }
-    if (is_new) {
-        identity_adopt(identity, *folder);
-    }
-    return true;
-}
-
 /* A baseline is made in place of findings, so it sends nothing. */
 static bool open_services(struct sensor *sensor, struct problem *problem) {
     const struct settings *settings = sensor->settings;
-    if (settings->redis.url && !settings->baseline) {
-        sensor->redis = redis_new(&settings->redis, problem);
-        if (!sensor->redis) {
-            return false;
-        }
+    if (!settings->baseline && !deliveries_configure(&sensor->deliveries, settings, problem)) {
+        return false;
     }
     if (settings->status.listen && !settings->baseline) {
         sensor->server = server_new(&settings->status, problem);
@@ -212,9 +194,7 @@ static bool open_services(struct sensor *sensor, struct problem *problem) {
 /* The spool is read only after the change of user, which shows at once whether that user can. */
 static bool drop_privilege_and_open_spool(struct sensor *sensor, const struct identity *identity,
                                           struct problem *problem) {
-    const char *path = sensor->redis ? sensor->settings->redis.spool : NULL;
-    int folder = -1;
-    if ((path && !open_spool_folder(path, identity, &folder, problem)) ||
+    if (!deliveries_make_folders(&sensor->deliveries, identity, problem) ||
         ((sensor->live || identity->name) && !privilege_drop(identity, problem))) {
         return false;
     }
@@ -222,8 +202,7 @@ static bool drop_privilege_and_open_spool(struct sensor *sensor, const struct id
         log_warning(
             "running as root, though without capabilities; give --user to become someone else");
     }
-    sensor->spool = path ? spool_open(folder, path, problem) : NULL;
-    return sensor->spool || !path;
+    return deliveries_open_spools(&sensor->deliveries, problem);
 }
 
 static void start_threads(struct sensor *sensor) {
@@ -232,18 +211,17 @@ static void start_threads(struct sensor *sensor) {
     sensor->baseline = settings->baseline ? baseline_new() : NULL;
     sensor->recent = sensor->server ? recent_new(settings->status.findings) : NULL;
     sensor->inventory = sensor->server ? inventory_new(false) : NULL;
-    sensor->delivery =
-        sensor->redis ? delivery_start(&settings->redis, sensor->redis, sensor->spool) : NULL;
-    sensor->publisher = publisher_start(&(struct publisher_setup){
+    struct publisher_setup publishing = {
         .observer = sensor->observer,
         .fd = sensor->baseline ? -1 : sensor->output_fd,
         .path = sensor->baseline ? NULL : settings->output,
         .format = settings->format,
         .queue_bytes = settings->limits.output_bytes,
         .may_block = !sensor->live,
-        .deliveries = {{sensor->delivery, settings->redis_format}},
         .recent = sensor->recent,
-    });
+    };
+    deliveries_start(&sensor->deliveries, publishing.deliveries);
+    sensor->publisher = publisher_start(&publishing);
     if (sensor->tracker) {
         tracker_start(sensor->tracker);
     }
@@ -260,8 +238,9 @@ static void start_threads(struct sensor *sensor) {
         .threads = settings->threads,
         .separates_tenants = settings->separate_tenants,
         .tunnel_ports = settings->tunnel_ports,
-        .is_own =
-            sensor->live && (sensor->redis || sensor->server || sensor->workloads) ? is_own : NULL,
+        .is_own = sensor->live && (sensor->deliveries.count || sensor->server || sensor->workloads)
+                      ? is_own
+                      : NULL,
         .own_context = sensor,
         .is_live = sensor->live != NULL,
         .secrets = start_secrets(sensor),
@@ -295,17 +274,12 @@ bool sensor_start(struct sensor *sensor, struct problem *problem) {
 
 void sensor_free(struct sensor *sensor) {
     server_free(sensor->server);
-    if (sensor->delivery) {
-        delivery_stop(sensor->delivery);
-    }
     if (sensor->engine) {
         engine_free(sensor->engine);
         sensor->engine = NULL;
     }
     publisher_free(sensor->publisher);
-    delivery_free(sensor->delivery);
-    spool_close(sensor->spool);
-    redis_free(sensor->redis);
+    deliveries_free(&sensor->deliveries);
     recent_free(sensor->recent);
     inventory_free(sensor->inventory);
     baseline_free(sensor->baseline);

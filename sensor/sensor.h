@@ -6,6 +6,7 @@
 #include "capture/live.h"
 #include "capture/timeline.h"
 #include "config/settings.h"
+#include "deliveries.h"
 #include "engine/engine.h"
 #include "host/tls_probes.h"
 #include "host/tracker.h"
@@ -36,9 +37,7 @@ struct sensor {
 
     int output_fd;
     struct publisher *publisher;
-    struct redis *redis;
-    struct spool *spool;
-    struct delivery *delivery;
+    struct deliveries deliveries;
     struct baseline_study *baseline;
     struct server *server;
     struct recent *recent;

@@ -26,9 +26,10 @@ const char settings_help[] =
     "      --format FORMAT       text, json or ocsf; default: text on a terminal, else json\n"
     "  -o, --output FILE         append there instead of standard output\n"
     "      --log KINDS           any of http,dns,tls,flow: also print each of these, unmasked\n"
-    "      --redis URL           redis://[[user]:password@]host[:port][/db] or unix:///path;\n"
+    "      --redis URL           redis[s]://[[user]:password@]host[:port][/db] or unix:///path;\n"
     "                            or set EGRET_REDIS_URL\n"
     "      --spool DIR           keep findings on disk until Redis has them\n"
+    "      --syslog URL          udp://, tcp:// or tls://, then host[:port]\n"
     "      --status [ADDR:]PORT  dashboard, /healthz, /status, /findings and /metrics;\n"
     "                            off loopback it needs EGRET_STATUS_TOKEN\n"
     "      --name NAME           observer.name (default: the host's name)\n"
@@ -81,6 +82,7 @@ static const struct flag {
     {"processes", 0, NULL, "processes", TAKES_NOTHING},
     {"redis", 0, "redis", "url", TAKES_VALUE},
     {"spool", 0, "redis", "spool", TAKES_VALUE},
+    {"syslog", 0, "syslog", "url", TAKES_VALUE},
     {"status", 0, "status", "listen", TAKES_VALUE},
     {"check-config", .action = ACTION_CHECK},
     {"list-rules", .action = ACTION_LIST_RULES},

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "keys.h"
-#include "output/redis_url.h"
 #include "sigma_files.h"
 #include "system/os.h"
 
@@ -21,31 +20,11 @@ static bool read_listen(const struct reading_place *at, const struct node *node,
                      node->text);
 }
 
-static bool read_redis_url(const struct reading_place *at, const struct node *node,
-                           const struct key *key, void *value) {
-    struct redis_url url;
-    struct problem problem;
-    if (!read_string(at, node, key, value)) {
-        return false;
-    }
-    bool is_valid = redis_url_parse(node->text, &url, &problem);
-    redis_url_free(&url);
-    return is_valid || BAD_VALUE(at, node, "%s", problem.text);
-}
-
 static bool read_format(const struct reading_place *at, const struct node *node,
                         const struct key *key, void *value) {
     int choice = read_choice(at, node, NAMES("text", "json", "ocsf"));
     (void)key;
     *(enum format *)value = (enum format)(FORMAT_TEXT + choice);
-    return choice >= 0;
-}
-
-static bool read_delivery_format(const struct reading_place *at, const struct node *node,
-                                 const struct key *key, void *value) {
-    int choice = read_choice(at, node, NAMES("json", "ocsf"));
-    (void)key;
-    *(enum format *)value = choice ? FORMAT_OCSF : FORMAT_JSON;
     return choice >= 0;
 }
 
@@ -104,24 +83,6 @@ static const struct key limit_keys[] = {
         {0},
 };
 
-static const struct key redis_keys[] = {
-    {"url", read_redis_url, AT(redis.url)},
-    {"password_file", read_string, AT(redis.password_file)},
-    {"format", read_delivery_format, AT(redis_format)},
-    {"stream", read_string, AT(redis.stream)},
-    {"stream_length", read_number, AT(redis.stream_length), 1, 1000000000},
-    {"channel", read_string, AT(redis.channel)},
-    {"list", read_string, AT(redis.list)},
-    {"list_length", read_number, AT(redis.list_length), 1, 1000000000},
-    {"exactly_once", read_flag, AT(redis.exactly_once)},
-    {"timeout_seconds", read_number, AT(redis.timeout_seconds), 1, 600},
-    {"drain_seconds", read_number, AT(redis.drain_seconds), 0, 86400},
-    {"queue_bytes", read_number, AT(redis.queue_bytes), 16 * KIB, 65536 * MIB},
-    {"spool", read_string, AT(redis.spool)},
-    {"spool_bytes", read_number, AT(redis.spool_bytes), 16 * KIB, 1048576 * MIB},
-    {0},
-};
-
 static const struct key status_keys[] = {
     {"listen", read_listen, AT(status.listen)},
     {"token_file", read_string, AT(status.token_file)},
@@ -172,6 +133,7 @@ const struct key settings_keys[] = {
     {"log", read_logs, AT(logs)},
     {"fail_on", read_fail_on, 0},
     {"redis", read_section, 0, .inner = redis_keys},
+    {"syslog", read_section, 0, .inner = syslog_keys},
     {"status", read_section, 0, .inner = status_keys},
     {"limits", read_section, 0, .inner = limit_keys},
     {0},
@@ -186,22 +148,12 @@ static void set_defaults(struct settings *settings) {
         .name = string_copy(slice_of(host_name)),
         .threads = 1,
         .ring_bytes = 64 * MIB,
-        .redis_format = FORMAT_JSON,
-        .redis = {.stream = string_copy(SLICE("egret:findings")),
-                  .channel = string_copy(SLICE("egret:findings")),
-                  .list = string_copy(NO_BYTES),
-                  .stream_length = 100000,
-                  .list_length = 100000,
-                  .timeout_seconds = 5,
-                  .drain_seconds = 30,
-                  .queue_bytes = 32 * MIB,
-                  .spool_bytes = 1024 * MIB,
-                  .exactly_once = true},
         .status = {.findings = 5000,
                    .max_drop_percent = 1,
                    .max_idle_seconds = 600,
                    .max_stuck_seconds = 30},
     };
+    set_delivery_defaults(settings);
 }
 
 /* Paths in the file are relative to the file, so that it works from any folder. */
@@ -217,15 +169,13 @@ static void resolve(const char *config_path, char **path) {
 }
 
 static void resolve_paths(struct settings *settings) {
-    char **paths[] = {&settings->output,
-                      &settings->redis.password_file,
-                      &settings->redis.spool,
-                      &settings->status.token_file,
+    char **paths[] = {&settings->output, &settings->status.token_file,
                       &settings->workloads.kubernetes.token_file,
                       &settings->workloads.kubernetes.ca_file};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         resolve(settings->config_path, paths[i]);
     }
+    visit_delivery_paths(settings, resolve, settings->config_path);
     for (size_t i = 0; i < settings->sigma_paths.count; i++) {
         resolve(settings->config_path, &settings->sigma_paths.items[i]);
     }
@@ -255,7 +205,6 @@ static bool read_file(struct settings *settings, struct yaml *yaml, struct probl
 
 static bool read_environment(struct settings *settings, struct problem *problem) {
     const char *token = getenv("EGRET_STATUS_TOKEN");
-    struct node url = {.text = getenv("EGRET_REDIS_URL")};
     const char *node = getenv("EGRET_NODE_NAME");
     if (node && *node) {
         free(settings->workloads.kubernetes.node);
@@ -264,24 +213,7 @@ static bool read_environment(struct settings *settings, struct problem *problem)
     if (token && *token) {
         settings->status.token = string_copy(slice_of(token));
     }
-    return !url.text || !*url.text ||
-           read_redis_url(&(struct reading_place){NULL, "EGRET_REDIS_URL", problem}, &url, NULL,
-                          &settings->redis.url);
-}
-
-static bool check_redis(const struct redis_settings *redis, struct problem *problem) {
-    if (redis->spool && !redis->url) {
-        return FAIL(problem, "a spool holds findings for Redis; give --redis too");
-    }
-    if (redis->url && !*redis->stream && !*redis->channel && !*redis->list) {
-        return FAIL(problem, "redis: stream, channel and list are all empty; name one of them");
-    }
-    if (*redis->list && strcmp(redis->list, redis->stream) == 0) {
-        return FAIL(problem,
-                    "redis: the list and the stream cannot share the key \"%s\"; rename one",
-                    redis->list);
-    }
-    return true;
+    return read_redis_environment(settings, problem);
 }
 
 static bool check_selectors(const struct settings *settings, struct problem *problem) {
@@ -328,7 +260,7 @@ static bool check_together(const struct settings *settings, struct problem *prob
         return FAIL(problem,
                     "kubernetes.node names the pods that --workloads finds; give that too");
     }
-    return check_selectors(settings, problem) && check_redis(&settings->redis, problem);
+    return check_selectors(settings, problem) && check_deliveries(settings, problem);
 }
 
 bool settings_load(struct settings *settings, int argc, char **argv, struct problem *problem) {
@@ -365,18 +297,13 @@ void settings_free(struct settings *settings) {
                        settings->output,
                        settings->user,
                        settings->name,
-                       settings->redis.url,
-                       settings->redis.password_file,
-                       settings->redis.stream,
-                       settings->redis.channel,
-                       settings->redis.list,
-                       settings->redis.spool,
                        settings->status.listen,
                        settings->status.token,
                        settings->status.token_file};
     for (size_t i = 0; i < COUNT_OF(strings); i++) {
         free(strings[i]);
     }
+    free_delivery_settings(settings);
     strings_free(&settings->files);
     strings_free(&settings->keylogs);
     strings_free(&settings->workloads.runtime_folders);

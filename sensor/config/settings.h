@@ -3,8 +3,9 @@
 
 #include "baseline/baseline.h"
 #include "host/workloads/workload_settings.h"
-#include "output/redis.h"
+#include "output/redis/redis.h"
 #include "output/render.h"
+#include "output/syslog/syslog_output.h"
 #include "rules/ruleset.h"
 #include "status/status_settings.h"
 #include "system/log.h"
@@ -19,7 +20,7 @@ struct settings {
     struct tunnel_ports tunnel_ports;
     struct strings files, interfaces, sigma_paths, keylogs;
     char *tls_probes, *filter, *output, *user, *name;
-    enum format format, redis_format;
+    enum format format;
     enum baseline baseline;
     unsigned logs;
     size_t threads, ring_bytes;
@@ -28,6 +29,7 @@ struct settings {
     bool separate_tenants, processes;
     struct workload_settings workloads;
     struct redis_settings redis;
+    struct syslog_settings syslog;
     struct status_settings status;
 };
 

@@ -3,7 +3,7 @@
  * been accepted for delivery. */
 #pragma once
 
-#include "delivery.h"
+#include "delivery/delivery.h"
 #include "printer.h"
 #include "recent.h"
 #include "render.h"

@@ -68,9 +68,12 @@ void find_problems(const struct snapshot *snapshot, struct strings *problems) {
     if (snapshot->observer->is_live) {
         find_capture_problems(snapshot, problems);
     }
-    if (snapshot->delivery.stuck_for > patience) {
-        say(problems, "%zu findings are stuck on their way to Redis: %s",
-            snapshot->delivery.waiting, snapshot->delivery.error);
+    for (size_t i = 0; i < snapshot->delivery_count; i++) {
+        const struct delivery_figures *delivery = &snapshot->deliveries[i];
+        if (delivery->stuck_for > patience) {
+            say(problems, "%zu findings are stuck on their way to %s: %s", delivery->waiting,
+                delivery->destination->type->title, delivery->error.text);
+        }
     }
     if (snapshot->output.printing.write_error) {
         say(problems, "findings cannot be written: %s",

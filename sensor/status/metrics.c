@@ -1,6 +1,7 @@
 /* Prometheus's text format. No label ever holds text from the wire. */
 #include <inttypes.h>
 
+#include "delivery_status.h"
 #include "snapshot.h"
 
 static void describe(struct buffer *out, const char *name, const char *help) {
@@ -9,7 +10,7 @@ static void describe(struct buffer *out, const char *name, const char *help) {
                   is_counter ? "counter" : "gauge");
 }
 
-static void add_metric(struct buffer *out, const char *name, const char *help, uint64_t value) {
+void add_metric(struct buffer *out, const char *name, const char *help, uint64_t value) {
     describe(out, name, help);
     buffer_printf(out, "egret_%s %" PRIu64 "\n", name, value);
 }
@@ -44,23 +45,6 @@ static void add_counters(struct buffer *out, const struct counters *counters) {
     add_labelled(out, counters, COUNTS_CLOSED, "tls_unread_total{reason");
 }
 
-static void add_delivery(struct buffer *out, const struct delivery_figures *delivery) {
-    add_metric(out, "redis_connected", "whether the latest call to Redis worked",
-               delivery->is_connected);
-    add_metric(out, "redis_delivered_total", "findings that Redis has confirmed",
-               delivery->delivered);
-    add_metric(out, "redis_failures_total", "calls to Redis that failed", delivery->failures);
-    add_metric(out, "redis_shed_total", "findings shed because the queue or the spool was full",
-               delivery->shed);
-    add_metric(out, "redis_waiting_findings", "findings not yet delivered", delivery->waiting);
-    add_metric(out, "redis_queue_bytes", "size of those waiting in memory", delivery->queue_bytes);
-    add_metric(out, "spool_bytes", "size of the spool", delivery->spool.bytes);
-    add_metric(out, "spool_damaged_total", "spool files with torn or damaged records",
-               delivery->spool.damaged);
-    add_metric(out, "spool_write_failures_total", "writes to the spool that failed",
-               delivery->spool_failures);
-}
-
 void write_metrics(const struct snapshot *snapshot, struct buffer *out) {
     struct strings problems = {0};
     find_problems(snapshot, &problems);
@@ -89,7 +73,7 @@ void write_metrics(const struct snapshot *snapshot, struct buffer *out) {
                snapshot->gauges.reassembly_bytes);
     add_metric(out, "proof_bytes", "memory held by remembered reads", snapshot->gauges.proof_bytes);
     add_counters(out, &snapshot->counters);
-    if (snapshot->redis_name) {
-        add_delivery(out, &snapshot->delivery);
+    for (size_t i = 0; i < snapshot->delivery_count; i++) {
+        write_delivery_metrics(out, &snapshot->deliveries[i]);
     }
 }

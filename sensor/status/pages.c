@@ -1,4 +1,5 @@
 /* /status and /agents. */
+#include "delivery_status.h"
 #include "output/json.h"
 #include "snapshot.h"
 
@@ -61,27 +62,6 @@ static void write_tls(struct json *json, const struct counters *counters) {
     json_close(json);
 }
 
-static void write_redis(struct json *json, const struct snapshot *snapshot) {
-    const struct delivery_figures *delivery = &snapshot->delivery;
-    json_object(json, "redis");
-    json_text(json, "url", snapshot->redis_name);
-    json_bool(json, "connected", delivery->is_connected);
-    json_text(json, "error", delivery->error);
-    json_number_always(json, "delivered", delivery->delivered);
-    json_number_always(json, "waiting", delivery->waiting);
-    json_number_always(json, "shed", delivery->shed);
-    json_number_always(json, "failures", delivery->failures);
-    if (snapshot->spool_path) {
-        json_object(json, "spool");
-        json_number_always(json, "findings", delivery->spool.findings);
-        json_number_always(json, "bytes", delivery->spool.bytes);
-        json_number_always(json, "damaged", delivery->spool.damaged);
-        json_number_always(json, "write_failures", delivery->spool_failures);
-        json_close(json);
-    }
-    json_close(json);
-}
-
 /* Which inside data reaches which provider. */
 static void write_shared(struct json *json, struct inventory *inventory) {
     enum { MOST_SHOWN = 200 };
@@ -130,8 +110,8 @@ void write_status(const struct snapshot *snapshot, struct inventory *inventory,
     json_close(&json);
     json_number_always(&json, "reloads", snapshot->capture.reloads);
     json_number_always(&json, "failed_reloads", snapshot->capture.failed_reloads);
-    if (snapshot->redis_name) {
-        write_redis(&json, snapshot);
+    for (size_t i = 0; i < snapshot->delivery_count; i++) {
+        write_delivery(&json, &snapshot->deliveries[i]);
     }
     write_tls(&json, &snapshot->counters);
     write_shared(&json, inventory);

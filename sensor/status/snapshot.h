@@ -17,15 +17,14 @@ struct capture_state {
 
 struct snapshot {
     const struct status_settings *settings;
-    const char *spool_path; /* NULL without a spool */
     const struct observer *observer;
     int64_t now, started_at;
     struct counters counters;
     struct gauges gauges;
     struct capture_state capture;
     struct publisher_figures output;
-    const char *redis_name; /* NULL without Redis */
-    struct delivery_figures delivery;
+    struct delivery_figures deliveries[MOST_DELIVERIES];
+    size_t delivery_count;
 };
 
 /* A page of /agents, which is in order of address. */
@@ -56,6 +55,8 @@ void find_problems(const struct snapshot *snapshot, struct strings *problems);
 unsigned find_warnings(const struct counters *counters, unsigned known, struct strings *warnings);
 
 void write_status(const struct snapshot *snapshot, struct inventory *inventory, struct buffer *out);
+/* One without labels. A name that ends in _total makes a counter. */
+void add_metric(struct buffer *out, const char *name, const char *help, uint64_t value);
 void write_metrics(const struct snapshot *snapshot, struct buffer *out);
 /* True if more follow; `query` then asks for them. */
 bool write_agents(struct inventory *inventory, struct agents_query *query, struct buffer *out);

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "delivery_status.h"
 #include "snapshot.h"
 
 static void add_count(struct buffer *line, uint64_t count, const char *noun) {
@@ -63,26 +64,6 @@ static void log_tls(const struct counters *counters) {
     buffer_free(&line);
 }
 
-static void log_delivery(const struct snapshot *snapshot) {
-    const struct delivery_figures *delivery = &snapshot->delivery;
-    size_t in_memory = delivery->waiting - delivery->spool.findings;
-    log_note("%" PRIu64 " findings delivered to %s", delivery->delivered, snapshot->redis_name);
-    if (delivery->spool.findings) {
-        log_warning("%zu findings are undelivered; they are in the spool %s, and go out when egret "
-                    "next runs with it",
-                    delivery->spool.findings, snapshot->spool_path);
-    }
-    if (in_memory) {
-        log_warning("%zu findings are undelivered; they are only in the output, since they were "
-                    "not in a spool (--spool)",
-                    in_memory);
-    }
-    if (delivery->shed) {
-        log_warning("%" PRIu64 " findings were shed for lack of room; they are only in the output",
-                    delivery->shed);
-    }
-}
-
 void log_summary(const struct snapshot *snapshot) {
     struct strings warnings = {0};
     log_headline(snapshot);
@@ -100,7 +81,7 @@ void log_summary(const struct snapshot *snapshot) {
         log_warning("%" PRIu64 " records could not be written",
                     snapshot->output.printing.unwritten);
     }
-    if (snapshot->redis_name) {
-        log_delivery(snapshot);
+    for (size_t i = 0; i < snapshot->delivery_count; i++) {
+        log_delivery(&snapshot->deliveries[i]);
     }
 }

@@ -10,6 +10,7 @@ import image
 import kubernetes
 import lab
 import support
+from servers import Servers
 
 
 @pytest.fixture
@@ -98,6 +99,13 @@ def server(tmp_path_factory):
     started.start()
     yield started
     started.kill()
+
+
+@pytest.fixture
+def servers(tmp_path_factory):
+    made = Servers(tmp_path_factory)
+    yield made
+    made.close()
 
 
 @pytest.fixture

@@ -118,7 +118,7 @@ def test_pcapng_without_a_supported_link(write):
         (["-r", ATTACK, "extra"], "its own -r"),
         (["-r", ATTACK, "--threads", "0"], "from 1 to"),
         (["-r", ATTACK, "--agents", "10.0.0/8"], "CIDR"),
-        (["-r", ATTACK, "--redis", "rediss://:hunter2@x"], "stunnel"),
+        (["-r", ATTACK, "--redis", "redisx://:hunter2@x"], "redis[s]://"),
         (["-r", ATTACK, "--redis", "redis://x:y"], "port"),
         (["-r", ATTACK, "--spool", "x"], "--redis"),
         (["-r", ATTACK, "--processes"], "-i only"),

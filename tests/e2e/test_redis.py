@@ -8,21 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from servers import refusals
 from support import ATTACK, ROOT, command, free_port, get, parse, run, wait_for
-from traffic import INSIDE, METADATA, Net
-from wire import ACK, RST, SYN, Tcp
+from traffic import METADATA, Net
 
 NO_WAIT = "redis: {drain_seconds: 0}"
-
-
-def refusals(count):
-    """One finding for each, as soon as its second packet is read."""
-    net = Net()
-    for n in range(count):
-        tcp = Tcp(net, f"10.30.{n // 250}.{n % 250 + 1}", INSIDE, 22)
-        tcp.segment(True, SYN)
-        tcp.segment(False, RST | ACK)
-    return net
 
 
 def status_of(port):
@@ -55,7 +45,7 @@ def test_unix_socket_database_key_names_and_no_scripts(server, write):
 
 @pytest.mark.parametrize("from_file", [False, True])
 def test_the_documented_acl_is_enough_and_the_password_never_shows(from_file, server, start, write):
-    (line,) = [row for row in (ROOT / "docs/operations.md").read_text().splitlines() if row.startswith("ACL SETUSER")]
+    line = next(row for row in (ROOT / "docs/redis.md").read_text().splitlines() if row.startswith("ACL SETUSER"))
     server.client.execute_command(*line.replace("PASSWORD", "hunt@r2").split())
     port, config = free_port(), write(f"redis: {{password_file: {write('hunt@r2' + chr(10))}}}" if from_file else "")
     url = server.url.replace("//", "//egret:@" if from_file else "//egret:hunt%40r2@")
@@ -71,7 +61,7 @@ def test_the_documented_acl_is_enough_and_the_password_never_shows(from_file, se
         ("READONLY", "REPLICAOF 127.0.0.1 1", "REPLICAOF NO ONE"),
         ("NOAUTH", "CONFIG SET requirepass x", "ACL SETUSER default nopass"),
         ("WRONGTYPE", "SET l x", "DEL l"),
-        ("NOPERM", "ACL SETUSER default resetchannels", "ACL SETUSER default allchannels"),
+        ("NOPERM", "ACL SETUSER default -xadd -rpush", "ACL SETUSER default +@all"),
     ],
 )
 def test_error_replies_are_failures_that_show_and_lose_nothing(error, fault, cure, server, start, write):

@@ -63,7 +63,10 @@ def test_token(start):
 
 def test_metrics_pass_promtool_and_have_every_name_that_the_dashboards_use(start, server):
     port = free_port()
-    start("-r", INCIDENTS, "--status", port, "--redis", server.url).said("still serving")
+    with socket.socket(type=socket.SOCK_DGRAM) as syslog:
+        syslog.bind(("127.0.0.1", 0))
+        outputs = "--redis", server.url, "--syslog", f"udp://127.0.0.1:{syslog.getsockname()[1]}"
+        start("-r", INCIDENTS, "--status", port, *outputs).said("still serving")
     metrics = get(port, "/metrics")[1]
     subprocess.run(["promtool", "check", "metrics"], input=metrics, text=True, check=True)
     assert 'egret_findings_total{level="critical"} 4\n' in metrics

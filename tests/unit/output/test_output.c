@@ -1,8 +1,8 @@
+#include "output/delivery/spool_format.h"
 #include "output/json.h"
 #include "output/recent.h"
-#include "output/redis_url.h"
+#include "output/redis/redis_url.h"
 #include "output/render.h"
-#include "output/spool_format.h"
 #include "unit.h"
 
 TEST(json_repairs_utf8_and_leaves_out_what_is_empty) {
@@ -58,7 +58,7 @@ TEST(damage_to_any_byte_of_a_spool_record_spares_the_next) {
 TEST(a_redis_url_is_shown_without_its_credentials) {
     struct redis_url url;
     struct problem problem;
-    assert_true(redis_url_parse("redis://me:p%40/s@s@[::1]:7/2", &url, &problem));
+    assert_true(redis_url_parse("redis://me:p%40/s@s@[::1]:7/2", REDIS_PORT, &url, &problem));
     assert_string_equal(url.password, "p@/s@s");
     assert_string_equal(url.shown, "redis://[::1]:7");
     assert_int_equal(url.database, 2);

@@ -223,7 +223,7 @@ void spool_sync(struct spool *spool) {
     spool->needs_sync = false;
 }
 
-static void fill(struct spool *spool, const struct segment *segment, struct redis_batch *batch) {
+static void fill(struct spool *spool, const struct segment *segment, struct finding_batch *batch) {
     struct slice rest = slice_from(buffer_slice(&spool->contents), segment->delivered_to);
     size_t skipped = 0;
     spool_read_header(buffer_slice(&spool->contents), batch->run);
@@ -235,7 +235,7 @@ static void fill(struct spool *spool, const struct segment *segment, struct redi
     spool->peeked_to = spool->contents.len - rest.len;
 }
 
-bool spool_peek(struct spool *spool, struct redis_batch *batch) {
+bool spool_peek(struct spool *spool, struct finding_batch *batch) {
     batch->count = 0;
     for (struct segment *segment; !batch->count && (segment = segment_at(spool->segments.first));) {
         bool is_loaded = load(spool, segment->id);
@@ -252,7 +252,7 @@ bool spool_peek(struct spool *spool, struct redis_batch *batch) {
     return batch->count > 0;
 }
 
-void spool_acknowledge(struct spool *spool, const struct redis_batch *batch) {
+void spool_acknowledge(struct spool *spool, const struct finding_batch *batch) {
     struct segment *segment = segment_at(spool->segments.first);
     segment->delivered_to = spool->peeked_to;
     count(spool, segment, -batch->count, 0);

@@ -5,7 +5,7 @@
 
 #include "egret/url.h"
 
-#define FORMS "write redis://[[user]:password@]host[:port][/db] or unix:///path"
+#define FORMS "write redis[s]://[[user]:password@]host[:port][/db] or unix:///path"
 
 static char *decoded_copy(struct slice text) {
     struct buffer plain = {.secret = true};
@@ -41,50 +41,40 @@ static bool parse_socket(struct slice rest, struct redis_url *url, struct proble
     if (!slice_starts(path, "/") || path.len >= sizeof((struct sockaddr_un){0}).sun_path) {
         return FAIL(problem, "the Redis socket needs an absolute path of under 108 bytes; " FORMS);
     }
-    url->socket_path = string_copy(path);
-    snprintf(url->shown, sizeof url->shown, "unix://%s", url->socket_path);
+    slice_to_string(path, url->server.host, sizeof url->server.host);
+    snprintf(url->shown, sizeof url->shown, "unix://%s", url->server.host);
     return read_database(slice_starts(rest, "db=") ? slice_from(rest, 3) : rest, url, problem);
 }
 
-static bool parse_server(struct slice rest, struct redis_url *url, struct problem *problem) {
-    struct slice authority = slice_split(&rest, '/');
-    bool is_bracketed = slice_starts(authority, "[");
-    struct slice host = is_bracketed ? slice_from(slice_split(&authority, ']'), 1)
-                                     : slice_take(&authority, slice_find_byte(authority, ':'));
-    url->port = 6379;
-    if (!host.len || (authority.len && (!slice_starts(authority, ":") ||
-                                        !port_parse(slice_from(authority, 1), &url->port)))) {
+static bool parse_server(struct slice rest, uint16_t usual_port, struct redis_url *url,
+                         struct problem *problem) {
+    char server[SERVER_TEXT_SIZE];
+    if (!server_address_parse(slice_split(&rest, '/'), usual_port, &url->server)) {
         return FAIL(problem, "the Redis URL has a bad host or port; " FORMS);
     }
-    url->host = string_copy(host);
-    snprintf(url->shown, sizeof url->shown,
-             is_bracketed ? "redis://[%.255s]:%u" : "redis://%.255s:%u", url->host, url->port);
+    snprintf(url->shown, sizeof url->shown, "%s://%s", url->uses_tls ? "rediss" : "redis",
+             server_address_format(&url->server, server));
     return read_database(rest, url, problem);
 }
 
-bool redis_url_parse(const char *text, struct redis_url *url, struct problem *problem) {
+bool redis_url_parse(const char *text, uint16_t usual_port, struct redis_url *url,
+                     struct problem *problem) {
     struct slice rest = slice_of(text);
     struct slice scheme = slice_take(&rest, slice_find(rest, SLICE("://")));
-    *url = (struct redis_url){0};
-    if (slice_is(scheme, "rediss")) {
-        return FAIL(problem, "rediss:// needs TLS, which this hiredis lacks; use a Unix socket, or "
-                             "a local TLS proxy such as stunnel");
-    }
-    if (!rest.len || (!slice_is(scheme, "redis") && !slice_is(scheme, "unix"))) {
+    *url = (struct redis_url){.uses_tls = slice_is(scheme, "rediss")};
+    if (!rest.len || (!url->uses_tls && !slice_is(scheme, "redis") && !slice_is(scheme, "unix"))) {
         return FAIL(problem, "not a Redis URL; " FORMS);
     }
     rest = slice_from(rest, strlen("://"));
     take_credentials(&rest, url);
     return slice_is(scheme, "unix") ? parse_socket(rest, url, problem)
-                                    : parse_server(rest, url, problem);
+                                    : parse_server(rest, usual_port, url, problem);
 }
 
 void redis_url_free(struct redis_url *url) {
     if (url->password) {
         explicit_bzero(url->password, strlen(url->password));
     }
-    free(url->host);
-    free(url->socket_path);
     free(url->user);
     free(url->password);
 }

@@ -1,38 +1,35 @@
 #include "delivery.h"
 
-#include "shedding.h"
+#include "base/table.h"
+#include "finding_queue.h"
+#include "output/shedding.h"
 #include "system/os.h"
 
 #define FIRST_BACKOFF (50 * MILLISECOND)
 #define LONGEST_BACKOFF (2 * SECOND)
 #define PING_INTERVAL (5 * SECOND)
 #define WARNING_INTERVAL (60 * SECOND)
-
-struct queued {
-    struct link link;
-    uint64_t number;
-    size_t len;
-    uint8_t finding[];
-};
+enum { MOST_FAILURES_LOGGED = 16 };
 
 struct delivery {
-    const struct redis_settings *settings;
-    struct redis *redis;
+    const struct delivery_settings *settings;
+    struct destination *destination;
     pthread_t thread;
-    pthread_mutex_t lock; /* guards all below; not held while Redis is spoken to */
+    pthread_mutex_t lock; /* guards all below; not held while the server is spoken to */
     pthread_cond_t changed;
     struct spool *spool;
-    struct list queue;
-    size_t queued;
-    uint8_t run[RUN_ID_SIZE];
+    struct finding_queue queue;
+    struct buffer wrapped;
     uint64_t last_number;
     struct delivery_figures figures;
     int64_t moved_at, next_warning;
+    uint64_t logged[MOST_FAILURES_LOGGED]; /* hashes of this outage's failures */
+    size_t logged_count;
     bool is_stopping;
 };
 
 static size_t waiting(const struct delivery *delivery) {
-    return delivery->queued + (delivery->spool ? spool_figures(delivery->spool).findings : 0);
+    return delivery->queue.count + (delivery->spool ? spool_figures(delivery->spool).findings : 0);
 }
 
 static bool may_warn(struct delivery *delivery) {
@@ -43,23 +40,16 @@ static bool may_warn(struct delivery *delivery) {
 }
 
 static bool enqueue(struct delivery *delivery, enum level level, struct slice finding) {
-    if (!level_fits(level, delivery->figures.queue_bytes, finding.len,
-                    delivery->settings->queue_bytes)) {
+    if (!level_fits(level, delivery->queue.bytes, finding.len, delivery->settings->queue_bytes)) {
         return false;
     }
-    struct queued *queued = allocate(sizeof *queued + finding.len);
-    queued->number = ++delivery->last_number;
-    queued->len = finding.len;
-    memcpy(queued->finding, finding.data, finding.len);
-    list_append(&delivery->queue, &queued->link);
-    delivery->queued++;
-    delivery->figures.queue_bytes += finding.len;
+    finding_queue_add(&delivery->queue, ++delivery->last_number, finding);
     return true;
 }
 
 /* When the disk fails, memory takes over until it has drained, so the order holds. */
 static bool store(struct delivery *delivery, enum level level, struct slice finding) {
-    if (!delivery->spool || delivery->queued) {
+    if (!delivery->spool || delivery->queue.count) {
         return enqueue(delivery, level, finding);
     }
     if (!level_fits(level, spool_figures(delivery->spool).bytes, finding.len,
@@ -78,15 +68,22 @@ static bool store(struct delivery *delivery, enum level level, struct slice find
 }
 
 void delivery_accept(struct delivery *delivery, enum level level, struct slice finding) {
+    const struct destination_type *type = delivery->destination->type;
     pthread_mutex_lock(&delivery->lock);
+    if (type->wrap) {
+        delivery->wrapped.len = 0;
+        type->wrap(delivery->destination, level, finding, &delivery->wrapped,
+                   delivery->figures.counts);
+        finding = buffer_slice(&delivery->wrapped);
+    }
     if (!waiting(delivery)) {
         delivery->moved_at = steady_time();
     }
     if (!store(delivery, level, finding)) {
         delivery->figures.shed++;
         if (may_warn(delivery)) {
-            log_warning("the %s for Redis is full; findings are being shed, low levels first",
-                        delivery->queued ? "queue" : "spool");
+            log_warning("the %s for %s is full; findings are being shed, low levels first",
+                        delivery->queue.count ? "queue" : "spool", type->title);
         }
     }
     pthread_mutex_unlock(&delivery->lock);
@@ -101,65 +98,76 @@ void delivery_commit(struct delivery *delivery) {
     pthread_mutex_unlock(&delivery->lock);
 }
 
-static void peek_queue(const struct delivery *delivery, struct redis_batch *batch) {
-    memcpy(batch->run, delivery->run, RUN_ID_SIZE);
-    batch->count = 0;
-    for (struct link *link = delivery->queue.first; link && batch->count < BATCH_FINDINGS;
-         link = link->next) {
-        const struct queued *queued = CONTAINER_OF(link, struct queued, link);
-        batch->numbers[batch->count] = queued->number;
-        batch->findings[batch->count++] = slice_make(queued->finding, queued->len);
-    }
-}
-
-static void drop_queued(struct delivery *delivery, size_t count) {
-    LIST_EACH (link, &delivery->queue) {
-        if (count-- == 0) {
-            break;
+/* Each is logged once in an outage: with several servers to try, the same few take turns. */
+static bool is_new_failure(struct delivery *delivery, const struct problem *failure) {
+    uint64_t hash = hash_bytes(slice_of(failure->text), 0);
+    for (size_t i = 0; i < delivery->logged_count; i++) {
+        if (delivery->logged[i] == hash) {
+            return false;
         }
-        struct queued *queued = CONTAINER_OF(link, struct queued, link);
-        list_remove(&delivery->queue, link);
-        delivery->queued--;
-        delivery->figures.queue_bytes -= queued->len;
-        free(queued);
+    }
+    if (delivery->logged_count == MOST_FAILURES_LOGGED) {
+        return false;
+    }
+    delivery->logged[delivery->logged_count++] = hash;
+    return true;
+}
+
+static void log_changes(struct delivery *delivery, const struct send_report *report) {
+    const char *title = delivery->destination->type->title;
+    const char *url = delivery->destination->url;
+    bool has_failed = *report->failure.text;
+    if (has_failed && is_new_failure(delivery, &report->failure)) {
+        log_warning("%s at %s: %s. Findings wait, and egret keeps trying", title, url,
+                    report->failure.text);
+    } else if (!has_failed && delivery->logged_count) {
+        log_note("%s at %s works again", title, url);
+        delivery->logged_count = 0;
+    }
+    if (*report->warning.text &&
+        strcmp(report->warning.text, delivery->figures.warning.text) != 0) {
+        log_warning("%s at %s: %s", title, url, report->warning.text);
     }
 }
 
-static void note_result(struct delivery *delivery, bool is_sent, const struct problem *problem) {
+static void note_result(struct delivery *delivery, bool is_sent, struct send_report *report) {
     struct delivery_figures *figures = &delivery->figures;
-    const char *error = is_sent ? "" : problem->text;
-    if (strcmp(error, figures->error) != 0 && is_sent) {
-        log_note("Redis at %s works again", redis_name(delivery->redis));
-    } else if (strcmp(error, figures->error) != 0) {
-        log_warning("Redis at %s: %s. Findings wait, and egret keeps trying",
-                    redis_name(delivery->redis), error);
+    if (is_sent) { /* perhaps at a second try */
+        *report->failure.text = '\0';
+    } else {
+        report->warning = figures->warning;
     }
-    slice_to_string(slice_of(error), figures->error, sizeof figures->error);
+    log_changes(delivery, report);
+    figures->error = report->failure;
+    figures->warning = report->warning;
     figures->is_connected = is_sent;
     figures->failures += !is_sent;
+    for (size_t i = 0; i < MOST_DESTINATION_COUNTERS; i++) {
+        figures->counts[i] += report->counts[i];
+    }
 }
 
 /* One batch is in flight at a time, or a later one could raise the mark past a failed one. */
-static bool send_next(struct delivery *delivery, struct redis_batch *batch) {
-    struct problem problem;
+static bool send_next(struct delivery *delivery, struct finding_batch *batch) {
+    struct send_report report = {0};
     bool is_from_spool = delivery->spool && spool_peek(delivery->spool, batch);
     if (!is_from_spool) {
-        peek_queue(delivery, batch);
+        finding_queue_peek(&delivery->queue, 0, batch);
     }
     pthread_mutex_unlock(&delivery->lock);
-    bool is_sent = redis_send(delivery->redis, batch, &problem);
+    bool is_sent = delivery->destination->type->send(delivery->destination, batch, &report);
     pthread_mutex_lock(&delivery->lock);
     if (is_sent && is_from_spool) {
         spool_acknowledge(delivery->spool, batch);
     } else if (is_sent) {
-        drop_queued(delivery, batch->count);
+        finding_queue_drop(&delivery->queue, batch->count);
     }
     if (is_sent) {
         delivery->figures.delivered += batch->count;
         delivery->moved_at = steady_time();
     }
     if (!delivery->is_stopping) {
-        note_result(delivery, is_sent, &problem);
+        note_result(delivery, is_sent, &report);
     }
     pthread_cond_broadcast(&delivery->changed);
     return is_sent;
@@ -167,7 +175,7 @@ static bool send_next(struct delivery *delivery, struct redis_batch *batch) {
 
 static void *run(void *argument) {
     struct delivery *delivery = argument;
-    struct redis_batch batch;
+    struct finding_batch batch;
     int64_t backoff = 0;
     pthread_mutex_lock(&delivery->lock);
     while (!delivery->is_stopping) {
@@ -182,20 +190,19 @@ static void *run(void *argument) {
     return NULL;
 }
 
-struct delivery *delivery_start(const struct redis_settings *settings, struct redis *redis,
-                                struct spool *spool) {
+struct delivery *delivery_start(struct destination *destination, struct spool *spool) {
     struct delivery *delivery = allocate(sizeof *delivery);
-    delivery->settings = settings;
-    delivery->redis = redis;
+    delivery->settings = destination->settings;
+    delivery->figures.destination = delivery->destination = destination;
     delivery->spool = spool;
     delivery->moved_at = steady_time();
-    random_fill(delivery->run, sizeof delivery->run);
+    random_fill(delivery->queue.run, sizeof delivery->queue.run);
     pthread_mutex_init(&delivery->lock, NULL);
     pthread_cond_init(&delivery->changed, NULL);
     if (waiting(delivery)) {
         log_note("%zu findings from an earlier run wait in the spool", waiting(delivery));
     }
-    thread_start(&delivery->thread, "redis", run, delivery);
+    thread_start(&delivery->thread, destination->type->key, run, delivery);
     return delivery;
 }
 
@@ -210,18 +217,20 @@ bool delivery_wait(struct delivery *delivery, int64_t timeout) {
     return is_done;
 }
 
-void delivery_stop(struct delivery *delivery) {
+static void stop(struct delivery *delivery) {
     pthread_mutex_lock(&delivery->lock);
     delivery->is_stopping = true;
     pthread_cond_broadcast(&delivery->changed);
     pthread_mutex_unlock(&delivery->lock);
-    redis_interrupt(delivery->redis);
+    dialler_interrupt(delivery->destination->dialler);
     pthread_join(delivery->thread, NULL);
 }
 
 void delivery_free(struct delivery *delivery) {
     if (delivery) {
-        drop_queued(delivery, delivery->queued);
+        stop(delivery);
+        finding_queue_drop(&delivery->queue, delivery->queue.count);
+        buffer_free(&delivery->wrapped);
         free(delivery);
     }
 }
@@ -230,10 +239,20 @@ struct delivery_figures delivery_figures(struct delivery *delivery) {
     pthread_mutex_lock(&delivery->lock);
     struct delivery_figures figures = delivery->figures;
     figures.waiting = waiting(delivery);
+    figures.queue_bytes = delivery->queue.bytes;
     figures.stuck_for = figures.waiting ? steady_time() - delivery->moved_at : 0;
     if (delivery->spool) {
         figures.spool = spool_figures(delivery->spool);
     }
     pthread_mutex_unlock(&delivery->lock);
     return figures;
+}
+
+bool delivery_is_incomplete(const struct delivery_figures *figures) {
+    for (size_t i = 0; i < MOST_DESTINATION_COUNTERS; i++) {
+        if (figures->counts[i] && figures->destination->type->counters[i].is_loss) {
+            return true;
+        }
+    }
+    return figures->waiting || figures->shed;
 }

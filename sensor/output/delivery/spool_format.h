@@ -1,7 +1,7 @@
 /* A spool file is a header, then records. Numbers are big-endian. */
 #pragma once
 
-#include "redis_batch.h"
+#include "batch.h"
 
 enum { SPOOL_VERSION = 1, SPOOL_HEADER_SIZE = 32 };
 

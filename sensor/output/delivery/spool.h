@@ -1,7 +1,8 @@
-/* Findings on disk until Redis has them. The format is in docs/operations.md. Not thread-safe. */
+/* Findings on disk until they are delivered. The format is in docs/operations.md. Not thread-safe.
+ */
 #pragma once
 
-#include "redis_batch.h"
+#include "batch.h"
 #include "system/log.h"
 
 struct spool;
@@ -22,8 +23,8 @@ void spool_sync(struct spool *spool);
 
 /* The oldest findings; false if there are none. They last until the next call of either function.
  */
-bool spool_peek(struct spool *spool, struct redis_batch *batch);
-/* Redis has the batch that spool_peek() gave. */
-void spool_acknowledge(struct spool *spool, const struct redis_batch *batch);
+bool spool_peek(struct spool *spool, struct finding_batch *batch);
+/* The destination has the batch that spool_peek() gave. */
+void spool_acknowledge(struct spool *spool, const struct finding_batch *batch);
 
 struct spool_figures spool_figures(const struct spool *spool);
