@@ -22,6 +22,8 @@ groups:
       - alert: EgretFindingsLost
         expr: >-
           increase(egret_redis_shed_total[10m]) > 0
+          or increase(egret_redis_lost_total[10m]) > 0
+          or increase(egret_syslog_shed_total[10m]) > 0
           or increase(egret_records_unwritten_total[10m]) > 0
           or increase(egret_limit_hits_total{limit="output"}[10m]) > 0
         labels: {severity: critical}

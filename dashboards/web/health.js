@@ -3,6 +3,7 @@ import { byId, element, redraw } from "./dom.js";
 import { count, number, percent, size } from "./format.js";
 
 /** @typedef {import("./types.js").Status} Status */
+/** @typedef {import("./types.js").Delivery} Delivery */
 /** @typedef {[title: string, figure: string, note: string, tone?: string]} Tile */
 /** @typedef {{packets: number, bytes: number}} Rates */
 
@@ -30,16 +31,22 @@ function tlsTile({ tls }) {
   return ["TLS read", percent(tls.read, tls.connections), note, reasons ? "medium" : "good"];
 }
 
-/** @param {Status} status @returns {Tile[]} */
-function deliveryTiles({ redis }) {
-  if (!redis) return [["Redis", "Off", "See --redis"], ["Spool", "Off", "See --spool"]];
-  const note = redis.error || `${number(redis.delivered)} delivered, ${number(redis.shed)} shed`;
+/** @param {string} title @param {Delivery} delivery @returns {Tile[]} */
+function tilesOfDelivery(title, { connected, error, warning, delivered, shed, waiting, spool }) {
+  const note = error || warning || `${number(delivered)} delivered, ${number(shed)} shed`;
+  const tone = warning ? "medium" : "good";
   return [
-    ["Redis", redis.connected ? "Connected" : "Failing", note, redis.connected ? "good" : "critical"],
-    redis.spool
-      ? ["Spool", count(redis.spool.findings, "finding"), size(redis.spool.bytes), redis.spool.findings ? "medium" : ""]
-      : ["Waiting", count(redis.waiting, "finding"), "In memory: there is no spool", redis.waiting ? "medium" : ""],
+    [title, connected ? "Connected" : "Failing", note, connected ? tone : "critical"],
+    spool
+      ? ["Spool", count(spool.findings, "finding"), size(spool.bytes), spool.findings ? "medium" : ""]
+      : ["Waiting", count(waiting, "finding"), "In memory: there is no spool", waiting ? "medium" : ""],
   ];
+}
+
+/** @param {Status} status @returns {Tile[]} */
+function deliveryTiles({ redis, syslog }) {
+  if (!redis && !syslog) return [["Redis", "Off", "See --redis"], ["Spool", "Off", "See --spool"]];
+  return [...(redis ? tilesOfDelivery("Redis", redis) : []), ...(syslog ? tilesOfDelivery("Syslog", syslog) : [])];
 }
 
 /** @param {Tile} tile */

@@ -18,14 +18,14 @@
  * @typedef {{kind: string, ip?: string, port: number, name?: string, count: number,
  *   allowed?: boolean}} Target
  * @typedef {{ip: string, targets: Target[], inside_count: number, outside_count: number}} Agent
- * @typedef {{connected: boolean, error?: string, delivered: number, waiting: number, shed: number,
- *   spool?: {findings: number, bytes: number}}} Redis
+ * @typedef {{connected: boolean, error?: string, warning?: string, delivered: number, waiting: number, shed: number,
+ *   spool?: {findings: number, bytes: number}}} Delivery
  * @typedef {{name: string, version: string, state: string, sources: string[], healthy: boolean,
  *   uptime_seconds: number, problems: string[], warnings: string[],
  *   findings: Record<Level, number>, now: Record<string, number>,
  *   counters: Record<string, number>, losses: {meaning: string, count: number}[],
  *   tls: {connections: number, read: number, unread: {reason: string, count: number}[]},
- *   shared: Sharing[], shared_count: number, redis?: Redis}} Status
+ *   shared: Sharing[], shared_count: number, redis?: Delivery, syslog?: Delivery}} Status
  * @typedef {{agent: string, origin: string, origin_path?: string, receiver: string, time: string}} Sharing
  */
 
