@@ -12,9 +12,9 @@ _egret() {
     --fail-on) what=(-W "low medium high critical") ;;
     --log) what=(-W "http dns tls flow http,dns,tls,flow") ;;
     --agents) what=(-W auto) ;;
-    --filter | --redis | --status | --name | --threads) what=(-W "") ;;
+    --filter | --redis | --syslog | --status | --name | --threads) what=(-W "") ;;
     *) what=(-W "-r -i --config --agents --filter --sigma --processes --format --output --log --redis
-        --spool --status --name --baseline --threads --user --fail-on --check-config --list-rules
+        --spool --syslog --status --name --baseline --threads --user --fail-on --check-config --list-rules
         --keylog --tls-probes --workloads --help --version") ;;
     esac
     mapfile -t COMPREPLY < <(compgen "${what[@]}" -- "$word")
