@@ -72,6 +72,7 @@ def test_sentinels_have_their_own_login_and_mistakes_are_named(servers, start, w
 def test_each_silent_sentinel_is_logged_once(servers, start, write):
     url, other = (f"127.0.0.1:{servers.port()}" for _ in range(2))
     fed = Fed(start, write, {"redis": {"url": f"redis://{url}", "nodes": [other], "sentinel": {"master": "main"}}})
+    fed.feed(1)
     wait_for(lambda: fed.status()["failures"] >= 5)
     assert [fed.egret.err.read_text().count(f"Sentinel {each}: cannot connect") for each in (url, other)] == [1, 1]
 
