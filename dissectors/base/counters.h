@@ -103,6 +103,7 @@ enum counter_kind {
       "times that traffic went unread at an agent's allowance of work or memory")                 \
     X(limit_decoding_work, LIMIT, "outbound texts too intricate to decode in full")               \
     X(limit_pattern_work, LIMIT, "regular expressions stopped at their match limit")              \
+    X(limit_correlations, LIMIT, "groups and events of Sigma correlations forgotten early")       \
     X(limit_agents, LIMIT, "agents forgotten at limits.agents")                                   \
     X(limit_host_addresses, LIMIT, "addresses not taken for the host's, which has 1,024 at most") \
     X(limit_translations, LIMIT, "translated connections forgotten at a quarter of limits.flows") \
