@@ -1,6 +1,7 @@
 #include "egret/dns.h"
 
-enum { POINTER = 0xc0, MAX_POINTERS = 16, TYPE_A = 1, TYPE_AAAA = 28, IS_RESPONSE = 0x8000 };
+enum { POINTER = 0xc0, MAX_POINTERS = 16, IS_RESPONSE = 0x8000 };
+enum { NS = 2, CNAME = 5, OPAQUE = 10, PTR = 12, MX = 15, TXT = 16, SRV = 33, DNAME = 39 };
 
 static void skip_name(struct reader *r) {
     for (uint8_t len = read_u8(r); len; len = read_u8(r)) {
@@ -35,15 +36,68 @@ static bool read_name(struct slice message, struct reader r, struct dns_question
     return !r.failed;
 }
 
-static void read_answer(struct reader *r, struct dns_message *message) {
+static ALWAYS_INLINE struct reader read_record(struct reader *r, uint16_t *type) {
     skip_name(r);
-    uint16_t type = read_be16(r);
+    *type = read_be16(r);
     read_skip(r, 6); /* class and time to live */
-    struct reader data = read_sized(r, 2);
-    if (type == TYPE_A && data.rest.len == 4) {
-        read_ipv4(&data, &message->addresses[message->address_count++]);
-    } else if (type == TYPE_AAAA && data.rest.len == 16) {
-        read_ipv6(&data, &message->addresses[message->address_count++]);
+    return read_sized(r, 2);
+}
+
+static ALWAYS_INLINE bool read_address(struct reader data, uint16_t type, struct address *address) {
+    if (type == DNS_A && data.rest.len == 4) {
+        read_ipv4(&data, address);
+    } else if (type == DNS_AAAA && data.rest.len == 16) {
+        read_ipv6(&data, address);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void read_answer(struct reader *r, struct dns_message *message) {
+    uint16_t type;
+    struct reader data = read_record(r, &type);
+    message->address_count += read_address(data, type, &message->addresses[message->address_count]);
+}
+
+static bool add_name(struct slice message, struct reader data, size_t numbers, struct buffer *text) {
+    struct dns_question named;
+    read_skip(&data, numbers * sizeof(uint16_t));
+    bool is_name = read_name(message, data, &named);
+    buffer_add(text, is_name ? dns_name(&named) : NO_BYTES);
+    return is_name;
+}
+
+uint16_t dns_read_answer(const struct dns_message *message, struct reader *records,
+                         struct buffer *text) {
+    uint16_t type;
+    struct reader data = read_record(records, &type);
+    struct address address;
+    char written[ADDRESS_TEXT_SIZE];
+    switch (data.failed ? 0 : type) {
+    case NS:
+    case CNAME:
+    case PTR:
+    case DNAME:
+        return add_name(message->bytes, data, 0, text) ? type : 0;
+    case MX: /* its preference comes first; for SRV also a weight and a port */
+    case SRV:
+        return add_name(message->bytes, data, type == MX ? 1 : 3, text) ? type : 0;
+    case TXT:
+        while (data.rest.len) {
+            size_t len = read_u8(&data);
+            buffer_add(text, slice_take(&data.rest, len));
+        }
+        return type;
+    case OPAQUE:
+        buffer_add(text, data.rest);
+        return type;
+    default:
+        if (!read_address(data, type, &address)) {
+            return 0;
+        }
+        buffer_add_text(text, address_format(&address, written));
+        return type;
     }
 }
 
@@ -54,6 +108,9 @@ bool dns_parse(struct slice bytes, struct dns_message *message) {
     size_t questions = read_be16(&r);
     size_t answers = read_be16(&r);
     read_skip(&r, 4);
+    message->bytes = bytes;
+    message->flags = flags;
+    message->answer_count = (uint16_t)answers;
     message->is_response = flags & IS_RESPONSE;
     message->response_code = flags & 0x0f;
     message->question_count = message->address_count = 0;
@@ -70,6 +127,7 @@ bool dns_parse(struct slice bytes, struct dns_message *message) {
         read_skip(&r, 2);
     }
     bool well_formed = !r.failed;
+    message->records = r.rest;
     for (; answers && !r.failed && message->address_count < DNS_MAX_ADDRESSES; answers--) {
         read_answer(&r, message);
     }

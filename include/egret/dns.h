@@ -1,9 +1,11 @@
-/* DNS messages (RFC 1035): the questions, and the addresses that answer them. */
+/* DNS messages (RFC 1035): the questions, and their answers. */
 #pragma once
 
 #include "base/address.h"
+#include "base/buffer.h"
 
 enum { DNS_MAX_NAME = 255, DNS_MAX_QUESTIONS = 4, DNS_MAX_ADDRESSES = 32 };
+enum { DNS_A = 1, DNS_AAAA = 28 };
 
 /* A name means the same with and without its last dot. */
 static inline struct slice name_without_root(struct slice name) {
@@ -17,7 +19,9 @@ struct dns_question {
 };
 
 struct dns_message {
-    uint16_t id;
+    struct slice bytes;   /* borrowed: the whole message */
+    struct slice records; /* what follows its questions */
+    uint16_t id, flags, answer_count;
     bool is_response;
     uint8_t response_code;
     size_t question_count, address_count;
@@ -31,6 +35,11 @@ bool dns_parse(struct slice bytes, struct dns_message *message);
 static inline struct slice dns_name(const struct dns_question *question) {
     return slice_make(question->name, question->name_len);
 }
+
+/* Takes the next record from a reader of `records`, and appends its data as text: an address, a
+ * name, or the strings of a TXT or NULL record, joined. Returns its type; 0 if it has no text. */
+uint16_t dns_read_answer(const struct dns_message *message, struct reader *records,
+                         struct buffer *text);
 
 /* NULL for a number without a common name. */
 const char *dns_type_name(uint16_t type);
