@@ -53,10 +53,9 @@ void list_rules(const struct ruleset *ruleset) {
     }
     for (size_t i = 0; ruleset->sigma && (entry = sigma_set_entry(ruleset->sigma, i)); i++) {
         struct buffer text = {0};
-        buffer_printf(&text, "%s (%s)%s%s", entry->info.name, entry->place,
-                      entry->skipped ? ": " : "", entry->skipped ? entry->skipped : "");
+        const char *state = sigma_describe(entry, &text);
         print_row(width, entry->info.id, entry->skipped ? "-" : level_name(entry->info.level),
-                  entry->skipped ? "skipped" : "on", buffer_string(&text));
+                  state, buffer_string(&text));
         buffer_free(&text);
     }
 }

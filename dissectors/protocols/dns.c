@@ -60,7 +60,8 @@ static void read_answer(struct reader *r, struct dns_message *message) {
     message->address_count += read_address(data, type, &message->addresses[message->address_count]);
 }
 
-static bool add_name(struct slice message, struct reader data, size_t numbers, struct buffer *text) {
+static bool add_name(struct slice message, struct reader data, size_t numbers,
+                     struct buffer *text) {
     struct dns_question named;
     read_skip(&data, numbers * sizeof(uint16_t));
     bool is_name = read_name(message, data, &named);

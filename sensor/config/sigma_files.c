@@ -61,15 +61,31 @@ void sigma_files_warn(const struct ruleset *ruleset) {
     enum { MOST_SHOWN = 20 };
     const struct sigma_entry *entry;
     size_t skipped = 0;
+    size_t never = 0;
     if (ruleset->sigma && !sigma_set_entry(ruleset->sigma, 0)) {
         log_warning("no Sigma rule was found; a folder's rules must end in .yml or .yaml");
     }
     for (size_t i = 0; ruleset->sigma && (entry = sigma_set_entry(ruleset->sigma, i)); i++) {
         if (entry->skipped && skipped++ < MOST_SHOWN) {
             log_warning("%s: Sigma rule skipped: %s", entry->place, entry->skipped);
+        } else if (!entry->skipped && entry->never && never++ < MOST_SHOWN) {
+            log_warning("%s: Sigma rule can never fire: %s", entry->place, entry->never);
         }
     }
     if (skipped > MOST_SHOWN) {
         log_warning("%zu Sigma rules were skipped in all; --list-rules shows each", skipped);
     }
+    if (never > MOST_SHOWN) {
+        log_warning("%zu Sigma rules can never fire in all; --list-rules shows each", never);
+    }
+}
+
+const char *sigma_describe(const struct sigma_entry *entry, struct buffer *text) {
+    const char *fault = entry->skipped ? entry->skipped : entry->never;
+    buffer_printf(text, "%s (%s)%s%s", entry->info.name, entry->place, fault ? ": " : "",
+                  fault ? fault : "");
+    if (fault) {
+        return entry->skipped ? "skipped" : "never";
+    }
+    return entry->is_silent ? "counted" : "on";
 }

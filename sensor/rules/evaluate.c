@@ -2,8 +2,6 @@
 
 #include "report/visits.h"
 
-enum { WORK_PER_SIGMA_BYTE = 20, WORK_PER_STOPPED_PATTERN = 2000000 };
-
 void evaluate_event(const struct evaluator *rules, enum event_kind kind, struct rule_event *event) {
     for (size_t i = 0; i < RULE_COUNT; i++) {
         const struct rule_setting *setting = &rules->ruleset->settings[i];
@@ -62,44 +60,5 @@ void evaluate_discovery(const struct evaluator *rules, struct rule_event *event,
     if (!event->agent->is_discovered) {
         event->agent->is_discovered = true;
         evaluate_event(rules, EVENT_MODEL_CALL, event);
-    }
-}
-
-static void describe_sigma(const struct finding_draft *draft, const struct rule_event *event,
-                           struct finding *finding) {
-    const char *where = describe_start(event, finding);
-    ADD_TEXT(finding->message, " to %s: %s", where, draft->rule->name);
-    describe_allow(event, finding);
-}
-
-static void report_sigma(void *event, const struct rule_info *rule) {
-    report(event, &(struct finding_draft){.rule = rule, .describe = describe_sigma});
-}
-
-void evaluate_sigma(const struct evaluator *rules, struct rule_event *event,
-                    enum sigma_category category, struct sigma_event *fields) {
-    const struct target *target = event->target;
-    fields->source = event->ends.source;
-    fields->destination = target->endpoint;
-    fields->has_destination_address = target->has_address;
-    fields->transport = event->ends.transport;
-    fields->process = event->process;
-    fields->host = event_name(event);
-    fields->method = event->method;
-    fields->path = event->path;
-    fields->query = event->query;
-    fields->user_agent = event->user_agent;
-    fields->dns_name = event->dns_name;
-    fields->status = event->status;
-    fields->is_decrypted = event->is_decrypted;
-    struct agent *agent = event->agent;
-    const uint64_t *stopped = &agent->set->counters->limit_pattern_work;
-    uint64_t stopped_before = *stopped;
-    size_t len =
-        fields->target.len + fields->user_agent.len + fields->referrer.len + fields->cookie.len;
-    if (work_spend(&agent->allowance, len * WORK_PER_SIGMA_BYTE)) {
-        sigma_evaluate(rules->ruleset->sigma, rules->sigma_scratch, agent->set->matcher, category,
-                       fields, report_sigma, event);
-        work_charge(&agent->allowance, (*stopped - stopped_before) * WORK_PER_STOPPED_PATTERN);
     }
 }

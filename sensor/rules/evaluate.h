@@ -30,11 +30,3 @@ void evaluate_unread(const struct evaluator *rules, struct rule_event *event);
  * reference. */
 void evaluate_discovery(const struct evaluator *rules, struct rule_event *event,
                         const struct agent_id *id);
-
-static inline bool wants_sigma(const struct evaluator *rules, enum sigma_category category) {
-    return rules->ruleset->sigma && sigma_has_rules(rules->ruleset->sigma, category);
-}
-
-/* Adds to `fields` those that the event knows, and reports the Sigma rules that match. */
-void evaluate_sigma(const struct evaluator *rules, struct rule_event *event,
-                    enum sigma_category category, struct sigma_event *fields);

@@ -5,6 +5,7 @@
 #include "http.h"
 #include "raw_stream.h"
 #include "report/visits.h"
+#include "sigma_events.h"
 #include "store.h"
 #include "substream.h"
 #include "tls.h"
@@ -45,16 +46,6 @@ struct route connection_route(const struct connection *connection) {
     return route;
 }
 
-static void evaluate_by_sigma(struct connection *connection, struct rule_event *event,
-                              const struct route *route) {
-    for (size_t i = 0;
-         i < route->count && wants_sigma(&connection->watcher->rules, SIGMA_CONNECTION); i++) {
-        event->target = &route->targets[i];
-        evaluate_sigma(&connection->watcher->rules, event, SIGMA_CONNECTION,
-                       &(struct sigma_event){0});
-    }
-}
-
 static void name_protocol(const struct connection *connection, struct rule_event *event,
                           const struct route *route, char label[LABEL_SIZE]) {
     const struct target *inside = route_inside(route);
@@ -92,16 +83,17 @@ void connection_evaluate(struct connection *connection) {
     connection->access = evaluate_access(&connection->watcher->rules, &event, &route);
     stream_note_access(connection);
     report_contacts(&event, &route, connection_since(connection));
-    evaluate_by_sigma(connection, &event, &route);
+    if (sigma_is_loaded(connection->watcher)) {
+        sigma_watch_connection(connection, event);
+    }
 }
 
 void connection_turns_to_http(struct connection *connection, struct slice host) {
     connection->protocol = "http";
-    if (stop_waiting(connection) && wants_sigma(&connection->watcher->rules, SIGMA_CONNECTION)) {
-        struct route route = connection_route(connection);
+    if (stop_waiting(connection) && sigma_is_loaded(connection->watcher)) {
         struct rule_event event = connection_event(connection);
         event.host = host;
-        evaluate_by_sigma(connection, &event, &route);
+        sigma_watch_connection(connection, event);
     }
 }
 

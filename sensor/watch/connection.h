@@ -33,6 +33,7 @@ struct connection {
     bool is_pending;   /* the connection has yet to be judged as a whole */
     bool is_suspected; /* its TLS has raised exfil-suspected */
     bool is_decrypted;
+    bool sigma_saw_peer;
     bool replies_are_a_models;
     struct finding_ref access; /* what the latest access raised */
     struct streams *streams;   /* NULL while there is only HTTP */

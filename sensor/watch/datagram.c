@@ -2,6 +2,7 @@
 
 #include "agent/reading.h"
 #include "quic.h"
+#include "sigma_events.h"
 #include "tunnel_watch.h"
 
 /* A mirror's copy follows within this. */
@@ -238,6 +239,9 @@ void watcher_datagram(struct watcher *watcher, const struct ends *ends, const st
     }
     if (event.agent && may_be_tunnel(ends, leaves)) {
         tunnel_watch_echo(watcher, event, payload);
+    }
+    if (sigma_is_loaded(watcher) && !is_on_dns_port) {
+        sigma_watch_datagram(watcher, event, ownership);
     }
     agent_release(event.agent);
 }

@@ -1,7 +1,7 @@
 /* DNS: a name that an agent asks for is outbound, and the answers say which names lead inside. */
 #include "agent/dns_answers.h"
 #include "report/visits.h"
-#include "transfer.h"
+#include "sigma_events.h"
 #include "tunnel_watch.h"
 
 enum { SHORTEST_MESSAGE = 44 }; /* with its IP and UDP headers */
@@ -19,9 +19,9 @@ static bool is_mirror_duplicate(struct watcher *watcher, struct rule_event *even
 static void evaluate_question(struct watcher *watcher, struct rule_event event,
                               const struct dns_message *message,
                               const struct dns_question *question) {
-    bool wants = wants_sigma(&watcher->rules, message->is_response ? SIGMA_DNS_ANSWER : SIGMA_DNS);
     event.dns_name = dns_name(question);
-    if ((message->is_response && !wants) || is_mirror_duplicate(watcher, &event, message)) {
+    if ((message->is_response && !wants_sigma(&watcher->rules, SIGMA_DNS_ANSWER)) ||
+        is_mirror_duplicate(watcher, &event, message)) {
         return;
     }
     if (!message->is_response) {
@@ -29,9 +29,8 @@ static void evaluate_question(struct watcher *watcher, struct rule_event event,
                       CARRIER_DNS, event.stamp);
         tunnel_watch_name(watcher, event, question->type);
     }
-    if (wants) {
-        evaluate_sigma(&watcher->rules, &event, message->is_response ? SIGMA_DNS_ANSWER : SIGMA_DNS,
-                       &(struct sigma_event){.dns = message, .dns_type = question->type});
+    if (sigma_is_loaded(watcher)) {
+        sigma_watch_dns(watcher, event, message, question);
     }
 }
 

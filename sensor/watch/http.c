@@ -4,13 +4,14 @@
 #include "agent/dns_answers.h"
 #include "raw_stream.h"
 #include "report/visits.h"
-#include "transfer.h"
+#include "sigma_events.h"
 
 struct exchange {
     struct transfer transfer;
     struct timer wait; /* runs while the access has yet to be evaluated */
     size_t size;
-    struct slice target, version, host_header, referrer, cookie, tls_name; /* in `text` */
+    struct slice target, version, host_header, tls_name; /* in `text` */
+    struct sigma_exchange *sigma; /* NULL once Sigma rules have judged it, or if none wants to */
     bool has_request, is_pending, is_connect;
     char text[];
 };
@@ -91,12 +92,9 @@ static void open_transfer(struct exchange *exchange, struct connection *connecti
 }
 
 static struct exchange *exchange_new(struct connection *connection, const struct http_head *head) {
-    bool for_sigma = wants_sigma(&connection->watcher->rules, SIGMA_PROXY);
-    struct slice referrer = for_sigma ? http_header_value(head, "referer") : NO_BYTES;
-    struct slice cookie = for_sigma ? http_header_value(head, "cookie") : NO_BYTES;
     size_t size = sizeof(struct exchange) + head->method.len + head->target.len +
-                  head->version.len + head->host.len + head->user_agent.len + referrer.len +
-                  cookie.len + slice_of(connection->tls_name).len;
+                  head->version.len + head->host.len + head->user_agent.len +
+                  slice_of(connection->tls_name).len;
     struct exchange *exchange = budget_allocate(connection->session.budget, size);
     char *room = exchange->text;
     exchange->size = size;
@@ -105,24 +103,17 @@ static struct exchange *exchange_new(struct connection *connection, const struct
     exchange->target = keep(&room, head->target);
     exchange->version = keep(&room, head->version);
     exchange->host_header = keep(&room, head->host);
-    exchange->referrer = keep(&room, referrer);
-    exchange->cookie = keep(&room, cookie);
     exchange->tls_name = keep(&room, slice_of(connection->tls_name));
     struct slice method = keep(&room, head->method);
     open_transfer(exchange, connection, method, keep(&room, head->user_agent));
     return exchange;
 }
 
-static void evaluate_by_sigma(struct exchange *exchange, struct rule_event *event) {
-    const struct connection *connection = exchange->transfer.connection;
-    const struct route *route = &exchange->transfer.route;
-    event->target = route->count ? &route->targets[route->count - 1] : &connection->peer;
-    evaluate_sigma(&connection->watcher->rules, event, SIGMA_PROXY,
-                   &(struct sigma_event){.target = exchange->target,
-                                         .authority = exchange->host_header,
-                                         .version = exchange->version,
-                                         .referrer = exchange->referrer,
-                                         .cookie = exchange->cookie});
+static void evaluate_by_sigma(struct exchange *exchange, const struct http_head *reply) {
+    if (exchange->sigma) {
+        sigma_exchange_finish(exchange->sigma, reply);
+        exchange->sigma = NULL;
+    }
 }
 
 /* A tunnel is judged by what then travels in it, so its CONNECT request is not. */
@@ -141,13 +132,14 @@ static void evaluate_request(struct exchange *exchange) {
         transfer_set_access(transfer, &connection->access);
         report_contacts(&event, &transfer->route, connection->opened_at);
     }
-    if (exchange->has_request && wants_sigma(rules, SIGMA_PROXY)) {
-        evaluate_by_sigma(exchange, &event);
-    }
 }
 
 void exchange_wait_expire(struct timer *timer) {
-    evaluate_request(CONTAINER_OF(timer, struct exchange, wait));
+    struct exchange *exchange = CONTAINER_OF(timer, struct exchange, wait);
+    evaluate_request(exchange);
+    if (exchange->sigma) {
+        sigma_exchange_hurry(exchange->sigma);
+    }
 }
 
 static struct message_info message_of(const struct exchange *exchange,
@@ -165,8 +157,10 @@ void *exchange_request(void *context, const struct http_head *head) {
     exchange->has_request = head != NULL;
     transfer_begin(transfer, CLIENT, &message);
     exchange->is_pending = transfer->agent != NULL;
-    if (exchange->is_pending &&
-        (route_inside(&transfer->route) || wants_sigma(&connection->watcher->rules, SIGMA_PROXY))) {
+    if (head && sigma_is_loaded(connection->watcher)) {
+        exchange->sigma = sigma_exchange_new(transfer, head);
+    }
+    if (exchange->is_pending && (route_inside(&transfer->route) || exchange->sigma)) {
         timer_start(&exchange->wait, &connection->watcher->exchange_waits);
     } else {
         evaluate_request(exchange); /* no finding could show the reply */
@@ -203,6 +197,7 @@ void exchange_response(void *handle, const struct http_head *head) {
     transfer->status =
         transfer->status ? transfer->status : head->status; /* 101 stays, after h2c */
     evaluate_request(exchange);
+    evaluate_by_sigma(exchange, head);
     transfer_report_sent(transfer, CLIENT);
     if (head->status == 101) {
         stream_follow_upgrade(transfer);
@@ -253,6 +248,7 @@ void exchange_end(void *handle) {
     struct exchange *exchange = handle;
     struct connection *connection = exchange->transfer.connection;
     evaluate_request(exchange);
+    evaluate_by_sigma(exchange, NULL);
     transfer_close(&exchange->transfer);
     if (exchange->has_request && connection->ownership.counting &&
         connection->watcher->logs & LOG_HTTP) {

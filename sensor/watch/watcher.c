@@ -5,6 +5,7 @@
 #include "datagram.h"
 #include "http.h"
 #include "quic.h"
+#include "sigma_events.h"
 #include "tunnel_watch.h"
 
 /* An access finding waits so long for a reply or a name to show. */
@@ -28,7 +29,7 @@ void watcher_init(struct watcher *watcher, const struct watcher_setup *setup,
     reporter_init(&watcher->reporter, &watcher->agents, setup->sink);
     watcher->reporter.workloads = setup->workloads;
     watcher_set_rules(watcher, ruleset);
-    watcher->rules.sigma_scratch = sigma_scratch_new();
+    watcher->rules.sigma_scratch = sigma_scratch_for(&watcher->agents);
     cache_init(&watcher->queries, clock, DUPLICATE_WINDOW, 0, setup->limits->names,
                &counters->limit_names);
     quic_init(watcher);
@@ -48,6 +49,7 @@ void watcher_finish(struct watcher *watcher) {
     cache_free(&watcher->quic_hellos);
     cache_free(&watcher->quic_flows);
     cache_free(&watcher->volumes);
+    cache_free(&watcher->sigma_flows);
     labeller_free(watcher->labeller);
     sigma_scratch_free(watcher->rules.sigma_scratch);
     ruleset_release(watcher->rules.ruleset);

@@ -30,6 +30,7 @@ struct watcher {
     struct ttl_cache queries; /* DNS, to know a mirror's duplicates */
     struct ttl_cache quic_hellos, quic_flows;
     struct ttl_cache volumes; /* of tunnel_watch.c */
+    struct ttl_cache sigma_flows;
     struct table datagram_runs;
     struct timer_queue datagram_waits, datagram_idles;
     struct timer_queue connection_waits, exchange_waits, flush_waits;

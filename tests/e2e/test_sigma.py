@@ -1,20 +1,14 @@
-import json
+from base64 import b64encode
 
 import pytest
 
+from sigma_rules import rule
 from support import ROOT, command
 from traffic import INSIDE, METADATA, OUTSIDE, Net
 
 ADVISORY = ROOT / "dashboards/sigma/cve-2026-2654.yml"
 
-
-def rule(detection, category="proxy", name="r"):
-    detection = detection if "condition" in detection else {"s": detection, "condition": "s"}
-    return (
-        json.dumps({"title": name, "id": name, "logsource": {"category": category}, "detection": detection}) + "\n---\n"
-    )
-
-
+COOKIE = f"a={b64encode('x whoami /all'.encode('utf-16le')).decode()}; b={b64encode(b'my password!').decode()}"
 A, B = {"cs-method": "GET"}, {"cs-method": "PUT"}
 PROXY_CASES = [
     (True, {"cs-method": "get", "sc-status": 200}),
@@ -32,6 +26,7 @@ PROXY_CASES = [
     (False, {"c-uri|contains|all": ["file", "absent"]}),
     (True, {"c-uri|re": r"File\.PS\d"}),
     (False, {"c-uri|re": "file"}),
+    (False, {"c-uri|re": "^(?!http://drop)"}),
     (True, {"c-uri|re|i": "file"}),
     (True, {"dst_ip|cidr": "203.0.113.0/24"}),
     (False, {"dst_ip|cidr": "::/0"}),
@@ -41,6 +36,23 @@ PROXY_CASES = [
     (True, {"sc-status|gte": 200, "sc-status|lt": 300}),
     (False, {"sc-status|gt": 200}),
     (True, {"cs-method|neq": "PUT"}),
+    (False, {"cs-referrer": ""}),
+    (False, {"cs-referrer": "*"}),
+    (False, {"cs-referrer|re": "^$"}),
+    (True, {"cs-referrer|neq": "x"}),
+    (True, {"cs-cookie|base64offset|contains": "password"}),
+    (False, {"cs-cookie|base64offset|contains": "passw0rd"}),
+    (True, {"cs-cookie|wide|base64offset|contains": "whoami"}),
+    (True, {"cs-cookie|utf16be|base64offset|contains": "whoami"}),
+    (False, {"cs-cookie|utf16|base64offset|contains": "whoami"}),
+    (True, {"cs-cookie|base64|endswith": "my password!"}),
+    (False, {"cs-cookie|base64": "my password!"}),
+    (True, {"c-uri|windash|contains": "-a\\*"}),
+    (False, {"c-uri|windash|contains": "-x"}),
+    (True, {"c-uri|fieldref|contains": "cs-host"}),
+    (False, {"c-uri|fieldref|endswith": "cs-host"}),
+    (True, {"r-dns|fieldref": "cs-host"}),
+    (False, {"c-uri|fieldref|contains": "cs-referrer"}),
     (True, ["absent", "python-requests"]),
     (False, {"|all": ["absent", "python-requests"]}),
     (True, [B, A]),
@@ -58,7 +70,7 @@ PROXY_CASES = [
 
 def test_the_language(analyse, write):
     rules = write("".join(rule(detection, name=f"r{n}") for n, (_, detection) in enumerate(PROXY_CASES)))
-    result = analyse(Net().get("/a*b/File.PS1?x=1&y=2", headers={"Cookie": "c=1"}), "--sigma", rules)
+    result = analyse(Net().get("/a*b/File.PS1?x=1&y=2", headers={"Cookie": COOKIE}), "--sigma", rules)
     assert "skipped" not in result.stderr
     assert [case for n, case in enumerate(PROXY_CASES) if (f"r{n}" in result.rules) != case[0]] == []
 
@@ -123,7 +135,12 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" fo
     "text, reason",
     [
         (rule({"cs-bytes": 1}), 'no field "cs-bytes"'),
-        (rule({"c-uri|base64": "x"}), '"base64" is not supported'),
+        (rule({"c-uri|expand": "%x%"}), '"expand" is not supported'),
+        (rule({"c-uri|base64": "x*"}), "wildcard cannot be encoded"),
+        (rule({"c-uri|re|base64": "x"}), "together"),
+        (rule({"c-uri|fieldref": "x"}), 'no field "x" in proxy'),
+        (rule({"Image": "x"}, "dns_query"), "process behind a DNS query"),
+        (rule({"uri": "/"}, "zeek ssl"), "nor Zeek's http or dns"),
         (rule({"Image": "x"}, "network_connection"), "needs --processes"),
         (rule(A, "process_creation"), "category"),
         (rule({"c-uri|re": "("}), "regular expression"),

@@ -31,7 +31,8 @@ static bool accept(struct parser *parser, const char *word) {
 
 static struct test *unexpected(struct parser *parser, struct slice word) {
     if (slice_is(word, "|")) {
-        return compile_error(parser->compiler, parser->where, "aggregations are not supported");
+        return compile_error(parser->compiler, parser->where,
+                             "aggregations are not supported; write a correlation rule");
     }
     if (!word.len) {
         return compile_error(parser->compiler, parser->where, "the condition ends too early");

@@ -1,48 +1,71 @@
+#include "system/utf8.h"
 #include "tree.h"
 
-static bool symbol_matches(const struct test *test, size_t index, int byte) {
-    return test->symbols[index] == ANY_BYTE ||
-           test->symbols[index] == (test->is_cased ? byte : to_lower(byte));
+#define NO_MATCH SIZE_MAX
+
+/* A byte that is not part of valid UTF-8 is a character by itself. */
+static size_t character_len(struct slice text, size_t at, uint32_t *code) {
+    return size_max(utf8_peek(slice_from(text, at), code), 1);
 }
 
-/* Whether the symbols from `first` to `end`, none of them a run, match at `at`. */
-static bool piece_matches(const struct test *test, size_t first, size_t end, struct slice text,
-                          size_t at) {
-    if (at > text.len || end - first > text.len - at) {
-        return false;
-    }
-    while (first < end && symbol_matches(test, first, text.data[at])) {
-        first++;
-        at++;
-    }
-    return first == end;
+static bool is_dash(uint32_t code) {
+    return code == '-' || code == '/' || (code >= 0x2013 && code <= 0x2015);
 }
 
-/* Each piece between runs goes at its first fit; only the last is tied to the end. */
+/* Where the symbols from `first` to `end`, none of them a run, end if they match at `at`. */
+static size_t piece_end(const struct test *test, size_t first, size_t end, struct slice text,
+                        size_t at) {
+    for (; first < end && at < text.len; first++) {
+        int symbol = test->symbols[first];
+        uint32_t code;
+        if (symbol > ANY_RUN) {
+            at += character_len(text, at, &code);
+            if (symbol == ANY_DASH && !is_dash(code)) {
+                return NO_MATCH;
+            }
+        } else if (symbol == (test->is_cased ? text.data[at] : to_lower(text.data[at]))) {
+            at++;
+        } else {
+            return NO_MATCH;
+        }
+    }
+    return first == end ? at : NO_MATCH;
+}
+
+/* The end of the piece's first fit from `at` on; for the last piece, of one that ends the text. */
+static size_t find_piece(const struct test *test, size_t first, size_t end, struct slice text,
+                         size_t at) {
+    bool is_last = end == test->symbol_count;
+    bool by_characters = false;
+    uint32_t code;
+    for (size_t i = first; i < end; i++) {
+        by_characters |= test->symbols[i] > ANY_RUN;
+    }
+    if (is_last && !by_characters) {
+        at = size_max(at, size_less(text.len, end - first));
+    }
+    for (; at + (end - first) <= text.len;
+         at += by_characters ? character_len(text, at, &code) : 1) {
+        size_t fit = piece_end(test, first, end, text, at);
+        if (is_last ? fit == text.len : fit != NO_MATCH) {
+            return fit;
+        }
+    }
+    return NO_MATCH;
+}
+
 static bool wildcard_matches(const struct test *test, struct slice text) {
     size_t at = 0;
-    for (size_t first = 0;; first++) {
-        size_t end = first;
+    for (size_t first = 0, end = 0; first <= test->symbol_count && at != NO_MATCH; first = ++end) {
         while (end < test->symbol_count && test->symbols[end] != ANY_RUN) {
             end++;
         }
-        size_t len = end - first;
-        if (end == test->symbol_count) {
-            return (first ? at + len <= text.len : len == text.len) &&
-                   piece_matches(test, first, end, text, text.len - len);
-        }
-        while (!piece_matches(test, first, end, text, at)) {
-            if (first == 0 || ++at + len > text.len) {
-                return false;
-            }
-        }
-        at += len;
-        first = end;
+        at = (first ? find_piece : piece_end)(test, first, end, text, at);
     }
+    return at == text.len;
 }
 
-static bool value_matches(const struct test *test, struct slice value,
-                          struct pattern_matcher *matcher) {
+bool value_matches(const struct test *test, struct slice value, struct pattern_matcher *matcher) {
     struct address address;
     uint64_t number;
     switch (test->operation) {
@@ -54,7 +77,7 @@ static bool value_matches(const struct test *test, struct slice value,
         return address_parse(value, &address) && network_contains(&test->network, &address) &&
                address_is_v4(&address) == address_is_v4(&test->network.address);
     case OP_EXISTS:
-        return value.len > 0;
+        return true;
     default:
         if (!slice_to_number(value, 10, &number)) {
             return false;
@@ -63,6 +86,33 @@ static bool value_matches(const struct test *test, struct slice value,
                                                        : (double)number - test->number;
         return test->or_equal ? difference >= 0 : difference > 0;
     }
+}
+
+/* Both texts are from the wire, so the search must not take the product of their lengths. */
+static bool contains(struct slice text, struct slice part, bool is_cased) {
+    if (!part.len || part.len > text.len) {
+        return !part.len;
+    }
+    uint8_t *room = is_cased ? NULL : allocate(text.len + part.len);
+    if (room) {
+        text = slice_to_lower(text, room, text.len);
+        part = slice_to_lower(part, room + text.len, part.len);
+    }
+    bool is_found = memmem(text.data, text.len, part.data, part.len) != NULL;
+    free(room);
+    return is_found;
+}
+
+static bool fields_match(const struct test *test, struct slice value, struct slice other) {
+    if (!other.data) {
+        return false;
+    }
+    if (test->is_open_before && test->is_open_after) {
+        return contains(value, other, test->is_cased);
+    }
+    value = test->is_open_before ? slice_last(value, other.len) : value;
+    value = test->is_open_after ? slice_first(value, other.len) : value;
+    return test->is_cased ? slice_equal(value, other) : slice_equal_nocase(value, other);
 }
 
 bool test_holds(const struct test *test, struct field_values *fields,
@@ -80,13 +130,13 @@ bool test_holds(const struct test *test, struct field_values *fields,
         return !decisive;
     }
     struct slice values = field_value(fields, test->field);
-    do {
-        if (value_matches(test,
-                          test->field == FIELD_DNS_ANSWER ? slice_split(&values, '\0')
-                                                          : slice_take(&values, values.len),
-                          matcher)) {
+    for (bool has_more = values.data != NULL; has_more; has_more = values.len > 0) {
+        struct slice value = field_take(test->field, &values);
+        if (test->operation == OP_OTHER_FIELD
+                ? fields_match(test, value, field_value(fields, test->other_field))
+                : value_matches(test, value, matcher)) {
             return true;
         }
-    } while (values.len);
+    }
     return false;
 }

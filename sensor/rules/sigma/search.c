@@ -1,36 +1,12 @@
 /* Compiling one named search: maps, lists, keywords, and values under their modifiers. */
 #include <stdio.h>
 
-#include "tree.h"
-
-enum modifier {
-    CONTAINS,
-    STARTS_WITH,
-    ENDS_WITH,
-    ALL,
-    CASED,
-    NOT_EQUAL,
-    REGEX,
-    REGEX_I,
-    REGEX_M,
-    REGEX_S,
-    CIDR,
-    EXISTS,
-    LT,
-    LTE,
-    GT,
-    GTE,
-    MODIFIER_COUNT
-};
+#include "modifiers.h"
 
 static const char *const modifier_names[MODIFIER_COUNT] = {
-    "contains", "startswith", "endswith", "all",    "cased", "neq", "re", "i",
-    "m",        "s",          "cidr",     "exists", "lt",    "lte", "gt", "gte"};
-
-#define HAS(modifier) (1U << (modifier))
-#define PLACEMENTS (HAS(CONTAINS) | HAS(STARTS_WITH) | HAS(ENDS_WITH))
-#define COMPARISONS (HAS(LT) | HAS(LTE) | HAS(GT) | HAS(GTE))
-#define REGEX_FLAGS (HAS(REGEX_I) | HAS(REGEX_M) | HAS(REGEX_S))
+    "contains", "startswith", "endswith", "all",          "cased", "neq",     "re",      "i",
+    "m",        "s",          "cidr",     "exists",       "lt",    "lte",     "gt",      "gte",
+    "fieldref", "windash",    "base64",   "base64offset", "utf16", "utf16le", "utf16be", "wide"};
 
 struct test *compile_error(struct compiler *compiler, const struct node *where, const char *format,
                            ...) {
@@ -61,41 +37,28 @@ struct test *test_add(struct test *parent, struct test *child) {
     return parent;
 }
 
-static struct test *field_test(struct compiler *compiler, enum operation operation,
-                               enum sigma_field field) {
+struct test *field_test(struct compiler *compiler, enum operation operation, struct operand operand,
+                        const struct node *value) {
     struct test *test = test_new(compiler, operation);
-    test->field = field;
-    compiler->rule->fields |= FIELD_BIT(field);
+    test->field = operand.field;
+    test->field_name = operand.name;
+    test->line = value->line;
+    test->is_cased = operand.modifiers & HAS(CASED);
+    test->is_open_before = operand.modifiers & (HAS(CONTAINS) | HAS(ENDS_WITH));
+    test->is_open_after = operand.modifiers & (HAS(CONTAINS) | HAS(STARTS_WITH));
+    compiler->rule->fields |= FIELD_BIT(operand.field);
     return test;
 }
 
-static void add_symbol(struct test *test, int symbol) {
-    if (symbol != ANY_RUN || !test->symbol_count ||
-        test->symbols[test->symbol_count - 1] != ANY_RUN) {
-        *ARRAY_ADD(test->symbols, test->symbol_count) =
-            (uint16_t)(test->is_cased ? symbol : to_lower(symbol));
+static const struct field_name *find_field(struct compiler *compiler, const struct node *where,
+                                           struct slice name) {
+    char error[ERROR_SIZE];
+    const struct field_name *found =
+        field_named(compiler->rule->source, name, compiler->has_processes, error, sizeof error);
+    if (!found) {
+        compile_error(compiler, where, "%s", error);
     }
-}
-
-/* \*, \? and \\ are those characters; before anything else a backslash is itself. */
-static struct test *wildcard_test(struct test *test, const char *text, unsigned modifiers) {
-    test->is_cased = modifiers & HAS(CASED);
-    if (modifiers & (HAS(CONTAINS) | HAS(ENDS_WITH))) {
-        add_symbol(test, ANY_RUN);
-    }
-    for (const char *c = text; *c; c++) {
-        if (*c == '\\' && is_one_of(c[1], "*?\\")) {
-            add_symbol(test, *++c);
-        } else if (*c == '*' || *c == '?') {
-            add_symbol(test, *c == '*' ? ANY_RUN : ANY_BYTE);
-        } else {
-            add_symbol(test, (uint8_t)*c);
-        }
-    }
-    if (modifiers & (HAS(CONTAINS) | HAS(STARTS_WITH))) {
-        add_symbol(test, ANY_RUN);
-    }
-    return test;
+    return found;
 }
 
 static struct test *regex_test(struct compiler *compiler, struct test *test,
@@ -108,65 +71,132 @@ static struct test *regex_test(struct compiler *compiler, struct test *test,
     return test->regex ? test : compile_error(compiler, value, "bad regular expression: %s", error);
 }
 
-static struct test *comparison_test(struct compiler *compiler, enum sigma_field field,
-                                    const struct node *value, unsigned modifiers) {
-    struct test *test =
-        field_test(compiler, modifiers & (HAS(LT) | HAS(LTE)) ? OP_LESS : OP_GREATER, field);
+static struct test *comparison_test(struct compiler *compiler, struct operand operand,
+                                    const struct node *value) {
+    struct test *test = field_test(
+        compiler, operand.modifiers & (HAS(LT) | HAS(LTE)) ? OP_LESS : OP_GREATER, operand, value);
     char *end;
-    test->or_equal = modifiers & (HAS(LTE) | HAS(GTE));
+    test->or_equal = operand.modifiers & (HAS(LTE) | HAS(GTE));
     test->number = strtod(value->text, &end);
     return end != value->text && !*end
                ? test
                : compile_error(compiler, value, "\"%s\" is no number", value->text);
 }
 
-static struct test *presence_test(struct compiler *compiler, enum sigma_field field,
-                                  bool is_wanted) {
-    struct test *exists = field_test(compiler, OP_EXISTS, field);
+static struct test *presence_test(struct compiler *compiler, struct operand operand,
+                                  const struct node *value) {
+    bool is_wanted = false;
+    if (value->is_null && operand.modifiers & ~HAS(NOT_EQUAL)) {
+        return compile_error(compiler, value, "null takes no modifier");
+    }
+    if (!value->is_null && !node_to_bool(value, &is_wanted)) {
+        return compile_error(compiler, value, "exists takes true or false");
+    }
+    struct test *exists = field_test(compiler, OP_EXISTS, operand, value);
     return is_wanted ? exists : test_add(test_new(compiler, OP_NOT), exists);
 }
 
-static struct test *value_test(struct compiler *compiler, enum sigma_field field,
-                               const struct node *value, unsigned modifiers) {
-    bool is_wanted;
+static struct test *reference_test(struct compiler *compiler, struct operand operand,
+                                   const struct node *value) {
+    const struct field_name *other = find_field(compiler, value, slice_of(value->text));
+    if (!other || FIELD_BIT(other->field) & LIST_FIELDS) {
+        return compile_error(compiler, value, "fieldref takes a field with a single value");
+    }
+    struct test *test = field_test(compiler, OP_OTHER_FIELD, operand, value);
+    test->other_field = other->field;
+    compiler->rule->fields |= FIELD_BIT(other->field);
+    return test;
+}
+
+static struct test *value_test(struct compiler *compiler, struct operand operand,
+                               const struct node *value) {
     if (value->kind != NODE_SCALAR) {
         return compile_error(compiler, value, "a value must be text or a number");
     }
-    if (value->is_null) {
-        return modifiers & ~HAS(NOT_EQUAL)
-                   ? compile_error(compiler, value, "null takes no modifier")
-                   : presence_test(compiler, field, false);
+    if (value->is_null || operand.modifiers & HAS(EXISTS)) {
+        return presence_test(compiler, operand, value);
     }
-    if (modifiers & HAS(EXISTS)) {
-        return node_to_bool(value, &is_wanted)
-                   ? presence_test(compiler, field, is_wanted)
-                   : compile_error(compiler, value, "exists takes true or false");
+    if (operand.modifiers & HAS(FIELD_REFERENCE)) {
+        return reference_test(compiler, operand, value);
     }
-    if (modifiers & HAS(REGEX)) {
-        return regex_test(compiler, field_test(compiler, OP_REGEX, field), value, modifiers);
+    if (operand.modifiers & HAS(REGEX)) {
+        return regex_test(compiler, field_test(compiler, OP_REGEX, operand, value), value,
+                          operand.modifiers);
     }
-    if (modifiers & HAS(CIDR)) {
-        struct test *test = field_test(compiler, OP_CIDR, field);
+    if (operand.modifiers & HAS(CIDR)) {
+        struct test *test = field_test(compiler, OP_CIDR, operand, value);
         return network_parse(slice_of(value->text), &test->network)
                    ? test
                    : compile_error(compiler, value, "\"%s\" is no CIDR range", value->text);
     }
-    if (modifiers & COMPARISONS) {
-        return comparison_test(compiler, field, value, modifiers);
-    }
-    return wildcard_test(field_test(compiler, OP_WILDCARD, field), value->text, modifiers);
+    return (operand.modifiers & COMPARISONS ? comparison_test : text_test)(compiler, operand,
+                                                                           value);
 }
 
-static struct test *keyword_test(struct compiler *compiler, const struct node *value,
-                                 unsigned modifiers) {
+/* Whether an expression has an anchor before a slash, as in ^/a or ^(?:\/a|\/b). */
+static bool expects_path(const char *expression) {
+    for (const char *anchor = expression; (anchor = strchr(anchor, '^')); anchor++) {
+        bool is_in_class = anchor > expression && anchor[-1] == '[';
+        if (!is_in_class && anchor[1 + strspn(anchor + 1, "(?:\\[")] == '/') {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Of a field with two meanings, those that this value can have been written for. */
+static uint64_t meanings(const struct field_name *name, const struct node *value,
+                         unsigned modifiers) {
+    uint64_t first = FIELD_BIT(name->field);
+    uint64_t second = FIELD_BIT(name->other);
+    bool is_anchored = !(modifiers & (HAS(CONTAINS) | HAS(ENDS_WITH))) && value->text[0] != '*';
+    if (!name->other || value->is_null ||
+        modifiers & (HAS(EXISTS) | HAS(CIDR) | HAS(FIELD_REFERENCE) | COMPARISONS)) {
+        return first;
+    }
+    if (name->field == FIELD_URL && modifiers & HAS(REGEX)) {
+        return expects_path(value->text) ? first | second : first;
+    }
+    if (name->field == FIELD_URL) {
+        return is_anchored && value->text[0] == '/' ? second : first;
+    }
+    if (name->field == FIELD_QUERY) { /* a lone * asks whether there is one */
+        return value->text[strspn(value->text, "*?")] ? first | second : first;
+    }
+    return strchr(value->text, ':') ? first | second : first;
+}
+
+/* Without a name, the value is a keyword. */
+static struct test *any_meaning_test(struct compiler *compiler, const struct field_name *name,
+                                     const struct node *value, unsigned modifiers) {
+    uint64_t fields =
+        name ? meanings(name, value, modifiers) : log_source_keyword_fields(compiler->rule->source);
+    bool is_placed = name || modifiers & (PLACEMENTS | HAS(REGEX) | HAS(CIDR));
+    struct operand operand = {(enum sigma_field)__builtin_ctzll(fields), name ? name->name : NULL,
+                              is_placed ? modifiers : modifiers | HAS(CONTAINS)};
+    if (!(fields & (fields - 1))) {
+        return value_test(compiler, operand, value);
+    }
     struct test *any = test_new(compiler, OP_OR);
-    bool is_placed = modifiers & (PLACEMENTS | HAS(REGEX) | HAS(CIDR));
-    for (uint32_t fields = sigma_keyword_fields(compiler->rule->category); fields && any;
-         fields &= fields - 1) {
-        any = test_add(any, value_test(compiler, (enum sigma_field)__builtin_ctz(fields), value,
-                                       is_placed ? modifiers : modifiers | HAS(CONTAINS)));
+    for (; fields && any; fields &= fields - 1) {
+        operand.field = (enum sigma_field)__builtin_ctzll(fields);
+        any = test_add(any, value_test(compiler, operand, value));
     }
     return any;
+}
+
+static bool is_several(unsigned bits) {
+    return bits & (bits - 1);
+}
+
+static bool go_together(unsigned modifiers) {
+    unsigned kinds = modifiers & (PLACEMENTS | COMPARISONS | HAS(REGEX) | HAS(CIDR) | HAS(EXISTS));
+    unsigned spellings = modifiers & (BASE64S | HAS(WINDASH) | HAS(FIELD_REFERENCE));
+    unsigned widths = modifiers & UTF16S;
+    return !is_several(kinds) && !is_several(spellings) && !is_several(widths) &&
+           (!(modifiers & REGEX_FLAGS) || kinds == HAS(REGEX)) &&
+           (!(spellings | widths) || !(kinds & ~PLACEMENTS)) &&
+           (!widths || !(spellings & ~BASE64S));
 }
 
 static bool read_modifiers(struct compiler *compiler, const struct node *key, struct slice names,
@@ -183,38 +213,24 @@ static bool read_modifiers(struct compiler *compiler, const struct node *key, st
         }
         *modifiers |= HAS(found);
     }
-    unsigned kinds = *modifiers & (PLACEMENTS | COMPARISONS | HAS(REGEX) | HAS(CIDR) | HAS(EXISTS));
-    if (kinds & (kinds - 1) || (*modifiers & REGEX_FLAGS && kinds != HAS(REGEX))) {
-        return compile_error(compiler, key, "the modifiers of \"%s\" do not go together",
-                             key->text);
-    }
-    return true;
+    return go_together(*modifiers) ||
+           compile_error(compiler, key, "the modifiers of \"%s\" do not go together", key->text);
 }
 
 static struct test *compile_field(struct compiler *compiler, const struct node *key,
                                   const struct node *values) {
     struct slice rest = slice_of(key->text);
-    struct slice name = slice_split(&rest, '|');
-    enum sigma_field field = sigma_field_named(compiler->rule->category, name);
+    struct slice written = slice_split(&rest, '|');
+    const struct field_name *name = written.len ? find_field(compiler, key, written) : NULL;
     unsigned modifiers = 0;
-    if (name.len && field == FIELD_COUNT) {
-        return compile_error(compiler, key, "egret has no field \"%.*s\" in this category",
-                             (int)size_min(name.len, 60), name.data);
-    }
-    if (name.len && FIELD_BIT(field) & PROCESS_FIELDS && !compiler->has_processes) {
-        return compile_error(compiler, key, "the field \"%.*s\" needs --processes", (int)name.len,
-                             name.data);
-    }
-    if (!read_modifiers(compiler, key, rest, &modifiers)) {
+    if ((written.len && !name) || !read_modifiers(compiler, key, rest, &modifiers)) {
         return NULL;
     }
     size_t count = values->is_null ? 1 : node_length(values);
     struct test *test = count ? test_new(compiler, modifiers & HAS(ALL) ? OP_AND : OP_OR)
                               : compile_error(compiler, values, "an empty list of values");
     for (size_t i = 0; i < count && test; i++) {
-        const struct node *value = node_item(values, i);
-        test = test_add(test, name.len ? value_test(compiler, field, value, modifiers)
-                                       : keyword_test(compiler, value, modifiers));
+        test = test_add(test, any_meaning_test(compiler, name, node_item(values, i), modifiers));
     }
     return modifiers & HAS(NOT_EQUAL) ? test_add(test_new(compiler, OP_NOT), test) : test;
 }
@@ -234,7 +250,7 @@ struct test *compile_search(struct compiler *compiler, const struct node *search
     for (size_t i = 0; i < node_length(search) && any; i++) {
         const struct node *item = node_item(search, i);
         any = test_add(any, item->kind == NODE_MAP ? compile_map(compiler, item)
-                                                   : keyword_test(compiler, item, 0));
+                                                   : any_meaning_test(compiler, NULL, item, 0));
     }
     return any;
 }

@@ -4,9 +4,9 @@
  * such text go into a table; one pass over an event's fields then names the rules that are worth
  * trying. */
 #include "rules/ruleset.h"
-#include "tree.h"
+#include "windows.h"
 
-enum { CLUE_LEN = 4, CLUE_SLOTS = 1 << 16, MOST_RULES = 65535 };
+enum { CLUE_LEN = 4, CLUE_SLOTS = 1 << 16 };
 #define NO_CLUES SIZE_MAX
 
 struct clue {
@@ -20,7 +20,7 @@ struct category {
     size_t rule_count;
     uint16_t *always; /* rules without clues */
     size_t always_count;
-    uint32_t clue_fields;
+    uint64_t clue_fields;
     uint64_t occupied[CLUE_SLOTS / 64];
     uint32_t *slots;
     struct clue *clues;
@@ -31,12 +31,14 @@ struct sigma_set {
     bool has_processes;
     struct sigma_rule **rules;
     size_t count;
+    struct correlations correlations;
     struct category categories[SIGMA_CATEGORY_COUNT];
 };
 
 struct sigma_scratch {
     struct field_values fields;
-    uint64_t candidates[MOST_RULES / 64 + 1];
+    struct windows windows;
+    struct rule_bits candidates, matches;
 };
 
 struct sigma_set *sigma_set_new(bool has_processes) {
@@ -60,6 +62,7 @@ static void add_rule(struct sigma_set *set, struct sigma_rule *rule) {
     } else if (!rule->entry.skipped && id_is_taken(set, rule->entry.info.id)) {
         sigma_rule_skip(rule, "another rule has the same id");
     }
+    rule->number = set->count;
     *ARRAY_ADD(set->rules, set->count) = rule;
 }
 
@@ -166,13 +169,15 @@ static void add_clues(struct category *category, const struct test *test, uint16
 }
 
 void sigma_set_seal(struct sigma_set *set) {
+    set->correlations = correlations_link(set->rules, set->count, set->has_processes);
     for (size_t i = 0; i < set->count; i++) {
         const struct sigma_rule *rule = set->rules[i];
         const struct test *chosen;
-        if (rule->entry.skipped) {
+        if (rule->entry.skipped || rule->correlation) {
             continue;
         }
-        struct category *category = &set->categories[rule->category];
+        struct category *category =
+            &set->categories[log_source_category(rule->source, rule->fields)];
         if (category->rule_count++ == 0) {
             category->slots = allocate(CLUE_SLOTS * sizeof *category->slots);
         }
@@ -196,6 +201,7 @@ void sigma_set_free(struct sigma_set *set) {
         free(set->categories[i].slots);
         free(set->categories[i].clues);
     }
+    free(set->correlations.rules);
     free(set->rules);
     free(set);
 }
@@ -208,19 +214,24 @@ bool sigma_has_rules(const struct sigma_set *set, enum sigma_category category) 
     return set->categories[category].rule_count > 0;
 }
 
-struct sigma_scratch *sigma_scratch_new(void) {
-    return allocate(sizeof(struct sigma_scratch));
+bool sigma_window_matches(const struct sigma_set *set, const struct sigma_closed_window *window,
+                          struct sigma_match *match) {
+    return set && correlations_judge(&set->correlations, window, match);
+}
+
+struct sigma_scratch *sigma_scratch_new(struct clock *clock, struct counters *counters,
+                                        size_t most_bytes, sigma_close_handler *closed) {
+    struct sigma_scratch *scratch = allocate(sizeof *scratch);
+    scratch->windows = (struct windows){clock, counters, most_bytes, closed};
+    return scratch;
 }
 
 void sigma_scratch_free(struct sigma_scratch *scratch) {
     for (size_t i = 0; i < FIELD_COUNT; i++) {
         buffer_free(&scratch->fields.rooms[i]);
     }
+    windows_free(&scratch->windows);
     free(scratch);
-}
-
-static void nominate(struct sigma_scratch *scratch, uint16_t rule) {
-    scratch->candidates[rule / 64] |= (uint64_t)1 << rule % 64;
 }
 
 static void find_clues(const struct category *category, struct sigma_scratch *scratch,
@@ -235,32 +246,46 @@ static void find_clues(const struct category *category, struct sigma_scratch *sc
                                                                          : 0;
              n; n = category->clues[n - 1].next) {
             if (category->clues[n - 1].bytes == bytes && category->clues[n - 1].field == field) {
-                nominate(scratch, category->clues[n - 1].rule);
+                rule_bits_add(&scratch->candidates, category->clues[n - 1].rule);
             }
         }
     }
 }
 
-void sigma_evaluate(const struct sigma_set *set, struct sigma_scratch *scratch,
-                    struct pattern_matcher *matcher, enum sigma_category category,
-                    const struct sigma_event *event, sigma_match_handler *matched, void *context) {
-    const struct category *rules_in = &set->categories[category];
+static bool is_due(const struct sigma_rule *rule, const struct sigma_event *event) {
     /* A rule on the process is not tried without one: `not Image` would otherwise be a guess. */
-    uint32_t unknown = process_is_known(event->process) ? 0 : PROCESS_FIELDS;
+    if (rule->fields & PROCESS_FIELDS && !process_is_known(event->process)) {
+        return false;
+    }
+    return event->part !=
+           (rule->fields & REPLY_FIELDS ? SIGMA_RULES_ON_REQUEST : SIGMA_RULES_ON_REPLY);
+}
+
+size_t sigma_evaluate(const struct sigma_set *set, struct sigma_scratch *scratch,
+                      struct pattern_matcher *matcher, enum sigma_category category,
+                      const struct sigma_event *event, const struct sigma_listener *listener) {
+    const struct category *rules_in = &set->categories[category];
+    struct matching matching = {&scratch->fields, listener, &scratch->matches, &scratch->windows};
+    size_t words = (size_min(set->count, MOST_RULES) + 63) / 64;
     scratch->fields.event = event;
     scratch->fields.known = 0;
     for (size_t i = 0; i < rules_in->always_count; i++) {
-        nominate(scratch, rules_in->always[i]);
+        rule_bits_add(&scratch->candidates, rules_in->always[i]);
     }
-    for (uint32_t fields = rules_in->clue_fields & ~unknown; fields; fields &= fields - 1) {
-        find_clues(rules_in, scratch, (enum sigma_field)__builtin_ctz(fields));
+    for (uint64_t fields = rules_in->clue_fields; fields; fields &= fields - 1) {
+        find_clues(rules_in, scratch, (enum sigma_field)__builtin_ctzll(fields));
     }
-    for (size_t word = 0; word * 64 < size_min(set->count, MOST_RULES); word++) {
-        for (uint64_t *bits = &scratch->candidates[word]; *bits; *bits &= *bits - 1) {
+    for (size_t word = 0; word < words; word++) {
+        for (uint64_t *bits = &scratch->candidates.words[word]; *bits; *bits &= *bits - 1) {
             const struct sigma_rule *rule = set->rules[word * 64 + (size_t)__builtin_ctzll(*bits)];
-            if (!(rule->fields & unknown) && test_holds(rule->root, &scratch->fields, matcher)) {
-                matched(context, &rule->entry.info);
+            if (is_due(rule, event) && test_holds(rule->root, &scratch->fields, matcher)) {
+                matching_add(&matching, rule, &(struct sigma_match){&rule->entry.info});
             }
         }
     }
+    if (matching.is_counted) {
+        correlations_count(&set->correlations, &matching);
+        memset(scratch->matches.words, 0, words * sizeof(uint64_t));
+    }
+    return matching.marks_read;
 }
