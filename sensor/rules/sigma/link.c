@@ -50,7 +50,7 @@ static unsigned sources_of(const struct sigma_rule *rule) {
 
 static bool link_keys(const struct linker *linker, struct sigma_rule *rule, struct step *step) {
     char error[ERROR_SIZE];
-    for (struct key *key = step->keys; key < step->keys + rule->correlation->key_count; key++) {
+    for (struct key *key = step->keys; key < step->keys + MOST_KEYS && key->name; key++) {
         for (unsigned sources = sources_of(step->rule); sources; sources &= sources - 1) {
             const struct field_name *name =
                 field_named((enum log_source)__builtin_ctz(sources), slice_of(key->name),
@@ -83,7 +83,6 @@ static bool link_step(struct linker *linker, struct sigma_rule *rule, struct ste
     if (inner && inner->is_judged_at_end) {
         return refuse_step(rule, step, "has lt, lte, eq or neq, so it cannot be counted in turn");
     }
-    rule->correlation->sources |= sources_of(step->rule);
     return link_keys(linker, rule, step);
 }
 
@@ -144,7 +143,10 @@ static void link_rule(struct linker *linker, struct sigma_rule *rule, int depth)
     }
     correlation->state = LINKING;
     for (size_t i = 0; i < correlation->step_count && !rule->entry.skipped; i++) {
-        link_step(linker, rule, &correlation->steps[i], depth);
+        struct step *step = &correlation->steps[i];
+        if (link_step(linker, rule, step, depth)) {
+            correlation->sources |= sources_of(step->rule);
+        }
     }
     correlation->state = LINKED;
     if (!rule->entry.skipped) {

@@ -238,7 +238,9 @@ static bool can_fire(struct check *check) {
 static bool can_fire_with(struct check *check, struct slice value, bool is_unnamed) {
     check->value = value;
     check->is_unnamed = is_unnamed;
-    return can_fire(check);
+    bool fires = can_fire(check);
+    check->value = ABSENT; /* it was only borrowed */
+    return fires;
 }
 
 static bool can_fire_near(struct check *check, double number) {
