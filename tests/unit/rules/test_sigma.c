@@ -235,7 +235,7 @@ TEST(a_flood_between_two_steps_does_not_hide_the_first) {
                            PORT_RULE(3) "{title: t, correlation: {type: temporal_ordered, rules: "
                                         "[p0, p1, p2, p3], timespan: 1h}}");
     for (int64_t n = 0; n < 3000; n++) {
-        uint16_t port = n ? (uint16_t)(1 + n % 2) : 0;
+        uint16_t port = (uint16_t)(n ? 1 + n % 2 : 0);
         assert_false(fires(&bench, (struct sigma_event){.time = n, .destination.port = port}));
     }
     assert_true(bench.counters.limit_correlations > 0);
