@@ -158,13 +158,20 @@ static bool datagram_matters(const struct engine *engine, const struct packet *p
            datagram_leaves(engine->ruleset->policy, &packet->destination);
 }
 
+/* Sigma's firewall rules judge every UDP flow, and need both ways to tell who started it. */
+static bool firewall_rules_want(const struct engine *engine, const struct packet *packet) {
+    const struct sigma_set *sigma = engine->ruleset->sigma;
+    return sigma && packet->transport == TRANSPORT_UDP && sigma_has_rules(sigma, SIGMA_FIREWALL);
+}
+
 static void route(struct engine *engine, struct routed_packet *routed) {
     const struct packet *packet = &routed->packet;
     bool is_dns = packet_is_on_dns_port(packet);
     struct ownership cares = who_cares(engine, &routed->parties);
-    bool is_datagram = packet->transport != TRANSPORT_TCP && !is_dns;
-    cares.destination &= !is_datagram;
-    if (is_datagram && !datagram_matters(engine, packet)) {
+    bool is_optional =
+        packet->transport != TRANSPORT_TCP && !is_dns && !firewall_rules_want(engine, packet);
+    cares.destination &= !is_optional;
+    if (is_optional && !datagram_matters(engine, packet)) {
         engine->counters.packets_other_protocol++;
     } else if (!cares.source && !cares.destination && !is_dns && !engine->setup.watching.logs) {
         engine->counters.packets_not_agent++;

@@ -55,11 +55,11 @@ def syn(port):
     return lambda net, agent: unanswered(net, OUTSIDE, port, agent)
 
 
-def udp(port, is_answer=False):
+def udp(port, is_answer=False, peer=CALLER):
     def talk(net, agent):
         if is_answer:
-            net.add(wire.udp_packet(CALLER, agent, port, 40000, b"ask"), False)
-        net.add(wire.udp_packet(agent, CALLER, 40000, port, b"say"))
+            net.add(wire.udp_packet(peer, agent, port, 40000, net.rng.randbytes(9)), False)
+        net.add(wire.udp_packet(agent, peer, 40000, port, net.rng.randbytes(9)))
 
     return talk
 
@@ -179,6 +179,7 @@ CASES = [
     ("firewall", {"dst_port": 80, "blocked": "false"}, [get()], [syn(80), udp(80)]),
     ("firewall", {"action": "denied"}, [syn(445)], [tcp(445), udp(445)]),
     ("firewall", {"dst_port": 123, "proto": "udp"}, [udp(123)], [udp(123, is_answer=True), tcp(123)]),
+    ("firewall", {"dst_port": 161}, [udp(161, peer=INSIDE)], [udp(161, True, INSIDE), udp(162, peer=INSIDE)]),
     ("firewall", {"dst_port": 53}, [dns()], [udp(54)]),
     (
         "network_connection",
@@ -226,6 +227,15 @@ def test_a_datagram_flow_and_a_tunnels_proxy_are_each_one_event(analyse, write):
     result = analyse(net, "--sigma", write(rule({"Initiated": True}, "firewall")))
     assert [f["egret"]["target"] for f in result.findings] == [f"{CALLER}:123", f"{OUTSIDE}:8080", "a.example:443"]
     assert result.closings == []
+
+
+@pytest.mark.parametrize("threads", [1, 2, 3, 4])
+def test_a_flow_between_two_agents_is_the_one_that_starts_it(threads, analyse, write):
+    net = Net()
+    for n in range(1, 9):
+        udp(161, True, f"10.20.0.{n}")(net, f"10.20.0.{n + 100}")
+    result = analyse(net, "--sigma", write(rule({"proto": "udp"}, "firewall")), "--threads", threads)
+    assert sorted(f["source"]["ip"] for f in result.findings) == [f"10.20.0.{n}" for n in range(1, 9)]
 
 
 NEVER = [

@@ -159,10 +159,10 @@ TEST(a_rule_that_is_said_never_to_fire_does_not) {
 
 #define PORT_RULE(port) \
     "{name: p" #port ", " ON_CONNECTIONS "{s: {dst_port: " #port "}, condition: s}}\n---\n"
-#define OF_PORTS(rest)                                                                             \
-    PORT_RULE(0)                                                                                   \
-    PORT_RULE(1) PORT_RULE(2) "{title: t, correlation: {rules: [p0, p1, p2], timespan: 10s, " rest \
-                              "}}"
+#define OF_PORTS(rest) \
+    PORT_RULE(0)       \
+    PORT_RULE(1)       \
+    PORT_RULE(2) "{title: t, correlation: {rules: [p0, p1, p2], timespan: 10s, " rest "}}"
 
 static bool are_any(const struct sigma_event *a, const struct sigma_event *b,
                     const struct sigma_event *c) {
