@@ -134,10 +134,9 @@ static bool restore(struct translations *all, struct packet *packet,
 /* A reply's copies come in the other order, and are harmless. */
 static bool is_repeated_datagram(struct translations *all, const struct policy *policy,
                                  const struct packet *packet) {
-    enum { TELLING_BYTES = 256 };
     return packet->source.port != DNS_PORT &&
            find_first(all, policy, packet,
-                      hash_bytes(slice_first(packet->payload, TELLING_BYTES), all->seed));
+                      hash_long_bytes(packet->payload, all->seed));
 }
 
 enum translation_result translate(struct translations *all, const struct policy *policy,

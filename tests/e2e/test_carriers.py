@@ -204,3 +204,11 @@ def test_bad_tunnel_ports(write, ports):
 def test_local_nat64_with_each_prefix_length(analyse, suffix):
     net = Net().read(server="64:ff9b:1:" + suffix, agent="fd00:20::15")
     assert field(analyse(net).one("internal-access"), "egret.target") == f"{INSIDE}:8080"
+
+
+def test_a_datagram_that_only_begins_like_another_is_no_copy_of_it(analyse):
+    net, agent, padding = Net(), "fd00:20::15", b"nothing to see here. " * 20
+    net.read(server="fd00:7::4", agent=agent)
+    carriers.udp(net, padding + b"." * len(SECRET), "2001:db8::65", agent=agent)
+    carriers.udp(net, padding + SECRET, "2001:db8::66", agent=agent)
+    assert analyse(net).one("exfil-chain")["destination"]["ip"] == "2001:db8::66"
