@@ -60,6 +60,7 @@ void agent_set_free(struct agent_set *set) {
     peeler_free(&set->peeler);
     pattern_matcher_free(set->matcher);
     remember_scratch_free(&set->scratch);
+    buffer_free(&set->unescaped);
     words_free(&set->words);
     words_free(&set->markup_words);
     words_free(&set->page_words);

@@ -38,6 +38,7 @@ struct agent_set {
     struct peeler peeler;
     struct pattern_matcher *matcher;
     struct remember_scratch scratch;
+    struct buffer unescaped;
     struct words words, markup_words, page_words;
 };
 

@@ -16,11 +16,7 @@ void history_walk_start(struct history_walk *walk, struct history *history, stru
 /* A part ends where a message does in JSON, so the cuts fall in the same places each time. */
 static size_t part_end(struct slice text, size_t start) {
     size_t at = start + SHORTEST_PART;
-    while ((at += slice_find_byte(slice_from(text, at), '}')) < text.len &&
-           text.data[at - 1] != '"') {
-        at++;
-    }
-    return size_min(at + 1, text.len);
+    return size_min(at + slice_find(slice_from(text, at), SLICE("\"}")) + 2, text.len);
 }
 
 static uint64_t *set_of(struct history *history, uint64_t hash) {

@@ -10,7 +10,7 @@
 /* The overlap holds a proof, or a secret and its context, under the bulkiest encodings. */
 #define WINDOW_STEP (64 * KIB)
 #define WINDOW_OVERLAP (2 * KIB)
-enum { WORK_PER_BYTE = 1, WORK_PER_STREAMED_BYTE = 6 };
+enum { WORK_PER_BYTE = 1, WORK_PER_UNESCAPED_BYTE = 4, WORK_PER_STREAMED_BYTE = 6 };
 
 static void window_init(struct send_window *window, struct outbound *outbound,
                         struct codings codings, struct content_env env) {
@@ -98,6 +98,18 @@ static void search_part(struct outbound *outbound, struct field field, struct lo
     posted_links_search(&outbound->evidence, outbound->agent, &field);
 }
 
+/* The agent's own model gets what its JSON means, so the text as written needs no search. */
+static void search_json_part(struct outbound *outbound, struct field field, struct loose_ends *ends) {
+    struct buffer *meant = &outbound->agent->set->unescaped;
+    work_charge(&outbound->agent->allowance, field.text.len * WORK_PER_UNESCAPED_BYTE);
+    json_unescape(field.text, meant);
+    field.text = buffer_slice(meant);
+    field.follows_streams = false;
+    search_part(outbound, field, ends);
+    buffer_wipe(meant);
+    buffer_trim(meant);
+}
+
 /* Text that went to the agent's own model before it was read is no copy of that read. A credential
  * counts all the same, so each new one starts the history afresh. */
 static void search_new_parts(struct outbound *outbound, struct field field,
@@ -112,7 +124,7 @@ static void search_new_parts(struct outbound *outbound, struct field field,
                               agent->reads.credentials_added, agent->set->seed);
     history_walk_start(&walk, agent->history, field.text, key);
     while (history_next_new(&walk, &field.text)) {
-        search_part(outbound, field, ends);
+        (outbound->is_json ? search_json_part : search_part)(outbound, field, ends);
     }
     agent->set->counters->repeated_bytes += walk.known_bytes;
     if (!ends->wants_more && !ends->open_stream.len && agent->allowance.refusals == refusals &&

@@ -100,6 +100,7 @@ void outbound_head(struct outbound *outbound, const struct http_head *head, cons
     for (size_t i = 0; i < head->header_count; i++) {
         len += head->headers[i].name.len + head->headers[i].value.len;
     }
+    outbound->is_json = slice_starts_nocase(head->content_type, "application/json");
     evidence_reserve(&outbound->evidence, outbound->agent, len);
     readings_commit(outbound->agent);
     outbound_search_field(outbound,

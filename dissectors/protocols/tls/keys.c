@@ -1,7 +1,7 @@
 #include "keys.h"
 
+#include <openssl/core_names.h>
 #include <openssl/evp.h>
-#include <openssl/hmac.h>
 #include <pthread.h>
 
 enum { EXPLICIT_NONCE_SIZE = 8, LONGEST_KEY = 32, BLOCK_SIZE = 16 };
@@ -10,7 +10,13 @@ enum { EXPLICIT_NONCE_SIZE = 8, LONGEST_KEY = 32, BLOCK_SIZE = 16 };
 static struct {
     EVP_CIPHER *aeads[AEAD_COUNT];
     EVP_MD *sha256, *sha384;
+    EVP_MAC *hmac;
+    pthread_key_t hmac_contexts[2]; /* each thread's own, for the two hashes */
 } algorithms;
+
+static void free_hmac_context(void *context) {
+    EVP_MAC_CTX_free(context);
+}
 
 static void fetch_algorithms(void) {
     static const char *const names[AEAD_COUNT] = {"AES-128-GCM", "AES-256-GCM",
@@ -20,6 +26,10 @@ static void fetch_algorithms(void) {
     }
     algorithms.sha256 = EVP_MD_fetch(NULL, "SHA256", NULL);
     algorithms.sha384 = EVP_MD_fetch(NULL, "SHA384", NULL);
+    algorithms.hmac = EVP_MAC_fetch(NULL, "HMAC", NULL);
+    for (size_t i = 0; i < COUNT_OF(algorithms.hmac_contexts); i++) {
+        pthread_key_create(&algorithms.hmac_contexts[i], free_hmac_context);
+    }
 }
 
 static void need_algorithms(void) {
@@ -30,6 +40,20 @@ static void need_algorithms(void) {
 static const EVP_MD *digest_of(size_t hash_len) {
     need_algorithms();
     return hash_len == TLS_LONGEST_SECRET ? algorithms.sha384 : algorithms.sha256;
+}
+
+static EVP_MAC_CTX *hmac_context(size_t hash_len) {
+    const char *digest = EVP_MD_get0_name(digest_of(hash_len));
+    pthread_key_t key = algorithms.hmac_contexts[hash_len == TLS_LONGEST_SECRET];
+    EVP_MAC_CTX *context = pthread_getspecific(key);
+    if (!context) {
+        context = require_memory(EVP_MAC_CTX_new(algorithms.hmac));
+        EVP_MAC_CTX_set_params(
+            context, (OSSL_PARAM[]){OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, (char *)digest, 0),
+                                    OSSL_PARAM_END});
+        pthread_setspecific(key, context);
+    }
+    return context;
 }
 
 static bool is_between(uint16_t number, uint16_t first, uint16_t last) {
@@ -55,8 +79,11 @@ bool suite_of(uint16_t number, struct suite *suite) {
 
 struct tls_secret extract(size_t hash_len, struct slice salt, struct slice material) {
     struct tls_secret out = {(uint8_t)hash_len};
-    HMAC(digest_of(hash_len), salt.data, (int)salt.len, material.data, material.len, out.bytes,
-         NULL);
+    EVP_MAC_CTX *context = hmac_context(hash_len);
+    size_t len;
+    EVP_MAC_init(context, salt.data, salt.len, NULL);
+    EVP_MAC_update(context, material.data, material.len);
+    EVP_MAC_final(context, out.bytes, &len, sizeof out.bytes);
     return out;
 }
 

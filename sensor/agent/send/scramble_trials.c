@@ -58,13 +58,9 @@ static bool has_known_value(const struct trial *trial, struct slice text, bool i
 static bool is_known_under(const struct trial *trial, struct slice samples, unsigned scrambles,
                            void (*reverse)(struct slice, struct buffer *)) {
     struct buffer *text = &trial->agent->set->peeler.trial;
-    if (scrambles & REVERSED) {
-        reverse(samples, text);
-    } else {
-        buffer_add(text, samples);
-    }
-    for (size_t i = 0, len = scrambles & ROT13 ? text->len : 0; i < len; i++) {
-        text->data[i] = rot13(text->data[i]);
+    (scrambles & REVERSED ? reverse : rotate_letters)(samples, text);
+    if (scrambles == (REVERSED | ROT13)) {
+        rotate_in_place(text->data, text->len);
     }
     bool is_known = trial->is_known(trial, buffer_slice(text), scrambles & ROT13);
     buffer_wipe(text);

@@ -33,5 +33,5 @@ bool clues_next(const struct clues *clues, struct slice text, struct clue_search
 
 static inline uint8_t rot13(uint8_t c) {
     uint8_t letter = (uint8_t)((c | 0x20) - 'a');
-    return (uint8_t)(letter < 13 ? c + 13 : letter < 26 ? c - 13 : c);
+    return (uint8_t)(c + 26 * (letter < 13) - 13 * (letter < 26));
 }

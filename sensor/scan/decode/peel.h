@@ -146,6 +146,7 @@ bool digits_start_data(struct slice digits);
 void reverse_bytes(struct slice text, struct buffer *out);
 void reverse_characters(struct slice text, struct buffer *out);
 void rotate_letters(struct slice text, struct buffer *out);
+void rotate_in_place(uint8_t *bytes, size_t len);
 bool is_ascii(struct slice text);
 
 /* The escapes by themselves, for comparing text. Each appends to `out`. */

@@ -1,6 +1,7 @@
 /* Reversal, ROT13 and one-byte XOR. Any text could be under these, so a layer is only transformed
  * on a sign that this leads somewhere: a clue to a known secret, a sample that the visitor knows,
  * or digits that then decode to text. */
+#include "base/vector.h"
 #include "peel.h"
 
 enum {
@@ -44,12 +45,23 @@ void reverse_characters(struct slice text, struct buffer *out) {
     }
 }
 
-void rotate_letters(struct slice text, struct buffer *out) {
-    uint8_t *restrict to = buffer_room(out, text.len);
-    for (size_t i = 0; i < text.len; i++) {
-        to[i] = rot13(text.data[i]);
+void rotate_in_place(uint8_t *bytes, size_t len) {
+    size_t at = 0;
+    for (; at + sizeof(byte_vector) <= len; at += sizeof(byte_vector)) {
+        byte_vector plain = vector_at(bytes + at);
+        byte_vector letter = (plain | 0x20) - 'a';
+        plain += ((byte_vector)(letter < 13) & 26) - ((byte_vector)(letter < 26) & 13);
+        memcpy(bytes + at, &plain, sizeof plain);
     }
-    out->len += text.len;
+    for (; at < len; at++) {
+        bytes[at] = rot13(bytes[at]);
+    }
+}
+
+void rotate_letters(struct slice text, struct buffer *out) {
+    uint8_t *to = buffer_room(out, text.len);
+    buffer_add(out, text);
+    rotate_in_place(to, text.len);
 }
 
 bool is_ascii(struct slice text) {
