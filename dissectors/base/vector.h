@@ -29,3 +29,10 @@ static ALWAYS_INLINE unsigned vector_bits(byte_vector holds) {
                       (le64toh(word_at(bytes + 8)) & tops) * gather >> 56 << 8);
 #endif
 }
+
+/* Of a comparison's result: for how many bytes it holds. */
+static ALWAYS_INLINE size_t vector_count(byte_vector holds) {
+    const uint64_t ones = UINT64_MAX / 0xff;
+    const uint8_t *bytes = (const uint8_t *)&holds;
+    return ((word_at(bytes) & ones) + (word_at(bytes + 8) & ones)) * ones >> 56;
+}

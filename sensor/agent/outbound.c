@@ -99,7 +99,8 @@ static void search_part(struct outbound *outbound, struct field field, struct lo
 }
 
 /* The agent's own model gets what its JSON means, so the text as written needs no search. */
-static void search_json_part(struct outbound *outbound, struct field field, struct loose_ends *ends) {
+static void search_json_part(struct outbound *outbound, struct field field,
+                             struct loose_ends *ends) {
     struct buffer *meant = &outbound->agent->set->unescaped;
     work_charge(&outbound->agent->allowance, field.text.len * WORK_PER_UNESCAPED_BYTE);
     json_unescape(field.text, meant);

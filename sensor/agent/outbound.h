@@ -23,7 +23,7 @@ struct outbound {
     struct evidence evidence;
     struct stamp stamp;   /* of the latest packet */
     enum carrier carrier; /* of the body */
-    bool is_json; /* by its Content-Type */
+    bool is_json;         /* by its Content-Type */
     bool has_gap;         /* what follows one is no piece that joins what came before */
     struct send_window body;
     struct send_window *archive; /* NULL unless the body is inside one */

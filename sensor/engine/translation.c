@@ -135,8 +135,7 @@ static bool restore(struct translations *all, struct packet *packet,
 static bool is_repeated_datagram(struct translations *all, const struct policy *policy,
                                  const struct packet *packet) {
     return packet->source.port != DNS_PORT &&
-           find_first(all, policy, packet,
-                      hash_long_bytes(packet->payload, all->seed));
+           find_first(all, policy, packet, hash_long_bytes(packet->payload, all->seed));
 }
 
 enum translation_result translate(struct translations *all, const struct policy *policy,

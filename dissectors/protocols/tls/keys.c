@@ -49,8 +49,9 @@ static EVP_MAC_CTX *hmac_context(size_t hash_len) {
     if (!context) {
         context = require_memory(EVP_MAC_CTX_new(algorithms.hmac));
         EVP_MAC_CTX_set_params(
-            context, (OSSL_PARAM[]){OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, (char *)digest, 0),
-                                    OSSL_PARAM_END});
+            context, (OSSL_PARAM[]){
+                         OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, (char *)digest, 0),
+                         OSSL_PARAM_END});
         pthread_setspecific(key, context);
     }
     return context;

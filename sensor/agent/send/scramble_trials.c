@@ -19,10 +19,12 @@ enum {
 
 enum { REVERSED = 1U << ENCODING_REVERSED, ROT13 = 1U << ENCODING_ROT13 };
 
+/* The samples under each scramble, one behind the other, so that one search serves them all. */
 struct trial {
-    struct agent *agent;
-    unsigned tiers;
-    bool (*is_known)(const struct trial *trial, struct slice text, bool is_rot13);
+    size_t len; /* of each form */
+    size_t count;
+    unsigned forms[5]; /* scrambles, as bits */
+    unsigned found;
 };
 
 bool match_shows_rot13(const struct match *match) {
@@ -34,57 +36,57 @@ bool match_shows_rot13(const struct match *match) {
     return letters >= (match->chunk->credential.is_set ? 1 : SHORTEST_CREDENTIAL);
 }
 
-static bool on_match(void *is_known, const struct match *match) {
-    *(bool *)is_known = slice_has_distinct_bytes(match_bytes(match), LEAST_DISTINCT);
-    return !*(bool *)is_known;
-}
-
-static bool on_rot13_match(void *is_known, const struct match *match) {
-    return !match_shows_rot13(match) || on_match(is_known, match);
-}
-
-static bool has_known_words(const struct trial *trial, struct slice words, bool is_rot13) {
-    bool is_known = false;
-    peel_spend(&trial->agent->set->peeler, WORK_PER_TEXT + words.len * WORK_PER_BYTE);
-    reads_search_tiers(&trial->agent->reads, trial->tiers, words, FIND_REPEATS,
-                       is_rot13 ? on_rot13_match : on_match, &is_known);
-    return is_known;
-}
-
-static bool has_known_value(const struct trial *trial, struct slice text, bool is_rot13) {
-    return holds_known_value(trial->agent, trial->tiers, text, is_rot13);
-}
-
-static bool is_known_under(const struct trial *trial, struct slice samples, unsigned scrambles,
-                           void (*reverse)(struct slice, struct buffer *)) {
-    struct buffer *text = &trial->agent->set->peeler.trial;
-    (scrambles & REVERSED ? reverse : rotate_letters)(samples, text);
-    if (scrambles == (REVERSED | ROT13)) {
-        rotate_in_place(text->data, text->len);
+static void add_form(struct trial *trial, unsigned form, struct slice samples,
+                     void (*undo)(struct slice, struct buffer *), struct buffer *text) {
+    undo(samples, text);
+    if (form == (REVERSED | ROT13)) {
+        rotate_in_place(text->data + text->len - samples.len, samples.len);
     }
-    bool is_known = trial->is_known(trial, buffer_slice(text), scrambles & ROT13);
-    buffer_wipe(text);
-    return is_known;
+    trial->forms[trial->count++] = form;
 }
 
-/* Returns the scrambles, as bits, under which the samples are known. */
-static unsigned find_scrambles(const struct trial *trial, struct slice samples, unsigned barred) {
-    static const unsigned choices[] = {REVERSED, ROT13, REVERSED | ROT13};
-    unsigned found = 0;
-    for (size_t i = 0; i < COUNT_OF(choices) - (samples.len < SHORTEST_FOR_BOTH); i++) {
-        if (!(choices[i] & (barred | found)) &&
-            (is_known_under(trial, samples, choices[i], reverse_bytes) ||
-             (choices[i] & REVERSED && !is_ascii(samples) &&
-              is_known_under(trial, samples, choices[i], reverse_characters)))) {
-            found |= choices[i];
+static struct trial prepare(struct slice samples, unsigned barred, struct buffer *text) {
+    static const unsigned forms[] = {REVERSED, ROT13, REVERSED | ROT13};
+    struct trial trial = {samples.len};
+    bool has_characters = !is_ascii(samples);
+    for (size_t i = 0; i < COUNT_OF(forms) - (samples.len < SHORTEST_FOR_BOTH); i++) {
+        if (!(forms[i] & barred)) {
+            add_form(&trial, forms[i], samples,
+                     forms[i] & REVERSED ? reverse_bytes : rotate_letters, text);
+        }
+        if (!(forms[i] & barred) && forms[i] & REVERSED && has_characters) {
+            add_form(&trial, forms[i], samples, reverse_characters, text);
         }
     }
-    return found;
+    return trial;
 }
 
-static void try_samples(const struct trial *trial, const struct layer *layer) {
-    struct peeler *peeler = &trial->agent->set->peeler;
-    unsigned found = find_scrambles(trial, buffer_slice(&peeler->samples), layer->barred);
+static void note_known(struct trial *trial, size_t at, bool shows_rot13) {
+    unsigned form = trial->forms[at / trial->len];
+    trial->found |= shows_rot13 || !(form & ROT13) ? form : 0;
+}
+
+static bool on_match(void *context, const struct match *match) {
+    struct trial *trial = context;
+    if (slice_has_distinct_bytes(match_bytes(match), LEAST_DISTINCT)) {
+        note_known(trial, match->text_at + match->len / 2, match_shows_rot13(match));
+    }
+    return trial->found != (REVERSED | ROT13);
+}
+
+/* Returns the scrambles, as bits, under which the words are known. */
+static unsigned try_words(struct agent *agent, unsigned tiers, struct slice words,
+                          unsigned barred) {
+    struct peeler *peeler = &agent->set->peeler;
+    struct trial trial = prepare(words, barred, &peeler->trial);
+    peel_spend(peeler, WORK_PER_TEXT + peeler->trial.len * WORK_PER_BYTE);
+    reads_search_tiers(&agent->reads, tiers, buffer_slice(&peeler->trial), SKIP_REPEATS, on_match,
+                       &trial);
+    buffer_wipe(&peeler->trial);
+    return trial.found;
+}
+
+static void suggest(struct peeler *peeler, const struct layer *layer, unsigned found) {
     if (found) {
         peel_suggest(peeler, layer, found & REVERSED ? ENCODING_REVERSED : ENCODING_ROT13);
         peel_suggest(peeler, layer, found & ROT13 ? ENCODING_ROT13 : ENCODING_REVERSED);
@@ -106,7 +108,8 @@ void scrambles_try_words(struct agent *agent, unsigned tiers, const struct layer
             buffer_add(samples, slice_range(words, at, at + SAMPLE));
         }
     }
-    try_samples(&(struct trial){agent, tiers, has_known_words}, layer);
+    suggest(&agent->set->peeler, layer,
+            try_words(agent, tiers, buffer_slice(samples), layer->barred));
 }
 
 void scrambles_try_values(struct agent *agent, unsigned tiers, const struct layer *layer,
@@ -115,19 +118,38 @@ void scrambles_try_values(struct agent *agent, unsigned tiers, const struct laye
     if (!(agent->reads.value_tiers & tiers) || text.len < SHORTEST_RECORDS) {
         return;
     }
+    buffer_add_byte(samples, '\n');
     for (size_t at = 0; at < text.len; at += VALUE_SAMPLE_STEP) {
         buffer_add(samples, slice_range(text, at, at + VALUE_SAMPLE));
         buffer_add_byte(samples, '\n');
     }
-    try_samples(&(struct trial){agent, tiers, has_known_value}, layer);
+    struct peeler *peeler = &agent->set->peeler;
+    struct trial trial = prepare(buffer_slice(samples), layer->barred, &peeler->trial);
+    peel_spend(peeler, peeler->trial.len * WORK_PER_BYTE);
+    for (struct value value = {{0}};
+         known_value_next(agent, tiers, buffer_slice(&peeler->trial), &value);) {
+        note_known(&trial, value.span.start, value.has_letters);
+    }
+    buffer_wipe(&peeler->trial);
+    suggest(peeler, layer, trial.found);
+}
+
+static bool stop_if_telling(void *is_known, const struct match *match) {
+    *(bool *)is_known = slice_has_distinct_bytes(match_bytes(match), LEAST_DISTINCT);
+    return !*(bool *)is_known;
 }
 
 bool scrambles_know_sample(struct agent *agent, unsigned tiers, struct slice sample) {
-    const struct trial trial = {agent, tiers, has_known_words};
     struct words *words = &agent->set->words;
+    bool is_known = false;
+    peel_spend(&agent->set->peeler, WORK_PER_TEXT + 2 * sample.len * WORK_PER_BYTE);
     words_extract(words, sample);
-    bool is_known = has_known_words(&trial, buffer_slice(&words->text), false) ||
-                    find_scrambles(&trial, buffer_slice(&words->text), 0);
+    reads_search_tiers(&agent->reads, tiers, buffer_slice(&words->text), FIND_REPEATS,
+                       stop_if_telling, &is_known);
+    is_known = is_known || try_words(agent, tiers, buffer_slice(&words->text), 0);
     words_wipe(words);
-    return is_known || holds_known_value(agent, tiers, sample, true);
+    for (struct value value = {{0}}; !is_known && known_value_next(agent, tiers, sample, &value);) {
+        is_known = value.has_letters;
+    }
+    return is_known;
 }

@@ -129,19 +129,15 @@ static void take_value(const struct value_search *search, struct slice text,
     }
 }
 
-bool holds_known_value(struct agent *agent, unsigned tiers, struct slice text, bool needs_letters) {
-    struct peeler *peeler = &agent->set->peeler;
-    if (!(agent->reads.value_tiers & tiers) || !peel_spend(peeler, text.len * WORK_PER_BYTE)) {
-        return false;
+struct origin *known_value_next(struct agent *agent, unsigned tiers, struct slice text,
+                                struct value *value) {
+    struct origin *origin = NULL;
+    while (!origin && agent->reads.value_tiers & tiers &&
+           held_value_next(&agent->reads, text, value) &&
+           peel_spend(&agent->set->peeler, WORK_PER_LOOK)) {
+        origin = origin_of_value(&agent->reads, tiers, value);
     }
-    for (struct value value = {{0}};
-         held_value_next(&agent->reads, text, &value) && peel_spend(peeler, WORK_PER_LOOK);) {
-        if ((value.has_letters || !needs_letters) &&
-            origin_of_value(&agent->reads, tiers, &value)) {
-            return true;
-        }
-    }
-    return false;
+    return origin;
 }
 
 void sent_values_search(struct evidence *evidence, struct agent *agent, unsigned tiers,
@@ -152,12 +148,9 @@ void sent_values_search(struct evidence *evidence, struct agent *agent, unsigned
         return;
     }
     peel_spend(peeler, text.len * WORK_PER_BYTE);
-    for (struct value value = {{0}};
-         held_value_next(&agent->reads, text, &value) && peel_spend(peeler, WORK_PER_LOOK);) {
-        struct origin *origin = origin_of_value(&agent->reads, tiers, &value);
-        if (origin) {
-            take_value(&search, text, &value, origin);
-        }
+    struct value value = {{0}};
+    for (struct origin *origin; (origin = known_value_next(agent, tiers, text, &value));) {
+        take_value(&search, text, &value, origin);
     }
 }
 

@@ -3,9 +3,11 @@
 #pragma once
 
 #include "agent/evidence.h"
+#include "scan/values/values.h"
 
-/* Whether one value of the text is in those tiers of the reads. */
-bool holds_known_value(struct agent *agent, unsigned tiers, struct slice text, bool needs_letters);
+/* Moves to the text's next value that is in those tiers of the reads, and returns its origin. */
+struct origin *known_value_next(struct agent *agent, unsigned tiers, struct slice text,
+                                struct value *value);
 void sent_values_search(struct evidence *evidence, struct agent *agent, unsigned tiers,
                         const struct field *field, const struct layer *layer, struct slice text);
 void sent_values_release(struct evidence *evidence);

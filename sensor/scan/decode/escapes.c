@@ -1,6 +1,7 @@
 /* Encodings that leave most bytes as they are: escapes, quoted-printable and padding. Only the
  * neighbourhood of an escape is decoded, since the rest was seen in the layer above. */
 #include "base/cpu.h"
+#include "base/vector.h"
 #include "egret/url.h"
 #include "peel.h"
 #include "scan/character.h"
@@ -68,8 +69,22 @@ void form_unescape(struct slice text, struct buffer *out) {
     }
 }
 
+/* Base64 has a plus sign in every 64 digits, and a capital in every two or three. */
 static bool starts_form(struct slice text) {
-    return text.len > 0;
+    enum { AHEAD = 48, MOST_SIGNS = 5, LEAST_CAPITALS = 8 };
+    size_t signs = 0;
+    size_t capitals = 0;
+    bool is_base64 = text.len >= AHEAD;
+    for (size_t at = 0; is_base64 && at < AHEAD; at += sizeof(byte_vector)) {
+        signed_vector c = (signed_vector)vector_at(text.data + at);
+        signed_vector is_capital = (c >= 'A') & (c <= 'Z');
+        is_base64 =
+            vector_bits((byte_vector)(is_capital | ((c >= 'a') & (c <= 'z')) |
+                                      ((c >= '/') & (c <= '9')) | (c == '+'))) == UINT16_MAX;
+        signs += vector_count((byte_vector)(c == '+'));
+        capitals += vector_count((byte_vector)is_capital);
+    }
+    return !is_base64 || signs > MOST_SIGNS || capitals < LEAST_CAPITALS;
 }
 
 static const struct escape form = {ENCODING_FORM, '+', starts_form, form_unescape};
