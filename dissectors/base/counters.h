@@ -113,6 +113,7 @@ enum counter_kind {
       "TLS secrets dropped early at limits.tls_secrets, or as one too many for a connection")     \
     X(limit_keylog_files, LIMIT, "times that a key log was left out, beyond 1,024 files")         \
     X(limit_folds, LIMIT, "folds closed early at limits.folds")                                   \
+    X(limit_incident_links, LIMIT, "triggers and scans that no further finding could join")       \
     X(limit_proof_bulk, LIMIT,                                                                    \
       "pieces of allowed reads forgotten early at the proof memory's caps")                       \
     X(limit_proof, LIMIT, "pieces of other reads forgotten early at the proof memory's caps")     \
@@ -125,6 +126,7 @@ enum counter_kind {
     X(limit_accounts, LIMIT, "model accounts forgotten at an agent's cap")                        \
     X(limit_triggers, LIMIT, "outside pages forgotten early at limits.trigger_bytes")             \
     X(limit_inventory, LIMIT, "targets left out of the full inventory")                           \
+    X(limit_state, LIMIT, "findings left out of the state because its writer was behind")         \
     X(limit_messages, LIMIT, "messages dropped while standard error was stalled")                 \
     X(limit_status_clients, LIMIT, "status clients cut off for being slow or too many")           \
     X(limit_output, LIMIT, "records shed at limits.output_bytes")

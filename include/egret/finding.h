@@ -5,6 +5,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
+#include "egret/agent_id.h"
 #include "egret/dns.h"
 #include "egret/level.h"
 #include "egret/packet.h"
@@ -60,12 +61,19 @@ struct trigger {
     struct stamp stamp;
 };
 
+/* An agent as people and URLs know it. A workload is not its address, which may pass to another. */
+struct agent_label {
+    char key[64];   /* lasts across restarts: an address, "host" or "workload-" and a hash */
+    char name[136]; /* of a pod or container; else empty */
+};
+
 /* Self-contained apart from `rule` and static names. Every text has been masked, may be any bytes
  * but NUL, and is empty when unknown. The source is the agent. */
 struct finding {
     const struct rule_info *rule;
     enum level level;
-    char id[EVENT_ID_SIZE];
+    char id[EVENT_ID_SIZE], incident[EVENT_ID_SIZE];
+    struct agent_label agent;
     struct stamp stamp;
     struct ends ends;
     enum outcome outcome;
@@ -143,7 +151,9 @@ enum visit_kind {
     VISIT_CREDENTIALS,
     VISIT_RESOLVER,
     VISIT_PROXY,
-    VISIT_SHARED /* it sent content from `origin` and `path` to a sanctioned receiver */
+    VISIT_SHARED,    /* it sent content from `origin` and `path` to a sanctioned receiver */
+    VISIT_TLS_READ,  /* a TLS connection that could be read; only `agent`, `label` and `time` */
+    VISIT_TLS_CLOSED /* one that could not, for the reason in `name` */
 };
 
 /* That an agent went somewhere, finding or not: for the dashboard and the baseline. Masked. */
@@ -156,6 +166,7 @@ struct visit {
         user_agent[SHOWN_SIZE]; /* the last two for metadata only */
     int64_t time;
     char origin[SHOWN_SIZE / 2];
+    struct agent_label label;
 };
 
 /* Called from every analysis thread. The pointers last for the call. */
