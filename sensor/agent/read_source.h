@@ -18,6 +18,7 @@ struct read_source {
     struct slice host;            /* as sent, so not yet fit to show */
     char event_id[EVENT_ID_SIZE]; /* of the finding on the access */
     struct trigger *trigger;      /* that finding's, if it had one */
+    uint64_t incident;            /* of that finding, or else of its first leak; 0 if none */
     char text[];
 };
 

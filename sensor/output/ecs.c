@@ -264,6 +264,8 @@ void ecs_own_fields(struct json *json, const struct finding *finding,
                     const struct observer *observer) {
     json_object(json, "egret");
     json_text(json, "level", level_name(finding->level));
+    json_text(json, "incident", finding->incident);
+    json_text(json, "agent", finding->agent.key);
     json_text(json, "target", finding->target);
     write_frame(json, "frame", "file", observer, finding->stamp);
     write_tunnel(json, &finding->ends.encapsulation);

@@ -12,6 +12,7 @@ struct fold *fold_open(struct reporter *reporter, uint64_t key, const struct fin
     struct fold *fold = allocate(sizeof *fold);
     fold->reporter = reporter;
     memcpy(fold->first_id, first->id, EVENT_ID_SIZE);
+    memcpy(fold->incident_id, first->incident, EVENT_ID_SIZE);
     fold->first_time = first->stamp.time;
     fold->trigger = first->trigger;
     fold->total_bytes = first->chain.bytes;
@@ -25,6 +26,9 @@ void origin_set_finding(struct origin *origin, const struct reporter *reporter,
     const struct fold *fold = raised_as->raised ? fold_find(reporter, raised_as->fold_key) : NULL;
     origin->is_flagged = raised_as->raised;
     memcpy(source_of(origin)->event_id, raised_as->event_id, EVENT_ID_SIZE);
+    if (fold && !source_of(origin)->incident) {
+        source_of(origin)->incident = fold->incident;
+    }
     if (fold && fold->trigger.kind && !source_of(origin)->trigger) {
         source_of(origin)->trigger = allocate(sizeof(struct trigger));
         *source_of(origin)->trigger = fold->trigger;
@@ -51,6 +55,7 @@ static void report_closing(const struct fold *fold) {
     closing->fold.repeats = fold->repeats;
     closing->fold.first_time = fold->first_time;
     memcpy(closing->fold.first_id, fold->first_id, EVENT_ID_SIZE);
+    memcpy(closing->incident, fold->incident_id, EVENT_ID_SIZE);
     event_id_make(slice_of(fold->first_id), closing->id);
     if (fold->repeats) {
         ADD_TEXT(closing->message, "; %zu %s within a minute of the first", fold->repeats,

@@ -9,7 +9,8 @@ struct fold {
     struct timer timer;
     struct reporter *reporter;
     struct counted *rule_owner; /* a reference, once there is a closing record */
-    char first_id[EVENT_ID_SIZE];
+    char first_id[EVENT_ID_SIZE], incident_id[EVENT_ID_SIZE];
+    uint64_t incident;
     int64_t first_time;
     struct trigger trigger;
     size_t repeats, total_bytes;

@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 
+#include "agent_label.h"
 #include "describe.h"
 #include "fold.h"
+#include "incidents.h"
 #include "mask.h"
 
 enum { WORK_PER_FINDING = 10000 };
@@ -86,6 +88,7 @@ static void build(const struct rule_event *event, const struct finding_draft *dr
         fill_process(event, finding);
     }
     fill_workload(event, finding);
+    agent_label_make(&event->agent->id, &finding->workload, &finding->agent);
     draft->describe(draft, event, finding);
     set_id(finding);
 }
@@ -166,6 +169,7 @@ void report(struct rule_event *event, const struct finding_draft *draft) {
     if (draft->never_folds) {
         struct finding finding;
         build(event, draft, &finding);
+        incident_assign(event, draft, 0, &finding);
         reporter->sink.finding(reporter->sink.context, &finding);
         return;
     }
@@ -177,11 +181,14 @@ void report(struct rule_event *event, const struct finding_draft *draft) {
     }
     if (fold) {
         add_repeat(event, draft, fold);
+        incident_note_repeat(event, draft, key, fold->incident);
     } else {
         struct finding finding;
         build(event, draft, &finding);
+        uint64_t incident = incident_assign(event, draft, key, &finding);
         reporter->sink.finding(reporter->sink.context, &finding);
         fold = fold_open(reporter, key, &finding);
+        fold->incident = incident;
         fold->gravity = draft->gravity;
     }
     event->raised_as.raised = true;
