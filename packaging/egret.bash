@@ -4,7 +4,7 @@ _egret() {
     local word=${COMP_WORDS[COMP_CWORD]} what
     case ${COMP_WORDS[COMP_CWORD - 1]} in
     -r | --read | -c | --config | -o | --output | --sigma | --keylog) what=(-f) ;;
-    --spool | --tls-probes) what=(-d) ;;
+    --spool | --state | --tls-probes) what=(-d) ;;
     --user) what=(-u) ;;
     -i | --interface) what=(-W "any $(command ls /sys/class/net)") ;;
     --format) what=(-W "text json ocsf") ;;
@@ -15,7 +15,7 @@ _egret() {
     --filter | --redis | --status | --name | --threads) what=(-W "") ;;
     *) what=(-W "-r -i --config --agents --filter --sigma --processes --format --output --log --redis
         --spool --status --name --baseline --threads --user --fail-on --check-config --list-rules
-        --keylog --tls-probes --help --version") ;;
+        --keylog --tls-probes --state --help --version") ;;
     esac
     mapfile -t COMPREPLY < <(compgen "${what[@]}" -- "$word")
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "secrets/keylog.h"
+#include "state/folder.h"
 #include "system/log_queue.h"
 #include "system/privilege.h"
 
@@ -273,11 +274,14 @@ static void start_threads(struct sensor *sensor) {
 bool sensor_start(struct sensor *sensor, struct problem *problem) {
     struct identity identity;
     pthread_mutex_init(&sensor->lock, NULL);
+    sensor->state_folder = -1;
     sensor->started_at = sensor->capture.looped_at = sensor->capture.packet_at = steady_time();
     sensor->secrets = secret_store_new(&sensor->settings->limits);
     if (!identity_find(sensor->settings->user, &identity, problem) ||
         !open_input(sensor, problem) || !open_secrets(sensor, problem) ||
         !open_services(sensor, problem) || !open_output(sensor, &identity, problem) ||
+        !state_folder_open(sensor->settings->baseline ? NULL : sensor->settings->state.folder,
+                           &identity, &sensor->state_folder, problem) ||
         !drop_privilege_and_open_spool(sensor, &identity, problem)) {
         return false;
     }

@@ -40,6 +40,7 @@ struct sensor {
     struct spool *spool;
     struct delivery *delivery;
     struct baseline_study *baseline;
+    int state_folder; /* of --state; -1 without it, or if the disk was too full to make it */
     struct server *server;
     struct recent *recent;
     struct inventory *inventory;

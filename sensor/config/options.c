@@ -31,6 +31,8 @@ const char settings_help[] =
     "      --spool DIR           keep findings on disk until Redis has them\n"
     "      --status [ADDR:]PORT  dashboard, /healthz, /status, /findings and /metrics;\n"
     "                            off loopback it needs EGRET_STATUS_TOKEN\n"
+    "      --state DIR           keep findings, incidents and what is known of agents\n"
+    "                            across restarts\n"
     "      --name NAME           observer.name (default: the host's name)\n"
     "      --baseline yaml|nftables\n"
     "                            print what the traffic needs allowed, instead of findings\n"
@@ -81,6 +83,7 @@ static const struct flag {
     {"processes", 0, NULL, "processes", TAKES_NOTHING},
     {"redis", 0, "redis", "url", TAKES_VALUE},
     {"spool", 0, "redis", "spool", TAKES_VALUE},
+    {"state", 0, "state", "folder", TAKES_VALUE},
     {"status", 0, "status", "listen", TAKES_VALUE},
     {"check-config", .action = ACTION_CHECK},
     {"list-rules", .action = ACTION_LIST_RULES},

@@ -122,6 +122,13 @@ static const struct key redis_keys[] = {
     {0},
 };
 
+static const struct key state_keys[] = {
+    {"folder", read_string, AT(state.folder)},
+    {"days", read_number, AT(state.days), 1, 3650},
+    {"bytes", read_number, AT(state.bytes), MIB, 1048576 * MIB},
+    {0},
+};
+
 static const struct key status_keys[] = {
     {"listen", read_listen, AT(status.listen)},
     {"token_file", read_string, AT(status.token_file)},
@@ -172,6 +179,7 @@ const struct key settings_keys[] = {
     {"log", read_logs, AT(logs)},
     {"fail_on", read_fail_on, 0},
     {"redis", read_section, 0, .inner = redis_keys},
+    {"state", read_section, 0, .inner = state_keys},
     {"status", read_section, 0, .inner = status_keys},
     {"limits", read_section, 0, .inner = limit_keys},
     {0},
@@ -197,6 +205,7 @@ static void set_defaults(struct settings *settings) {
                   .queue_bytes = 32 * MIB,
                   .spool_bytes = 1024 * MIB,
                   .exactly_once = true},
+        .state = {.days = 90, .bytes = 4096 * MIB},
         .status = {.findings = 5000,
                    .max_drop_percent = 1,
                    .max_idle_seconds = 600,
@@ -220,6 +229,7 @@ static void resolve_paths(struct settings *settings) {
     char **paths[] = {&settings->output,
                       &settings->redis.password_file,
                       &settings->redis.spool,
+                      &settings->state.folder,
                       &settings->status.token_file,
                       &settings->workloads.kubernetes.token_file,
                       &settings->workloads.kubernetes.ca_file};
@@ -371,6 +381,7 @@ void settings_free(struct settings *settings) {
                        settings->redis.channel,
                        settings->redis.list,
                        settings->redis.spool,
+                       settings->state.folder,
                        settings->status.listen,
                        settings->status.token,
                        settings->status.token_file};

@@ -6,6 +6,7 @@
 #include "output/redis.h"
 #include "output/render.h"
 #include "rules/ruleset.h"
+#include "state/state_settings.h"
 #include "status/status_settings.h"
 #include "system/log.h"
 
@@ -28,6 +29,7 @@ struct settings {
     bool separate_tenants, processes;
     struct workload_settings workloads;
     struct redis_settings redis;
+    struct state_settings state;
     struct status_settings status;
 };
 
