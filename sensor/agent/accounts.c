@@ -4,6 +4,7 @@
 
 #include "agent_set.h"
 #include "egret/url.h"
+#include "familiar.h"
 #include "outside_text.h"
 
 #define TRIAL (60 * SECOND)
@@ -158,23 +159,44 @@ static struct account *slot_for(struct accounts *accounts, uint64_t hash, int64_
     return least;
 }
 
+static struct accounts *accounts_of(struct agent *agent) {
+    const struct familiar_source *source = agent->set->familiar;
+    if (!agent->accounts) {
+        agent->accounts = allocate(sizeof *agent->accounts);
+        if (source) {
+            source->find_accounts(source->context, familiar_key(agent, NO_BYTES),
+                                  agent->set->clock->now, agent->accounts);
+        }
+    }
+    return agent->accounts;
+}
+
+static void keep_for_next_run(const struct agent *agent, const struct account *account) {
+    const struct familiar_source *source = agent->set->familiar;
+    if (source) {
+        source->keep_account(source->context, familiar_key(agent, NO_BYTES), account);
+    }
+}
+
 struct account account_use(struct agent *agent, struct slice host, const struct http_head *head,
                            struct slice query) {
     struct agent_set *set = agent->set;
-    struct keys keys = keys_of(head, query, agent_key(agent, host));
+    struct keys keys = keys_of(head, query, familiar_key(agent, host));
     struct account configured;
     if (find_configured(set->policy, host, &keys, &configured)) {
         return configured;
     }
-    if (!agent->accounts) {
-        agent->accounts = allocate(sizeof *agent->accounts);
-    }
-    struct account *account = slot_for(agent->accounts, keys.hash | 1, set->clock->now);
-    if (account->hash != (keys.hash | 1)) {
+    struct account *account = slot_for(accounts_of(agent), keys.hash | 1, set->clock->now);
+    bool is_new = account->hash != (keys.hash | 1);
+    if (is_new) {
         set->counters->limit_accounts += account->hash != 0;
-        *account = evaluate_new(agent, &keys, agent_key(agent, host_site(host)));
+        *account = evaluate_new(agent, &keys, familiar_key(agent, host_site(host)));
     }
+    bool is_news = is_new || account->last_at / TRIAL != set->clock->now / TRIAL;
     account->last_at = set->clock->now;
+    if (is_news) {
+        keep_for_next_run(agent, account);
+    }
     return *account;
 }
 
@@ -190,6 +212,8 @@ void account_note_leak(struct agent *agent, uint64_t hash) {
         if (other != account && other->site == account->site && other->own_since <= now &&
             other->last_at > account->first_at) {
             account->own_since = now + TRIAL;
+            keep_for_next_run(agent, account);
+            return;
         }
     }
 }

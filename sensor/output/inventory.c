@@ -31,15 +31,13 @@ void inventory_free(struct inventory *inventory) {
     }
 }
 
-/* An outside host is known by its name, since its addresses come and go. */
 static uint64_t key_of(const struct inventory *inventory, const struct visit *visit) {
-    bool goes_by_name = visit->name[0] && (visit->kind == VISIT_OUTSIDE ||
-                                           visit->kind == VISIT_SHARED || !visit->has_address);
     uint64_t key = HASH_OBJECT(visit->agent, inventory->seed + ((uint64_t)visit->kind << 17 |
                                                                 (uint64_t)visit->is_asked << 16 |
                                                                 visit->endpoint.port));
-    key = goes_by_name ? hash_bytes(slice_of(visit->name), key)
-                       : HASH_OBJECT(visit->endpoint.address, key);
+    key = hash_bytes(slice_of(visit->label.key), key);
+    key = visit_goes_by_name(visit) ? hash_bytes(slice_of(visit->name), key)
+                                    : HASH_OBJECT(visit->endpoint.address, key);
     key = visit->origin[0] ? hash_bytes(slice_of(visit->origin), key) : key;
     return inventory->is_detailed
                ? hash_bytes(slice_of(visit->path), hash_bytes(slice_of(visit->user_agent), key))
@@ -65,7 +63,7 @@ static struct inventory_entry *find_or_add(struct inventory *inventory, uint64_t
 }
 
 void inventory_add(struct inventory *inventory, const struct visit *visit) {
-    if (inventory->is_detailed && (visit->kind == VISIT_OUTSIDE || visit->kind == VISIT_SHARED)) {
+    if (inventory->is_detailed && (visit->kind == VISIT_OUTSIDE || visit->kind >= VISIT_SHARED)) {
         return;
     }
     uint64_t key = key_of(inventory, visit);
@@ -73,7 +71,11 @@ void inventory_add(struct inventory *inventory, const struct visit *visit) {
     struct inventory_entry *entry = find_or_add(inventory, key);
     bool is_allowed = visit->is_allowed && (!entry->count || entry->visit.is_allowed);
     bool has_failed = visit->has_failed && (!entry->count || entry->visit.has_failed);
+    int64_t last_at =
+        entry->count && entry->visit.time > visit->time ? entry->visit.time : visit->time;
+    entry->first_at = entry->count && entry->first_at < visit->time ? entry->first_at : visit->time;
     entry->visit = *visit;
+    entry->visit.time = last_at;
     entry->visit.is_allowed = is_allowed;
     entry->visit.has_failed = has_failed;
     entry->count++;
@@ -82,18 +84,14 @@ void inventory_add(struct inventory *inventory, const struct visit *visit) {
     pthread_mutex_unlock(&inventory->lock);
 }
 
-size_t inventory_latest(struct inventory *inventory, enum visit_kind kind, struct visit *latest,
-                        size_t most) {
-    size_t count = 0;
+struct list inventory_take(struct inventory *inventory) {
     pthread_mutex_lock(&inventory->lock);
-    for (struct link *link = inventory->entries.last; link; link = link->previous) {
-        const struct visit *visit = &CONTAINER_OF(link, struct inventory_entry, link)->visit;
-        if (visit->kind == kind && count++ < most) {
-            latest[count - 1] = *visit;
-        }
-    }
+    struct list entries = inventory->entries;
+    inventory->entries = (struct list){0};
+    table_free(&inventory->table);
+    inventory->table = (struct table){0};
     pthread_mutex_unlock(&inventory->lock);
-    return count;
+    return entries;
 }
 
 struct inventory_entry *inventory_list(struct inventory *inventory,

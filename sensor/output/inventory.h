@@ -11,7 +11,14 @@ struct inventory_entry {
     struct visit
         visit; /* the latest; `is_allowed` and `has_failed` hold only if they did each time */
     uint64_t count;
+    int64_t first_at;
 };
+
+/* An outside host is known by its name, since its addresses come and go. */
+static inline bool visit_goes_by_name(const struct visit *visit) {
+    return visit->name[0] &&
+           (visit->kind == VISIT_OUTSIDE || visit->kind == VISIT_SHARED || !visit->has_address);
+}
 
 struct inventory;
 
@@ -23,7 +30,6 @@ void inventory_add(struct inventory *inventory, const struct visit *visit);
 /* A copy, in the given order, which the caller frees. */
 struct inventory_entry *inventory_list(struct inventory *inventory,
                                        int (*order)(const void *, const void *), size_t *count);
-/* Copies the latest `most` of this kind, and returns how many there are in all. */
-size_t inventory_latest(struct inventory *inventory, enum visit_kind kind, struct visit *latest,
-                        size_t most);
+/* Empties it. The caller frees each entry. */
+struct list inventory_take(struct inventory *inventory);
 uint64_t inventory_evictions(struct inventory *inventory);

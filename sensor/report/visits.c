@@ -1,7 +1,16 @@
 #include "visits.h"
 
+#include "agent_label.h"
 #include "describe.h"
 #include "mask.h"
+
+static void set_label(const struct rule_event *event, struct visit *visit) {
+    struct workload workload;
+    if (!workload_describe(event->reporter->workloads, event->ends.source_container, &workload)) {
+        workload.names = (struct workload_names){0};
+    }
+    agent_label_make(&event->agent->id, &workload.names, &visit->label);
+}
 
 static struct visit visit_of(const struct rule_event *event, enum visit_kind kind) {
     const struct target *target = event->target;
@@ -14,6 +23,7 @@ static struct visit visit_of(const struct rule_event *event, enum visit_kind kin
                           event->outcome == OUTCOME_FAILURE,
                           .time = event->stamp.time};
     struct slice name = event_name(event);
+    set_label(event, &visit);
     if (host_is_name(name)) {
         describe_name(event->agent, name, visit.name, sizeof visit.name);
     }
@@ -40,6 +50,23 @@ void report_sharing(const struct rule_event *event, const struct origin *origin)
         describe_target(event->agent, &source_of(origin)->target, visit.origin,
                         sizeof visit.origin);
         mask(event->agent, AS_PATH, origin->path, UNSUSPECTED, visit.path, sizeof visit.path);
+        sink->visit(sink->context, &visit);
+    }
+}
+
+void report_tls(const struct rule_event *event, enum tls_verdict verdict) {
+    static const char *const reasons[] = {[TLS_READ] = "",
+                                          [TLS_NO_SECRET] = "no secret",
+                                          [TLS_WRONG_SECRET] = "wrong secret",
+                                          [TLS_UNKNOWN_SUITE] = "unsupported cipher suite",
+                                          [TLS_LOST_HELLO] = "lost hello",
+                                          [TLS_QUIC] = "QUIC"};
+    const struct finding_sink *sink = &event->reporter->sink;
+    if (sink->visit) {
+        struct visit visit = {verdict == TLS_READ ? VISIT_TLS_READ : VISIT_TLS_CLOSED,
+                              event->ends.source.address, .time = event->stamp.time};
+        SET_TEXT(visit.name, "%s", reasons[verdict]);
+        set_label(event, &visit);
         sink->visit(sink->context, &visit);
     }
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 bool state_folder_open(const char *path, const struct identity *identity, int *folder,
@@ -23,5 +24,6 @@ bool state_folder_open(const char *path, const struct identity *identity, int *f
     if (is_new) {
         identity_adopt(identity, *folder);
     }
-    return true;
+    return flock(*folder, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
+           FAIL(problem, "another egret keeps its state in %s; give each its own folder", path);
 }

@@ -81,6 +81,20 @@ void find_problems(const struct snapshot *snapshot, struct strings *problems) {
     }
 }
 
+void find_state_warnings(const struct snapshot *snapshot, struct strings *warnings) {
+    const struct store_figures *store = &snapshot->store;
+    if (store->storage.damage[0]) {
+        say(warnings, "%s", store->storage.damage);
+    }
+    if (store->storage.trouble[0]) {
+        say(warnings, "%s", store->storage.trouble);
+    }
+    if (store->stuck_for > LOOP_STALL) {
+        say(warnings, "the state's disk does not respond; %" PRIu64 " findings wait for it",
+            store->waiting);
+    }
+}
+
 unsigned find_warnings(const struct counters *counters, unsigned known, struct strings *warnings) {
     const struct {
         uint64_t part, whole, least_percent;

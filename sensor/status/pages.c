@@ -1,6 +1,7 @@
-/* /status and /agents. */
+/* /status. */
 #include "output/json.h"
 #include "snapshot.h"
+#include "state/queries.h"
 
 static void write_sentences(struct json *json, const char *key, const struct strings *sentences,
                             size_t most) {
@@ -16,6 +17,7 @@ static void write_judgement(struct json *json, const struct snapshot *snapshot) 
     struct strings warnings = {0};
     find_problems(snapshot, &problems);
     find_warnings(&snapshot->counters, 0, &warnings);
+    find_state_warnings(snapshot, &warnings);
     json_bool(json, "healthy", !problems.count);
     write_sentences(json, "problems", &problems, SIZE_MAX);
     write_sentences(json, "warnings", &warnings, SIZE_MAX);
@@ -82,31 +84,22 @@ static void write_redis(struct json *json, const struct snapshot *snapshot) {
     json_close(json);
 }
 
-/* Which inside data reaches which provider. */
-static void write_shared(struct json *json, struct inventory *inventory) {
-    enum { MOST_SHOWN = 200 };
-    struct visit *visits = allocate(MOST_SHOWN * sizeof *visits);
-    size_t count = inventory_latest(inventory, VISIT_SHARED, visits, MOST_SHOWN);
-    json_number_always(json, "shared_count", count);
-    json_array(json, "shared");
-    for (size_t i = 0; i < size_min(count, MOST_SHOWN); i++) {
-        char endpoint[ENDPOINT_TEXT_SIZE];
-        json_object(json, NULL);
-        json_address(json, "agent", &visits[i].agent);
-        json_text(json, "origin", visits[i].origin);
-        json_text(json, "origin_path", visits[i].path);
-        json_text(json, "receiver",
-                  visits[i].name[0] ? visits[i].name
-                                    : endpoint_format(&visits[i].endpoint, endpoint));
-        json_time(json, "time", visits[i].time);
-        json_close(json);
-    }
-    json_close_always(json);
-    free(visits);
+static void write_store(struct json *json, const struct store_figures *figures) {
+    json_object(json, "store");
+    json_bool(json, "on_disk", figures->storage.is_on_disk);
+    json_number_always(json, "waiting", figures->waiting);
+    json_number_always(json, "failures", figures->storage.failures);
+    json_close(json);
 }
 
-void write_status(const struct snapshot *snapshot, struct inventory *inventory,
-                  struct buffer *out) {
+/* Which inside data reaches which provider. The rest of /status does not depend on this. */
+static void write_shared(struct json *json, struct store *store) {
+    struct problem problem;
+    query_shared(store_read_begin(store), &(struct query){.limit = 200}, json);
+    store_read_end(store, &problem);
+}
+
+void write_status(const struct snapshot *snapshot, struct store *store, struct buffer *out) {
     struct json json = {.out = out};
     const char *file_state = snapshot->capture.has_finished ? "finished" : "reading";
     json_object(&json, NULL);
@@ -134,78 +127,8 @@ void write_status(const struct snapshot *snapshot, struct inventory *inventory,
         write_redis(&json, snapshot);
     }
     write_tls(&json, &snapshot->counters);
-    write_shared(&json, inventory);
+    write_store(&json, &snapshot->store);
+    write_shared(&json, store);
     write_counters(&json, &snapshot->counters);
     json_close(&json);
-}
-
-/* Within an agent: inside before outside, then the most visited. */
-static int by_agent(const void *left, const void *right) {
-    const struct inventory_entry *a = left;
-    const struct inventory_entry *b = right;
-    int order = memcmp(&a->visit.agent, &b->visit.agent, sizeof a->visit.agent);
-    order = order ? order : (a->visit.kind == VISIT_OUTSIDE) - (b->visit.kind == VISIT_OUTSIDE);
-    order = order ? order : (a->count < b->count) - (a->count > b->count);
-    return order ? order : (a->visit.time > b->visit.time) - (a->visit.time < b->visit.time);
-}
-
-static void write_target(struct json *json, const struct inventory_entry *entry) {
-    static const char *const kinds[] = {"outside",     "internal", "metadata",
-                                        "credentials", "resolver", "proxy"};
-    const struct visit *visit = &entry->visit;
-    json_object(json, NULL);
-    json_text(json, "kind", kinds[visit->kind]);
-    if (visit->has_address) {
-        json_address(json, "ip", &visit->endpoint.address);
-    }
-    json_number_always(json, "port", visit->endpoint.port);
-    json_text(json, "name", visit->name);
-    json_number(json, "count", entry->count);
-    if (visit->kind == VISIT_INTERNAL || visit->kind == VISIT_METADATA) {
-        json_bool(json, "allowed", visit->is_allowed);
-    }
-    json_time(json, "last_seen", visit->time);
-    json_close(json);
-}
-
-/* Returns how many of the entries were this agent's. */
-static size_t write_agent(struct json *json, const struct inventory_entry *entries, size_t count) {
-    enum { MOST_TARGETS_SHOWN = 50 };
-    size_t shown[2] = {0};
-    size_t end = 0;
-    json_object(json, NULL);
-    json_address(json, "ip", &entries->visit.agent);
-    json_array(json, "targets");
-    for (; end < count && address_equal(&entries[end].visit.agent, &entries->visit.agent); end++) {
-        enum visit_kind kind = entries[end].visit.kind;
-        if (kind != VISIT_CREDENTIALS && kind != VISIT_SHARED &&
-            shown[kind == VISIT_OUTSIDE]++ < MOST_TARGETS_SHOWN) {
-            write_target(json, &entries[end]);
-        }
-    }
-    json_close_always(json);
-    json_number_always(json, "inside_count", shown[0]);
-    json_number_always(json, "outside_count", shown[1]);
-    json_close(json);
-    return end;
-}
-
-bool write_agents(struct inventory *inventory, struct agents_query *query, struct buffer *out) {
-    struct json json = {.out = out};
-    size_t count;
-    size_t at = 0;
-    struct inventory_entry *entries = inventory_list(inventory, by_agent, &count);
-    while (query->has_after && at < count &&
-           memcmp(&entries[at].visit.agent, &query->after, sizeof query->after) <= 0) {
-        at++;
-    }
-    json_array(&json, NULL);
-    for (size_t left = query->limit; at < count && left && out->len < query->most_bytes; left--) {
-        query->has_after = true;
-        query->after = entries[at].visit.agent;
-        at += write_agent(&json, entries + at, count - at);
-    }
-    json_close_always(&json);
-    free(entries);
-    return at < count && query->limit;
 }

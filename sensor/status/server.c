@@ -1,22 +1,13 @@
 #include "server.h"
 
-#include <ctype.h>
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "access.h"
 #include "listener.h"
+#include "stored.h"
 #include "system/assets.h"
 #include "system/os.h"
-
-/* A page holds all that is kept by default, so a client need not know of pages. */
-enum { USUAL_FINDINGS = 100, PAGE_ITEMS = 5000 };
-#define PAGE_BYTES (8 * MIB)
-
-#define JSON "application/json"
-#define TEXT "text/plain; charset=utf-8"
 
 struct server {
     const struct status_settings *settings;
@@ -28,19 +19,6 @@ struct server {
     struct listener *listener;
 };
 
-struct answer {
-    unsigned status;
-    const char *type;
-    struct buffer body;
-    struct buffer link; /* to the next page, if there is one */
-};
-
-static void refuse(struct answer *answer, unsigned status, const char *why) {
-    answer->status = status;
-    answer->type = TEXT;
-    buffer_printf(&answer->body, "%s\n", why);
-}
-
 static void answer_health(const struct snapshot *snapshot, struct answer *answer) {
     struct strings problems = {0};
     find_problems(snapshot, &problems);
@@ -51,84 +29,9 @@ static void answer_health(const struct snapshot *snapshot, struct answer *answer
     strings_free(&problems);
 }
 
-static const char *parameter(struct MHD_Connection *connection, const char *name) {
-    const char *value = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, name);
-    return value && *value ? value : NULL;
-}
-
-static bool read_number(struct MHD_Connection *connection, const char *name, uint64_t *number) {
-    const char *text = parameter(connection, name);
-    return !text || slice_to_number(slice_of(text), 10, number);
-}
-
-static void add_escaped(struct buffer *url, const char *text) {
-    for (; *text; text++) {
-        uint8_t byte = (uint8_t)*text;
-        buffer_printf(url, isalnum(byte) || strchr("-._:/", byte) ? "%c" : "%%%02X", byte);
-    }
-}
-
-/* The same request, from the cursor on. */
-static void link_next(struct MHD_Connection *connection, const char *path, const char *cursor_name,
-                      const char *cursor, struct answer *answer) {
-    static const char *const kept[] = {"level", "rule", "agent", "limit"};
-    buffer_printf(&answer->link, "<%s?%s=%s", path, cursor_name, cursor);
-    for (size_t i = 0; i < COUNT_OF(kept); i++) {
-        const char *value = parameter(connection, kept[i]);
-        if (value) {
-            buffer_printf(&answer->link, "&%s=", kept[i]);
-            add_escaped(&answer->link, value);
-        }
-    }
-    buffer_add_text(&answer->link, ">; rel=\"next\"");
-}
-
-static void answer_findings(const struct server *server, struct MHD_Connection *connection,
-                            struct answer *answer) {
-    const char *level = parameter(connection, "level");
-    const char *agent = parameter(connection, "agent");
-    struct recent_query query = {.rule = parameter(connection, "rule"),
-                                 .has_agents = agent != NULL,
-                                 .most_bytes = PAGE_BYTES};
-    uint64_t limit = USUAL_FINDINGS;
-    if (level && !level_parse(slice_of(level), &query.least_level)) {
-        refuse(answer, MHD_HTTP_BAD_REQUEST, "level is low, medium, high or critical");
-    } else if (agent && !network_parse(slice_of(agent), &query.agents)) {
-        refuse(answer, MHD_HTTP_BAD_REQUEST, "agent is an address or a CIDR range");
-    } else if (!read_number(connection, "limit", &limit)) {
-        refuse(answer, MHD_HTTP_BAD_REQUEST, "limit is a whole number");
-    } else if (!read_number(connection, "before", &query.before)) {
-        refuse(answer, MHD_HTTP_BAD_REQUEST, "before is the cursor from a Link header");
-    } else {
-        char cursor[sizeof "18446744073709551615"];
-        query.limit = size_min(limit, PAGE_ITEMS);
-        uint64_t rest = recent_write(server->sources.recent, &query, &answer->body);
-        if (rest) {
-            snprintf(cursor, sizeof cursor, "%" PRIu64, rest);
-            link_next(connection, "/findings", "before", cursor, answer);
-        }
-    }
-}
-
-static void answer_agents(const struct server *server, struct MHD_Connection *connection,
-                          struct answer *answer) {
-    const char *after = parameter(connection, "after");
-    struct agents_query query = {.has_after = after != NULL, .most_bytes = PAGE_BYTES};
-    uint64_t limit = PAGE_ITEMS;
-    if (after && !address_parse(slice_of(after), &query.after)) {
-        refuse(answer, MHD_HTTP_BAD_REQUEST, "after is an address");
-    } else if (!read_number(connection, "limit", &limit)) {
-        refuse(answer, MHD_HTTP_BAD_REQUEST, "limit is a whole number");
-    } else {
-        char cursor[ADDRESS_TEXT_SIZE];
-        query.limit = size_min(limit, PAGE_ITEMS);
-        if (write_agents(server->sources.inventory, &query, &answer->body)) {
-            link_next(connection, "/agents", "after", address_format(&query.after, cursor), answer);
-        }
-    }
-}
-
-static void answer_asset(const char *name, struct answer *answer) {
+/* False if the path names none. */
+static bool answer_asset(const char *path, struct answer *answer) {
+    const char *name = strcmp(path, "/") == 0 ? "index.html" : path + (*path == '/');
     static const char *const types[][2] = {{".html", "text/html; charset=utf-8"},
                                            {".css", "text/css"},
                                            {".js", "text/javascript"},
@@ -138,12 +41,22 @@ static void answer_asset(const char *name, struct answer *answer) {
             if (strcmp(asset->name, name) == 0 && slice_ends_nocase(slice_of(name), types[i][0])) {
                 answer->type = types[i][1];
                 buffer_add(&answer->body, slice_make(asset->data, asset->len));
-                return;
+                return true;
             }
         }
     }
-    refuse(answer, MHD_HTTP_NOT_FOUND,
-           "not found; try /, /healthz, /status, /findings, /agents or /metrics");
+    return false;
+}
+
+/* The dashboard's files hold no data, and a browser needs them to ask for the token. The page
+ * itself comes with the refusal. */
+static void answer_stranger(const char *path, struct answer *answer) {
+    if (!answer_asset(path, answer)) {
+        refuse(answer, MHD_HTTP_UNAUTHORIZED,
+               "give the token as a bearer token, or as the password of any user");
+    } else if (slice_starts(slice_of(answer->type), "text/html")) {
+        answer->status = MHD_HTTP_UNAUTHORIZED;
+    }
 }
 
 static void answer_path(const struct server *server, struct MHD_Connection *connection,
@@ -157,13 +70,12 @@ static void answer_path(const struct server *server, struct MHD_Connection *conn
         answer->type = "text/plain; version=0.0.4; charset=utf-8";
         write_metrics(&snapshot, &answer->body);
     } else if (strcmp(path, "/status") == 0) {
-        write_status(&snapshot, server->sources.inventory, &answer->body);
-    } else if (strcmp(path, "/agents") == 0) {
-        answer_agents(server, connection, answer);
-    } else if (strcmp(path, "/findings") == 0) {
-        answer_findings(server, connection, answer);
-    } else {
-        answer_asset(strcmp(path, "/") == 0 ? "index.html" : path + (*path == '/'), answer);
+        write_status(&snapshot, server->sources.store, &answer->body);
+    } else if (!answer_stored(server->sources.store, server->sources.state_folder, connection, path,
+                              answer) &&
+               !answer_asset(path, answer)) {
+        refuse(answer, MHD_HTTP_NOT_FOUND,
+               "not found; try /, /healthz, /status, /findings, /incidents, /agents or /metrics");
     }
 }
 
@@ -187,11 +99,19 @@ static enum MHD_Result send_answer(struct server *server, struct MHD_Connection 
                             "'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
                             "frame-ancestors 'none'; require-trusted-types-for 'script'");
     if (answer->status == MHD_HTTP_UNAUTHORIZED) {
-        MHD_add_response_header(response, "WWW-Authenticate", "Basic realm=\"egret\"");
+        /* At "Basic" a browser would put a prompt of its own before the dashboard's. */
+        bool is_for_dashboard = header(connection, "X-Requested-With").len ||
+                                slice_starts(slice_of(answer->type), "text/html");
+        MHD_add_response_header(response, "WWW-Authenticate",
+                                is_for_dashboard ? "Bearer realm=\"egret\""
+                                                 : "Basic realm=\"egret\"");
     } else if (answer->status == MHD_HTTP_METHOD_NOT_ALLOWED) {
         MHD_add_response_header(response, "Allow", "GET, HEAD");
     } else if (answer->link.len) {
         MHD_add_response_header(response, "Link", buffer_string(&answer->link));
+    }
+    if (answer->is_partial) {
+        MHD_add_response_header(response, "Egret-Partial", "true");
     }
     buffer_free(&answer->body);
     buffer_free(&answer->link);
@@ -219,8 +139,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         return MHD_YES;
     } else if (server->token &&
                !authorization_has_token(header(connection, "Authorization"), server->token)) {
-        refuse(&answer, MHD_HTTP_UNAUTHORIZED,
-               "give the token as a bearer token, or as the password of any user");
+        answer_stranger(path, &answer);
     } else if (!server->token &&
                !host_is_expected(header(connection, "Host"), &server->settings->hosts)) {
         refuse(&answer, MHD_HTTP_FORBIDDEN,

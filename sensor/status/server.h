@@ -7,8 +7,8 @@
 struct server_sources {
     void (*take_snapshot)(void *context, struct snapshot *snapshot);
     void *context;
-    struct recent *recent;
-    struct inventory *inventory;
+    struct store *store;
+    int state_folder; /* -1 without one */
 };
 
 struct server;

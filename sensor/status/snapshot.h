@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/worker.h"
-#include "output/inventory.h"
 #include "output/publisher.h"
+#include "state/store.h"
 #include "status_settings.h"
 
 /* Kept by the capture's thread. Times are steady_time(). */
@@ -26,13 +26,7 @@ struct snapshot {
     struct publisher_figures output;
     const char *redis_name; /* NULL without Redis */
     struct delivery_figures delivery;
-};
-
-/* A page of /agents, which is in order of address. */
-struct agents_query {
-    bool has_after;
-    struct address after;
-    size_t limit, most_bytes; /* the agent that passes `most_bytes` is the last */
+    struct store_figures store;
 };
 
 struct counter_info {
@@ -54,10 +48,10 @@ void find_problems(const struct snapshot *snapshot, struct strings *problems);
 /* What the counters say about the mirror. Returns a bit for each kind of warning; those whose bit
  * is in `known` are not added. */
 unsigned find_warnings(const struct counters *counters, unsigned known, struct strings *warnings);
+/* What is wrong with the state. It is no reason to restart a sensor that detects. */
+void find_state_warnings(const struct snapshot *snapshot, struct strings *warnings);
 
-void write_status(const struct snapshot *snapshot, struct inventory *inventory, struct buffer *out);
+void write_status(const struct snapshot *snapshot, struct store *store, struct buffer *out);
 void write_metrics(const struct snapshot *snapshot, struct buffer *out);
-/* True if more follow; `query` then asks for them. */
-bool write_agents(struct inventory *inventory, struct agents_query *query, struct buffer *out);
 /* To standard error. */
 void log_summary(const struct snapshot *snapshot);

@@ -1,5 +1,4 @@
 #include "output/json.h"
-#include "output/recent.h"
 #include "output/redis_url.h"
 #include "output/render.h"
 #include "output/spool_format.h"
@@ -63,36 +62,4 @@ TEST(a_redis_url_is_shown_without_its_credentials) {
     assert_string_equal(url.shown, "redis://[::1]:7");
     assert_int_equal(url.database, 2);
     redis_url_free(&url);
-}
-
-TEST(a_flood_does_not_push_a_critical_finding_off_the_status_page) {
-    struct recent *recent = recent_new(3);
-    struct buffer out = {0};
-    for (size_t i = 0; i < 9; i++) {
-        recent_add(recent, &(struct recent_key){.level = i ? LEVEL_MEDIUM : LEVEL_CRITICAL},
-                   slice_range(SLICE("012345678"), i, i + 1));
-    }
-    recent_write(recent, &(struct recent_query){.limit = 10, .most_bytes = KIB}, &out);
-    assert_string_equal(buffer_string(&out), "[8,7,0]");
-    buffer_free(&out);
-    recent_free(recent);
-}
-
-TEST(a_page_ends_at_its_bytes_and_its_cursor_outlives_the_finding_it_names) {
-    struct recent *recent = recent_new(4);
-    struct recent_query query = {.limit = 10, .most_bytes = 4};
-    struct buffer out = {0};
-    for (size_t i = 0; i < 4; i++) {
-        recent_add(recent, &(struct recent_key){.level = i ? LEVEL_LOW : LEVEL_HIGH},
-                   slice_range(SLICE("0123"), i, i + 1));
-    }
-    query.before = recent_write(recent, &query, &out);
-    assert_string_equal(buffer_string(&out), "[3,2]");
-    recent_add(recent, &(struct recent_key){.level = LEVEL_LOW}, SLICE("4"));
-    recent_add(recent, &(struct recent_key){.level = LEVEL_LOW}, SLICE("5"));
-    out.len = 0;
-    assert_int_equal(recent_write(recent, &query, &out), 0);
-    assert_string_equal(buffer_string(&out), "[0]");
-    buffer_free(&out);
-    recent_free(recent);
 }

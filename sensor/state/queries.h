@@ -1,0 +1,65 @@
+/* What the status server asks of the store. Each writes JSON, and leaves a failure in `database`.
+ */
+#pragma once
+
+#include "database.h"
+#include "output/json.h"
+#include "rank.h"
+
+enum order { ORDER_USUAL, ORDER_TIME, ORDER_GRAVITY };
+
+/* The last item of a page. It outlives that item. */
+struct cursor {
+    int64_t number; /* 0 for the start */
+    int64_t time, rank;
+};
+
+/* Texts are NULL for any. Each query uses the fields that it names. */
+struct query {
+    enum level least_level;
+    enum verdict least_verdict;
+    const char *rule, *agent_id, *incident, *text;
+    bool has_addresses;
+    struct network addresses;
+    int64_t since, until; /* the latter is left out */
+
+    enum order order;
+    struct cursor cursor;
+    size_t offset;
+    bool has_after;
+    struct address after;
+    size_t limit, most_bytes; /* the item that passes `most_bytes` is the last */
+
+    /* Set by the query. */
+    bool has_more;   /* and then it asks for the next page */
+    bool is_partial; /* a search stopped before the oldest findings */
+};
+
+/* By level, rule, agent_id, addresses, incident, text and time. The usual order is of arrival. */
+void query_findings(struct database *database, struct query *query, struct json *json);
+/* The same, counted by level and over time. */
+void query_finding_counts(struct database *database, struct query *query, struct json *json);
+
+/* By level, verdict, agent_id and time. The usual order is of time. */
+void query_incidents(struct database *database, struct query *query, struct json *json);
+void query_incident_counts(struct database *database, struct query *query, struct json *json);
+/* The members of `incident`, with its findings, into an open object. False if there is none. */
+bool query_incident(struct database *database, struct query *query, struct json *json);
+
+/* By address, from `after` on. */
+void query_addresses(struct database *database, struct query *query, struct json *json);
+/* By text, the gravest first, from `offset` on. */
+void query_profiles(struct database *database, struct query *query, struct json *json);
+/* That of `agent_id`. False if there is none. */
+bool query_profile(struct database *database, struct query *query, struct json *json);
+/* `shared` and `shared_count`, into an open object; by agent_id, from `offset` on. */
+void query_shared(struct database *database, struct query *query, struct json *json);
+
+/* For the files of queries: writes the finding with this number. */
+void write_record(struct database *database, int64_t number, const char *key, struct json *json);
+/* Whether a page that has `count` items is full. If so, notes that there are more. */
+static inline bool page_is_full(struct query *query, size_t count, const struct json *json) {
+    bool is_full = count >= query->limit || json->out->len >= query->most_bytes;
+    query->has_more = is_full && count;
+    return is_full;
+}

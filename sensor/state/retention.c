@@ -1,0 +1,106 @@
+#include "retention.h"
+
+#include "agent/accounts.h"
+#include "system/os.h"
+
+enum { AT_ONCE = 256 };
+
+/* `select` gives their numbers, as a JSON array. False if it gives none. */
+static bool remove_findings(struct database *database, const char *select,
+                            const struct sql_value *values) {
+    struct buffer numbers = {0};
+    sqlite3_stmt *chosen = sql_prepare(database, select, values);
+    if (sql_step(database, chosen)) {
+        buffer_add(&numbers, sql_column(chosen, 0));
+    }
+    sqlite3_finalize(chosen);
+    bool has_some = numbers.len > strlen("[]");
+    if (has_some) {
+        const struct sql_value *list = SQL_VALUES(SQL_SLICE(buffer_slice(&numbers)));
+        sql_run(database,
+                "INSERT INTO search (search, rowid, shown) SELECT 'delete', number, shown "
+                "FROM texts WHERE number IN (SELECT value FROM json_each(?))",
+                list);
+        sql_run(database, "DELETE FROM findings WHERE number IN (SELECT value FROM json_each(?))",
+                list);
+    }
+    buffer_free(&numbers);
+    return has_some;
+}
+
+/* Within an incident the gravest goes last. No more than a tenth of the rank goes at once, since
+ * another may be the fullest by then. */
+static bool remove_from_fullest(struct database *database, size_t count) {
+    return remove_findings(
+        database,
+        "WITH fullest AS (SELECT rank, held FROM tally ORDER BY held DESC, rank LIMIT 1) "
+        "SELECT json_group_array(number) FROM (SELECT findings.number FROM incidents "
+        "CROSS JOIN findings ON incident = incidents.number "
+        "WHERE incidents.rank = (SELECT rank FROM fullest) "
+        "ORDER BY last, incidents.number, findings.rank, findings.number DESC "
+        "LIMIT min(?, (SELECT held / 10 + 1 FROM fullest)))",
+        SQL_VALUES(SQL_NUMBER(size_min(count, AT_ONCE))));
+}
+
+static size_t used_bytes(struct database *database) {
+    return (size_t)sql_run(database,
+                           "SELECT (page_count - freelist_count) * page_size "
+                           "FROM pragma_page_count, pragma_freelist_count, pragma_page_size",
+                           NULL);
+}
+
+static size_t findings_too_many(struct database *database, const struct bounds *bounds) {
+    size_t held = (size_t)sql_run(database, "SELECT sum(held) FROM tally", NULL);
+    return used_bytes(database) > bounds->bytes ? AT_ONCE : size_less(held, bounds->findings);
+}
+
+/* Keeps the latest `most` rows of one of our tables, and returns how many went. */
+static size_t keep_latest(struct database *database, const char *table, size_t most) {
+    char sql[160];
+    SET_TEXT(sql, "SELECT count(*) FROM %s", table);
+    size_t excess = size_less((size_t)sql_run(database, sql, NULL), most);
+    if (excess) {
+        SET_TEXT(sql,
+                 "DELETE FROM %s WHERE rowid IN (SELECT rowid FROM %s ORDER BY stored LIMIT ?)",
+                 table, table);
+        sql_run(database, sql, SQL_VALUES(SQL_NUMBER(excess)));
+    }
+    return excess;
+}
+
+/* As in memory, made-up keys give way before an agent's own, and before another agent's. */
+static void limit_accounts(struct database *database, size_t most) {
+    if ((size_t)sql_run(database, "SELECT count(*) FROM accounts", NULL) > most) {
+        sql_run(database,
+                "DELETE FROM accounts WHERE rowid IN (SELECT rowid FROM (SELECT rowid, "
+                "row_number() OVER (PARTITION BY agent ORDER BY own_since <= last DESC, last DESC) "
+                "AS place FROM accounts) WHERE place > ?)",
+                SQL_VALUES(SQL_NUMBER(MOST_ACCOUNTS)));
+        keep_latest(database, "accounts", most - most / 10);
+    }
+}
+
+size_t retention_make_room(struct database *database, const struct bounds *bounds) {
+    size_t visits = keep_latest(database, "visits", bounds->visits);
+    keep_latest(database, "contacts", bounds->familiar);
+    limit_accounts(database, bounds->familiar);
+    size_t excess = findings_too_many(database, bounds);
+    while (excess && remove_from_fullest(database, excess)) {
+        excess = findings_too_many(database, bounds);
+    }
+    return visits;
+}
+
+bool retention_expire(struct database *database, const struct bounds *bounds) {
+    const struct sql_value *values =
+        SQL_VALUES(SQL_NUMBER(wall_time() - bounds->age), SQL_NUMBER(AT_ONCE));
+    sql_run(database, "DELETE FROM visits WHERE stored < ?", values);
+    sql_run(database, "DELETE FROM accounts WHERE stored < ?", values);
+    sql_run(database, "DELETE FROM contacts WHERE stored < ?", values);
+    /* Gives the disk back what a smaller `state.bytes` has freed. */
+    sql_script(database, "PRAGMA incremental_vacuum");
+    return remove_findings(database,
+                           "SELECT json_group_array(number) FROM (SELECT number, stored FROM "
+                           "findings ORDER BY number LIMIT ?2) WHERE stored < ?1",
+                           values);
+}

@@ -1,0 +1,203 @@
+#include "rows.h"
+
+#include "output/json.h"
+#include "system/os.h"
+
+static const char *const inserts[ROW_KINDS] = {
+    [ROW_FINDING] = "INSERT INTO whole_findings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+    /* An old capture must not undo what has been learnt since. */
+    [ROW_ACCOUNT] =
+        "INSERT INTO accounts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO UPDATE "
+        "SET first = ?4, last = ?5, own_since = ?6, is_first = ?7, is_on_trial = ?8, stored = ?9 "
+        "WHERE ?5 >= last",
+    [ROW_CONTACT] = "INSERT INTO contacts VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE "
+                    "SET first = ?2, last = ?3, stored = ?4 WHERE ?3 >= last",
+};
+static const char insert_visit[] =
+    "INSERT INTO whole_visits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+static const char add_removed[] = "UPDATE tally SET removed = removed + ?2 WHERE rank = ?1";
+
+static struct row *row_new(enum row_kind kind, const struct sql_value *values) {
+    size_t size = sizeof(struct row);
+    for (size_t i = 0; values[i].type; i++) {
+        size += values[i].bytes.len;
+    }
+    struct row *row = allocate(size);
+    uint8_t *room = row->bytes;
+    row->kind = kind;
+    row->size = size;
+    for (size_t i = 0; values[i].type; i++) {
+        size_t len = values[i].bytes.len;
+        row->values[i] = values[i];
+        if (len) {
+            row->values[i].bytes = slice_make(memcpy(room, values[i].bytes.data, len), len);
+            room += len;
+        }
+    }
+    return row;
+}
+
+/* The finding's line on the dashboard, in lower case: this is what a search finds. */
+static void write_shown(const struct finding *finding, struct buffer *shown) {
+    add_time(shown, finding->stamp.time);
+    shown->len -= strlen(".000000Z");
+    shown->data[slice_find_byte(buffer_slice(shown), 'T')] = ' ';
+    buffer_printf(shown, "\n%s\n%s\n%s\n%s", level_name(finding->level), finding->rule->id,
+                  finding->message, strstr(finding->message, finding->path) ? "" : finding->path);
+    slice_to_lower(buffer_slice(shown), shown->data, shown->len);
+}
+
+/* Two secrets of one kind in one message have the same event id. */
+static uint64_t fingerprint_of(const struct finding *finding) {
+    return hash_bytes(slice_of(finding->secret.key_id), hash_bytes(slice_of(finding->id), 0));
+}
+
+struct row *row_of_finding(const struct finding *finding, const struct observer *observer) {
+    struct buffer json = {0};
+    struct buffer shown = {0};
+    ecs_finding(&json, finding, observer);
+    write_shown(finding, &shown);
+    struct row *row = row_new(
+        ROW_FINDING, SQL_VALUES(SQL_NUMBER(fingerprint_of(finding)), SQL_TEXT(finding->incident),
+                                SQL_NUMBER(rank_of(finding)), SQL_NUMBER(finding->stamp.time),
+                                SQL_TEXT(finding->rule->id), SQL_TEXT(finding->agent.key),
+                                SQL_TEXT(finding->agent.name),
+                                SQL_BLOB(finding->ends.source.address), SQL_NUMBER(wall_time()),
+                                SQL_SLICE(buffer_slice(&shown)), SQL_SLICE(buffer_slice(&json))));
+    row->rank = rank_of(finding);
+    buffer_free(&json);
+    buffer_free(&shown);
+    return row;
+}
+
+struct row *row_of_account(uint64_t agent, const struct account *account) {
+    return row_new(ROW_ACCOUNT,
+                   SQL_VALUES(SQL_NUMBER(agent), SQL_NUMBER(account->hash),
+                              SQL_NUMBER(account->site), SQL_NUMBER(account->first_at),
+                              SQL_NUMBER(account->last_at), SQL_NUMBER(account->own_since),
+                              SQL_NUMBER(account->is_first), SQL_NUMBER(account->is_on_trial),
+                              SQL_NUMBER(wall_time())));
+}
+
+struct row *row_of_contact(uint64_t hash, int64_t first_at, int64_t last_at) {
+    return row_new(ROW_CONTACT, SQL_VALUES(SQL_NUMBER(hash), SQL_NUMBER(first_at),
+                                           SQL_NUMBER(last_at), SQL_NUMBER(wall_time())));
+}
+
+static int64_t latest_number(struct database *database) {
+    return sql_run(database, "SELECT max(number) FROM texts", NULL);
+}
+
+static void index_texts_after(struct database *database, int64_t number) {
+    sql_run(database,
+            "INSERT INTO search (rowid, shown) SELECT number, shown FROM texts WHERE number > ?",
+            SQL_VALUES(SQL_NUMBER(number)));
+}
+
+static uint64_t key_of(struct database *database) {
+    return (uint64_t)sql_run(database, "SELECT key FROM hash_key", NULL);
+}
+
+/* Hashes under another key than the file's would mean nothing there. */
+static void write_rows(struct database *database, const struct changes *changes) {
+    sqlite3_stmt *statements[ROW_KINDS] = {0};
+    int64_t before = latest_number(database);
+    bool has_same_key = key_of(database) == changes->key;
+    LIST_EACH (link, &changes->rows) {
+        const struct row *row = CONTAINER_OF(link, struct row, link);
+        if (!statements[row->kind]) {
+            statements[row->kind] = sql_prepare(database, inserts[row->kind], NULL);
+        }
+        if (row->kind == ROW_FINDING || has_same_key) {
+            sql_bind(statements[row->kind], row->values);
+            sql_step(database, statements[row->kind]);
+        }
+    }
+    for (size_t i = 0; i < ROW_KINDS; i++) {
+        sqlite3_finalize(statements[i]);
+    }
+    index_texts_after(database, before);
+}
+
+static void write_visits(struct database *database, const struct changes *changes) {
+    sqlite3_stmt *insert = sql_prepare(database, insert_visit, NULL);
+    int64_t now = wall_time();
+    LIST_EACH (link, &changes->visits) {
+        const struct inventory_entry *entry = CONTAINER_OF(link, struct inventory_entry, link);
+        const struct visit *visit = &entry->visit;
+        char ip[ADDRESS_TEXT_SIZE] = "";
+        if (visit->has_address) {
+            address_format(&visit->endpoint.address, ip);
+        }
+        sql_bind(insert,
+                 SQL_VALUES(
+                     SQL_TEXT(visit->label.key), SQL_BLOB(visit->agent), SQL_NUMBER(visit->kind),
+                     SQL_TEXT(visit_goes_by_name(visit) ? visit->name : ip),
+                     SQL_NUMBER(visit->endpoint.port), SQL_TEXT(visit->origin), SQL_TEXT(ip),
+                     SQL_TEXT(visit->name), SQL_TEXT(visit->path), SQL_NUMBER(visit->is_allowed),
+                     SQL_NUMBER(entry->count), SQL_NUMBER(entry->first_at), SQL_NUMBER(visit->time),
+                     SQL_NUMBER(changes->run), SQL_NUMBER(now), SQL_TEXT(visit->label.name)));
+        sql_step(database, insert);
+    }
+    sqlite3_finalize(insert);
+}
+
+void changes_write(struct database *database, const struct changes *changes) {
+    if (changes->rows.first) {
+        write_rows(database, changes);
+    }
+    if (changes->visits.first) {
+        write_visits(database, changes);
+    }
+    for (size_t rank = 0; rank < RANK_COUNT; rank++) {
+        if (changes->shed[rank]) {
+            sql_run(database, add_removed,
+                    SQL_VALUES(SQL_NUMBER(rank), SQL_NUMBER(changes->shed[rank])));
+        }
+    }
+}
+
+void changes_free(struct changes *changes) {
+    LIST_EACH (link, &changes->rows) {
+        free(CONTAINER_OF(link, struct row, link));
+    }
+    LIST_EACH (link, &changes->visits) {
+        free(CONTAINER_OF(link, struct inventory_entry, link));
+    }
+}
+
+/* The columns of each row become the values of `insert`. */
+static void copy(struct database *from, const char *select, const struct sql_value *values,
+                 struct database *to, const char *insert) {
+    sqlite3_stmt *source = sql_prepare(from, select, values);
+    sqlite3_stmt *sink = sql_prepare(to, insert, NULL);
+    while (!to->error && sql_step(from, source)) {
+        sqlite3_reset(sink);
+        for (int i = 0; i < sqlite3_bind_parameter_count(sink); i++) {
+            sqlite3_bind_value(sink, i + 1, sqlite3_column_value(source, i));
+        }
+        sql_step(to, sink);
+    }
+    sqlite3_finalize(source);
+    sqlite3_finalize(sink);
+}
+
+void rows_copy_gravest(struct database *from, struct database *to, size_t most) {
+    int64_t before = latest_number(to);
+    if (key_of(from) == key_of(to)) {
+        copy(from, "SELECT * FROM accounts", NULL, to, inserts[ROW_ACCOUNT]);
+        copy(from, "SELECT * FROM contacts", NULL, to, inserts[ROW_CONTACT]);
+    }
+    copy(from,
+         "SELECT * FROM whole_findings WHERE number IN (SELECT findings.number FROM incidents "
+         "CROSS JOIN findings ON incident = incidents.number ORDER BY incidents.rank DESC, last "
+         "DESC LIMIT ?) AND json_valid(json) ORDER BY number",
+         SQL_VALUES(SQL_NUMBER(most)), to, inserts[ROW_FINDING]);
+    index_texts_after(to, before);
+}
+
+void rows_copy_all(struct database *from, struct database *to) {
+    rows_copy_gravest(from, to, INT64_MAX);
+    copy(from, "SELECT * FROM whole_visits", NULL, to, insert_visit);
+    copy(from, "SELECT rank, removed FROM tally WHERE removed", NULL, to, add_removed);
+}

@@ -1,0 +1,23 @@
+/* An answer while it is being made. */
+#pragma once
+
+#include <microhttpd.h>
+
+#include "base/buffer.h"
+
+#define JSON "application/json"
+#define TEXT "text/plain; charset=utf-8"
+
+struct answer {
+    unsigned status;
+    const char *type;
+    struct buffer body;
+    struct buffer link; /* to the next page, if there is one */
+    bool is_partial;    /* a search that stopped early */
+};
+
+static inline void refuse(struct answer *answer, unsigned status, const char *why) {
+    answer->status = status;
+    answer->type = TEXT;
+    buffer_printf(&answer->body, "%s\n", why);
+}
