@@ -39,7 +39,7 @@ static const char *name_of(const struct printer *printer) {
 }
 
 static void enqueue(struct printer *printer, struct record *record) {
-    if (!printer->setup.may_shed || level_fits(record->key.level, printer->queue_bytes,
+    if (!printer->setup.may_shed || level_fits(record->level, printer->queue_bytes,
                                                record_size(record), printer->setup.queue_bytes)) {
         printer->queue_bytes += record_size(record);
         list_append(&printer->queue, &record->link);

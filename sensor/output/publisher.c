@@ -9,7 +9,7 @@ struct publisher {
     struct publisher_setup setup;
     struct printer *printer;
     bool in_colour;
-    bool is_handed_on[FORMAT_COUNT]; /* to a delivery or the status page */
+    bool is_handed_on[FORMAT_COUNT]; /* to a delivery */
     pthread_t thread;
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t has_work, has_room;
@@ -39,9 +39,9 @@ static void wait_for_room(struct publisher *publisher) {
 static void submit(struct publisher *publisher, struct record *record) {
     buffer_add_byte(&record->bytes, '\n');
     pthread_mutex_lock(&publisher->lock);
-    publisher->figures.findings[record->key.level] += record->is_finding;
+    publisher->figures.findings[record->level] += record->is_finding;
     if (publisher->setup.may_block ||
-        level_fits(record->key.level, publisher->queue_bytes, record_size(record),
+        level_fits(record->level, publisher->queue_bytes, record_size(record),
                    half_of_the_room(&publisher->setup))) {
         publisher->queue_bytes += record_size(record);
         list_append(&publisher->queue, &record->link);
@@ -73,7 +73,7 @@ static void render(const struct publisher *publisher, const struct finding *find
 void publisher_finding(struct publisher *publisher, const struct finding *finding) {
     struct record *record = allocate(sizeof *record);
     record->is_finding = true;
-    record->key = recent_key_of(finding);
+    record->level = finding->level;
     buffer_grow(&record->bytes, 2 * KIB);
     for (enum format format = FORMAT_JSON; format < FORMAT_COUNT; format++) {
         if (publisher->is_handed_on[format] && format != publisher->setup.format) {
@@ -100,7 +100,7 @@ static void deliver(const struct publisher_delivery *to, const struct list *reco
     LIST_EACH (link, records) {
         const struct record *record = CONTAINER_OF(link, struct record, link);
         if (record->is_finding) {
-            delivery_accept(to->delivery, record->key.level, record_as(record, to->format));
+            delivery_accept(to->delivery, record->level, record_as(record, to->format));
             has_findings = true;
         }
     }
@@ -118,11 +118,7 @@ static size_t publish(const struct publisher_setup *setup, const struct list *re
         }
     }
     LIST_EACH (link, records) {
-        const struct record *record = CONTAINER_OF(link, struct record, link);
-        if (record->is_finding && setup->recent) {
-            recent_add(setup->recent, &record->key, record_as(record, FORMAT_JSON));
-        }
-        freed += record_size(record);
+        freed += record_size(CONTAINER_OF(link, struct record, link));
     }
     return freed;
 }
@@ -165,7 +161,6 @@ struct publisher *publisher_start(const struct publisher_setup *setup) {
     if (setup->format == FORMAT_AUTO) {
         publisher->setup.format = is_terminal ? FORMAT_TEXT : FORMAT_JSON;
     }
-    publisher->is_handed_on[FORMAT_JSON] = setup->recent != NULL;
     for (size_t i = 0; i < MOST_DELIVERIES; i++) {
         if (setup->deliveries[i].delivery) {
             publisher->is_handed_on[setup->deliveries[i].format] = true;
@@ -176,8 +171,8 @@ struct publisher *publisher_start(const struct publisher_setup *setup) {
         .path = setup->path,
         .queue_bytes = half_of_the_room(setup),
         .may_shed = !setup->may_block,
-        .is_only_output =
-            !publisher->is_handed_on[FORMAT_JSON] && !publisher->is_handed_on[FORMAT_OCSF],
+        .is_only_output = !setup->is_stored && !publisher->is_handed_on[FORMAT_JSON] &&
+                          !publisher->is_handed_on[FORMAT_OCSF],
     });
     pthread_mutex_init(&publisher->lock, NULL);
     pthread_cond_init(&publisher->has_work, NULL);

@@ -1,11 +1,10 @@
 /* Takes findings from the analysis threads, and on a thread of its own hands each to the
- * deliveries, then to the status page, then to the printer. So whatever has been printed has
+ * deliveries, then to the printer. So whatever has been printed has
  * been accepted for delivery. */
 #pragma once
 
 #include "delivery.h"
 #include "printer.h"
-#include "recent.h"
 #include "render.h"
 
 enum { MOST_DELIVERIES = 2 };
@@ -23,7 +22,7 @@ struct publisher_setup {
     size_t queue_bytes; /* for its own queue and the printer's together */
     bool may_block;     /* with files, a full queue holds up the reading instead of shedding */
     struct publisher_delivery deliveries[MOST_DELIVERIES];
-    struct recent *recent; /* may be NULL */
+    bool is_stored; /* findings also go to the store, past the publisher */
 };
 
 struct publisher_figures {

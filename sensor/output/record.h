@@ -2,14 +2,13 @@
 #pragma once
 
 #include "base/list.h"
-#include "recent.h"
 #include "render.h"
 
 /* `bytes` holds each format that some output takes, and last of them the line to print. */
 struct record {
     struct link link;
     bool is_finding;
-    struct recent_key key;
+    enum level level;
     struct {
         size_t at, len; /* empty if no output takes it */
     } formats[FORMAT_COUNT];
