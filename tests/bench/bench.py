@@ -16,6 +16,7 @@ from make_capture import KINDS
 from measure import EGRET, FOLDER, SURICATA, TSHARK, measure, planted, records, take_turns, workload
 from quality import quality
 from traffic import SECRET, Net
+from views import views
 
 
 def peers(runs: int, kinds: Sequence[str]) -> None:
@@ -120,6 +121,7 @@ def main() -> None:
         "worst": lambda runs: worst(runs, args.workload),
         "sigma": sigma,
         "scale": scale,
+        "views": views,
         "floods": floods,
         "costs": costs,
         "live": live.highest_rates,
