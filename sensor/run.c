@@ -214,6 +214,9 @@ static enum exit_status conclude(struct sensor *sensor) {
     if (sensor->delivery) {
         await_delivery(sensor);
     }
+    if (sensor->store) {
+        store_flush(sensor->store);
+    }
     pthread_mutex_lock(&sensor->lock);
     sensor->capture.has_finished = true;
     pthread_mutex_unlock(&sensor->lock);

@@ -15,6 +15,9 @@ static void on_finding(void *context, const struct finding *finding) {
     if (sensor->baseline) {
         baseline_finding(sensor->baseline, finding);
     }
+    if (sensor->store) { /* first, so that what is printed can be asked for */
+        store_finding(sensor->store, finding);
+    }
     publisher_finding(sensor->publisher, finding);
 }
 
@@ -27,8 +30,8 @@ static void on_visit(void *context, const struct visit *visit) {
     if (sensor->baseline) {
         baseline_visit(sensor->baseline, visit);
     }
-    if (sensor->inventory) {
-        inventory_add(sensor->inventory, visit);
+    if (sensor->store) {
+        store_visit(sensor->store, visit);
     }
 }
 
@@ -75,8 +78,11 @@ void sensor_snapshot(void *context, struct snapshot *snapshot) {
     snapshot->counters.limit_messages = log_queue_dropped();
     snapshot->counters.limit_status_clients =
         sensor->server ? server_clients_cut(sensor->server) : 0;
-    snapshot->counters.limit_inventory =
-        sensor->inventory ? inventory_evictions(sensor->inventory) : 0;
+    if (sensor->store) {
+        snapshot->store = store_figures(sensor->store);
+        snapshot->counters.limit_inventory = snapshot->store.visits_lost;
+        snapshot->counters.limit_state = snapshot->store.shed;
+    }
     snapshot->capture.lost_processes = sensor->tracker && tracker_has_failed(sensor->tracker);
     if (sensor->delivery) {
         snapshot->redis_name = redis_name(sensor->redis);
@@ -231,8 +237,10 @@ static void start_threads(struct sensor *sensor) {
     const struct settings *settings = sensor->settings;
     log_queue_start();
     sensor->baseline = settings->baseline ? baseline_new() : NULL;
-    sensor->recent = sensor->server ? recent_new(settings->status.findings) : NULL;
-    sensor->inventory = sensor->server ? inventory_new(false) : NULL;
+    if (sensor->server || (settings->state.folder && !settings->baseline)) {
+        sensor->store = store_start(&(struct store_setup){
+            &settings->state, &sensor->observer, settings->status.findings, !sensor->live});
+    }
     sensor->delivery =
         sensor->redis ? delivery_start(&settings->redis, sensor->redis, sensor->spool) : NULL;
     sensor->publisher = publisher_start(&(struct publisher_setup){
@@ -243,7 +251,7 @@ static void start_threads(struct sensor *sensor) {
         .queue_bytes = settings->limits.output_bytes,
         .may_block = !sensor->live,
         .deliveries = {{sensor->delivery, settings->redis_format}},
-        .recent = sensor->recent,
+        .is_stored = sensor->store != NULL,
     });
     if (sensor->tracker) {
         tracker_start(sensor->tracker);
@@ -254,9 +262,10 @@ static void start_threads(struct sensor *sensor) {
     struct engine_setup setup = {
         .watching = {.limits = &settings->limits,
                      .sink = {on_finding, on_transaction,
-                              sensor->baseline || sensor->inventory ? on_visit : NULL, sensor},
+                              sensor->baseline || sensor->store ? on_visit : NULL, sensor},
                      .processes = sensor->tracker ? tracker_source(sensor->tracker) : NULL,
                      .logs = settings->logs,
+                     .familiar = sensor->store ? store_familiar(sensor->store) : NULL,
                      .workloads = sensor->workloads ? workloads_source(sensor->workloads) : NULL},
         .threads = settings->threads,
         .separates_tenants = settings->separate_tenants,
@@ -286,10 +295,11 @@ bool sensor_start(struct sensor *sensor, struct problem *problem) {
         return false;
     }
     start_threads(sensor);
-    if (sensor->server && !server_start(sensor->server,
-                                        &(struct server_sources){sensor_snapshot, sensor,
-                                                                 sensor->recent, sensor->inventory},
-                                        problem)) {
+    if (sensor->server &&
+        !server_start(
+            sensor->server,
+            &(struct server_sources){sensor_snapshot, sensor, sensor->store, sensor->state_folder},
+            problem)) {
         engine_finish(sensor->engine);
         publisher_finish(sensor->publisher);
         return false;
@@ -310,8 +320,7 @@ void sensor_free(struct sensor *sensor) {
     delivery_free(sensor->delivery);
     spool_close(sensor->spool);
     redis_free(sensor->redis);
-    recent_free(sensor->recent);
-    inventory_free(sensor->inventory);
+    store_free(sensor->store);
     baseline_free(sensor->baseline);
     tracker_close(sensor->tracker);
     keylog_files_close(sensor->keylogs);

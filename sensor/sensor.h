@@ -42,8 +42,7 @@ struct sensor {
     struct baseline_study *baseline;
     int state_folder; /* of --state; -1 without it, or if the disk was too full to make it */
     struct server *server;
-    struct recent *recent;
-    struct inventory *inventory;
+    struct store *store;
 
     int64_t started_at;
     pthread_mutex_t lock; /* guards `capture` against the status server */

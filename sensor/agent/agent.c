@@ -3,10 +3,13 @@
 #include "agent_set.h"
 #include "egret/dns.h"
 
-uint64_t agent_key(const struct agent *agent, struct slice name) {
+uint64_t name_key(struct slice name, uint64_t seed) {
     uint8_t lower[DNS_MAX_NAME];
-    return hash_bytes(slice_to_lower(name_without_root(name), lower, sizeof lower),
-                      agent->node.hash);
+    return hash_bytes(slice_to_lower(name_without_root(name), lower, sizeof lower), seed);
+}
+
+uint64_t agent_key(const struct agent *agent, struct slice name) {
+    return name_key(name, agent->node.hash);
 }
 
 static int64_t worth_until(const struct flagged_read *read) {

@@ -34,6 +34,8 @@ struct agent {
     struct history *history;   /* likewise */
 };
 
+/* The same for every spelling of a host's name. */
+uint64_t name_key(struct slice name, uint64_t seed);
 /* A key for a fact about this agent and a name. */
 uint64_t agent_key(const struct agent *agent, struct slice name);
 void agent_note_flagged_read(struct agent *agent, const struct flagged_read *read);

@@ -15,7 +15,7 @@ struct search_options {
     size_t hex_min_digits;
 };
 
-/* The caller fills in the first group and zeroes the rest. It may replace the last two later. */
+/* The caller fills in the first group and zeroes the rest. It may set the last three later. */
 struct agent_set {
     const struct limits *limits;
     struct counters *counters;
@@ -23,6 +23,7 @@ struct agent_set {
     uint64_t seed;
     const struct policy *policy;
     struct search_options options;
+    const struct familiar_source *familiar; /* NULL if nothing outlasts this run */
 
     struct table table;
     struct work_pool pool;

@@ -11,8 +11,7 @@ enum { WORK_TO_FIND_LINK = 4000 };
 
 /* Before the agent first went there: any page may speak of the hosts that it uses every day. */
 static bool was_named(struct agent *agent, struct slice name) {
-    const struct contact *contact = contact_find(agent, name);
-    struct mention mention = {contact ? contact->first_at : INT64_MAX, host_site(name)};
+    struct mention mention = {contact_since(agent, name), host_site(name)};
     return outside_mentions(agent, name, &mention);
 }
 

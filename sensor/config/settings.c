@@ -125,7 +125,7 @@ static const struct key redis_keys[] = {
 static const struct key state_keys[] = {
     {"folder", read_string, AT(state.folder)},
     {"days", read_number, AT(state.days), 1, 3650},
-    {"bytes", read_number, AT(state.bytes), MIB, 1048576 * MIB},
+    {"bytes", read_number, AT(state.bytes), 8 * MIB, 1048576 * MIB},
     {0},
 };
 
@@ -205,7 +205,7 @@ static void set_defaults(struct settings *settings) {
                   .queue_bytes = 32 * MIB,
                   .spool_bytes = 1024 * MIB,
                   .exactly_once = true},
-        .state = {.days = 90, .bytes = 4096 * MIB},
+        .state = {.days = 90, .bytes = 1024 * MIB},
         .status = {.findings = 5000,
                    .max_drop_percent = 1,
                    .max_idle_seconds = 600,

@@ -59,7 +59,10 @@ void count_verdict(struct watcher *watcher, const struct rule_event *event,
     uint64_t *const counts[] = {&counters->tls_read,         &counters->tls_no_secret,
                                 &counters->tls_wrong_secret, &counters->tls_unknown_suite,
                                 &counters->tls_lost_hello,   &counters->tls_quic};
-    *counts[verdict] += event->agent != NULL;
+    if (event->agent) {
+        ++*counts[verdict];
+        report_tls(event, verdict);
+    }
 }
 
 void tls_verdict(void *context, enum tls_verdict verdict, const struct tls_ids *ids) {

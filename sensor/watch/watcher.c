@@ -24,6 +24,7 @@ void watcher_init(struct watcher *watcher, const struct watcher_setup *setup,
                                 setup->secrets,
                                 .agents = {setup->limits, counters, clock, setup->seed}};
     agent_set_init(&watcher->agents);
+    watcher->agents.familiar = setup->familiar;
     watcher->strangers.pool = &watcher->agents.pool;
     reporter_init(&watcher->reporter, &watcher->agents, setup->sink);
     watcher->reporter.workloads = setup->workloads;

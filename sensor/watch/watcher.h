@@ -15,6 +15,7 @@ struct watcher_setup {
     uint64_t seed;
     const struct secret_source *secrets;     /* NULL if none can come */
     const struct workload_source *workloads; /* may be NULL */
+    const struct familiar_source *familiar;  /* may be NULL */
 };
 
 struct watcher {
