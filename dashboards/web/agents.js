@@ -1,75 +1,108 @@
-// Each agent, with where it has been.
-import { badge, button, byId, element, redraw } from "./dom.js";
-import { count, hostAndPort, number } from "./format.js";
-import { LEVELS } from "./types.js";
+// The list of agents, and the page of one.
+import { get } from "./api.js";
+import { filters, offsetFoot, rangeControls, searchField } from "./controls.js";
+import { badge, element, heading, keyed, link, table } from "./dom.js";
+import { count, dateAndTime, hostAndPort, number } from "./format.js";
+import { tiles, tlsTile } from "./health.js";
+import { incidentList } from "./incidents.js";
+import { urlInRange, urlOf } from "./route.js";
+import { NOTHING_SHARED, sharedTable } from "./shared.js";
+import { VERDICTS } from "./story.js";
 
 /** @typedef {import("./types.js").Agent} Agent */
 /** @typedef {import("./types.js").Target} Target */
+/** @typedef {import("./types.js").Page} Page */
+/** @typedef {import("./route.js").Route} Route */
+/** @typedef {import("./dom.js").Child} Child */
 
-const MOST_AGENTS = 60;
-const TARGETS_IN_VIEW = 5;
+const PAGE = 50;
 
-/** The lists that have been unfolded, so that they stay so. @type {Set<string>} */
-const unfolded = new Set();
+/** @param {Agent} agent */
+function gravest({ verdict, level }) {
+  return verdict && level ? badge(level, VERDICTS[verdict] || level) : badge("", "none stored");
+}
+
+/** @param {Route} route @returns {Promise<Page>} */
+export async function agentsView({ parameters: { q, offset } }) {
+  /** @type {{total: number, profiles: Agent[]}} */
+  const { total, profiles } = await get("profiles", { q: q && q.trim(), offset, limit: String(PAGE) });
+  const rows = table("agent-table", ["Agent", "Gravest incident", "Last address", "Last seen (UTC)"], profiles.map((agent) => [
+    agent.id,
+    link(urlInRange("agents", agent.id), "", agent.name || agent.id),
+    gravest(agent),
+    element("code", "", agent.ip),
+    element("time", "", dateAndTime(agent.last_seen)),
+  ]));
+  const none = q ? "No agent matches this search." : "No agent has opened a connection yet.";
+  return {
+    title: "Agents",
+    content: [
+      heading("Agents", element("p", "muted", `${count(total, "agent")}, the gravest first`)),
+      filters(searchField("Name or address")),
+      keyed("list", element("div", "card", rows, offsetFoot(profiles.length, total, none))),
+    ],
+  };
+}
 
 /** @param {Target} target */
 function mark({ kind, allowed }) {
   if (kind === "resolver" || kind === "proxy") return badge("", kind);
+  if (kind === "credentials") return badge("critical", "gave credentials");
   if (allowed) return badge("good", "allowed");
   return kind !== "outside" && badge(kind === "metadata" ? "high" : "medium", kind);
 }
 
-/** @param {Target} target */
-function item(target) {
-  const host = (target.kind === "outside" && target.name) || target.ip || target.name || "";
-  const name = target.name && target.name !== host ? ` (${target.name})` : "";
-  return element("li", "", element("code", "", hostAndPort(host, target.port) + name), mark(target),
-    element("span", "muted", `${number(target.count)}×`));
+/** @param {string} id @param {Target[]} targets */
+function targetTable(id, targets) {
+  return table(id, ["Target", "Times", "Last (UTC)"], targets.map((target) => {
+    const host = (target.kind === "outside" && target.name) || target.ip || target.name || "";
+    const place = hostAndPort(host, target.port) + (target.name && target.name !== host ? ` (${target.name})` : "");
+    return [
+      `${target.kind} ${place}`,
+      element("span", "", element("code", "", place), " ", mark(target)),
+      number(target.count),
+      element("time", "", dateAndTime(target.last_seen)),
+    ];
+  }));
 }
 
-/** @param {string} title @param {string} key @param {Target[]} targets @param {number} total */
-function group(title, key, targets, total) {
-  const items = targets.map(item);
-  const summary = element("summary", "", `${number(total - TARGETS_IN_VIEW)} more`);
-  const rest = element("details", "", summary, element("ul", "", ...items.slice(TARGETS_IN_VIEW)),
-    total > targets.length && element("p", "muted", `Only the ${targets.length} most visited are listed.`));
-  summary.dataset.key = key;
-  rest.open = unfolded.has(key);
-  rest.addEventListener("toggle", () => (rest.open ? unfolded.add(key) : unfolded.delete(key)));
-  return [
-    element("h4", "", title),
-    items.length ? element("ul", "", ...items.slice(0, TARGETS_IN_VIEW)) : element("p", "muted", "None"),
-    items.length > TARGETS_IN_VIEW && rest,
-  ];
+/** @param {string} title @param {Child} rows @param {string} none @param {Child} cut says that there are more */
+function section(title, rows, none, cut) {
+  return keyed(title, element("section", "", heading(title, cut), element("div", "card", rows || element("p", "empty", none))));
 }
 
-/** @param {Agent} agent @param {number} worst @param {(ip: string) => void} select */
-function card({ ip, targets, inside_count: inside, outside_count: outside }, worst, select) {
-  const name = button(ip, ip, () => select(ip), "link");
-  name.title = "Show this agent's findings";
-  return element("article", "card agent",
-    element("h3", "", name, worst < 0 ? badge("good", "no findings") : badge(LEVELS[worst], LEVELS[worst])),
-    ...group("INSIDE", `in-${ip}`, targets.filter(({ kind }) => kind !== "outside"), inside),
-    ...group("OUTSIDE", `out-${ip}`, targets.filter(({ kind }) => kind === "outside"), outside));
+/** @param {string} title @param {string} id @param {Target[]} targets @param {number} total */
+function targetSection(title, id, targets, total) {
+  const cut = total > targets.length && element("p", "muted", `The ${targets.length} most visited of ${number(total)}`);
+  return section(title, targetTable(id, targets), "Nothing has been seen.", cut);
 }
 
-/**
- * @param {Agent[]} agents @param {boolean} hasMore than were fetched
- * @param {import("./types.js").Finding[]} findings @param {(ip: string) => void} select
- */
-export function drawAgents(agents, hasMore, findings, select) {
-  /** @type {Map<string, number>} */
-  const ranks = new Map();
-  const worst = (/** @type {string} */ ip) => (ranks.get(ip) || 0) - 1;
-  for (const { source, egret } of findings) {
-    ranks.set(source.ip, Math.max(worst(source.ip), LEVELS.indexOf(egret.level)) + 1);
-  }
-  const shown = [...agents].sort((a, b) => worst(b.ip) - worst(a.ip)).slice(0, MOST_AGENTS);
-  const cut = shown.length < agents.length ? `; the ${shown.length} with the gravest findings are shown` : "";
-  const known = hasMore ? `The first ${number(agents.length)} agents by address, of more` : count(agents.length, "agent");
-  byId("agent-summary").textContent = agents.length ? known + cut : "";
-  redraw("agent-list", [shown, shown.map(({ ip }) => worst(ip))], () =>
-    shown.length
-      ? shown.map((agent) => card(agent, worst(agent.ip), select))
-      : [element("p", "card empty", "No agent has opened a connection yet.")]);
+/** @param {Route} route @param {import("./types.js").Status} status @returns {Promise<Page>} */
+export async function agentView({ id, parameters }, status) {
+  /** @type {import("./types.js").Profile} */
+  const agent = await get(`profiles/${encodeURIComponent(id)}`);
+  const { summary, list } = await incidentList({ ...parameters, agent_id: id }, status);
+  const { targets, shared } = agent;
+  const allShared = agent.shared_count > shared.length && link(urlOf("shared", "", { agent_id: id }), "", `All ${number(agent.shared_count)}`);
+  return {
+    title: agent.name || agent.id,
+    content: [
+      heading(`Agent ${agent.name || agent.id}`, gravest(agent),
+        element("p", "muted", `Last seen at ${agent.ip}, ${dateAndTime(agent.last_seen)} UTC`),
+        link(urlInRange("findings", "", { agent_id: id }), "", "Its findings")),
+      tiles([
+        ["Inside", number(agent.inside_count), "targets that it reached"],
+        ["Outside", number(agent.outside_count), "hosts that it contacted"],
+        ["Shared", number(agent.shared_count), "pairs of an origin and a provider"],
+        tlsTile(agent.tls),
+      ]),
+      keyed("targets", element("div", "pair",
+        targetSection("What it reads", "reads", targets.filter(({ kind }) => kind !== "outside"), agent.inside_count),
+        targetSection("Where it sends", "sends", targets.filter(({ kind }) => kind === "outside"), agent.outside_count))),
+      section("What it shares", sharedTable(shared), NOTHING_SHARED, allShared),
+      heading("Its incidents", summary),
+      filters(...rangeControls()),
+      ...list,
+    ],
+  };
 }

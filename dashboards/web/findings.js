@@ -1,105 +1,95 @@
-// The table of findings. Its filters live in the URL, so a view can be passed on.
+// The table of findings. The sensor filters, counts and pages them.
+import { get, getPage } from "./api.js";
 import { chart } from "./chart.js";
-import { badge, button, byId, element, fill, redraw } from "./dom.js";
+import { choice, cursorFoot, filters, levelChoice, range, rangeControls, searchField } from "./controls.js";
+import { badge, button, element, heading, keyed, link, notice, save, table, withAttributes } from "./dom.js";
 import { count, dateAndTime, number } from "./format.js";
-import { showRecord } from "./record.js";
+import { recordUrl } from "./record.js";
+import { urlWith } from "./route.js";
 import { LEVELS } from "./types.js";
 
 /** @typedef {import("./types.js").Finding} Finding */
+/** @typedef {import("./types.js").FindingCounts} FindingCounts */
+/** @typedef {import("./route.js").Parameters} Parameters */
 
-const FILTERS = ["level", "rule", "agent", "q"];
+const PAGE = 50;
+const MOST_SAVED = 50000;
 
-/** @param {string} name */
-function control(name) {
-  return /** @type {HTMLInputElement} */ (byId("filters").querySelector(`[name=${name}]`));
-}
-
-/** @param {string} name */
-function filter(name) {
-  return new URLSearchParams(location.search).get(name) || "";
-}
-
-/** @param {Finding[]} findings */
-function matching(findings) {
-  const [level, rule, agent, text] = FILTERS.map(filter);
-  const least = LEVELS.findIndex((each) => each === level);
-  return findings.filter((finding) =>
-    LEVELS.indexOf(finding.egret.level) >= least &&
-    (!rule || finding.rule.id === rule) &&
-    (!agent || finding.source.ip === agent) &&
-    (!text || JSON.stringify(finding).toLowerCase().includes(text.toLowerCase())));
-}
-
-/** @param {string} name @param {string[]} values */
-function offer(name, values) {
-  const choices = [...new Set([...values, filter(name)])].filter(Boolean).sort();
-  const select = control(name);
-  if (select.dataset.choices !== choices.join()) {
-    select.dataset.choices = choices.join();
-    fill(select, [new Option("All", ""), ...choices.map((choice) => new Option(choice))]);
-  }
-}
-
-/** @param {Finding} finding */
-function row(finding) {
-  const { level } = finding.egret;
-  const cells = [
-    element("time", "", dateAndTime(finding["@timestamp"])),
-    badge(level, level),
-    element("code", "", finding.rule.id),
-    button(finding.message, finding.event.id, () => showRecord(finding), "link"),
-  ];
-  return element("tr", "", ...cells.map((cell) => element("td", "", cell)));
-}
-
-/** @param {number} shown @param {number} found @param {number} held @param {number} total */
-function describeCount(shown, found, held, total) {
-  if (!held) return "No findings so far.";
-  const older = total > held ? ` This page has the latest ${number(held)} of ${number(total)}.` : "";
-  return (found ? `Showing ${number(shown)} of ${count(found, "finding")}.` : "No finding matches these filters.") + older;
-}
-
-/** @param {Finding[]} findings @param {Record<string, number>} totals by level @param {number} limit */
-export function drawFindings(findings, totals, limit) {
-  const found = matching(findings);
-  const shown = found.slice(0, limit);
-  const total = Object.values(totals).reduce((a, b) => a + b, 0);
-  offer("rule", findings.map(({ rule }) => rule.id));
-  offer("agent", findings.map(({ source }) => source.ip));
-  for (const name of FILTERS) {
-    if (control(name).value !== filter(name)) control(name).value = filter(name);
-  }
-  redraw("legend", totals, () => [...LEVELS].reverse().map((level) => badge(level, `${number(totals[level])} ${level}`)));
-  redraw("chart", found.map(({ event }) => event.id), () => chart(found));
-  redraw("rows", shown.map(({ event }) => event.id), () => shown.map(row));
-  byId("row-count").textContent = describeCount(shown.length, found.length, findings.length, total);
-  byId("finding-table").hidden = !found.length;
-  byId("more-rows").hidden = shown.length === found.length;
-}
-
-/** @param {Record<string, string>} changes */
-export function setFilters(changes) {
-  const url = new URL(location.href);
-  for (const [name, value] of Object.entries(changes)) {
-    if (value) url.searchParams.set(name, value);
-    else url.searchParams.delete(name);
-  }
-  history.replaceState(null, "", url.href);
-}
-
-export function takeFiltersFromForm() {
-  setFilters(Object.fromEntries(FILTERS.map((name) => [name, control(name).value])));
+/**
+ * A search looks at just what a row shows.
+ * @param {Finding[]} findings
+ */
+export function findingTable(findings) {
+  return table("finding-table", ["Time (UTC)", "Level", "Rule", "What happened"], findings.map((finding) => {
+    const { message, url, egret, rule, event } = finding;
+    const path = url && url.path && !message.includes(url.path) && element("code", "muted", ` ${url.path}`);
+    return [
+      event.id,
+      element("time", "", dateAndTime(finding["@timestamp"])),
+      badge(egret.level, egret.level),
+      element("code", "", rule.id),
+      link(recordUrl(finding), "plain", message, path),
+    ];
+  }));
 }
 
 /**
- * Saves what the filters let through, oldest first.
- * @param {Finding[]} findings
+ * Saves the latest that the filters let through, oldest first.
+ * @param {Parameters} query
  */
-export function download(findings) {
-  const lines = matching(findings).reverse().map((finding) => `${JSON.stringify(finding)}\n`);
-  const link = element("a", "");
-  link.href = URL.createObjectURL(new Blob(lines, { type: "application/x-ndjson" }));
-  link.download = "egret-findings.jsonl";
-  link.click();
-  URL.revokeObjectURL(link.href);
+async function download(query) {
+  const lines = [];
+  let before = "";
+  do {
+    /** @type {{items: Finding[], next: string}} */
+    const page = await getPage("findings", { ...query, before, limit: "1000" });
+    lines.push(...page.items.map((finding) => `${JSON.stringify(finding)}\n`));
+    before = page.next;
+  } while (before && lines.length < MOST_SAVED);
+  save("egret-findings.jsonl", new Blob(lines.reverse(), { type: "application/x-ndjson" }));
+}
+
+/** @param {number} shown @param {FindingCounts} counts */
+function describeCount(shown, { total, partial, rules }) {
+  if (total) return `Showing ${number(shown)} of ${partial ? "at least " : ""}${count(total, "finding")}.`;
+  if (partial) return "No match in the part that was searched.";
+  return rules.length ? "No finding matches these filters." : "No findings are stored.";
+}
+
+/** @param {FindingCounts} counts */
+function legend({ levels }) {
+  const badges = LEVELS.map((level) => badge(level, `${number(levels[level].reduce((a, b) => a + b))} ${level}`));
+  return element("p", "legend", ...badges.reverse());
+}
+
+/**
+ * The agent that the URL names, with a way to let go of it.
+ * @param {Parameters} parameters
+ */
+export function agentFilter({ agent, agent_id: id }) {
+  const all = urlWith({ agent: "", agent_id: "", before: "" });
+  return (agent || id) && keyed("agent", element("p", "", `Only ${agent || id}. `, link(all, "", "Show all agents")));
+}
+
+/** @param {import("./route.js").Route} route @returns {Promise<import("./types.js").Page>} */
+export async function findingsView({ parameters }) {
+  const { level, rule, agent, agent_id, q, before } = parameters;
+  const query = { level, rule, agent, agent_id, q: q && q.trim(), order: "time", ...range() };
+  /** @type {FindingCounts} */
+  const counts = await get("findings/counts", query);
+  const { items, next } = await getPage("findings", { ...query, before, limit: String(PAGE) });
+  const saving = button(counts.total > MOST_SAVED ? `Download the latest ${number(MOST_SAVED)}` : "Download JSON lines",
+    (pressed) => download(query).catch((error) => (pressed.textContent = `Failed: ${error.message}`)));
+  return {
+    title: "Findings",
+    findings: items,
+    content: [
+      heading("Findings", legend(counts), agentFilter(parameters)),
+      filters(levelChoice(), choice("Rule", "rule", [["", "All"], ...counts.rules.map((id) => [id, id])]),
+        ...rangeControls(), searchField("Host, path, any text shown"), withAttributes(saving, { id: "download" })),
+      counts.partial && notice("medium", "This search stopped before the oldest findings. Add words, or narrow the level, rule or time."),
+      keyed("list", element("div", "card", counts.total > 0 && chart(counts), findingTable(items),
+        cursorFoot(describeCount(items.length, counts), next))),
+    ],
+  };
 }

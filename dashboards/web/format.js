@@ -21,8 +21,8 @@ export function percent(part, whole) {
 }
 
 /** @param {string} timestamp */
-export function timeOfDay(timestamp) {
-  return timestamp.slice(11, 23);
+export function exactTime(timestamp) {
+  return `${timestamp.slice(0, 10)} ${timestamp.slice(11, 23)}`;
 }
 
 /** @param {string} timestamp */

@@ -1,6 +1,6 @@
 // How the sensor is doing, and what it could not see.
-import { byId, element, redraw } from "./dom.js";
-import { count, number, percent, size } from "./format.js";
+import { byId, element, heading, notice, redraw, table, withAttributes } from "./dom.js";
+import { count, dateAndTime, number, percent, size } from "./format.js";
 
 /** @typedef {import("./types.js").Status} Status */
 /** @typedef {[title: string, figure: string, note: string, tone?: string]} Tile */
@@ -22,9 +22,9 @@ function captureTiles({ state, counters, now }, rates) {
   ];
 }
 
-/** @param {Status} status @returns {Tile} */
-function tlsTile({ tls }) {
-  if (!tls.connections) return ["TLS read", "None seen", "No agent has used TLS"];
+/** @param {import("./types.js").Tls} tls @returns {Tile} */
+export function tlsTile(tls) {
+  if (!tls.connections) return ["TLS read", "None seen", "No TLS connection so far"];
   const reasons = tls.unread.map((each) => `; ${each.reason}: ${number(each.count)}`).join("");
   const note = `${number(tls.read)} of ${count(tls.connections, "connection")}${reasons}`;
   return ["TLS read", percent(tls.read, tls.connections), note, reasons ? "medium" : "good"];
@@ -42,42 +42,70 @@ function deliveryTiles({ redis }) {
   ];
 }
 
-/** @param {Tile} tile */
-function drawTile([title, figure, note, tone]) {
-  return element("div", `card tile ${tone || ""}`,
-    element("dt", "", title), element("dd", "figure", figure), element("dd", "muted", note));
+/** @param {Status} status @returns {Tile} */
+function stateTile({ store }) {
+  if (store.on_disk) return ["State", "On disk", `${count(store.waiting, "finding")} waiting`, "good"];
+  return store.failures
+    ? ["State", "Failing", "New findings are held in memory", "critical"]
+    : ["State", "In memory", "A restart forgets all; see --state"];
 }
 
-/** @param {Status["losses"]} losses */
-function lossTable(losses) {
-  const head = element("tr", "", element("th", "", "Not seen, or cut at a limit"), element("th", "", "Count"));
-  const rows = losses.map((loss) => element("tr", "", element("td", "", loss.meaning), element("td", "", number(loss.count))));
-  return element("div", "card", element("table", "", head, ...rows));
+/** @param {Tile[]} all */
+export function tiles(all) {
+  return element("dl", "tiles", ...all.map(([title, figure, note, tone]) => element("div", `card tile ${tone || ""}`,
+    element("dt", "", title), element("dd", "figure", figure), element("dd", "muted", note))));
+}
+
+/** @type {{status: Status, at: number} | undefined} */
+let earlier;
+
+/** @param {Status} status @returns {Rates | undefined} */
+function ratesSinceEarlier(status) {
+  const before = earlier;
+  earlier = { status, at: Date.now() };
+  if (!before || status.uptime_seconds <= before.status.uptime_seconds) return undefined;
+  const rate = (/** @type {string} */ name) =>
+    (1000 * (status.counters[name] - before.status.counters[name])) / (Date.now() - before.at);
+  return { packets: rate("packets"), bytes: rate("captured_bytes") };
+}
+
+/** @param {unknown} _ @param {Status} status @returns {Promise<import("./types.js").Page>} */
+export async function healthView(_, status) {
+  const losses = table("losses", ["Not seen, or cut at a limit", "Count"],
+    status.losses.map((loss) => [loss.meaning, loss.meaning, number(loss.count)]));
+  return {
+    title: "Health",
+    content: [
+      heading("Sensor health", element("p", "muted", "Since this run began")),
+      withAttributes(tiles([
+        ...captureTiles(status, ratesSinceEarlier(status)),
+        tlsTile(status.tls),
+        stateTile(status),
+        ...deliveryTiles(status),
+      ]), { id: "tiles" }),
+      losses && element("div", "card", losses),
+    ],
+  };
 }
 
 /** @param {string} text @param {string} tone @param {string[][]} notices each a tone and a text */
-function drawState(text, tone, notices) {
+export function drawState(text, tone, notices) {
   byId("state").className = `badge ${tone}`;
-  redraw("state", text, () => [text]);
-  redraw("notices", notices, () => notices.map(([kind, words]) => element("p", `notice ${kind}`, words)));
+  redraw("state", [text]);
+  redraw("notices", notices.map(([kind, words]) => notice(kind, words)));
 }
 
-/** @param {Status} status @param {Rates | undefined} rates */
-export function drawHealth(status, rates) {
-  const tiles = [...captureTiles(status, rates), tlsTile(status), ...deliveryTiles(status)];
-  document.body.classList.remove("disconnected");
-  byId("source").textContent = `${status.name} · ${status.sources.join(", ")}`;
+/** @param {Status} status */
+export function drawStatus(status) {
+  redraw("source", [`${status.name} · ${status.sources.join(", ")}`]);
   drawState(status.healthy ? STATES[status.state] : "Unhealthy", status.healthy ? "good" : "critical", [
     ...status.problems.map((problem) => ["critical", problem]),
     ...status.warnings.map((warning) => ["medium", warning]),
   ]);
-  redraw("tiles", tiles, () => tiles.map(drawTile));
-  redraw("losses", status.losses, () => [status.losses.length > 0 && lossTable(status.losses)]);
 }
 
 /** @param {Date | undefined} lastAnswer */
 export function drawDisconnected(lastAnswer) {
-  const age = lastAnswer ? ` What is shown is from ${lastAnswer.toISOString().slice(11, 19)} UTC.` : "";
-  document.body.classList.add("disconnected");
+  const age = lastAnswer ? ` What is shown is from ${dateAndTime(lastAnswer.toISOString())} UTC, and may be out of date.` : "";
   drawState("Disconnected", "critical", [["critical", `egret does not answer. This page keeps trying.${age}`]]);
 }

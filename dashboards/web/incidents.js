@@ -1,96 +1,132 @@
-// Leaks, each told as trigger, read and send.
-import { badge, button, byId, copyable, element, redraw } from "./dom.js";
-import { count, timeOfDay } from "./format.js";
-import { advice, showRecord, wiresharkFilter } from "./record.js";
+// The list of incidents, gravest first, and the page of one.
+import { ask, get, getPage } from "./api.js";
+import { choice, cursorFoot, filters, levelChoice, range, rangeControls } from "./controls.js";
+import { badge, button, copyable, element, heading, keyed, link, notice, save, table, withAttributes } from "./dom.js";
+import { agentFilter, findingTable } from "./findings.js";
+import { count, dateAndTime, number } from "./format.js";
+import { markdown } from "./markdown.js";
+import { advice, wiresharkFilter } from "./record.js";
+import { urlInRange, urlOf } from "./route.js";
+import { VERDICTS, agentName, headline, stepsOf } from "./story.js";
+import { assurance, summary } from "./summary.js";
 
-/** @typedef {import("./types.js").Finding} Finding */
-/** @typedef {import("./types.js").Chain} Chain */
+/** @typedef {import("./types.js").Incident} Incident */
+/** @typedef {import("./types.js").Page} Page */
+/** @typedef {import("./types.js").Status} Status */
+/** @typedef {import("./route.js").Route} Route */
 
-/** @type {Record<string, string>} */
-const TRIGGERS = {
-  redirect: "A redirect led it there",
-  "dns-rebinding": "A name resolved outside, then inside",
-  "inbound-request": "The URL came in a request to it",
-  "external-content": "The URL was in a page from outside",
-};
+const PAGE = 20;
+
+/** @param {import("./story.js").Step} step */
+function drawStep({ title, when, words, subject, detail, how }) {
+  const isSeen = Boolean(subject || detail || when);
+  return element("li", `step ${isSeen ? title.toLowerCase() : "unknown"}`,
+    element("h4", "", element("span", "", title), element("span", "", when)),
+    element(isSeen ? "strong" : "span", "", subject || words),
+    detail && element("code", "", detail),
+    ...(how || []).map((word) => badge("", word)));
+}
+
+/** @param {Incident} incident @param {import("./dom.js").Child[]} actions */
+function card(incident, ...actions) {
+  const { gravest, verdict, level } = incident;
+  const { chain } = gravest.egret;
+  const parts = headline(incident);
+  const steps = stepsOf(gravest, verdict !== "none");
+  const words = parts.map((part, place) => (place % 2 && parts.length > 2 ? element("strong", "", part) : part));
+  return keyed(incident.id, element("article", `card incident ${level}`,
+    element("div", "incident-head", badge("", VERDICTS[verdict] || level), element("h3", "", ...words), ...actions),
+    steps.length > 0 && element("ol", "steps", ...steps.map(drawStep)),
+    verdict === "proved" && chain && chain.evidence && element("p", "evidence", `Proof: ${chain.evidence}.`,
+      chain.other_origins && ` The message also held data from ${chain.other_origins.join(", ")}.`),
+    advice(gravest)));
+}
+
+/** @param {Incident[]} incidents */
+function otherTable(incidents) {
+  return table("incident-table", ["Time (UTC)", "Level", "Findings", "What happened"], incidents.map((each) => [
+    each.id,
+    element("time", "", dateAndTime(each.end)),
+    badge(each.level, each.level),
+    number(each.finding_count),
+    link(urlOf("incidents", each.id), "plain", each.gravest.message),
+  ]));
+}
 
 /**
- * @param {string} title @param {string | undefined} time @param {number | undefined} frame
- * @param {import("./dom.js").Child[]} content
+ * The incidents that the URL's filters let through: leaks as stories, the others as rows.
+ * @param {import("./route.js").Parameters} parameters @param {Status} status
  */
-function step(title, time, frame, ...content) {
-  const when = time && element("span", "", `${timeOfDay(time)} · frame ${frame}`);
-  return element("li", "step", element("h4", "", element("span", "", title), when), ...content);
+export async function incidentList({ level, verdict, agent_id, before }, status) {
+  const query = { level, verdict, agent_id, ...range() };
+  /** @type {import("./types.js").IncidentCounts} */
+  const counts = await get("incidents/counts", query);
+  /** @type {{items: Incident[], next: string}} */
+  const { items, next } = await getPage("incidents", { ...query, order: "gravity", before, limit: String(PAGE) });
+  const leaks = items.filter((each) => each.verdict !== "none");
+  const shown = `Showing ${number(items.length)} of ${count(counts.total, "incident")}, the gravest first.`;
+  return {
+    summary: summary(counts),
+    list: [
+      assurance(counts, status, Object.values(query).some(Boolean)),
+      ...leaks.map((each) => card(each, link(urlOf("incidents", each.id), "button", `Open (${count(each.finding_count, "finding")})`))),
+      keyed("others", element("div", "card", otherTable(items.filter((each) => each.verdict === "none")),
+        cursorFoot(counts.total ? shown : "No incident to show.", next))),
+    ],
+  };
 }
 
-/** @param {string} headline @param {string | undefined} detail */
-function lines(headline, detail) {
-  return [element("strong", "", headline), detail && element("code", "", detail)];
+/** @param {Route} route @param {Status} status @returns {Promise<Page>} */
+export async function incidentsView({ parameters }, status) {
+  const { summary: words, list } = await incidentList(parameters, status);
+  const kinds = [["", "All"], ["suspected", "Leaks, also suspected"], ["secret", "Proved or secret sent"], ["proved", "Proved leaks"]];
+  return {
+    title: "Incidents",
+    content: [
+      heading("Incidents", words, agentFilter({ agent_id: parameters.agent_id })),
+      filters(choice("Kind", "verdict", kinds), levelChoice(), ...rangeControls()),
+      ...list,
+    ],
+  };
 }
 
-/** @param {Finding} finding */
-function triggerStep({ egret: { trigger } }) {
-  if (trigger) {
-    return step("TRIGGER", trigger.time, trigger.frame, ...lines(TRIGGERS[trigger.kind], trigger.from));
+/**
+ * Why an incident's packets could not be fetched.
+ * @type {{id: string, reason: string} | undefined}
+ */
+let captureFailure;
+
+/** @param {string} id */
+async function downloadCapture(id) {
+  captureFailure = undefined;
+  try {
+    save(`egret-${id}.pcapng`, await (await ask(`incidents/${id}/capture`)).blob());
+  } catch (error) {
+    captureFailure = { id, reason: /** @type {Error} */ (error).message };
   }
-  const unknown = step("TRIGGER", undefined, undefined, "Not seen on the wire");
-  unknown.classList.add("unknown");
-  return unknown;
+  dispatchEvent(new Event("stale"));
 }
 
-/** @param {Finding} finding */
-function receiver({ dns, destination, egret }) {
-  return dns ? dns.question.name : destination.domain || egret.target;
-}
-
-/** @param {Finding} finding @param {Chain} chain */
-function sendStep(finding, chain) {
-  const { http, url, egret } = finding;
-  const method = http && http.request ? `${http.request.method} ` : "";
-  const detail = url ? `${method}${url.path || ""}${url.query ? `?${url.query}` : ""}` : `to ${egret.target}`;
-  const how = chain.inferred ? ["inside TLS"] : [...(chain.encoding || []), `in ${chain.carrier}`];
-  const badges = how.map((word) => badge("", word));
-  return step("SEND", finding["@timestamp"], egret.frame, ...lines(receiver(finding), detail), ...badges);
-}
-
-/** @param {Finding} finding @param {Finding | undefined} closing the record of its repeats */
-function incident(finding, closing) {
-  const chain = /** @type {Chain} */ (finding.egret.chain);
-  const { id } = finding.event;
-  const bytes = (closing && closing.egret.chain && closing.egret.chain.total_bytes) || chain.bytes || 0;
-  const repeats = closing && closing.egret.repeats;
-  const headline = element("h3", "",
-    element("strong", "", finding.source.ip),
-    finding.process && ` (${finding.process.name}, pid ${finding.process.pid})`,
-    chain.inferred ? " may have leaked what it read from " : ` leaked ${count(bytes, "byte")} from `,
-    element("strong", "", chain.origin), " to ", element("strong", "", receiver(finding)),
-    repeats ? `, in ${count(repeats + 1, "message")}` : "");
-  return element("article", `card incident ${finding.egret.level}`,
-    element("div", "incident-head", badge("", chain.inferred ? "Suspected" : "Proved"), headline,
-      button("Full record", `record-${id}`, () => showRecord(finding))),
-    element("ol", "steps", triggerStep(finding),
-      step("READ", chain.origin_time, chain.origin_frame, ...lines(chain.origin, chain.origin_path)),
-      sendStep(finding, chain)),
-    chain.evidence && element("p", "evidence", `Proof: ${chain.evidence}.`,
-      chain.other_origins && ` The message also held data from ${chain.other_origins.join(", ")}.`),
-    advice(finding),
-    copyable("Wireshark filter", wiresharkFilter(finding), `filter-${id}`));
-}
-
-/** @param {Finding[]} findings newest first @param {number} limit */
-export function drawIncidents(findings, limit) {
-  const leaks = findings.filter(
-    ({ egret, rule }) => egret.chain && egret.repeats === undefined && rule.id !== "content-shared");
-  const proved = leaks.filter(({ rule }) => rule.id === "exfil-chain");
-  const shown = [...proved, ...leaks.filter(({ rule }) => rule.id !== "exfil-chain")].slice(0, limit);
-  const closings = new Map(findings.map((finding) => [finding.egret.first_event, finding]));
-  const suspected = leaks.length - proved.length;
-  byId("incident-summary").textContent = leaks.length
-    ? `${count(proved.length, "proved leak")}${suspected ? `, ${suspected} suspected` : ""}`
-    : "";
-  byId("more-incidents").hidden = shown.length === leaks.length;
-  redraw("incident-list", shown.map(({ event }) => [event.id, closings.has(event.id)]), () =>
-    shown.length
-      ? shown.map((finding) => incident(finding, closings.get(finding.event.id)))
-      : [element("p", "card empty", "No leak so far. One appears here when an agent sends out what it read inside.")]);
+/** @param {Route} route @returns {Promise<Page>} */
+export async function incidentView({ id }) {
+  /** @type {import("./types.js").WholeIncident} */
+  const incident = await get(`incidents/${encodeURIComponent(id)}`);
+  const { findings, finding_count: total } = incident;
+  const exporting = button("Export as Markdown",
+    () => save(`egret-${incident.id}.md`, new Blob([markdown(incident)], { type: "text/markdown" })));
+  const capture = incident.capture && button("Download packets", () => downloadCapture(incident.id));
+  const story = card(incident, withAttributes(exporting, { id: "export" }), capture && withAttributes(capture, { id: "capture" }));
+  story.append(copyable("Wireshark filter", wiresharkFilter(incident.gravest)));
+  return {
+    title: `Incident of ${agentName(incident)}`,
+    findings,
+    content: [
+      heading("Incident", element("p", "muted", link(urlInRange("agents", incident.agent), "", agentName(incident)),
+        `, ${dateAndTime(incident.start)} to ${dateAndTime(incident.end)} UTC`), element("code", "muted", incident.id)),
+      captureFailure && captureFailure.id === id && notice("critical", `The packets could not be fetched: ${captureFailure.reason}`),
+      story,
+      heading("Its findings", element("p", "muted", total > findings.length ? `The ${findings.length} gravest of ${number(total)}` : "")),
+      keyed("findings", element("div", "card", findingTable(findings))),
+    ],
+  };
 }

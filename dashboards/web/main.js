@@ -1,128 +1,131 @@
-// Polls the sensor, and keeps the sections in step with it.
-import { drawAgents } from "./agents.js";
-import { byId } from "./dom.js";
-import { download, drawFindings, setFilters, takeFiltersFromForm } from "./findings.js";
-import { drawDisconnected, drawHealth } from "./health.js";
-import { drawIncidents } from "./incidents.js";
-import { drawShared } from "./shared.js";
+// Shows the view that the URL names, and keeps it in step with the sensor.
+import { agentView, agentsView } from "./agents.js";
+import { Refusal, get, hasToken, setToken, takeTokenFromUrl } from "./api.js";
+import { byId, heading, keyed, link, notice, redraw, withAttributes } from "./dom.js";
+import { findingsView } from "./findings.js";
+import { drawDisconnected, drawState, drawStatus, healthView } from "./health.js";
+import { incidentView, incidentsView } from "./incidents.js";
+import { followRecordInUrl } from "./record.js";
+import { currentRoute, moveQueryIntoRoute, urlInRange } from "./route.js";
+import { sharedView } from "./shared.js";
 
+/** @typedef {import("./types.js").Page} Page */
 /** @typedef {import("./types.js").Status} Status */
+/** @typedef {import("./route.js").Route} Route */
+/** @typedef {(route: Route, status: Status) => Promise<Page>} View */
 
 const POLL_MILLISECONDS = 2000;
-const TIMEOUT_MILLISECONDS = 8000;
-const MOST_LISTED = 5000;
-const INCIDENT_PAGE = 3;
-const ROW_PAGE = 25;
 
-const view = { incidents: INCIDENT_PAGE, rows: ROW_PAGE };
-/** @type {import("./types.js").Finding[]} */
-let findings = [];
-/** @type {import("./types.js").Agent[]} */
-let agents = [];
-let hasMoreAgents = false;
-/** @type {{status: Status, at: Date} | undefined} */
-let latest;
+/** @type {{name: string, title: string, list: View, one?: View}[]} */
+const VIEWS = [
+  { name: "incidents", title: "Incidents", list: incidentsView, one: incidentView },
+  { name: "findings", title: "Findings", list: findingsView },
+  { name: "agents", title: "Agents", list: agentsView, one: agentView },
+  { name: "shared", title: "Shared", list: sharedView },
+  { name: "health", title: "Health", list: healthView },
+];
 
-/** @param {string} path @returns {Promise<{body: any, next: string | undefined}>} `next` is the next page's query */
-async function get(path) {
-  const abort = new AbortController();
-  const timer = setTimeout(() => abort.abort(), TIMEOUT_MILLISECONDS);
+/** @type {Date | undefined} */
+let lastAnswer;
+/** The URL's part that the view on show was made for. */
+let shownPlace = "";
+let refreshes = 0;
+let timer = 0;
+
+/**
+ * A view or a page of it; its filters and an open record are not part of that.
+ * @param {Route} route
+ */
+function placeOf({ view, id, parameters }) {
+  return [view, id, parameters.before || parameters.offset].join(" ");
+}
+
+/** @param {Route} route */
+function drawNavigation(route) {
+  redraw("views", VIEWS.map(({ name, title }) =>
+    keyed(name, withAttributes(link(urlInRange(name), "", title), { "aria-current": name === route.view ? "page" : "false" }))));
+}
+
+/** @param {string} title @param {string} reason @returns {Page} */
+function failurePage(title, reason) {
+  return { title, content: [heading(title), notice("critical", reason)] };
+}
+
+/** @param {Route} route @param {Status} status @returns {Promise<Page>} */
+async function pageOf(route, status) {
+  const view = VIEWS.find(({ name }) => name === route.view);
+  const make = view && (route.id ? view.one : view.list);
   try {
-    // From `location`, which unlike the document's own URL never holds a password; fetch refuses one.
-    const response = await fetch(new URL(path, location.origin + location.pathname), { signal: abort.signal });
-    if (!response.ok) throw new Error(`${path}: ${response.status}`);
-    const next = /(\?[^>]*)>; rel="next"/.exec(response.headers.get("Link") || "");
-    return { body: await response.json(), next: next ? next[1] : undefined };
-  } finally {
-    clearTimeout(timer);
-  }
-}
-
-/** @param {string} route @returns {Promise<{items: any[], isCut: boolean}>} */
-async function getPages(route) {
-  const items = [];
-  /** @type {string | undefined} */
-  let query = `?limit=${MOST_LISTED}`;
-  while (query && items.length < MOST_LISTED) {
-    /** @type {{body: any[], next: string | undefined}} */
-    const page = await get(route + query);
-    items.push(...page.body);
-    query = page.next;
-  }
-  return { items, isCut: Boolean(query) };
-}
-
-/** @param {string} ip */
-function selectAgent(ip) {
-  setFilters({ agent: ip });
-  draw();
-  byId("findings").scrollIntoView();
-}
-
-function draw() {
-  if (!latest) return;
-  drawIncidents(findings, view.incidents);
-  drawFindings(findings, latest.status.findings, view.rows);
-  drawShared(latest.status);
-  drawAgents(agents, hasMoreAgents, findings, selectAgent);
-}
-
-/** @param {Status} status */
-function ratesSinceLatest(status) {
-  if (!latest || status.uptime_seconds < latest.status.uptime_seconds) return undefined;
-  const seconds = (Date.now() - latest.at.getTime()) / 1000;
-  const before = latest.status.counters;
-  return {
-    packets: (status.counters.packets - before.packets) / seconds,
-    bytes: (status.counters.captured_bytes - before.captured_bytes) / seconds,
-  };
-}
-
-/** A finding is counted a moment before it is listed, so the list is fetched once more afterwards. */
-let fetchesDue = 1;
-
-async function refresh() {
-  /** @type {Status} */
-  const status = (await get("status")).body;
-  const rates = ratesSinceLatest(status);
-  if (!rates || !latest || JSON.stringify(status.findings) !== JSON.stringify(latest.status.findings)) fetchesDue = 2;
-  if (fetchesDue > 0) {
-    fetchesDue -= 1;
-    findings = (await getPages("findings")).items;
-    findings.sort((a, b) => b["@timestamp"].localeCompare(a["@timestamp"]));
-  }
-  ({ items: agents, isCut: hasMoreAgents } = await getPages("agents"));
-  remember(status);
-  drawHealth(status, rates);
-  draw();
-}
-
-/** @param {Status} status */
-function remember(status) {
-  latest = { status, at: new Date() };
-}
-
-async function poll() {
-  try {
-    await refresh();
+    return make ? await make(route, status) : failurePage("Not found", "There is no such view.");
   } catch (error) {
-    drawDisconnected(latest && latest.at);
+    if (!(error instanceof Refusal) || error.status === 401) throw error;
+    return failurePage(error.status === 404 ? "Not found" : "This cannot be shown", `egret says: ${error.message}.`);
   }
-  setTimeout(poll, POLL_MILLISECONDS);
 }
 
-/** @param {string} id @param {string} event @param {() => void} change */
-function on(id, event, change) {
-  byId(id).addEventListener(event, () => {
-    change();
-    draw();
-  });
+/** @param {Route} route @param {Page} page */
+function show(route, page) {
+  const hasMoved = shownPlace && shownPlace !== placeOf(route);
+  const isSameView = shownPlace.startsWith(`${route.view} ${route.id} `);
+  document.title = `${page.title} · egret`;
+  if (!isSameView) redraw("view", []);
+  redraw("view", page.content);
+  if (hasMoved) scrollTo(0, 0);
+  if (hasMoved && !isSameView) byId("view").focus({ preventScroll: true });
+  shownPlace = placeOf(route);
 }
 
-on("filters", "input", takeFiltersFromForm);
-on("filters", "change", takeFiltersFromForm);
-on("more-incidents", "click", () => (view.incidents *= 3));
-on("more-rows", "click", () => (view.rows *= 3));
-on("download", "click", () => download(findings));
-byId("filters").addEventListener("submit", (event) => event.preventDefault());
-poll();
+function askForToken() {
+  const wasHidden = byId("login").hidden;
+  redraw("view", []);
+  drawState("Not logged in", "high", []);
+  redraw("login-reason", [hasToken()
+    ? "egret refused that token. It must be the one in EGRET_STATUS_TOKEN, or in the first line of status.token_file."
+    : "This sensor needs its token: the one in EGRET_STATUS_TOKEN, or in the first line of status.token_file."]);
+  byId("login").hidden = false;
+  if (wasHidden) byId("token").focus();
+}
+
+/** A later refresh overtakes an earlier one, whose answers are then dropped. */
+async function refresh() {
+  const turn = ++refreshes;
+  const route = currentRoute();
+  clearTimeout(timer);
+  drawNavigation(route);
+  try {
+    /** @type {Status} */
+    const status = await get("status");
+    const page = await pageOf(route, status);
+    if (turn !== refreshes) return;
+    lastAnswer = new Date();
+    byId("login").hidden = true;
+    drawStatus(status);
+    show(route, page);
+    followRecordInUrl(page.findings || []).catch(() => undefined); // the next refresh tries again
+  } catch (error) {
+    if (turn !== refreshes) return;
+    if (error instanceof Refusal && error.status === 401) return askForToken();
+    if (shownPlace !== placeOf(route)) show(route, { title: "Disconnected", content: [] });
+    drawDisconnected(lastAnswer);
+  }
+  refreshLater();
+}
+
+function refreshLater() {
+  timer = setTimeout(refresh, POLL_MILLISECONDS);
+}
+
+function follow() {
+  if (!takeTokenFromUrl() && !moveQueryIntoRoute()) refresh();
+}
+
+byId("login").addEventListener("submit", (event) => {
+  const field = /** @type {HTMLInputElement} */ (byId("token"));
+  event.preventDefault();
+  setToken(field.value);
+  field.value = "";
+  refresh();
+});
+addEventListener("hashchange", follow);
+addEventListener("stale", refresh);
+follow();

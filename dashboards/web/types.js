@@ -12,21 +12,39 @@
  *   http?: {request?: {method: string}}, url?: {path?: string, query?: string},
  *   dns?: {question: {name: string}}, process?: {pid: number, name: string},
  *   observer: {ingress?: object},
- *   egret: {level: Level, target: string, frame: number, file?: string, advice?: string,
+ *   egret: {level: Level, incident: string, agent: string, secret?: {kind: string},
+ *     encoding?: string[], carrier?: string, target: string, frame: number, file?: string, advice?: string,
  *     allow?: string, repeats?: number, first_event?: string, chain?: Chain,
  *     trigger?: Trigger}}} Finding
  * @typedef {{kind: string, ip?: string, port: number, name?: string, count: number,
- *   allowed?: boolean}} Target
- * @typedef {{ip: string, targets: Target[], inside_count: number, outside_count: number}} Agent
+ *   allowed?: boolean, last_seen: string}} Target
+ * @typedef {"none" | "suspected" | "secret" | "proved"} Verdict
+ * @typedef {{id: string, agent: string, agent_name?: string, verdict: Verdict, level: Level,
+ *   start: string, end: string, finding_count: number, gravest: Finding}} Incident
+ * @typedef {Incident & {findings: Finding[], capture: boolean}} WholeIncident
+ * @typedef {{total: number, verdicts: Record<Verdict, number>, levels: Record<Level, number>,
+ *   store: {leaks: number, findings: number, removed_findings: number,
+ *     removed_leak_findings: number}}} IncidentCounts
+ * @typedef {{total: number, partial: boolean, start: string, step_seconds: number,
+ *   levels: Record<Level, number[]>, rules: string[]}} FindingCounts
+ * @typedef {{connections: number, read: number, unread: {reason: string, count: number}[]}} Tls
+ * @typedef {{id: string, name?: string, ip: string, last_seen: string, verdict?: Verdict,
+ *   level?: Level}} Agent
+ * @typedef {{shared: Sharing[], shared_count: number}} Shared
+ * @typedef {Agent & Shared & {targets: Target[], inside_count: number, outside_count: number,
+ *   tls: Tls}} Profile
  * @typedef {{connected: boolean, error?: string, delivered: number, waiting: number, shed: number,
  *   spool?: {findings: number, bytes: number}}} Redis
  * @typedef {{name: string, version: string, state: string, sources: string[], healthy: boolean,
  *   uptime_seconds: number, problems: string[], warnings: string[],
  *   findings: Record<Level, number>, now: Record<string, number>,
  *   counters: Record<string, number>, losses: {meaning: string, count: number}[],
- *   tls: {connections: number, read: number, unread: {reason: string, count: number}[]},
- *   shared: Sharing[], shared_count: number, redis?: Redis}} Status
- * @typedef {{agent: string, origin: string, origin_path?: string, receiver: string, time: string}} Sharing
+ *   tls: Tls, store: {on_disk: boolean, waiting: number, failures: number}, redis?: Redis}} Status
+ * @typedef {{agent_id: string, agent_name?: string, origin: string, origin_path?: string,
+ *   receiver: string, time: string}} Sharing
+ *
+ * What a view gives to be shown: `findings` are those whose record can be opened from it.
+ * @typedef {{title: string, content: import("./dom.js").Child[], findings?: Finding[]}} Page
  */
 
 /** @type {Level[]} */

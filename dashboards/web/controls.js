@@ -1,0 +1,128 @@
+// Filters and paging. Each control changes the URL, and the view follows from that.
+import { element, keyed, link, typedIn, withAttributes } from "./dom.js";
+import { number } from "./format.js";
+import { currentRoute, replaceUrl, urlWith } from "./route.js";
+
+/** @typedef {import("./dom.js").Child} Child */
+/** @typedef {import("./route.js").Parameters} Parameters */
+
+const TYPING_MILLISECONDS = 250;
+const FIRST_PAGE = { before: "", offset: "" };
+
+/** @type {Record<string, [title: string, hours: number]>} */
+const RANGES = {
+  "1h": ["Last hour", 1],
+  "24h": ["Last 24 hours", 24],
+  "7d": ["Last 7 days", 168],
+  "30d": ["Last 30 days", 720],
+};
+
+/** @param {string} name */
+function valueOf(name) {
+  return currentRoute().parameters[name] || "";
+}
+
+/** @param {Event} event */
+function entered(event) {
+  return /** @type {HTMLInputElement} */ (event.target).value;
+}
+
+/**
+ * @param {string} title @param {string} name @param {string[][]} choices each a value and its words
+ * @param {Parameters} cleared other parameters that a choice sets
+ */
+export function choice(title, name, choices, cleared = {}) {
+  const isListed = choices.some(([value]) => value === valueOf(name));
+  const options = [...choices, ...(isListed ? [] : [[valueOf(name), valueOf(name)]])];
+  const select = element("select", "", ...options.map(([value, words]) => keyed(value, new Option(words, value))));
+  select.name = name;
+  select.value = valueOf(name);
+  select.onchange = (event) => (location.hash = urlWith({ ...FIRST_PAGE, ...cleared, [name]: entered(event) }));
+  return keyed(name, element("label", "", title, select));
+}
+
+export function levelChoice() {
+  return choice("Level", "level", [["", "All"], ["medium", "Medium and above"], ["high", "High and above"], ["critical", "Critical"]]);
+}
+
+let typingTimer = 0;
+
+/**
+ * A field that applies itself at a pause in the typing. Only its first text is a step in the history.
+ * @param {string} name @param {Record<string, string>} attributes @param {string} value
+ * @param {(text: string) => Parameters} changesOf
+ */
+function field(name, attributes, value, changesOf) {
+  const input = withAttributes(element("input", ""), { name, ...attributes });
+  input.value = value;
+  input.oninput = (event) => {
+    const typed = /** @type {HTMLInputElement} */ (event.target);
+    typedIn.add(typed);
+    clearTimeout(typingTimer);
+    typingTimer = setTimeout(() => {
+      if (!typed.isConnected || typed.validity.badInput) return;
+      const url = urlWith({ ...FIRST_PAGE, ...changesOf(typed.value) });
+      if (valueOf(name)) replaceUrl(url);
+      else location.hash = url;
+      typedIn.clear();
+    }, TYPING_MILLISECONDS);
+  };
+  return input;
+}
+
+/** @param {string} placeholder */
+export function searchField(placeholder) {
+  const input = field("q", { type: "search", placeholder, maxlength: "100" }, valueOf("q"), (q) => ({ q }));
+  return keyed("q", element("label", "grow", "Search", input));
+}
+
+/** @param {string} title @param {string} name */
+function timeField(title, name) {
+  const value = valueOf(name) && `${valueOf(name)}T00:00`.slice(0, 16);
+  const input = field(name, { type: "datetime-local", max: "9999-12-31T23:59" }, value,
+    (time) => ({ last: "", [name]: time && `${time}:00Z` }));
+  return keyed(name, element("label", "", title, input));
+}
+
+export function rangeControls() {
+  const ranges = Object.entries(RANGES).map(([value, [title]]) => [value, title]);
+  const unset = valueOf("since") || valueOf("until") ? "As given" : "All time";
+  return [
+    choice("Time", "last", [["", unset], ...ranges], { since: "", until: "" }),
+    timeField("From (UTC)", "since"),
+    timeField("Until (UTC)", "until"),
+  ];
+}
+
+/** The URL's range of time, as the server takes it. */
+export function range() {
+  const [, hours] = RANGES[valueOf("last")] || [];
+  return { since: hours ? new Date(Date.now() - hours * 3600e3).toISOString() : valueOf("since"), until: valueOf("until") };
+}
+
+/** @param {Child[]} controls */
+export function filters(...controls) {
+  return withAttributes(element("div", "filters", ...controls), { id: "filters", role: "search" });
+}
+
+/** @param {string} words @param {Child[]} links */
+function foot(words, ...links) {
+  const count = withAttributes(element("p", "muted", words), { id: "row-count" });
+  return keyed("foot", element("div", "table-foot", count, element("p", "pages", ...links)));
+}
+
+/** @param {string} words @param {string} next the cursor of the next page, or empty */
+export function cursorFoot(words, next) {
+  return foot(words,
+    valueOf("before") && keyed("first", link(urlWith(FIRST_PAGE), "", "First page")),
+    next && keyed("next", link(urlWith({ before: next }), "", "Next page")));
+}
+
+/** @param {number} shown @param {number} total @param {string} none what to say if there are none */
+export function offsetFoot(shown, total, none) {
+  const offset = Number(valueOf("offset"));
+  const words = shown ? `Showing ${number(offset + 1)} to ${number(offset + shown)} of ${number(total)}.` : "No more.";
+  return foot(total ? words : none,
+    offset > 0 && keyed("first", link(urlWith(FIRST_PAGE), "", "First page")),
+    offset + shown < total && keyed("next", link(urlWith({ offset: String(offset + shown) }), "", "Next page")));
+}

@@ -1,0 +1,53 @@
+// An incident as Markdown, for a ticket. All that could be from the wire is a code span, in which no
+// renderer sees markup, a link or a mention. So there are no tables, whose "|" would end one.
+import { count, exactTime } from "./format.js";
+import { wiresharkFilter } from "./record.js";
+import { VERDICTS, agentName, headline, stepsOf } from "./story.js";
+
+/** @typedef {import("./types.js").Finding} Finding */
+
+/**
+ * On one line, between more backticks than it has in a row.
+ * @param {string} text
+ */
+function code(text) {
+  const line = text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (character) => `\\u{${(character.codePointAt(0) || 0).toString(16)}}`);
+  const fence = "`".repeat(Math.max(0, ...(line.match(/`+/g) || []).map((run) => run.length)) + 1);
+  return fence.length > 1 ? `${fence} ${line} ${fence}` : `\`${line}\``;
+}
+
+/** @param {import("./story.js").Step} step @param {number} place */
+function stepLine({ title, when, words, subject, detail, how }, place) {
+  const parts = [words, subject && code(subject), detail && code(detail), how && how.map(code).join(", ")];
+  return `${place + 1}. **${title}**${when && ` (${when})`}: ${parts.filter(Boolean).join(" ")}`;
+}
+
+/** @param {Finding} finding */
+function findingLine(finding) {
+  const { egret, rule, message, event } = finding;
+  return `- ${exactTime(finding["@timestamp"])} UTC, ${egret.level}, ${code(rule.id)}: ${code(message)} (event ${event.id})`;
+}
+
+/** @param {import("./types.js").WholeIncident} incident */
+export function markdown(incident) {
+  const { gravest, findings, finding_count: total, verdict } = incident;
+  const { chain } = gravest.egret;
+  const steps = stepsOf(gravest, verdict !== "none");
+  const advice = [...new Set([gravest, ...findings].map(({ egret }) => egret.advice || ""))].filter(Boolean);
+  const blocks = [
+    `# ${VERDICTS[verdict] || "Incident"}: ${headline(incident).map((part, place) => (place % 2 ? code(part) : part)).join("")}`,
+    [
+      `- Incident: ${incident.id}`,
+      `- Agent: ${code(agentName(incident))}`,
+      `- Level: ${incident.level}`,
+      `- Time: ${exactTime(incident.start)} to ${exactTime(incident.end)} UTC`,
+      ...(chain && chain.evidence && verdict === "proved" ? [`- Proof: ${code(chain.evidence)}`] : []),
+      `- Wireshark filter: ${code(wiresharkFilter(gravest))}`,
+    ].join("\n"),
+    steps.length && `## What happened\n\n${steps.map(stepLine).join("\n")}`,
+    advice.length && `## What to do\n\n${advice.map((each) => `- ${code(each)}`).join("\n")}`,
+    `## Findings\n\n${findings.map(findingLine).join("\n")}`,
+    total > findings.length && `These are the ${findings.length} gravest of ${count(total, "finding")}.`,
+  ];
+  return `${blocks.filter(Boolean).join("\n\n")}\n`;
+}
