@@ -25,6 +25,7 @@ struct agent_set {
     struct search_options options;
     const struct familiar_source *familiar; /* NULL if nothing outlasts this run */
 
+    int64_t clock_lag; /* behind the packets' own time, when the latest connection opened */
     struct table table;
     struct work_pool pool;
     /* Idle agents wait in three queues, which at the cap give way in this order. One that was

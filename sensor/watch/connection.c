@@ -294,6 +294,7 @@ struct connection *connection_open(struct watcher *watcher, const struct ends *e
     connection->ownership = ownership;
     connection->opened = stamp;
     connection->opened_at = watcher->clock->now;
+    watcher->agents.clock_lag = stamp.time - watcher->clock->now;
     connection->outcome = opening == OPENED_BY_HANDSHAKE ? OUTCOME_UNKNOWN : OUTCOME_SUCCESS;
     connection->peer = policy_target(watcher->agents.policy, &ends->destination);
     connection->peer_is_proxy = policy_is_proxy(watcher->agents.policy, &connection->peer.endpoint);

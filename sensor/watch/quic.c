@@ -45,6 +45,7 @@ static void use_hello(struct watcher *watcher, struct rule_event *event, const s
     }
     if (event->agent) {
         struct rule_event contact = *event;
+        watcher->agents.clock_lag = event->stamp.time - watcher->clock->now;
         count_verdict(watcher, event, TLS_QUIC);
         report_contacts(&contact, &route, watcher->clock->now);
     }
