@@ -159,25 +159,6 @@ static struct account *slot_for(struct accounts *accounts, uint64_t hash, int64_
     return least;
 }
 
-static struct accounts *accounts_of(struct agent *agent) {
-    const struct familiar_source *source = agent->set->familiar;
-    if (!agent->accounts) {
-        agent->accounts = allocate(sizeof *agent->accounts);
-        if (source) {
-            source->find_accounts(source->context, familiar_key(agent, NO_BYTES),
-                                  agent->set->clock->now, agent->accounts);
-        }
-    }
-    return agent->accounts;
-}
-
-static void keep_for_next_run(const struct agent *agent, const struct account *account) {
-    const struct familiar_source *source = agent->set->familiar;
-    if (source) {
-        source->keep_account(source->context, familiar_key(agent, NO_BYTES), account);
-    }
-}
-
 struct account account_use(struct agent *agent, struct slice host, const struct http_head *head,
                            struct slice query) {
     struct agent_set *set = agent->set;
@@ -186,7 +167,11 @@ struct account account_use(struct agent *agent, struct slice host, const struct 
     if (find_configured(set->policy, host, &keys, &configured)) {
         return configured;
     }
-    struct account *account = slot_for(accounts_of(agent), keys.hash | 1, set->clock->now);
+    if (!agent->accounts) {
+        agent->accounts = allocate(sizeof *agent->accounts);
+        familiar_find_accounts(agent, agent->accounts);
+    }
+    struct account *account = slot_for(agent->accounts, keys.hash | 1, set->clock->now);
     bool is_new = account->hash != (keys.hash | 1);
     if (is_new) {
         set->counters->limit_accounts += account->hash != 0;
@@ -195,7 +180,7 @@ struct account account_use(struct agent *agent, struct slice host, const struct 
     bool is_news = is_new || account->last_at / TRIAL != set->clock->now / TRIAL;
     account->last_at = set->clock->now;
     if (is_news) {
-        keep_for_next_run(agent, account);
+        familiar_keep_account(agent, *account);
     }
     return *account;
 }
@@ -212,7 +197,7 @@ void account_note_leak(struct agent *agent, uint64_t hash) {
         if (other != account && other->site == account->site && other->own_since <= now &&
             other->last_at > account->first_at) {
             account->own_since = now + TRIAL;
-            keep_for_next_run(agent, account);
+            familiar_keep_account(agent, *account);
             return;
         }
     }

@@ -7,3 +7,53 @@ uint64_t familiar_key(const struct agent *agent, struct slice name) {
     uint64_t key = source ? HASH_OBJECT(agent->id, source->key) : agent->node.hash;
     return name_key(name, key);
 }
+
+static int64_t packet_time(const struct agent_set *set) {
+    return set->clock->now + set->clock_lag;
+}
+
+/* A little early, since `clock_lag` wavers when packets are out of order. */
+static int64_t time_to_find_at(const struct agent_set *set) {
+    return packet_time(set) - SECOND;
+}
+
+static void shift_times(struct account *account, int64_t by) {
+    account->first_at += by;
+    account->last_at += by;
+    account->own_since += account->own_since == ALWAYS || account->own_since == NEVER ? 0 : by;
+}
+
+void familiar_find_accounts(const struct agent *agent, struct accounts *accounts) {
+    const struct familiar_source *source = agent->set->familiar;
+    if (source) {
+        source->find_accounts(source->context, familiar_key(agent, NO_BYTES),
+                              time_to_find_at(agent->set), accounts);
+    }
+    for (size_t i = 0; i < MOST_ACCOUNTS && accounts->items[i].hash; i++) {
+        shift_times(&accounts->items[i], -agent->set->clock_lag);
+    }
+}
+
+int64_t familiar_find_contact(const struct agent *agent, struct slice name) {
+    const struct familiar_source *source = agent->set->familiar;
+    int64_t since = source ? source->find_contact(source->context, familiar_key(agent, name),
+                                                  time_to_find_at(agent->set))
+                           : 0;
+    return since ? since - agent->set->clock_lag : 0;
+}
+
+void familiar_keep_account(const struct agent *agent, struct account account) {
+    const struct familiar_source *source = agent->set->familiar;
+    if (source) {
+        shift_times(&account, agent->set->clock_lag);
+        source->keep_account(source->context, familiar_key(agent, NO_BYTES), &account);
+    }
+}
+
+void familiar_keep_contact(const struct agent *agent, struct slice name, int64_t first_at) {
+    const struct familiar_source *source = agent->set->familiar;
+    if (source) {
+        source->keep_contact(source->context, familiar_key(agent, name),
+                             first_at + agent->set->clock_lag, packet_time(agent->set));
+    }
+}

@@ -4,8 +4,9 @@
 
 #include "accounts.h"
 
-/* Called from every analysis thread; none of these waits for a disk. Only what was known before
- * `now` is found, so a capture that is read again is judged as it was the first time. */
+/* Called from every analysis thread; none of these waits for a disk. Its times are the packets'
+ * own. Only what began before `now` is found, so a capture that is read again is judged as it was
+ * the first time. */
 struct familiar_source {
     uint64_t key;
     /* Fills the first slots of empty accounts. */
@@ -19,3 +20,10 @@ struct familiar_source {
 
 /* Like agent_key(), but the same in the next run if there is a source. */
 uint64_t familiar_key(const struct agent *agent, struct slice name);
+
+/* The source's functions, by the thread's clock, which starts afresh in each run. Without a source
+ * they do nothing. */
+void familiar_find_accounts(const struct agent *agent, struct accounts *accounts);
+int64_t familiar_find_contact(const struct agent *agent, struct slice name);
+void familiar_keep_account(const struct agent *agent, struct account account);
+void familiar_keep_contact(const struct agent *agent, struct slice name, int64_t first_at);

@@ -81,12 +81,18 @@ static struct read_source *read_of(const struct rule_event *event,
     return origin ? source_of(origin) : NULL;
 }
 
-/* Without frame numbers or anything seeded, so that an interface and its capture give the same. */
+/* Without frame numbers or anything seeded, so that an interface and its capture give the same. Two
+ * captures of one packet differ by microseconds, so the time is in seconds. */
 static uint64_t new_incident(const struct finding *finding) {
-    uint64_t hash = hash_ends(&finding->ends, (uint64_t)finding->stamp.time);
-    hash = hash_bytes(slice_of(finding->target), hash_bytes(slice_of(finding->rule->id), hash));
-    hash = hash_bytes(slice_of(finding->path), hash_bytes(slice_of(finding->dns_name), hash));
-    return hash_bytes(slice_of(finding->chain.origin), hash) | 1;
+    const char *const facts[] = {finding->rule->id,    finding->target,       finding->path,
+                                 finding->dns_name,    finding->chain.origin, finding->chain.path,
+                                 finding->secret.kind, finding->secret.key_id};
+    int64_t second = finding->stamp.time / SECOND;
+    uint64_t hash = hash_ends(&finding->ends, HASH_OBJECT(second, 0));
+    for (size_t i = 0; i < COUNT_OF(facts); i++) {
+        hash = hash_bytes(slice_of(facts[i]), hash);
+    }
+    return hash | 1;
 }
 
 uint64_t incident_assign(const struct rule_event *event, const struct finding_draft *draft,

@@ -42,16 +42,20 @@ static bool remove_from_fullest(struct database *database, size_t count) {
         SQL_VALUES(SQL_NUMBER(size_min(count, AT_ONCE))));
 }
 
-static size_t used_bytes(struct database *database) {
-    return (size_t)sql_run(database,
-                           "SELECT (page_count - freelist_count) * page_size "
-                           "FROM pragma_page_count, pragma_freelist_count, pragma_page_size",
-                           NULL);
+static size_t bytes_in(struct database *database, const char *pages) {
+    char sql[160];
+    SET_TEXT(sql,
+             "SELECT (%s) * page_size FROM pragma_page_count, pragma_freelist_count, "
+             "pragma_page_size",
+             pages);
+    return (size_t)sql_run(database, sql, NULL);
 }
 
 static size_t findings_too_many(struct database *database, const struct bounds *bounds) {
     size_t held = (size_t)sql_run(database, "SELECT sum(held) FROM tally", NULL);
-    return used_bytes(database) > bounds->bytes ? AT_ONCE : size_less(held, bounds->findings);
+    return bytes_in(database, "page_count - freelist_count") > bounds->bytes
+               ? AT_ONCE
+               : size_less(held, bounds->findings);
 }
 
 /* Keeps the latest `most` rows of one of our tables, and returns how many went. */
@@ -88,6 +92,9 @@ size_t retention_make_room(struct database *database, const struct bounds *bound
     while (excess && remove_from_fullest(database, excess)) {
         excess = findings_too_many(database, bounds);
     }
+    if (bytes_in(database, "page_count") > bounds->bytes) {
+        sql_script(database, "PRAGMA incremental_vacuum");
+    }
     return visits;
 }
 
@@ -97,8 +104,6 @@ bool retention_expire(struct database *database, const struct bounds *bounds) {
     sql_run(database, "DELETE FROM visits WHERE stored < ?", values);
     sql_run(database, "DELETE FROM accounts WHERE stored < ?", values);
     sql_run(database, "DELETE FROM contacts WHERE stored < ?", values);
-    /* Gives the disk back what a smaller `state.bytes` has freed. */
-    sql_script(database, "PRAGMA incremental_vacuum");
     return remove_findings(database,
                            "SELECT json_group_array(number) FROM (SELECT number, stored FROM "
                            "findings ORDER BY number LIMIT ?2) WHERE stored < ?1",
