@@ -12,7 +12,7 @@ struct fold {
     char first_id[EVENT_ID_SIZE], incident_id[EVENT_ID_SIZE];
     uint64_t incident;
     int64_t first_time;
-    struct trigger trigger;
+    struct trigger trigger; /* of its latest event that had one */
     size_t repeats, total_bytes;
     unsigned gravity;
     struct finding *closing; /* the first repeat, once there is one */

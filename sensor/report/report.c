@@ -7,6 +7,7 @@
 #include "fold.h"
 #include "incidents.h"
 #include "mask.h"
+#include "triggers.h"
 
 enum { WORK_PER_FINDING = 10000 };
 
@@ -132,6 +133,17 @@ bool report_would_fold(const struct rule_event *event, const struct finding_draf
     return fold_find(event->reporter, fold_key(event, draft)) != NULL;
 }
 
+/* A read takes its trigger from its fold, and something else may have led to this one than to the
+ * first. Routine repeats, to which nothing has led, are spared the search. */
+static void renew_trigger(const struct rule_event *event, struct fold *fold) {
+    if (fold->trigger.kind || fold->closing->trigger.kind) {
+        struct finding repeat = {0};
+        memcpy(repeat.domain, fold->closing->domain, sizeof repeat.domain);
+        trigger_explain(event, &repeat);
+        fold->trigger = repeat.trigger.kind ? repeat.trigger : fold->trigger;
+    }
+}
+
 static void add_repeat(const struct rule_event *event, const struct finding_draft *draft,
                        struct fold *fold) {
     bool is_graver = draft->gravity > fold->gravity;
@@ -157,6 +169,9 @@ static void add_repeat(const struct rule_event *event, const struct finding_draf
         mask(event->agent, AS_PATH, event->path, suspicion_of(event, CARRIER_PATH),
              path + strlen(path), SHOWN_SIZE);
         fold_add_path(fold, path);
+        if (!draft->origin) {
+            renew_trigger(event, fold);
+        }
     }
 }
 

@@ -91,6 +91,13 @@ def test_two_messages_on_one_connection_are_two_stories(analyse):
     assert stories(analyse(net)) == ["exfil-chain internal-access", "secret-exfil"]
 
 
+@pytest.mark.parametrize("first_page", [f"http://{INSIDE}:8080/menu", "no link"])
+def test_a_leak_tells_the_trigger_of_its_own_read_though_that_was_folded(first_page, analyse):
+    net = browse(Net(), first_page, "first.example").read(b"soup", path="/menu")
+    result = analyse(browse(net, f"http://{INSIDE}:8080/config", "second.example").read().post(SECRET))
+    assert result.one("exfil-chain")["egret"]["trigger"]["from"] == "second.example/page"
+
+
 def test_the_record_of_repeats_belongs_to_the_first(analyse):
     result = analyse(Net().read().read().post(SECRET).post(SECRET))
     assert len(result.closings) == 2 and len({record["egret"]["incident"] for record in result.records}) == 1
