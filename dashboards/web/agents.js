@@ -91,7 +91,7 @@ export async function agentView({ id, parameters }, status) {
         element("p", "muted", `Last seen at ${agent.ip}, ${dateAndTime(agent.last_seen)} UTC`),
         link(urlInRange("findings", "", { agent_id: id }), "", "Its findings")),
       tiles([
-        ["Inside", number(agent.inside_count), "targets that it reached"],
+        ["Inside", number(agent.inside_count - targets.filter(({ kind }) => kind === "credentials").length), "targets that it reached"],
         ["Outside", number(agent.outside_count), "hosts that it contacted"],
         ["Shared", number(agent.shared_count), "pairs of an origin and a provider"],
         tlsTile(agent.tls),

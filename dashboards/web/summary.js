@@ -48,9 +48,8 @@ function doubts({ store, levels }, status) {
  */
 export function assurance(counts, status, isFiltered) {
   const { leaks, removed_leak_findings: removed } = counts.store;
-  const elsewhere = leaks - leaksIn(counts);
   const known = [
-    elsewhere > 0 && notice("critical", `${count(elsewhere, "leak")}, proved or suspected, outside this view. `,
+    leaks > 0 && !leaksIn(counts) && notice("critical", `${count(leaks, "leak")}, proved or suspected, outside this view. `,
       link(urlOf("incidents"), "", "Show all incidents")),
     removed > 0 && notice("critical", `${count(removed, "finding")} of a leak could not be kept, for age or room. See the sensor's output.`),
   ];

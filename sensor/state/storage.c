@@ -62,7 +62,7 @@ static void open_file(struct database *database, const char *path, uint64_t key)
     }
 }
 
-static void set_aside(struct storage *storage, const char *why) {
+static bool set_aside(struct storage *storage, const char *why) {
     static const char *const endings[] = {"-wal", "-shm", ""};
     struct buffer old = {0};
     struct buffer new = {0};
@@ -82,6 +82,7 @@ static void set_aside(struct storage *storage, const char *why) {
     }
     buffer_free(&old);
     buffer_free(&new);
+    return is_moved;
 }
 
 /* `failed` has been closed. */
@@ -96,9 +97,7 @@ static void note_failure(struct storage *storage, const struct database *failed)
              "cannot keep state in %s: %s. Detection goes on; new findings are held in memory, and "
              "older ones may not be shown",
              storage->path, failed->why);
-    if (database_is_damaged(failed)) {
-        set_aside(storage, failed->why);
-    } else if (is_news) {
+    if (!(database_is_damaged(failed) && set_aside(storage, failed->why)) && is_news) {
         log_warning("%s", figures->trouble);
     }
 }
