@@ -47,6 +47,9 @@ output: /var/log/egret/findings.json
 #  spool: /var/lib/egret/spool
 #  list: egret:list  # for Logstash and Vector
 
+#state:
+#  folder: /var/lib/egret/state
+
 status:
   listen: 127.0.0.1:9464
 #  token_file: /etc/egret/status-token  # needed off loopback
