@@ -31,7 +31,7 @@ struct selection {
     struct database *database;
     struct query *query;
     struct address lowest, highest;
-    struct buffer matches; /* of a search: their numbers, as a JSON array */
+    struct buffer matches; /* if known: their numbers, as a JSON array */
     struct buffer text, phrase;
     struct sql_value values[VALUE_COUNT + 1];
 };
@@ -136,31 +136,32 @@ static size_t set_text(struct selection *selection, struct slice text) {
     return characters;
 }
 
+/* Narrows the selection to the numbers that `found` gives. False if they were too many for that. */
+static bool take_matches(struct selection *selection, sqlite3_stmt *found) {
+    struct json json = {.out = &selection->matches};
+    size_t count = 0;
+    json_array(&json, NULL);
+    while (sql_step(selection->database, found) && ++count <= MOST_MATCHES) {
+        json_number(&json, NULL, (uint64_t)sqlite3_column_int64(found, 0));
+    }
+    json_close_always(&json);
+    sqlite3_finalize(found);
+    selection->values[MATCHES] = SQL_SLICE(buffer_slice(&selection->matches));
+    return count <= MOST_MATCHES;
+}
+
 /* The work is bounded whatever the text. Where the other filters leave few findings, all of those
  * are read, so a common word is found in every leak however old. */
 static void search(struct selection *selection) {
     struct buffer hits = {0};
-    struct buffer matches = {0};
-    struct json json = {.out = &matches};
     char tail[32];
     SET_TEXT(tail, "LIMIT 1 OFFSET %d", MOST_READ);
     bool is_indexed = set_text(selection, slice_of(selection->query->text)) >= SHORTEST_INDEXED;
     bool has_many = number_of(selection, select_all(selection, "SELECT 1", tail));
     sqlite3_stmt *found = has_many && is_indexed ? search_by_index(selection, &hits)
                                                  : search_by_reading(selection, has_many);
-    json_array(&json, NULL);
-    for (size_t count = 0; sql_step(selection->database, found); count++) {
-        if (count == MOST_MATCHES) {
-            selection->query->is_partial = true;
-            break;
-        }
-        json_number(&json, NULL, (uint64_t)sqlite3_column_int64(found, 0));
-    }
-    json_close_always(&json);
-    sqlite3_finalize(found);
+    selection->query->is_partial |= !take_matches(selection, found);
     buffer_free(&hits);
-    selection->matches = matches;
-    selection->values[MATCHES] = SQL_SLICE(buffer_slice(&matches));
 }
 
 static void selection_init(struct selection *selection, struct database *database,
@@ -208,6 +209,10 @@ void write_record(struct database *database, int64_t number, const char *key, st
 static sqlite3_stmt *select_page(struct selection *selection) {
     const struct query *query = selection->query;
     bool is_by_time = query->order == ORDER_TIME;
+    /* No index has the order of arrival. Few findings are sorted; many soon turn up in the table.
+     */
+    bool reads_table = !is_by_time && has_index_of_times(selection) &&
+                       !take_matches(selection, select_all(selection, "SELECT number", ""));
     char tail[128];
     if (query->cursor.number) {
         selection->values[LAST_NUMBER] = SQL_NUMBER(query->cursor.number);
@@ -221,8 +226,7 @@ static sqlite3_stmt *select_page(struct selection *selection) {
                         : "number < ?13 ORDER BY",
              query->limit + 1);
     return select_from(selection, "SELECT number, time",
-                       !is_by_time && has_index_of_times(selection) ? "findings NOT INDEXED"
-                                                                    : source_of(selection),
+                       reads_table ? "findings NOT INDEXED" : source_of(selection),
                        levels_of(query), tail);
 }
 
@@ -247,11 +251,14 @@ struct histogram {
     uint64_t columns[COLUMNS][LEVEL_COUNT];
 };
 
-/* Bars of a round length that span the findings. */
-static void choose_bars(const struct selection *selection, struct histogram *histogram) {
+/* Bars of a round length that span the findings. False if there are none. */
+static bool choose_bars(const struct selection *selection, struct histogram *histogram) {
     static const int64_t steps[] = {1, 2, 5, 10, 30, 60, 120, 300, 900, 1800, 3600, 10800, 21600};
     int64_t first =
-        number_of(selection, select_all(selection, "SELECT time", "ORDER BY time LIMIT 1"));
+        number_of(selection, select_all(selection, "SELECT time + 1", "ORDER BY time LIMIT 1")) - 1;
+    if (first < 0) {
+        return false;
+    }
     int64_t last =
         number_of(selection, select_all(selection, "SELECT time", "ORDER BY time DESC LIMIT 1"));
     int64_t least = (last - first) / (COLUMNS - 1) + 1;
@@ -260,6 +267,7 @@ static void choose_bars(const struct selection *selection, struct histogram *his
         histogram->step = steps[i] * SECOND;
     }
     histogram->start = first - first % histogram->step;
+    return true;
 }
 
 /* Counting a range of an index is several times faster than reading its rows. */
@@ -326,12 +334,12 @@ static void write_rules(struct database *database, struct json *json) {
 
 void query_finding_counts(struct database *database, struct query *query, struct json *json) {
     struct selection selection;
-    struct histogram histogram = {0};
+    struct histogram histogram = {.step = SECOND};
     selection_init(&selection, database, query);
-    choose_bars(&selection, &histogram);
-    if (has_index_of_times(&selection)) {
+    bool has_findings = choose_bars(&selection, &histogram);
+    if (has_findings && has_index_of_times(&selection)) {
         count_ranges(&selection, &histogram);
-    } else {
+    } else if (has_findings) {
         count_rows(&selection, &histogram);
     }
     json_object(json, NULL);

@@ -81,12 +81,17 @@ def requests_of_views(port: int) -> dict[str, list[str]]:
     }
 
 
-def milliseconds(port: int, paths: list[str]) -> float:
-    began = time.perf_counter()
+def cpu_milliseconds(pid: int) -> float:
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in Path(f"/proc/{pid}/task").iterdir()) / 1e6
+
+
+def milliseconds(pid: int, port: int, paths: list[str]) -> tuple[float, float]:
+    """By the clock, and of egret's CPU, which tells more on a busy machine."""
+    cpu, began = cpu_milliseconds(pid), time.perf_counter()
     for path in ("/status", *paths):
         status, body, _ = get(port, path)
         assert status == 200, body
-    return 1000 * (time.perf_counter() - began)
+    return 1000 * (time.perf_counter() - began), cpu_milliseconds(pid) - cpu
 
 
 def views(runs: int) -> None:
@@ -102,8 +107,9 @@ def views(runs: int) -> None:
             assert egret.stderr and any("still serving" in line for line in egret.stderr)
             print(f"{json.loads(get(port, '/findings/counts')[1])['total']:,} findings")
             for name, paths in requests_of_views(port).items():
-                times = [milliseconds(port, paths) for _ in range(runs)]
+                times, cpu = zip(*(milliseconds(egret.pid, port, paths) for _ in range(runs)))
                 late = "  TOO SLOW" if statistics.median(times) > TARGET_MILLISECONDS else ""
-                print(f"{name:33} {statistics.median(times):5.0f} ms, at worst {max(times):5.0f}{late}")
+                figures = f"{statistics.median(times):5.0f} ms, at worst {max(times):5.0f}"
+                print(f"{name:33} {figures}; {statistics.median(cpu):4.0f} ms of CPU{late}")
         finally:
             egret.terminate()

@@ -89,6 +89,7 @@ TEST(a_search_of_many_findings_is_whole_or_says_that_it_is_not) {
         assert_finds(store, &query, cases[i].found);
         assert_int_equal(query.is_partial, cases[i].is_partial);
     }
+    assert_finds(store, &(struct query){.cursor = {3}, .limit = 2}, "<1><0>");
     store_free(store);
 }
 
