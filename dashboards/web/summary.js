@@ -51,7 +51,7 @@ export function assurance(counts, status, isFiltered) {
   const known = [
     leaks > 0 && !leaksIn(counts) && notice("critical", `${count(leaks, "leak")}, proved or suspected, outside this view. `,
       link(urlOf("incidents"), "", "Show all incidents")),
-    removed > 0 && notice("critical", `${count(removed, "finding")} of a leak could not be kept, for age or room. See the sensor's output.`),
+    removed > 0 && notice("medium", `${count(removed, "finding")} of a leak could not be kept, for age or room. See the sensor's output.`),
   ];
   const finding = status.store.failures
     ? "The state has failed in this run, so a leak may be missing from this list."

@@ -20,14 +20,9 @@ void describe_target(struct agent *agent, const struct target *target, char *out
 }
 
 const char *describe_start(const struct rule_event *event, struct finding *finding) {
-    const struct workload_names *workload = &finding->workload;
     address_format(&event->ends.source.address, finding->message);
-    if (workload->pod[0]) {
-        ADD_TEXT(finding->message, " (pod %s/%.64s)", workload->namespace, workload->pod);
-    } else if (workload->container_name[0]) {
-        ADD_TEXT(finding->message, " (container %s)", workload->container_name);
-    } else if (workload->container_id[0]) {
-        ADD_TEXT(finding->message, " (container %.12s)", workload->container_id);
+    if (finding->agent.name[0]) {
+        ADD_TEXT(finding->message, " (%s)", finding->agent.name);
     }
     if (finding->process.pid) {
         ADD_TEXT(finding->message, " (%s, pid %u)", finding->process.name, finding->process.pid);
