@@ -215,7 +215,7 @@ static enum exit_status conclude(struct sensor *sensor) {
         await_delivery(sensor);
     }
     if (sensor->store) {
-        store_flush(sensor->store);
+        store_catch_up(sensor->store);
     }
     pthread_mutex_lock(&sensor->lock);
     sensor->capture.has_finished = true;

@@ -179,7 +179,7 @@ static void flush(struct store *store, int64_t patience, int64_t deadline) {
     }
 }
 
-void store_flush(struct store *store) {
+void store_catch_up(struct store *store) {
     pthread_mutex_lock(&store->lock);
     flush(store, FILE_PATIENCE, NEVER);
     pthread_mutex_unlock(&store->lock);

@@ -23,7 +23,7 @@ struct store;
 
 struct store *store_start(const struct store_setup *setup);
 /* Waits until all that was added is written, unless the writer is stuck. */
-void store_flush(struct store *store);
+void store_catch_up(struct store *store);
 /* Writes the rest. Takes NULL too. */
 void store_free(struct store *store);
 

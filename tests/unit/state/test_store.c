@@ -27,7 +27,7 @@ static struct buffer ask(struct store *store, list_query *run, struct query *que
     struct problem problem;
     query->until = INT64_MAX;
     query->most_bytes = query->most_bytes ? query->most_bytes : MIB;
-    store_flush(store);
+    store_catch_up(store);
     run(store_read_begin(store), query, &(struct json){.out = &out});
     assert_true(store_read_end(store, &problem));
     return out;
