@@ -78,7 +78,7 @@ struct finding {
     struct ends ends;
     enum outcome outcome;
     bool is_decrypted; /* it was seen inside TLS */
-    char message[2 * TARGET_SIZE + 160], advice[320], allow[TARGET_SIZE + 160];
+    char message[2 * TARGET_SIZE + 160], advice[320], allow[1536];
     char target[TARGET_SIZE], domain[SHOWN_SIZE], protocol[24];
     char method[24], path[SHOWN_SIZE], query[SHOWN_SIZE], user_agent[SHOWN_SIZE],
         dns_name[SHOWN_SIZE];
@@ -156,7 +156,7 @@ enum visit_kind {
     VISIT_TLS_CLOSED /* one that could not, for the reason in `name` */
 };
 
-/* That an agent went somewhere, finding or not: for the dashboard and the baseline. Masked. */
+/* That an agent went somewhere, finding or not: for the dashboard. Masked. */
 struct visit {
     enum visit_kind kind;
     struct address agent;
@@ -169,10 +169,15 @@ struct visit {
     struct agent_label label;
 };
 
+struct need_seen;     /* report/visits.h */
+struct packet_keeper; /* report/packet_keeper.h */
+
 /* Called from every analysis thread. The pointers last for the call. */
 struct finding_sink {
     void (*finding)(void *context, const struct finding *finding);
     void (*transaction)(void *context, const struct transaction *transaction);
     void (*visit)(void *context, const struct visit *visit); /* may be NULL */
     void *context;
+    void (*need)(void *context, const struct need_seen *seen); /* may be NULL */
+    const struct packet_keeper *keeper;                        /* likewise */
 };

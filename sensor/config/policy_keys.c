@@ -191,7 +191,8 @@ static bool check_entry(const struct reading_place *at, const struct node *node)
             return BAD_VALUE(at, node->items[i], "\"%s\" has no value; give it one or leave it out",
                              name);
         }
-        conditions += strcmp(name, "rules") != 0 && strcmp(name, "remember") != 0;
+        conditions += strcmp(name, "rules") != 0 && strcmp(name, "remember") != 0 &&
+                      strcmp(name, "sanction") != 0;
     }
     return conditions ||
            BAD_VALUE(at, node,
@@ -208,8 +209,10 @@ bool read_allow(const struct reading_place *at, const struct node *node, const s
         {"path", read_strings, offsetof(struct allow_entry, paths)},
         {"user_agent", read_strings, offsetof(struct allow_entry, user_agents)},
         {"process", read_strings, offsetof(struct allow_entry, processes)},
+        {"container", read_strings, offsetof(struct allow_entry, containers)},
         {"rules", read_strings, offsetof(struct allow_entry, rules)},
         {"remember", read_opposite, offsetof(struct allow_entry, forgets)},
+        {"sanction", read_opposite, offsetof(struct allow_entry, never_sanctions)},
         WORKLOAD_KEYS(struct allow_entry),
         {0},
     };

@@ -3,7 +3,7 @@
 
 #include "policy.h"
 
-/* What allow entries are matched against. Unknown text is empty, and matches no pattern. */
+/* What allow entries are matched against. Unknown text is empty, and matches only "". */
 struct attempt {
     const struct address *agent;
     const struct target *target;
@@ -12,6 +12,15 @@ struct attempt {
     const struct workload_source *workloads; /* likewise */
     uint32_t container;
 };
+
+/* What an entry's `host` is matched against. */
+static inline struct slice attempt_host(const struct attempt *attempt) {
+    const char *asked = attempt->target->name;
+    return name_without_root(asked ? slice_of(asked) : attempt->host);
+}
+
+/* `path` is as it was sent. */
+bool allow_path_matches(const char *pattern, const struct target *target, struct slice path);
 
 bool policy_allows(const struct policy *policy, const struct rule_info *rule,
                    const struct attempt *attempt);

@@ -17,6 +17,7 @@ static void allow_entry_free(struct allow_entry *entry) {
     strings_free(&entry->paths);
     strings_free(&entry->user_agents);
     strings_free(&entry->processes);
+    strings_free(&entry->containers);
     strings_free(&entry->rules);
     workload_selector_free(&entry->workload);
 }

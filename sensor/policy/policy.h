@@ -22,9 +22,10 @@ struct allow_entry {
     struct networks from, to;
     uint16_t *ports;
     size_t port_count;
-    struct strings hosts, paths, user_agents, processes, rules;
+    struct strings hosts, paths, user_agents, processes, containers, rules;
     struct workload_selector workload;
-    bool forgets; /* remember: false */
+    bool forgets;         /* remember: false */
+    bool never_sanctions; /* sanction: false */
 };
 
 enum { KEY_DIGEST_SIZE = 32 };

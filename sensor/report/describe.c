@@ -1,7 +1,6 @@
 #include "describe.h"
 
 #include "mask.h"
-#include <strings.h>
 
 void describe_name(struct agent *agent, struct slice name, char *out, size_t size) {
     mask(agent, AS_HOST, name, UNSUSPECTED, out, size);
@@ -64,43 +63,4 @@ void describe_location(struct match_location location, struct finding *finding) 
              : count == 1 ? "-encoded"
                           : "",
              places[location.carrier]);
-}
-
-/* Only such text goes into a line that someone will paste into YAML. */
-static bool is_plain_pattern(const char *text) {
-    for (const char *c = text; *c; c++) {
-        if (!is_alnum(*c) && !is_one_of(*c, "-_./")) {
-            return false;
-        }
-    }
-    return *text;
-}
-
-void describe_allow(const struct rule_event *event, struct finding *finding) {
-    const struct target *target = event->target;
-    const char *name = target->name ? target->name : finding->domain;
-    char address[ADDRESS_TEXT_SIZE];
-    bool is_shown_whole = !target->name || strncasecmp(finding->target, name, strlen(name)) == 0;
-    if (slice_starts(slice_of(finding->dns_name), "*.") &&
-        is_plain_pattern(finding->dns_name + 2)) {
-        SET_TEXT(finding->allow, "{host: \"%s\"", finding->dns_name);
-    } else if ((target->name || target->zone == ZONE_EXTERNAL) && is_plain_pattern(name) &&
-               is_shown_whole) {
-        SET_TEXT(finding->allow, "{host: \"%s\"", name);
-    } else if (target->has_address && !finding->dns_name[0]) {
-        address_format(&target->endpoint.address, address);
-        SET_TEXT(finding->allow,
-                 address_is_v4(&target->endpoint.address) ? "{to: %s" : "{to: \"%s\"", address);
-    } else {
-        return;
-    }
-    if (target->endpoint.port) {
-        ADD_TEXT(finding->allow, ", port: %u", target->endpoint.port);
-    }
-    if (target->zone == ZONE_METADATA && is_plain_pattern(finding->path) &&
-        strlen(finding->path) < SHOWN_SIZE / 2) {
-        ADD_TEXT(finding->allow, ", path: \"%s\"", finding->path);
-    }
-    ADD_TEXT(finding->allow, is_plain_pattern(finding->rule->id) ? ", rules: [%s]}" : "}",
-             finding->rule->id);
 }

@@ -13,5 +13,3 @@ void describe_name(struct agent *agent, struct slice name, char *out, size_t siz
 void describe_target(struct agent *agent, const struct target *target, char *out, size_t size);
 /* Sets `sent`, and ends the message with how it was encoded and carried. */
 void describe_location(struct match_location location, struct finding *finding);
-/* Sets `allow` to the entry that would silence this rule for this target. */
-void describe_allow(const struct rule_event *event, struct finding *finding);

@@ -1,6 +1,7 @@
 /* From a rule's draft to a finding: allow entries, folding, masking. */
 #pragma once
 
+#include "allow_hint.h"
 #include "describe.h"
 
 struct finding_draft {

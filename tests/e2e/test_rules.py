@@ -142,7 +142,7 @@ def test_allow(entry, path, is_allowed, analyse):
 
 
 def test_the_suggested_allow_lines_silence_their_findings(write):
-    lines = "".join(f"  - {f['egret']['allow']}\n" for f in run("-r", INCIDENTS).findings)
+    lines = "".join(f"  - {f['egret']['allow']}\n" for f in run("-r", INCIDENTS).records)
     assert lines.count("\n") > 8 and run("-r", INCIDENTS, "-c", write("allow:\n" + lines)).rules == []
 
 

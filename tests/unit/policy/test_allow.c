@@ -1,4 +1,5 @@
 #include "policy/allow.h"
+#include "policy/allow_pattern.h"
 #include "policy/cloud.h"
 #include "unit.h"
 
@@ -32,4 +33,27 @@ TEST(a_model_path_counts_under_a_plain_prefix_only) {
     assert_true(model_is_call(SLICE("POST"), SLICE("/team/llm/chat/completions")));
     assert_false(model_is_call(SLICE("POST"), SLICE("/secrets;/chat/completions")));
     assert_false(model_is_call(SLICE("GET"), SLICE("/chat/completions")));
+}
+
+TEST(a_pattern_without_masks_or_escapes_is_a_glob) {
+    uint64_t seed = 1;
+    for (size_t round = 0; round < 20000; round++) {
+        char pattern[8] = "";
+        char text[8] = "";
+        seed = hash_words(seed, round, 19);
+        for (size_t i = 0; i < 7; i++) {
+            pattern[i] = "aB**/[\\"[seed >> 3 * i & 7];
+            text[i] = "aabA/[\\"[seed >> (3 * i + 32) & 7];
+        }
+        assert_int_equal(allow_pattern_matches(pattern, slice_of(text), true),
+                         *text ? slice_glob(slice_of(text), pattern) : !*pattern);
+    }
+}
+
+TEST(a_mask_stands_for_so_many_characters) {
+    assert_true(allow_pattern_matches("/[3 characters masked]/\\x2a", SLICE("/abc/*"), true));
+    assert_false(allow_pattern_matches("/[3 characters masked]/\\x2a", SLICE("/abc/d"), true));
+    assert_false(allow_pattern_matches("/[3 characters masked]", SLICE("/ab"), true));
+    assert_false(allow_pattern_matches("/[3 characters masked]", SLICE("/a/b"), true));
+    assert_true(allow_pattern_matches("*[3 characters masked]", SLICE("/a/b"), false));
 }
