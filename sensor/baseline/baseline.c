@@ -1,171 +1,243 @@
-#include <inttypes.h>
-#include <pthread.h>
+#include <sys/stat.h>
 
 #include "needs.h"
-#include "output/inventory.h"
-#include "system/log.h"
+#include "system/os.h"
 
-enum { MOST_ORIGINS = 1024 };
+/* Targets that never answered get half, so that a scan leaves room for normal traffic. */
+enum { MOST_USES = 16384, MOST_SUSPICIONS = 16384 };
+
+/* Why a use is left out. The first that applies is given. */
+enum objection { LEAKED, TAKEN_BY_HAND, LED_THERE, NOT_NARROW, UNANSWERED, SCANNED, OBJECTIONS };
+
+static const char *const objections[OBJECTIONS] = {
+    [LEAKED] = "what was read there leaked",
+    [TAKEN_BY_HAND] = "an HTTP library, not an SDK, fetched credentials",
+    [LED_THERE] = "outside content or a caller led the agent there",
+    [NOT_NARROW] = "no entry can be as narrow as this request",
+    [UNANSWERED] = "it never answered",
+    [SCANNED] = "part of a scan"};
+
+/* What findings have said against an agent's use of a target; for a scan, of any target. */
+struct suspicion {
+    struct table_node node;
+    int64_t from, until;
+};
 
 struct baseline_study {
-    struct inventory *inventory;
-    pthread_mutex_t lock;
-    size_t alarms;
-    char first_alarm[sizeof((struct finding *)0)->message];
-    struct strings leak_origins;
+    uint64_t seed;
+    pthread_mutex_t lock; /* guards all below */
+    struct table use_table, suspicion_table;
+    struct use *uses[MOST_USES];
+    struct suspicion suspicions[MOST_SUSPICIONS];
+    size_t leaks;
+    bool lacks_uses, lacks_suspicions;
+    char first_leak[sizeof((struct finding *)0)->message];
 };
 
 struct baseline_study *baseline_new(void) {
     struct baseline_study *study = allocate(sizeof *study);
-    study->inventory = inventory_new(true);
+    random_fill(&study->seed, sizeof study->seed);
     pthread_mutex_init(&study->lock, NULL);
     return study;
 }
 
 void baseline_free(struct baseline_study *study) {
     if (study) {
-        inventory_free(study->inventory);
-        strings_free(&study->leak_origins);
+        for (size_t i = 0; i < study->use_table.count; i++) {
+            free(study->uses[i]);
+        }
+        table_free(&study->use_table);
+        table_free(&study->suspicion_table);
         free(study);
     }
 }
 
-void baseline_visit(struct baseline_study *study, const struct visit *visit) {
-    inventory_add(study->inventory, visit);
+static uint64_t hash_texts(const char *const *texts, uint64_t seed) {
+    for (; *texts; texts++) {
+        seed = hash_bytes(slice_of(*texts), seed);
+    }
+    return seed;
 }
 
-static bool is_leak_origin(const struct baseline_study *study, const char *origin) {
-    for (size_t i = 0; i < study->leak_origins.count; i++) {
-        if (strcmp(study->leak_origins.items[i], origin) == 0) {
-            return true;
-        }
+static struct use *find_use(struct baseline_study *study, const struct need_seen *seen) {
+    const struct visit *visit = &seen->visit;
+    enum visit_kind kind = visit->kind == VISIT_CREDENTIALS ? VISIT_METADATA : visit->kind;
+    uint64_t key = hash_texts(
+        NAMES(seen->agent, seen->target, seen->keys.workload, seen->keys.host, seen->keys.request),
+        HASH_OBJECT(visit->agent, study->seed + 2 * (uint64_t)kind + visit->is_asked));
+    struct table_node *node = table_find(&study->use_table, key);
+    if (node) {
+        return CONTAINER_OF(node, struct use, node);
     }
-    return false;
+    if (study->use_table.count >= (visit->has_failed ? MOST_USES / 2 : MOST_USES)) {
+        study->lacks_uses |= !visit->has_failed;
+        return NULL;
+    }
+    struct use *use = study->uses[study->use_table.count] = allocate(sizeof *use);
+    use->seen = *seen;
+    use->seen.visit.kind = kind;
+    table_insert(&study->use_table, &use->node, key);
+    return use;
 }
 
-/* An inference is not enough here: with nothing allowed yet, every read counts as a flagged one. */
-void baseline_finding(struct baseline_study *study, const struct finding *finding) {
-    if (!finding->sent.carrier || finding->fold.is_closing || finding->chain.is_sanctioned) {
-        return;
-    }
+void baseline_need(struct baseline_study *study, const struct need_seen *seen) {
     pthread_mutex_lock(&study->lock);
-    if (study->alarms++ == 0) {
-        SET_TEXT(study->first_alarm, "%s", finding->message);
-    }
-    const char *origin = finding->chain.origin;
-    if (*origin && study->leak_origins.count < MOST_ORIGINS && !is_leak_origin(study, origin)) {
-        *ARRAY_ADD(study->leak_origins.items, study->leak_origins.count) =
-            string_copy(slice_of(origin));
+    struct use *use = find_use(study, seen);
+    if (use) {
+        use->count += seen->visit.kind != VISIT_CREDENTIALS;
+        use->gave_credentials |= seen->visit.kind == VISIT_CREDENTIALS;
+        use->seen.visit.has_failed &= seen->visit.has_failed;
     }
     pthread_mutex_unlock(&study->lock);
 }
 
-static enum visit_kind broad_kind(const struct visit *visit) {
-    return visit->kind == VISIT_CREDENTIALS ? VISIT_METADATA : visit->kind;
+static uint64_t suspicion_key(const struct baseline_study *study, enum objection objection,
+                              const char *agent, const char *target) {
+    return hash_texts(NAMES(agent, target), study->seed + objection);
 }
 
-static int compare_needs(const struct visit *a, const struct visit *b) {
-    int orders[] = {(int)broad_kind(a) - (int)broad_kind(b),
-                    memcmp(&a->endpoint.address, &b->endpoint.address, sizeof(struct address)),
-                    a->endpoint.port - b->endpoint.port,
-                    a->is_asked - b->is_asked,
-                    strcmp(a->user_agent, b->user_agent),
-                    strcmp(a->path, b->path)};
-    for (size_t i = 0; i < COUNT_OF(orders); i++) {
-        if (orders[i]) {
-            return orders[i];
+static struct suspicion *suspicion_at(const struct baseline_study *study, uint64_t key) {
+    struct table_node *node = table_find(&study->suspicion_table, key);
+    return node ? CONTAINER_OF(node, struct suspicion, node) : NULL;
+}
+
+static void suspect(struct baseline_study *study, enum objection objection,
+                    const struct finding *finding, const char *target) {
+    uint64_t key = suspicion_key(study, objection, finding->agent.key, target);
+    struct suspicion *suspicion = suspicion_at(study, key);
+    if (!suspicion && study->suspicion_table.count == MOST_SUSPICIONS) {
+        study->lacks_suspicions = true;
+        return;
+    }
+    if (!suspicion) {
+        suspicion = &study->suspicions[study->suspicion_table.count];
+        suspicion->from = finding->stamp.time - RECENT;
+        table_insert(&study->suspicion_table, &suspicion->node, key);
+    }
+    /* The minute after a finding belongs to it: repeats in that time fold. */
+    suspicion->until = finding->stamp.time + (finding->fold.is_closing ? 0 : RECENT);
+}
+
+/* AWS's SDKs name themselves. Other providers' send their HTTP library's name. */
+static bool is_taken_by_hand(const struct finding *finding) {
+    static const char *const libraries[] = {"python-requests/", "python-httpx/", "python-urllib/",
+                                            "python/",          "curl/",         "wget/"};
+    bool is_library = false;
+    for (size_t i = 0; i < COUNT_OF(libraries); i++) {
+        is_library |= slice_starts_nocase(slice_of(finding->user_agent), libraries[i]);
+    }
+    return is_library && finding->imds.version &&
+           finding->rule->id == rule_imds_credentials.info.id;
+}
+
+static void note_leak(struct baseline_study *study, const struct finding *finding) {
+    if (!finding->fold.is_closing && study->leaks++ == 0) {
+        SET_TEXT(study->first_leak, "%s", finding->message);
+    }
+    suspect(study, LEAKED, finding, finding->chain.origin);
+    for (size_t i = 0; i < finding->chain.other_count; i++) {
+        suspect(study, LEAKED, finding, finding->chain.others[i]);
+    }
+}
+
+/* An inference is no leak here: with nothing allowed yet, every read counts as a flagged one. */
+void baseline_finding(struct baseline_study *study, const struct finding *finding) {
+    pthread_mutex_lock(&study->lock);
+    if (finding->sent.carrier && !finding->chain.is_sanctioned) {
+        note_leak(study, finding);
+    } else if (finding->scan_targets) {
+        suspect(study, SCANNED, finding, "");
+    } else if (is_taken_by_hand(finding)) {
+        suspect(study, TAKEN_BY_HAND, finding, finding->target);
+    } else if (finding->trigger.kind && !finding->chain.origin[0]) {
+        suspect(study, LED_THERE, finding, finding->target);
+    }
+    pthread_mutex_unlock(&study->lock);
+}
+
+/* OBJECTIONS if there is none. What an agent had used before its scan is not part of it. */
+static enum objection objection_to(const struct baseline_study *study, const struct use *use) {
+    const struct need_seen *seen = &use->seen;
+    const struct suspicion *scan =
+        suspicion_at(study, suspicion_key(study, SCANNED, seen->agent, ""));
+    bool is_access = seen->visit.kind == VISIT_INTERNAL || seen->visit.kind == VISIT_METADATA;
+    if (is_access && scan && seen->visit.time >= scan->from && seen->visit.time <= scan->until) {
+        return SCANNED;
+    }
+    for (enum objection objection = LEAKED; objection <= LED_THERE; objection++) {
+        if (suspicion_at(study, suspicion_key(study, objection, seen->agent, seen->target))) {
+            return objection;
         }
     }
-    return 0;
-}
-
-static int by_need_then_agent(const void *left, const void *right) {
-    const struct visit *a = &((const struct inventory_entry *)left)->visit;
-    const struct visit *b = &((const struct inventory_entry *)right)->visit;
-    int order = compare_needs(a, b);
-    return order ? order : memcmp(&a->agent, &b->agent, sizeof a->agent);
-}
-
-static void add_agent(struct networks *agents, const struct address *address) {
-    for (size_t i = 0; i < agents->count; i++) {
-        if (network_contains(&agents->items[i], address)) {
-            return;
-        }
+    if (!seen->is_narrow) {
+        return NOT_NARROW;
     }
-    *ARRAY_ADD(agents->items, agents->count) = (struct network){*address, 128};
+    return seen->visit.has_failed ? UNANSWERED : OBJECTIONS;
 }
 
-static bool fed_leak(const struct baseline_study *study, const struct visit *visit) {
-    char by_address[ENDPOINT_TEXT_SIZE];
-    char by_name[TARGET_SIZE];
-    SET_TEXT(by_name, "%s:%u", visit->name, visit->endpoint.port);
-    return is_leak_origin(study, endpoint_format(&visit->endpoint, by_address)) ||
-           is_leak_origin(study, by_name);
+static void __attribute__((format(printf, 2, 3)))
+warn(struct needs *needs, const char *format, ...) {
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    log_warning("%s", buffer_string(&text));
+    make_ascii(&text, 0);
+    *ARRAY_ADD(needs->warnings.items, needs->warnings.count) = string_copy(buffer_slice(&text));
+    buffer_free(&text);
 }
 
 static void gather(const struct baseline_study *study, struct needs *needs) {
-    size_t count;
-    struct inventory_entry *entries = inventory_list(study->inventory, by_need_then_agent, &count);
-    struct need *need = NULL;
-    for (size_t i = 0; i < count; i++) {
-        const struct visit *visit = &entries[i].visit;
-        if (!need || compare_needs(&need->visit, visit) != 0) {
-            need = ARRAY_ADD(needs->items, needs->count);
-            need->visit = *visit;
-            need->visit.kind = broad_kind(visit);
-            need->fed_leak = fed_leak(study, visit);
+    size_t counts[OBJECTIONS + 1] = {0};
+    for (size_t i = 0; i < study->use_table.count; i++) {
+        struct use *use = study->uses[i];
+        enum objection objection = objection_to(study, use);
+        counts[objection]++;
+        networks_add(&needs->seen_agents, (struct network){use->seen.visit.agent, 128});
+        use->objection = objection < OBJECTIONS ? objections[objection] : NULL;
+        if (objection != SCANNED) {
+            needs->uses[needs->count++] = use;
         }
-        need->count += visit->kind == VISIT_CREDENTIALS ? 0 : entries[i].count;
-        need->gave_credentials |= visit->kind == VISIT_CREDENTIALS;
-        need->visit.has_failed &= visit->has_failed;
-        add_agent(&need->agents, &visit->agent);
-        add_agent(&needs->agents, &visit->agent);
     }
-    free(entries);
-}
-
-void describe_need(const struct need *need, const char *indent, struct buffer *out) {
-    buffer_printf(out, "%s# seen %" PRIu64 " %s, from %zu %s", indent, need->count,
-                  need->count == 1 ? "time" : "times", need->agents.count,
-                  need->agents.count == 1 ? "agent" : "agents");
-    if (need->visit.name[0]) {
-        buffer_add_text(out, ", as ");
-        add_printable(out, slice_of(need->visit.name));
-        buffer_add_text(out, ".");
+    if (study->leaks) {
+        warn(needs, "this traffic is not normal: it holds %zu findings of a leak. The first: %s",
+             study->leaks, study->first_leak);
     }
-    buffer_add_text(out, need->visit.has_failed ? "; never answered" : "");
-    buffer_add_text(out, need->gave_credentials ? "; gives credentials" : "");
-    buffer_add_text(out, need->fed_leak ? "; LEFT OUT: what was read there leaked\n" : "\n");
-}
-
-static void note_alarms(const struct baseline_study *study, struct needs *needs) {
-    struct buffer first = {0};
-    add_printable(&first, slice_of(study->first_alarm));
-    if (study->alarms) {
-        SET_TEXT(needs->warning,
-                 "this traffic is not normal: it holds %zu findings of a leak. The first: %s",
-                 study->alarms, buffer_string(&first));
-        log_warning("%s", needs->warning);
+    for (enum objection objection = 0; objection < OBJECTIONS; objection++) {
+        if (counts[objection]) {
+            warn(needs, "left out %zu %s: %s", counts[objection],
+                 counts[objection] == 1 ? "entry" : "entries", objections[objection]);
+        }
     }
-    buffer_free(&first);
-    if (inventory_evictions(study->inventory)) {
-        log_warning("the traffic has too many destinations, so the baseline is incomplete; narrow "
-                    "it with --agents");
+    if (study->lacks_uses || study->lacks_suspicions) {
+        warn(needs,
+             "the traffic has too many destinations, so the baseline %s; narrow it with --agents",
+             study->lacks_suspicions ? "may allow an attack" : "is incomplete");
     }
 }
 
 void baseline_write(struct baseline_study *study, enum baseline form, const struct ruleset *ruleset,
                     struct buffer *out) {
-    struct needs needs = {.ruleset = ruleset};
-    for (size_t i = 0; i < ruleset->policy->agents.count; i++) {
-        *ARRAY_ADD(needs.agents.items, needs.agents.count) = ruleset->policy->agents.items[i];
-    }
+    struct needs needs = {allocate(sizeof study->uses), .ruleset = ruleset};
     gather(study, &needs);
-    note_alarms(study, &needs);
     (form == BASELINE_YAML ? write_yaml : write_nftables)(&needs, out);
-    for (size_t i = 0; i < needs.count; i++) {
-        free(needs.items[i].agents.items);
+    free(needs.uses);
+    free(needs.seen_agents.items);
+    strings_free(&needs.warnings);
+}
+
+bool baseline_check_output(const char *path, const char *findings_file, struct problem *problem) {
+    struct stat file;
+    struct stat findings;
+    bool exists = path && stat(path, &file) == 0;
+    if (path && findings_file &&
+        (strcmp(path, findings_file) == 0 ||
+         (exists && S_ISREG(file.st_mode) && stat(findings_file, &findings) == 0 &&
+          file.st_dev == findings.st_dev && file.st_ino == findings.st_ino))) {
+        return FAIL(problem, "%s is the findings file; give the baseline a file of its own", path);
     }
-    free(needs.items);
-    free(needs.agents.items);
+    return !exists || !S_ISREG(file.st_mode) || !file.st_size ||
+           FAIL(problem, "%s is not empty, and a baseline is added to nothing; give -o a new file",
+                path);
 }

@@ -1,7 +1,8 @@
 #include "needs.h"
 #include "output/json.h"
 
-enum { MOST_NAMED_AGENTS = 8 };
+/* A Host header can be forged, so a name is allowed only near where it was seen. */
+enum { NEARBY_V4 = 96 + 24, NEARBY_V6 = 64 };
 
 static void add_networks(struct buffer *out, const struct networks *networks) {
     char text[ENDPOINT_TEXT_SIZE];
@@ -19,60 +20,145 @@ static void add_endpoints(struct buffer *out, const char *key, const struct endp
     buffer_add_text(out, "]\n");
 }
 
-/* What was masked or cut off varies from request to request, so it becomes a `*`. */
-static void add_pattern(struct buffer *out, const char *key, const char *shown) {
-    struct slice rest = slice_of(shown);
-    struct buffer pattern = {0};
-    bool was_cut = slice_ends_nocase(rest, "...");
-    rest.len -= was_cut ? strlen("...") : 0;
-    while (rest.len) {
-        struct slice before = slice_take(&rest, slice_find(rest, SLICE(" characters masked]")));
-        struct slice kept =
-            rest.len ? slice_first(before, slice_find_last_byte(before, '[')) : before;
-        if (strcmp(key, "path") == 0) {
-            percent_decode(kept, &pattern);
-        } else {
-            buffer_add(&pattern, kept);
-        }
-        buffer_add_text(&pattern, slice_take(&rest, strlen(" characters masked]")).len ? "*" : "");
-    }
-    buffer_add_text(&pattern, was_cut ? "*" : "");
-    if (pattern.len) {
-        buffer_printf(out, ", %s: ", key);
-        json_quote(out, slice_of(buffer_string(&pattern)));
-    }
-    buffer_free(&pattern);
+/* One entry serves all addresses of a name, and all agents that are known by address. */
+static int by_entry(const void *left, const void *right) {
+    const struct use *a = *(struct use *const *)left;
+    const struct use *b = *(struct use *const *)right;
+    const struct hint_keys *p = &a->seen.keys;
+    const struct hint_keys *q = &b->seen.keys;
+    const struct endpoint *x = &a->seen.visit.endpoint;
+    const struct endpoint *y = &b->seen.visit.endpoint;
+    int orders[] = {(int)a->seen.visit.kind - (int)b->seen.visit.kind,
+                    strcmp(p->host, q->host),
+                    p->host[0] ? 0 : memcmp(&x->address, &y->address, sizeof x->address),
+                    x->port - y->port,
+                    strcmp(p->workload, q->workload),
+                    strcmp(p->request, q->request),
+                    a->gave_credentials - b->gave_credentials,
+                    strcmp(objection_of(a), objection_of(b))};
+    return first_difference(orders, COUNT_OF(orders));
 }
 
-/* An entry made from these would allow far more than was seen. */
-static bool cannot_be_narrow(const struct visit *visit) {
-    bool has_star = strchr(visit->path, '*') || strchr(visit->user_agent, '*') ||
-                    slice_contains_nocase(slice_of(visit->path), "%2a");
-    return visit->kind == VISIT_METADATA &&
-           (!visit->path[0] || has_star || slice_starts(slice_of(visit->path), "/[") ||
-            strstr(visit->path, "%00"));
+static int by_entry_then_agent(const void *left, const void *right) {
+    const struct visit *a = &(*(struct use *const *)left)->seen.visit;
+    const struct visit *b = &(*(struct use *const *)right)->seen.visit;
+    int orders[] = {by_entry(left, right), memcmp(&a->agent, &b->agent, sizeof a->agent),
+                    memcmp(&a->endpoint.address, &b->endpoint.address, sizeof(struct address)),
+                    strcmp(a->name, b->name)};
+    return first_difference(orders, COUNT_OF(orders));
 }
 
-static void add_entry(struct buffer *out, const struct need *need) {
-    const struct visit *visit = &need->visit;
-    char address[ADDRESS_TEXT_SIZE];
+static struct network place_of(const struct need_seen *seen) {
+    const struct address *address = &seen->visit.endpoint.address;
+    if (!seen->keys.host[0] || address_is_loopback(address)) {
+        return (struct network){*address, 128};
+    }
+    return network_around(*address, address_is_v4(address) ? NEARBY_V4 : NEARBY_V6);
+}
+
+static void add_entry(struct buffer *out, struct need need) {
+    const struct use *use = need.uses[0];
+    const struct hint_keys *keys = &use->seen.keys;
+    struct networks from = {0};
+    struct networks to = {0};
+    for (size_t i = 0; i < need.count; i++) {
+        networks_add(&from, (struct network){need.uses[i]->seen.visit.agent, 128});
+        networks_add(&to, place_of(&need.uses[i]->seen));
+    }
     describe_need(need, "  ", out);
-    if (cannot_be_narrow(visit)) {
-        buffer_add_text(out, "  # LEFT OUT: no entry can be as narrow as this request\n");
+    buffer_printf(out, "  %s- {%sto: %s", use->objection ? "# " : "", keys->host,
+                  to.count > 1 ? "[" : "");
+    add_networks(out, &to);
+    buffer_printf(out, "%s, port: %u, %s", to.count > 1 ? "]" : "", use->seen.visit.endpoint.port,
+                  keys->workload);
+    if (keys->needs_from) {
+        buffer_add_text(out, "from: [");
+        add_networks(out, &from);
+        buffer_add_text(out, "], ");
     }
-    buffer_printf(out, "  %s- {to: \"%s\", port: %u",
-                  need->fed_leak || cannot_be_narrow(visit) ? "# " : "",
-                  address_format(&visit->endpoint.address, address), visit->endpoint.port);
-    if (need->agents.count <= MOST_NAMED_AGENTS) {
-        buffer_add_text(out, ", from: [");
-        add_networks(out, &need->agents);
+    buffer_printf(out, "%srules: [%s%s]}\n", keys->request,
+                  use->seen.visit.kind == VISIT_INTERNAL ? "internal-access" : "imds-access",
+                  use->gave_credentials ? ", imds-credentials" : "");
+    free(from.items);
+    free(to.items);
+}
+
+static void add_texts(struct buffer *out, const char *key, char *const *texts, size_t count) {
+    buffer_printf(out, "%s: [", key);
+    for (size_t i = 0; i < count; i++) {
+        buffer_add_text(out, i ? ", " : "");
+        json_quote(out, slice_of(texts[i]));
+    }
+    buffer_add_text(out, "]");
+}
+
+static void add_selector(struct buffer *out, const struct selector *selector) {
+    const struct workload_selector *workload = &selector->workload;
+    const struct {
+        const char *key, *text;
+    } single[] = {{"process", selector->executable},
+                  {"command_line", selector->command_line},
+                  {"user", selector->user},
+                  {"container", selector->container}};
+    const struct {
+        const char *key;
+        const struct strings *texts;
+    } lists[] = {{"namespace", &workload->namespaces},
+                 {"pod", &workload->pods},
+                 {"label", &workload->labels},
+                 {"image", &workload->images},
+                 {"container_name", &workload->container_names}};
+    buffer_add_text(out, "{");
+    for (size_t i = 0; i < COUNT_OF(single); i++) {
+        if (single[i].text) {
+            buffer_printf(out, "%s: ", single[i].key);
+            json_quote(out, slice_of(single[i].text));
+            buffer_add_text(out, ", ");
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        if (lists[i].texts->count) {
+            add_texts(out, lists[i].key, lists[i].texts->items, lists[i].texts->count);
+            buffer_add_text(out, ", ");
+        }
+    }
+    out->len -= strlen(", ");
+    buffer_add_text(out, "}");
+}
+
+/* As configured: a list of those that were seen would leave the next agent unwatched. */
+static void add_agents(struct buffer *out, const struct policy *policy) {
+    buffer_add_text(out, "\n# The hosts to watch. Without any, every client is one.\nagents: [");
+    size_t start = out->len;
+    add_networks(out, &policy->agents);
+    for (size_t i = 0; i < policy->selector_count; i++) {
+        buffer_add_text(out, out->len > start ? ", " : "");
+        add_selector(out, &policy->selectors[i]);
+    }
+    if (policy->discovers_agents) {
+        buffer_add_text(out, out->len > start ? ", auto" : "auto");
+    }
+    buffer_add_text(out, "]\nsame_agent: [");
+    for (size_t i = 0; i < policy->same_agent_count; i++) {
+        buffer_add_text(out, i ? ", [" : "[");
+        add_networks(out, &policy->same_agent[i]);
         buffer_add_text(out, "]");
     }
-    add_pattern(out, "path", visit->path);
-    add_pattern(out, "user_agent", visit->user_agent);
-    buffer_printf(out, ", rules: [%s%s]}\n",
-                  visit->kind == VISIT_INTERNAL ? "internal-access" : "imds-access",
-                  need->gave_credentials ? ", imds-credentials" : "");
+    buffer_add_text(out, "]\n");
+}
+
+static void add_accounts(struct buffer *out, const struct policy *policy) {
+    buffer_add_text(out, "\nmodel_accounts: [");
+    for (size_t i = 0; i < policy->model_account_count; i++) {
+        buffer_add_text(out, i ? ", {host: " : "{host: ");
+        json_quote(out, slice_of(policy->model_accounts[i].host));
+        buffer_add_text(out, ", sha256: \"");
+        for (size_t n = 0; n < KEY_DIGEST_SIZE; n++) {
+            buffer_printf(out, "%02x", policy->model_accounts[i].sha256[n]);
+        }
+        buffer_add_text(out, "\"}");
+    }
+    buffer_add_text(out, "]\n");
 }
 
 static void add_rule_settings(struct buffer *out, const struct ruleset *ruleset) {
@@ -91,38 +177,32 @@ static void add_rule_settings(struct buffer *out, const struct ruleset *ruleset)
 
 static void add_places(struct buffer *out, const struct needs *needs) {
     const struct policy *policy = needs->ruleset->policy;
-    buffer_add_text(out, "\n# The hosts to watch.\nagents: [");
-    add_networks(out, &needs->agents);
-    buffer_printf(out, "%s%s]\n", policy->discovers_agents && needs->agents.count ? ", " : "",
-                  policy->discovers_agents ? "auto" : "");
+    add_agents(out, policy);
     buffer_add_text(out, "\n# Added to what egret knows by itself.\ninternal: [");
     add_networks(out, &policy->internal);
     buffer_add_text(out, "]\n");
     add_endpoints(out, "metadata_endpoints", &policy->metadata_endpoints);
     add_endpoints(out, "proxies", &policy->proxies);
-    buffer_add_text(out, "model_apis: [");
-    for (size_t i = 0; i < policy->model_apis.count; i++) {
-        buffer_add_text(out, i ? ", " : "");
-        json_quote(out, slice_of(policy->model_apis.items[i]));
-    }
-    buffer_add_text(out, "]\n");
+    add_texts(out, "model_apis", policy->model_apis.items, policy->model_apis.count);
+    add_accounts(out, policy);
 }
 
 void write_yaml(const struct needs *needs, struct buffer *out) {
     buffer_add_text(
         out, "# An egret configuration, made by --baseline from traffic taken to be normal.\n"
              "# Read it before you use it: whatever that traffic reached is allowed here.\n");
-    if (needs->warning[0]) {
-        buffer_printf(out, "#\n# WARNING: %s\n", needs->warning);
-    }
+    add_warnings(needs, out);
     add_places(out, needs);
     buffer_add_text(out, "\n# These allow access only. What is read is still remembered, and a "
                          "leak of it reported.\nallow:\n");
-    for (size_t i = 0; i < needs->count; i++) {
-        if (needs->items[i].visit.kind == VISIT_INTERNAL ||
-            needs->items[i].visit.kind == VISIT_METADATA) {
-            add_entry(out, &needs->items[i]);
+    qsort(needs->uses, needs->count, sizeof(struct use *), by_entry_then_agent);
+    for (size_t at = 0; at < needs->count;) {
+        struct need need = need_at(needs->uses + at, needs->count - at, by_entry);
+        enum visit_kind kind = need.uses[0]->seen.visit.kind;
+        if (kind == VISIT_INTERNAL || kind == VISIT_METADATA) {
+            add_entry(out, need);
         }
+        at += need.count;
     }
     add_rule_settings(out, needs->ruleset);
 }

@@ -5,7 +5,6 @@
 enum { MOST_ENTRIES = 16384 };
 
 struct inventory {
-    bool is_detailed;
     uint64_t seed;
     pthread_mutex_t lock;
     struct table table;
@@ -13,9 +12,8 @@ struct inventory {
     uint64_t evictions;
 };
 
-struct inventory *inventory_new(bool is_detailed) {
+struct inventory *inventory_new(void) {
     struct inventory *inventory = allocate(sizeof *inventory);
-    inventory->is_detailed = is_detailed;
     random_fill(&inventory->seed, sizeof inventory->seed);
     pthread_mutex_init(&inventory->lock, NULL);
     return inventory;
@@ -38,10 +36,7 @@ static uint64_t key_of(const struct inventory *inventory, const struct visit *vi
     key = hash_bytes(slice_of(visit->label.key), key);
     key = visit_goes_by_name(visit) ? hash_bytes(slice_of(visit->name), key)
                                     : HASH_OBJECT(visit->endpoint.address, key);
-    key = visit->origin[0] ? hash_bytes(slice_of(visit->origin), key) : key;
-    return inventory->is_detailed
-               ? hash_bytes(slice_of(visit->path), hash_bytes(slice_of(visit->user_agent), key))
-               : key;
+    return visit->origin[0] ? hash_bytes(slice_of(visit->origin), key) : key;
 }
 
 static struct inventory_entry *find_or_add(struct inventory *inventory, uint64_t key) {
@@ -63,9 +58,6 @@ static struct inventory_entry *find_or_add(struct inventory *inventory, uint64_t
 }
 
 void inventory_add(struct inventory *inventory, const struct visit *visit) {
-    if (inventory->is_detailed && (visit->kind == VISIT_OUTSIDE || visit->kind >= VISIT_SHARED)) {
-        return;
-    }
     uint64_t key = key_of(inventory, visit);
     pthread_mutex_lock(&inventory->lock);
     struct inventory_entry *entry = find_or_add(inventory, key);

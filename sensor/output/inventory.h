@@ -22,9 +22,7 @@ static inline bool visit_goes_by_name(const struct visit *visit) {
 
 struct inventory;
 
-/* `is_detailed`: tell metadata requests apart by path and User-Agent, and leave out outside hosts.
- */
-struct inventory *inventory_new(bool is_detailed);
+struct inventory *inventory_new(void);
 void inventory_free(struct inventory *inventory);
 void inventory_add(struct inventory *inventory, const struct visit *visit);
 /* A copy, in the given order, which the caller frees. */

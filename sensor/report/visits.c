@@ -35,11 +35,25 @@ static struct visit visit_of(const struct rule_event *event, enum visit_kind kin
     return visit;
 }
 
+static void report_need(const struct rule_event *event, enum visit_kind kind) {
+    const struct finding_sink *sink = &event->reporter->sink;
+    struct need_seen seen = {visit_of(event, kind)};
+    struct agent_label label;
+    agent_label_make(&event->agent->id, &(struct workload_names){0}, &label);
+    SET_TEXT(seen.agent, "%s", label.key);
+    describe_target(event->agent, event->target, seen.target, sizeof seen.target);
+    seen.is_narrow = hint_for_baseline(event, &seen.visit, &seen.keys);
+    sink->need(sink->context, &seen);
+}
+
 void report_visit(const struct rule_event *event, enum visit_kind kind) {
     const struct finding_sink *sink = &event->reporter->sink;
     if (sink->visit) {
         struct visit visit = visit_of(event, kind);
         sink->visit(sink->context, &visit);
+    }
+    if (sink->need && kind != VISIT_OUTSIDE) {
+        report_need(event, kind);
     }
 }
 

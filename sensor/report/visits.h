@@ -1,8 +1,16 @@
 /* Where agents go, finding or not: for the dashboard and the baseline. */
 #pragma once
 
+#include "allow_hint.h"
 #include "egret/tls.h"
-#include "rule_event.h"
+
+/* A visit inside, as the baseline gets it. */
+struct need_seen {
+    struct visit visit;
+    char agent[sizeof((struct agent_label *)0)->key], target[TARGET_SIZE]; /* as in findings */
+    struct hint_keys keys;
+    bool is_narrow; /* false if the keys would allow more than was seen */
+};
 
 void report_visit(const struct rule_event *event, enum visit_kind kind);
 void report_sharing(const struct rule_event *event, const struct origin *origin);

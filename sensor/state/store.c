@@ -152,7 +152,7 @@ struct store *store_start(const struct store_setup *setup) {
     struct store *store = allocate(sizeof *store);
     struct problem problem;
     store->setup = *setup;
-    store->visits = inventory_new(false);
+    store->visits = inventory_new();
     random_fill(&store->run, sizeof store->run);
     storage_open(&store->storage, setup->settings, setup->findings_in_memory);
     recall_load(&store->recall, storage_read_begin(&store->storage));
