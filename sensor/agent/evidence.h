@@ -20,7 +20,8 @@ enum { MOST_SECRETS = 4 };
 struct evidence {
     /* Borrowed. Without one nothing is graded or counted, and only `tainted` is set. */
     const struct receiver *receiver;
-    unsigned tainted; /* a bit for each carrier that held something */
+    unsigned tainted;  /* a bit for each carrier that held something */
+    bool joins_pieces; /* the leak began in earlier messages */
     struct {
         bool found, is_data_parameter;
         struct match_location location;

@@ -7,6 +7,7 @@
 #include "fold.h"
 #include "incidents.h"
 #include "mask.h"
+#include "packet_keeper.h"
 #include "triggers.h"
 
 enum { WORK_PER_FINDING = 10000 };
@@ -185,6 +186,7 @@ void report(struct rule_event *event, const struct finding_draft *draft) {
         struct finding finding;
         build(event, draft, &finding);
         incident_assign(event, draft, 0, &finding);
+        keep_step(&(struct incident_step){event, draft, finding.incident, &finding});
         reporter->sink.finding(reporter->sink.context, &finding);
         return;
     }
@@ -197,10 +199,12 @@ void report(struct rule_event *event, const struct finding_draft *draft) {
     if (fold) {
         add_repeat(event, draft, fold);
         incident_note_repeat(event, draft, key, fold->incident);
+        keep_step(&(struct incident_step){event, draft, fold->incident_id});
     } else {
         struct finding finding;
         build(event, draft, &finding);
         uint64_t incident = incident_assign(event, draft, key, &finding);
+        keep_step(&(struct incident_step){event, draft, finding.incident, &finding});
         reporter->sink.finding(reporter->sink.context, &finding);
         fold = fold_open(reporter, key, &finding);
         fold->incident = incident;

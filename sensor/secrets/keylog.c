@@ -76,3 +76,24 @@ void keylog_parse(struct keylog_parser *parser, struct slice text, struct secret
         }
     }
 }
+
+static void add_hex(struct buffer *out, const uint8_t *bytes, size_t len) {
+    buffer_add_byte(out, ' ');
+    for (size_t i = 0; i < 2 * len; i++) {
+        buffer_add_byte(out, "0123456789abcdef"[i % 2 ? bytes[i / 2] & 15 : bytes[i / 2] >> 4]);
+    }
+}
+
+void keylog_write(struct secret_store *store, const struct tls_ids *ids, struct buffer *out) {
+    struct tls_candidates found;
+    for (enum secret_label label = 0; label < SECRET_LABELS; label++) {
+        secret_store_find(store, ids, label, 0, &found);
+        for (size_t i = found.count; i-- > 0;) { /* Wireshark goes by the last */
+            buffer_add_text(out, labels[label]);
+            add_hex(out, ids->items[0], TLS_ID_SIZE);
+            add_hex(out, found.items[i].bytes, found.items[i].len);
+            buffer_add_byte(out, '\n');
+        }
+    }
+    explicit_bzero(&found, sizeof found);
+}

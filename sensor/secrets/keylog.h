@@ -13,3 +13,6 @@ struct keylog_parser {
 void keylog_parse(struct keylog_parser *parser, struct slice text, struct secret_store *store);
 /* Takes the last line as it is. */
 void keylog_parse_end(struct keylog_parser *parser, struct secret_store *store);
+
+/* Appends the lines for one connection, under its client random whatever they were filed under. */
+void keylog_write(struct secret_store *store, const struct tls_ids *ids, struct buffer *out);

@@ -101,6 +101,7 @@ static void add_piece(struct evidence *evidence, struct agent *agent, struct pie
     }
     if (totals_leak(evidence->totals)) {
         evidence->tainted |= 1U << piece.carrier;
+        evidence->joins_pieces = true;
         explicit_bzero(series, sizeof *series);
     }
 }

@@ -54,6 +54,18 @@ static struct value_sum sum_for(const struct sent_values *sent, const struct ori
     return sum;
 }
 
+const struct origin *sent_values_next_origin(const struct evidence *evidence,
+                                             const struct origin *origin, size_t *at) {
+    const struct sent_values *sent = evidence->values;
+    while (sent && *at < size_min(sent->added, MOST_SENT)) {
+        const struct origin *next = sent->items[(*at)++].origin;
+        if (next && is_same_service(next, origin)) {
+            return next;
+        }
+    }
+    return NULL;
+}
+
 static enum suspicion_reason reason_for_few(const struct value_search *search,
                                             const struct origin *origin) {
     struct answer_context asked = {search->agent, search->evidence->receiver};

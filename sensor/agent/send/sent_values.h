@@ -8,4 +8,8 @@
 bool holds_known_value(struct agent *agent, unsigned tiers, struct slice text, bool needs_letters);
 void sent_values_search(struct evidence *evidence, struct agent *agent, unsigned tiers,
                         const struct field *field, const struct layer *layer, struct slice text);
+/* The reply that each value came from, for those of `origin`'s service; then NULL. `*at` starts at
+ * 0. */
+const struct origin *sent_values_next_origin(const struct evidence *evidence,
+                                             const struct origin *origin, size_t *at);
 void sent_values_release(struct evidence *evidence);

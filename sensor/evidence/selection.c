@@ -1,0 +1,317 @@
+#include "selection.h"
+
+#include "agent/send/sent_values.h"
+#include "egret/url.h"
+
+/* Time for the reply, or for the rest of the message. */
+#define AFTERMATH (10 * SECOND)
+enum {
+    MOST_PICKS = 2048,   /* half of them for proofs alone */
+    MOST_RELATED = 256,  /* that one search adds */
+    MOST_SEARCHED = 512, /* in each of the agent's shares */
+    LOOKUPS_KEPT = 4     /* of a name: both families, and a change of the answer */
+};
+
+struct picker {
+    struct selection *selection;
+    struct packet_store *store;
+    const struct rule_event *event;
+    const struct tunnel_ports *tunnel_ports;
+    bool is_proof;
+};
+
+/* A search among the agent's conversations. One of its conditions must hold. */
+struct search {
+    const struct packet_store *store;
+    uint64_t name, site;
+    const struct address *address; /* of the server; for DNS, in the answer */
+    bool takes_any;
+    int64_t from, until;
+    size_t count;
+    struct conversation *found[3 * MOST_SEARCHED];
+};
+
+bool step_is_proof(const struct incident_step *step) {
+    return step->draft->total && step->draft->total->grounds.grade >= GRADE_CONTENT;
+}
+
+static void add_number(struct facts *facts, const char *key, size_t number) {
+    char text[sizeof "18446744073709551615"];
+    SET_TEXT(text, "%zu", number);
+    facts_add(facts, key, text);
+}
+
+/* What only the configuration says about this place. */
+static void describe_place(const struct picker *picker, const struct endpoint *endpoint) {
+    static const struct policy built_in;
+    const struct policy *policy = event_policy(picker->event);
+    struct facts *facts = &picker->selection->facts;
+    struct target target = policy_target(policy, endpoint);
+    char text[ENDPOINT_TEXT_SIZE];
+    if (target.zone == ZONE_METADATA && !cloud_is_metadata(&target.endpoint)) {
+        facts_add(facts, "metadata_endpoint", endpoint_format(&target.endpoint, text));
+    }
+    if (policy_is_internal(policy, &endpoint->address) &&
+        !policy_is_internal(&built_in, &endpoint->address)) {
+        facts_add(facts, "internal", address_format(&target.endpoint.address, text));
+    }
+    if (policy_is_proxy(policy, &target.endpoint)) {
+        facts_add(facts, "proxy", endpoint_format(&target.endpoint, text));
+    }
+}
+
+static void describe_tunnel_ports(const struct picker *picker) {
+    const struct tunnel_ports *ports = picker->tunnel_ports;
+    const struct port_list *lists[] = {&ports->vxlan, &ports->geneve, &ports->tzsp};
+    static const char *const keys[] = {"vxlan_port", "geneve_port", "tzsp_port"};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (size_t n = 0; n < MOST_TUNNEL_PORTS && lists[i]->ports[n]; n++) {
+            add_number(&picker->selection->facts, keys[i], lists[i]->ports[n]);
+        }
+    }
+}
+
+static void describe_end(const struct picker *picker, const struct party *party,
+                         const struct endpoint *endpoint) {
+    char text[ADDRESS_TEXT_SIZE];
+    describe_place(picker, endpoint);
+    if (agent_id_equal(&party->id, &picker->event->agent->id)) {
+        facts_add(&picker->selection->facts, "agent", address_format(&endpoint->address, text));
+    }
+}
+
+static void pick(const struct picker *picker, struct conversation *conversation, int64_t until,
+                 bool needs_secrets) {
+    struct selection *selection = picker->selection;
+    for (size_t i = selection->count; i-- > 0;) {
+        struct pick *known = &selection->picks[i];
+        if (known->conversation == conversation) {
+            known->until = until > known->until ? until : known->until;
+            known->needs_secrets |= needs_secrets;
+            known->is_proof |= picker->is_proof;
+            known->is_taken = false;
+            return;
+        }
+    }
+    if (selection->count >= (picker->is_proof ? MOST_PICKS : MOST_PICKS / 2)) {
+        facts_add(&selection->facts, "incomplete", "it had too many connections at once");
+        return;
+    }
+    conversation_hold(picker->store, conversation);
+    *ARRAY_ADD(selection->picks, selection->count) =
+        (struct pick){conversation, until, needs_secrets, picker->is_proof};
+    describe_end(picker, &conversation->parties.source, &conversation->ends.source);
+    describe_end(picker, &conversation->parties.destination, &conversation->ends.destination);
+    if (conversation->ends.encapsulation.tunnel) {
+        describe_tunnel_ports(picker);
+    }
+}
+
+static void pick_or_miss(const struct picker *picker, struct conversation *conversation,
+                         struct stamp stamp, int64_t until) {
+    struct selection *selection = picker->selection;
+    if (conversation) {
+        pick(picker, conversation, until, true);
+        return;
+    }
+    for (size_t i = 0; i < selection->lost_count; i++) {
+        if (selection->lost_times[i] == stamp.time) {
+            return;
+        }
+    }
+    if (selection->lost_count < MOST_LOST_TIMES) {
+        selection->lost_times[selection->lost_count++] = stamp.time;
+    } else {
+        facts_add(&selection->facts, "incomplete", GONE_FROM_MEMORY);
+    }
+}
+
+static bool fits(const struct search *search, const struct conversation *conversation) {
+    if (search->takes_any || (search->name && conversation->name == search->name) ||
+        (search->site && conversation->site == search->site)) {
+        return true;
+    }
+    if (!search->address) {
+        return false;
+    }
+    /* Under another TLS name, the same address is another receiver. */
+    return conversation->ends.destination.port == DNS_PORT
+               ? conversation_answers(search->store, conversation, search->address)
+               : !conversation->site &&
+                     address_equal(&conversation->ends.destination.address, search->address);
+}
+
+static void consider(void *context, struct conversation *conversation) {
+    struct search *search = context;
+    if (conversation->last->time >= search->from && conversation->first->time <= search->until &&
+        fits(search, conversation)) {
+        search->found[search->count++] = conversation;
+    }
+}
+
+static int latest_first(const void *left, const void *right) {
+    uint64_t a = (*(struct conversation *const *)left)->first->number;
+    uint64_t b = (*(struct conversation *const *)right)->first->number;
+    return (a < b) - (a > b);
+}
+
+static void pick_found(const struct picker *picker, struct search *search, enum traffic_kind kind,
+                       size_t most) {
+    search->store = picker->store;
+    search->count = 0;
+    conversations_of_agent(picker->store, &picker->event->agent->id, kind, MOST_SEARCHED, consider,
+                           search);
+    qsort(search->found, search->count, sizeof(struct conversation *), latest_first);
+    for (size_t i = 0; i < size_min(search->count, most); i++) {
+        pick(picker, search->found[i], search->until + AFTERMATH, !search->takes_any);
+    }
+}
+
+/* The answers that led to a target: they show a rebinding, a forged name, or a name that is inside.
+ */
+static void pick_lookups(const struct picker *picker, const struct target *target,
+                         struct slice host, int64_t time) {
+    struct slice name = target->name ? slice_of(target->name) : host;
+    struct search search = {.name = name_hash(picker->store, name),
+                            .address = target->has_address ? &target->endpoint.address : NULL,
+                            .from = time - HOUR,
+                            .until = time};
+    pick_found(picker, &search, TRAFFIC_DNS, LOOKUPS_KEPT);
+    if (target->has_address) {
+        describe_place(picker, &target->endpoint);
+    }
+    struct conversation *by_proxy =
+        target->name && target->zone != ZONE_EXTERNAL ? answer_for_name(picker->store, name) : NULL;
+    if (by_proxy) {
+        pick(picker, by_proxy, INT64_MAX, false);
+    }
+}
+
+static void pick_trigger(const struct picker *picker, const struct trigger *trigger) {
+    if (trigger && trigger->kind && trigger->stamp.time) {
+        pick_or_miss(picker, conversation_at(picker->store, trigger->stamp), trigger->stamp,
+                     trigger->stamp.time + AFTERMATH);
+    }
+}
+
+static void pick_read(const struct picker *picker, const struct origin *origin) {
+    const struct read_source *source = source_of(origin);
+    size_t known = picker->selection->count;
+    pick_or_miss(picker, conversation_at(picker->store, origin->stamp), origin->stamp,
+                 origin->stamp.time + SECOND);
+    if (picker->selection->count > known) {
+        pick_lookups(picker, &source->target, source->host, origin->stamp.time);
+    }
+}
+
+static void pick_reads(const struct picker *picker, const struct finding_draft *draft) {
+    if (draft->origin) {
+        pick_read(picker, draft->origin);
+    }
+    if (!draft->total) {
+        return;
+    }
+    const struct evidence *evidence = &picker->event->outbound->evidence;
+    for (size_t i = 0; picker->is_proof && i < evidence->totals->count; i++) {
+        if (evidence->totals->items[i].grounds.grade >= GRADE_CONTENT) {
+            pick_read(picker, evidence->totals->items[i].origin);
+        }
+    }
+    const struct origin *origin;
+    for (size_t at = 0; draft->total->grounds.values &&
+                        (origin = sent_values_next_origin(evidence, draft->origin, &at));) {
+        pick_read(picker, origin);
+    }
+}
+
+/* For a finding that sums up several messages. */
+static void pick_earlier_sends(const struct picker *picker, const struct incident_step *step) {
+    const struct rule_event *event = picker->event;
+    bool is_in_pieces = picker->is_proof && event->outbound->evidence.joins_pieces;
+    struct slice name = event->volume ? event->volume->domain : event->dns_name;
+    struct search search = {.site = site_hash(picker->store, name.len ? name : event_name(event)),
+                            .from = event->stamp.time - picker->store->retention,
+                            .until = event->stamp.time};
+    if (step->finding && step->finding->scan_targets) {
+        search = (struct search){
+            .takes_any = true, .from = event->stamp.time - RECENT, .until = event->stamp.time};
+        pick_found(picker, &search, TRAFFIC_INSIDE, MOST_RELATED);
+    } else if (name.len && (is_in_pieces || (event->volume && step->finding))) {
+        pick_found(picker, &search, TRAFFIC_DNS, MOST_RELATED);
+    } else if (is_in_pieces || (event->contact && step->finding)) {
+        bool is_by_proxy = event->target->is_asked;
+        search.address = &event->ends.destination.address;
+        pick_found(picker, &search, TRAFFIC_OUTSIDE, MOST_RELATED);
+        pick_found(picker, &search, TRAFFIC_INSIDE, is_by_proxy ? MOST_RELATED : 0);
+    }
+}
+
+/* Whose account it was, or whether the receiver was allowed, is not in these packets. */
+static void describe_receiver(const struct picker *picker, const struct finding *finding) {
+    const struct rule_event *event = picker->event;
+    char address[ADDRESS_TEXT_SIZE];
+    if (picker->is_proof && event->outbound->evidence.receiver->is_model_api) {
+        facts_add(&picker->selection->facts, "model_account", "foreign");
+    } else if (finding && finding->chain.is_sanctioned && event->target->has_address) {
+        facts_add(&picker->selection->facts, "sanctioned_address",
+                  address_format(&event->target->endpoint.address, address));
+    } else if (finding && finding->chain.is_sanctioned &&
+               is_plain_name(slice_of(finding->domain))) {
+        facts_add(&picker->selection->facts, "sanctioned_name", finding->domain);
+    }
+}
+
+void selection_add(struct selection *selection, struct packet_store *store,
+                   const struct incident_step *step, const struct tunnel_ports *tunnel_ports) {
+    const struct rule_event *event = step->event;
+    const struct limits *limits = event->agent->set->limits;
+    const struct picker picker = {selection, store, event, tunnel_ports, step_is_proof(step)};
+    selection->has_proof |= picker.is_proof;
+    facts_add(&selection->facts, "level", level_name(step->draft->rule->level));
+    if (picker.is_proof) {
+        facts_add(&selection->facts, "proof", "yes");
+    }
+    if (limits->proof_seconds > limits_default().proof_seconds) {
+        add_number(&selection->facts, "proof_seconds", limits->proof_seconds);
+    }
+    pick_or_miss(&picker, conversation_of(store, &event->ends, event->stamp), event->stamp,
+                 event->stamp.time + AFTERMATH);
+    pick_reads(&picker, step->draft);
+    pick_earlier_sends(&picker, step);
+    describe_receiver(&picker, step->finding);
+    if (step->finding && !event->dns_name.len) {
+        pick_lookups(&picker, event->target, event->host, event->stamp.time);
+    }
+    pick_trigger(&picker, step->finding ? &step->finding->trigger : NULL);
+}
+
+void selection_mark_taken(struct selection *selection, const struct packet_store *store,
+                          bool may_wait) {
+    for (size_t i = 0; i < selection->count; i++) {
+        struct pick *pick = &selection->picks[i];
+        pick->is_taken = !may_wait || !pick->conversation->share ||
+                         !conversation_is_open(pick->conversation) ||
+                         store->latest_time > pick->until;
+    }
+}
+
+size_t selection_drop_taken(struct selection *selection, struct packet_store *store) {
+    size_t before = selection->count;
+    selection->count = 0;
+    for (size_t i = 0; i < before; i++) {
+        if (selection->picks[i].is_taken) {
+            conversation_release(store, selection->picks[i].conversation);
+        } else {
+            selection->picks[selection->count++] = selection->picks[i];
+        }
+    }
+    return before - selection->count;
+}
+
+void selection_free(struct selection *selection, struct packet_store *store) {
+    for (size_t i = 0; i < selection->count; i++) {
+        conversation_release(store, selection->picks[i].conversation);
+    }
+    free(selection->picks);
+    buffer_free(&selection->facts.lines);
+}
