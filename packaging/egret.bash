@@ -15,7 +15,7 @@ _egret() {
     --filter | --redis | --status | --name | --threads) what=(-W "") ;;
     *) what=(-W "-r -i --config --agents --filter --sigma --processes --format --output --log --redis
         --spool --status --name --baseline --threads --user --fail-on --check-config --list-rules
-        --keylog --tls-probes --state --help --version") ;;
+        --keylog --tls-probes --state --evidence --help --version") ;;
     esac
     mapfile -t COMPREPLY < <(compgen "${what[@]}" -- "$word")
 }

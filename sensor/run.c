@@ -241,6 +241,7 @@ enum exit_status sensor_run(struct sensor *sensor) {
     sensor_close_secrets(sensor);
     engine_finish(sensor->engine);
     publisher_finish(sensor->publisher);
+    recorder_finish(sensor->recorder);
     enum exit_status status = conclude(sensor);
     if (!is_sound) {
         log_note("%s", problem.text);

@@ -25,11 +25,12 @@ static void on_transaction(void *context, const struct transaction *transaction)
     publisher_transaction(((struct sensor *)context)->publisher, transaction);
 }
 
+static void on_need(void *context, const struct need_seen *seen) {
+    baseline_need(((struct sensor *)context)->baseline, seen);
+}
+
 static void on_visit(void *context, const struct visit *visit) {
     struct sensor *sensor = context;
-    if (sensor->baseline) {
-        baseline_visit(sensor->baseline, visit);
-    }
     if (sensor->store) {
         store_visit(sensor->store, visit);
     }
@@ -71,6 +72,10 @@ void sensor_snapshot(void *context, struct snapshot *snapshot) {
     counters_add(&snapshot->counters, &of_secrets);
     if (sensor->workloads) {
         workloads_count(sensor->workloads, &snapshot->counters);
+    }
+    if (sensor->recorder) {
+        struct counters of_evidence = recorder_counters(sensor->recorder);
+        counters_add(&snapshot->counters, &of_evidence);
     }
     snapshot->capture.lost_probes = sensor->probes && tls_probes_have_failed(sensor->probes);
     snapshot->output = publisher_figures(sensor->publisher);
@@ -233,6 +238,20 @@ static bool drop_privilege_and_open_spool(struct sensor *sensor, const struct id
     return sensor->spool || !path;
 }
 
+static struct recorder *start_recorder(const struct sensor *sensor) {
+    const struct settings *settings = sensor->settings;
+    if (!settings->evidence.is_enabled || settings->baseline) {
+        return NULL;
+    }
+    if (sensor->state_folder < 0) {
+        log_warning("without the state folder, no evidence is kept; detection goes on");
+        return NULL;
+    }
+    return recorder_start(&(struct recorder_setup){&settings->evidence, &settings->limits,
+                                                   &settings->tunnel_ports, sensor->secrets,
+                                                   sensor->state_folder, sensor->live != NULL});
+}
+
 static void start_threads(struct sensor *sensor) {
     const struct settings *settings = sensor->settings;
     log_queue_start();
@@ -253,6 +272,7 @@ static void start_threads(struct sensor *sensor) {
         .deliveries = {{sensor->delivery, settings->redis_format}},
         .is_stored = sensor->store != NULL,
     });
+    sensor->recorder = start_recorder(sensor);
     if (sensor->tracker) {
         tracker_start(sensor->tracker);
     }
@@ -261,8 +281,8 @@ static void start_threads(struct sensor *sensor) {
     }
     struct engine_setup setup = {
         .watching = {.limits = &settings->limits,
-                     .sink = {on_finding, on_transaction,
-                              sensor->baseline || sensor->store ? on_visit : NULL, sensor},
+                     .sink = {on_finding, on_transaction, sensor->store ? on_visit : NULL, sensor,
+                              sensor->baseline ? on_need : NULL, recorder_keeper(sensor->recorder)},
                      .processes = sensor->tracker ? tracker_source(sensor->tracker) : NULL,
                      .logs = settings->logs,
                      .familiar = sensor->store ? store_familiar(sensor->store) : NULL,
@@ -275,6 +295,8 @@ static void start_threads(struct sensor *sensor) {
         .own_context = sensor,
         .is_live = sensor->live != NULL,
         .secrets = start_secrets(sensor),
+        .record = sensor->recorder ? recorder_frame : NULL,
+        .record_context = sensor->recorder,
     };
     random_fill(&setup.watching.seed, sizeof setup.watching.seed);
     sensor->engine = engine_new(&setup, settings->ruleset);
@@ -296,10 +318,10 @@ bool sensor_start(struct sensor *sensor, struct problem *problem) {
     }
     start_threads(sensor);
     if (sensor->server &&
-        !server_start(
-            sensor->server,
-            &(struct server_sources){sensor_snapshot, sensor, sensor->store, sensor->state_folder},
-            problem)) {
+        !server_start(sensor->server,
+                      &(struct server_sources){sensor_snapshot, sensor, sensor->store,
+                                               sensor->state_folder, sensor->recorder},
+                      problem)) {
         engine_finish(sensor->engine);
         publisher_finish(sensor->publisher);
         return false;
@@ -316,6 +338,7 @@ void sensor_free(struct sensor *sensor) {
         engine_free(sensor->engine);
         sensor->engine = NULL;
     }
+    recorder_free(sensor->recorder);
     publisher_free(sensor->publisher);
     delivery_free(sensor->delivery);
     spool_close(sensor->spool);

@@ -7,6 +7,7 @@
 #include "capture/timeline.h"
 #include "config/settings.h"
 #include "engine/engine.h"
+#include "evidence/recorder.h"
 #include "host/tls_probes.h"
 #include "host/tracker.h"
 #include "host/workloads/workloads.h"
@@ -41,6 +42,7 @@ struct sensor {
     struct delivery *delivery;
     struct baseline_study *baseline;
     int state_folder; /* of --state; -1 without it, or if the disk was too full to make it */
+    struct recorder *recorder;
     struct server *server;
     struct store *store;
 

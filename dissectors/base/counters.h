@@ -51,6 +51,7 @@ enum counter_kind {
     X(events_allowed, SKIP, "events silenced by an allow entry")                                  \
     X(events_folded, WORK, "events folded into an earlier finding")                               \
     X(processes_found, WORK, "connections whose process is known")                                \
+    X(evidence_files, WORK, "times that an incident's capture was written")                       \
     X(tcp_duplicates, WORK, "duplicate TCP segments")                                             \
     X(tcp_reordered, WORK, "TCP segments out of order")                                           \
     X(flows_midstream, ODDITY, "connections seen without their handshake")                        \
@@ -87,6 +88,8 @@ enum counter_kind {
     X(processes_unknown, LOSS, "connections whose process is unknown")                            \
     X(workload_losses, LOSS,                                                                      \
       "reports of containers' connections and loopback that the kernel dropped")                  \
+    X(evidence_incomplete, LOSS, "incidents whose capture is incomplete")                         \
+    X(evidence_errors, LOSS, "captures that could not be written")                                \
     X(kubernetes_errors, LOSS, "failed requests to the Kubernetes API")                           \
     X(limit_flows, LIMIT, "connections closed early at limits.flows")                             \
     X(limit_reassembly, LIMIT, "connections closed early at limits.reassembly_bytes")             \
@@ -125,6 +128,10 @@ enum counter_kind {
     X(limit_outside_search, LIMIT, "searches of outside pages stopped for want of work")          \
     X(limit_accounts, LIMIT, "model accounts forgotten at an agent's cap")                        \
     X(limit_triggers, LIMIT, "outside pages forgotten early at limits.trigger_bytes")             \
+    X(limit_evidence_memory, LIMIT, "packets forgotten early at the evidence's caps on memory")   \
+    X(limit_evidence_queue, LIMIT,                                                                \
+      "findings left without packets because their writer was behind")                            \
+    X(limit_evidence_disk, LIMIT, "captures deleted early at evidence.folder_bytes")              \
     X(limit_inventory, LIMIT, "targets left out of the full inventory")                           \
     X(limit_state, LIMIT, "findings left out of the state because its writer was behind")         \
     X(limit_messages, LIMIT, "messages dropped while standard error was stalled")                 \

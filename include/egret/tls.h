@@ -28,7 +28,8 @@ enum tls_verdict {
     TLS_WRONG_SECRET,
     TLS_UNKNOWN_SUITE,
     TLS_LOST_HELLO,
-    TLS_QUIC
+    TLS_QUIC,
+    TLS_READ_LATE /* follows another verdict, when a secret has come after all */
 };
 
 enum secret_label {

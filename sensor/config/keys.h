@@ -51,6 +51,11 @@ bool check_allowed_rules(const struct reading_place *at, const struct node *allo
                          const struct ruleset *ruleset);
 bool read_level(const struct reading_place *at, const struct node *node, enum level *level);
 
+/* evidence_keys.c */
+extern const struct key evidence_keys[];
+/* If the one file to read is evidence, and nothing else is configured, takes the settings in it. */
+bool evidence_apply_settings(struct settings *settings, struct problem *problem);
+
 /* settings.c */
 extern const struct key settings_keys[];
 /* options.c: applies the flags. With `finds_config` it only looks for the file and the action. */

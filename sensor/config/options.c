@@ -33,6 +33,7 @@ const char settings_help[] =
     "                            off loopback it needs EGRET_STATUS_TOKEN\n"
     "      --state DIR           keep findings, incidents and what is known of agents\n"
     "                            across restarts\n"
+    "      --evidence            with --state: also keep each incident's packets\n"
     "      --name NAME           observer.name (default: the host's name)\n"
     "      --baseline yaml|nftables\n"
     "                            print what the traffic needs allowed, instead of findings\n"
@@ -84,6 +85,7 @@ static const struct flag {
     {"redis", 0, "redis", "url", TAKES_VALUE},
     {"spool", 0, "redis", "spool", TAKES_VALUE},
     {"state", 0, "state", "folder", TAKES_VALUE},
+    {"evidence", 0, "evidence", "enabled", TAKES_NOTHING},
     {"status", 0, "status", "listen", TAKES_VALUE},
     {"check-config", .action = ACTION_CHECK},
     {"list-rules", .action = ACTION_LIST_RULES},

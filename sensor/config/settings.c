@@ -180,6 +180,7 @@ const struct key settings_keys[] = {
     {"fail_on", read_fail_on, 0},
     {"redis", read_section, 0, .inner = redis_keys},
     {"state", read_section, 0, .inner = state_keys},
+    {"evidence", read_section, 0, .inner = evidence_keys},
     {"status", read_section, 0, .inner = status_keys},
     {"limits", read_section, 0, .inner = limit_keys},
     {0},
@@ -206,6 +207,7 @@ static void set_defaults(struct settings *settings) {
                   .spool_bytes = 1024 * MIB,
                   .exactly_once = true},
         .state = {.days = 90, .bytes = 1024 * MIB},
+        .evidence = EVIDENCE_DEFAULTS,
         .status = {.findings = 5000,
                    .max_drop_percent = 1,
                    .max_idle_seconds = 600,
@@ -338,7 +340,24 @@ static bool check_together(const struct settings *settings, struct problem *prob
         return FAIL(problem,
                     "kubernetes.node names the pods that --workloads finds; give that too");
     }
+    if (settings->evidence.is_enabled && !settings->state.folder) {
+        return FAIL(problem, "evidence is kept in the state folder; give --state DIR too");
+    }
     return check_selectors(settings, problem) && check_redis(&settings->redis, problem);
+}
+
+static bool apply_flags(struct settings *settings, int argc, char **argv, struct problem *problem) {
+    char *findings_file = settings->output;
+    settings->output = NULL;
+    bool is_sound =
+        options_apply(settings, argc, argv, false, problem) &&
+        (!settings->baseline || baseline_check_output(settings->output, findings_file, problem));
+    if (settings->output || settings->baseline) {
+        free(findings_file);
+    } else {
+        settings->output = findings_file;
+    }
+    return is_sound;
 }
 
 bool settings_load(struct settings *settings, int argc, char **argv, struct problem *problem) {
@@ -352,7 +371,8 @@ bool settings_load(struct settings *settings, int argc, char **argv, struct prob
     }
     bool is_sound = (!settings->config_path || read_file(settings, &yaml, problem)) &&
                     read_environment(settings, problem) &&
-                    options_apply(settings, argc, argv, false, problem) &&
+                    apply_flags(settings, argc, argv, problem) &&
+                    evidence_apply_settings(settings, problem) &&
                     check_together(settings, problem) && sigma_files_load(settings, problem);
     if (is_sound && yaml.document_count) {
         is_sound =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "baseline/baseline.h"
+#include "evidence/evidence_settings.h"
 #include "host/workloads/workload_settings.h"
 #include "output/redis.h"
 #include "output/render.h"
@@ -30,6 +31,7 @@ struct settings {
     struct workload_settings workloads;
     struct redis_settings redis;
     struct state_settings state;
+    struct evidence_settings evidence;
     struct status_settings status;
 };
 

@@ -158,7 +158,21 @@ static bool datagram_matters(const struct engine *engine, const struct packet *p
            datagram_leaves(engine->ruleset->policy, &packet->destination);
 }
 
-static void route(struct engine *engine, struct routed_packet *routed) {
+static void record(const struct engine *engine, const struct frame *frame,
+                   const struct routed_packet *routed) {
+    if (engine->setup.record) {
+        engine->setup.record(engine->setup.record_context, frame, routed, engine->ruleset->policy);
+    }
+}
+
+static void deliver(struct engine *engine, const struct frame *frame, struct routed_packet *routed,
+                    struct ownership cares, bool is_dns) {
+    routed->flow_hash = flow_hash(routed, engine->setup.watching.seed);
+    record(engine, frame, routed);
+    spread(engine, routed, cares, is_dns);
+}
+
+static void route(struct engine *engine, const struct frame *frame, struct routed_packet *routed) {
     const struct packet *packet = &routed->packet;
     bool is_dns = packet_is_on_dns_port(packet);
     struct ownership cares = who_cares(engine, &routed->parties);
@@ -168,26 +182,27 @@ static void route(struct engine *engine, struct routed_packet *routed) {
         engine->counters.packets_other_protocol++;
     } else if (!cares.source && !cares.destination && !is_dns && !engine->setup.watching.logs) {
         engine->counters.packets_not_agent++;
+        record(engine, frame, routed);
     } else if (engine->setup.is_own && engine->setup.is_own(engine->setup.own_context, packet)) {
         engine->counters.packets_own++;
     } else {
-        routed->flow_hash = flow_hash(routed, engine->setup.watching.seed);
-        spread(engine, routed, cares, is_dns);
+        deliver(engine, frame, routed, cares, is_dns);
     }
 }
 
 /* Every container has the same loopback addresses, so its number keeps its flows apart. */
-static void route_looped(struct engine *engine, struct routed_packet *routed,
-                         const struct container *container) {
+static void route_looped(struct engine *engine, const struct frame *frame,
+                         struct routed_packet *routed) {
+    const struct container *container = frame->looped_in;
     identify_container(&engine->identities, container, &routed->parties.source);
     routed->parties.destination = routed->parties.source;
     routed->tenant = container->number;
-    routed->flow_hash = flow_hash(routed, engine->setup.watching.seed);
-    spread(engine, routed, who_cares(engine, &routed->parties),
-           packet_is_on_dns_port(&routed->packet));
+    deliver(engine, frame, routed, who_cares(engine, &routed->parties),
+            packet_is_on_dns_port(&routed->packet));
 }
 
-static void route_from_link(struct engine *engine, struct routed_packet *routed) {
+static void route_from_link(struct engine *engine, const struct frame *frame,
+                            struct routed_packet *routed) {
     struct translation translation;
     if (identities_observe(&engine->identities, &routed->packet) &&
         identities_have_room(&engine->identities)) {
@@ -205,7 +220,7 @@ static void route_from_link(struct engine *engine, struct routed_packet *routed)
         routed->resumes_flow = true;
     }
     identify_ends(engine, routed, result == NOT_TRANSLATED ? NULL : &translation);
-    route(engine, routed);
+    route(engine, frame, routed);
 }
 
 static void use_frame(void *context, const struct frame *frame) {
@@ -219,9 +234,9 @@ static void use_frame(void *context, const struct frame *frame) {
         return;
     }
     if (frame->looped_in) {
-        route_looped(engine, &routed, frame->looped_in);
+        route_looped(engine, frame, &routed);
     } else {
-        route_from_link(engine, &routed);
+        route_from_link(engine, frame, &routed);
     }
 }
 

@@ -17,6 +17,10 @@ struct engine_setup {
     bool is_live; /* so packets are shed where a file would wait */
     struct secrets_setup secrets;
     struct tunnel_ports tunnel_ports;
+    /* For --evidence: gets each frame that may matter, before a worker sees it. May be NULL. */
+    void (*record)(void *context, const struct frame *frame, const struct routed_packet *routed,
+                   const struct policy *policy);
+    void *record_context;
 };
 
 struct engine;

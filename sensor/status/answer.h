@@ -12,8 +12,9 @@ struct answer {
     unsigned status;
     const char *type;
     struct buffer body;
-    struct buffer link; /* to the next page, if there is one */
-    bool is_partial;    /* a search that stopped early */
+    struct MHD_Response *file; /* if set, it is sent in place of `body` */
+    struct buffer link;        /* to the next page, if there is one */
+    bool is_partial;           /* a search that stopped early */
 };
 
 static inline void refuse(struct answer *answer, unsigned status, const char *why) {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "access.h"
+#include "capture_route.h"
 #include "listener.h"
 #include "stored.h"
 #include "system/assets.h"
@@ -71,7 +72,8 @@ static void answer_path(const struct server *server, struct MHD_Connection *conn
         write_metrics(&snapshot, &answer->body);
     } else if (strcmp(path, "/status") == 0) {
         write_status(&snapshot, server->sources.store, &answer->body);
-    } else if (!answer_stored(server->sources.store, server->sources.state_folder, connection, path,
+    } else if (!answer_capture(server->sources.recorder, server->token != NULL, path, answer) &&
+               !answer_stored(server->sources.store, server->sources.state_folder, connection, path,
                               answer) &&
                !answer_asset(path, answer)) {
         refuse(answer, MHD_HTTP_NOT_FOUND,
@@ -86,8 +88,10 @@ static struct slice header(struct MHD_Connection *connection, const char *name) 
 static enum MHD_Result send_answer(struct server *server, struct MHD_Connection *connection,
                                    struct answer *answer) {
     /* A copy, since the buffer may have twice the room that is charged for. */
-    struct MHD_Response *response = require_memory(MHD_create_response_from_buffer(
-        answer->body.len, answer->body.data, MHD_RESPMEM_MUST_COPY));
+    struct MHD_Response *response =
+        answer->file ? answer->file
+                     : require_memory(MHD_create_response_from_buffer(
+                           answer->body.len, answer->body.data, MHD_RESPMEM_MUST_COPY));
     client_gets_answer(&server->clients, connection, answer->body.len);
     MHD_add_response_header(response, "Content-Type", answer->type);
     MHD_add_response_header(response, "Cache-Control", "no-store");

@@ -8,7 +8,8 @@ struct server_sources {
     void (*take_snapshot)(void *context, struct snapshot *snapshot);
     void *context;
     struct store *store;
-    int state_folder; /* -1 without one */
+    int state_folder;          /* -1 without one */
+    struct recorder *recorder; /* NULL without --evidence */
 };
 
 struct server;

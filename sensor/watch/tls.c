@@ -1,6 +1,7 @@
 #include "tls.h"
 
 #include "agent/reading.h"
+#include "report/packet_keeper.h"
 #include "report/visits.h"
 
 void log_hello(const struct watcher *watcher, const struct ends *ends, struct stamp stamp,
@@ -68,7 +69,12 @@ void count_verdict(struct watcher *watcher, const struct rule_event *event,
 void tls_verdict(void *context, enum tls_verdict verdict, const struct tls_ids *ids) {
     struct connection *connection = context;
     struct rule_event event = connection_event(connection);
-    (void)ids;
+    keep_tls(event, connection->session.at.stamp, ids,
+             verdict == TLS_READ || verdict == TLS_READ_LATE);
+    if (verdict == TLS_READ_LATE) { /* it has been counted */
+        connection->is_decrypted = true;
+        return;
+    }
     count_verdict(connection->watcher, &event, verdict);
     connection->is_decrypted = verdict == TLS_READ;
     if (verdict != TLS_READ) {

@@ -35,6 +35,8 @@ static void give_verdict(struct tls *self, enum tls_verdict verdict) {
     if (!self->has_verdict) {
         self->has_verdict = true;
         session->events->tls_verdict(session->context, verdict, &self->handshake.ids);
+    } else if (verdict == TLS_READ) {
+        session->events->tls_verdict(session->context, TLS_READ_LATE, &self->handshake.ids);
     }
 }
 
