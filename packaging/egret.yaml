@@ -24,7 +24,8 @@ agents: [auto]
 # Expected access. `egret -r normal.pcap --baseline yaml` writes these for you.
 #allow:
 #  - {to: 10.0.5.10, port: 8080}
-#  - {to: 169.254.169.254, user_agent: "Botocore/*", rules: [imds-access, imds-credentials]}
+#  - {from: 10.20.0.15, to: 169.254.169.254, user_agent: "Boto3/*", rules: [imds-access, imds-credentials],
+#     path: [/latest/api/token, "/latest/meta-data/iam/security-credentials/*"]}
 
 #rules:
 #  hex-exfil: {level: high, min_digits: 64}
@@ -40,6 +41,9 @@ interfaces: [any]
 #tls_probes: /sys/fs/cgroup/system.slice/agent.service
 user: egret
 output: /var/log/egret/findings.json
+
+# Each incident's packets, which hold what was stolen. It needs `state`.
+#evidence: {enabled: true, days: 30, folder_bytes: 1GiB}
 
 #redis:
 #  url: redis://egret@127.0.0.1:6379
