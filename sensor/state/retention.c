@@ -3,11 +3,12 @@
 #include "agent/accounts.h"
 #include "system/os.h"
 
-enum { AT_ONCE = 256 };
+/* A transaction removes more than one can add, but a much smaller bound is reached in steps. */
+enum { AT_ONCE = 256, IN_A_TRANSACTION = 4096 };
 
-/* `select` gives their numbers, as a JSON array. False if it gives none. */
-static bool remove_findings(struct database *database, const char *select,
-                            const struct sql_value *values) {
+/* `select` gives their numbers, as a JSON array. Returns how many went. */
+static size_t remove_findings(struct database *database, const char *select,
+                              const struct sql_value *values) {
     struct buffer numbers = {0};
     sqlite3_stmt *chosen = sql_prepare(database, select, values);
     if (sql_step(database, chosen)) {
@@ -25,12 +26,12 @@ static bool remove_findings(struct database *database, const char *select,
                 list);
     }
     buffer_free(&numbers);
-    return has_some;
+    return has_some && !database->error ? (size_t)sqlite3_changes(database->handle) : 0;
 }
 
 /* Within an incident the gravest goes last. No more than a tenth of the rank goes at once, since
  * another may be the fullest by then. */
-static bool remove_from_fullest(struct database *database, size_t count) {
+static size_t remove_from_fullest(struct database *database, size_t count) {
     return remove_findings(
         database,
         "WITH fullest AS (SELECT rank, held FROM tally ORDER BY held DESC, rank LIMIT 1) "
@@ -84,18 +85,20 @@ static void limit_accounts(struct database *database, size_t most) {
     }
 }
 
-size_t retention_make_room(struct database *database, const struct bounds *bounds) {
-    size_t visits = keep_latest(database, "visits", bounds->visits);
+bool retention_make_room(struct database *database, const struct bounds *bounds,
+                         uint64_t *visits_removed) {
+    *visits_removed += keep_latest(database, "visits", bounds->visits);
     keep_latest(database, "contacts", bounds->familiar);
     limit_accounts(database, bounds->familiar);
-    size_t excess = findings_too_many(database, bounds);
-    while (excess && remove_from_fullest(database, excess)) {
-        excess = findings_too_many(database, bounds);
+    size_t removed = 0;
+    for (size_t step = 1; step && removed < IN_A_TRANSACTION; removed += step) {
+        size_t excess = findings_too_many(database, bounds);
+        step = excess ? remove_from_fullest(database, excess) : 0;
     }
     if (bytes_in(database, "page_count") > bounds->bytes) {
         sql_script(database, "PRAGMA incremental_vacuum");
     }
-    return visits;
+    return removed >= IN_A_TRANSACTION;
 }
 
 bool retention_expire(struct database *database, const struct bounds *bounds) {
@@ -107,5 +110,5 @@ bool retention_expire(struct database *database, const struct bounds *bounds) {
     return remove_findings(database,
                            "SELECT json_group_array(number) FROM (SELECT number, stored FROM "
                            "findings ORDER BY number LIMIT ?2) WHERE stored < ?1",
-                           values);
+                           values) > 0;
 }

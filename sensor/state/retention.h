@@ -10,7 +10,8 @@ struct bounds {
 };
 
 /* The rank that has the most findings gives way, its oldest incident first. So a flood of lesser
- * findings pushes out no leak, nor the read that belongs to one. Returns how many visits went. */
-size_t retention_make_room(struct database *database, const struct bounds *bounds);
+ * findings pushes out no leak, nor the read that belongs to one. True if more may have to go. */
+bool retention_make_room(struct database *database, const struct bounds *bounds,
+                         uint64_t *visits_removed);
 /* Removes some of what is too old; true if there may be more. */
 bool retention_expire(struct database *database, const struct bounds *bounds);

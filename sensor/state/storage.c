@@ -112,6 +112,7 @@ static void swap(struct storage *storage, struct database writer, struct databas
     pthread_mutex_unlock(&storage->reading);
     database_close(&old_writer);
     storage->figures.is_on_disk = reader.handle != NULL;
+    storage->expire_at = 0;
 }
 
 /* Returns false if the file was damaged, and is now out of the way. */
@@ -125,7 +126,6 @@ static bool try_file(struct storage *storage) {
         rows_copy_all(&storage->writer, &writer);
         pthread_mutex_unlock(&storage->reading);
     }
-    retention_make_room(&writer, &storage->on_disk);
     if (sql_commit(&writer)) {
         database_open(&reader, storage->path, SQLITE_OPEN_READONLY);
         sql_script(&reader, "PRAGMA cache_size = -16384");
@@ -220,10 +220,10 @@ static bool transact(struct storage *storage, const struct changes *changes) {
     sql_script(database, "BEGIN IMMEDIATE");
     if (changes) {
         changes_write(database, changes);
-        storage->figures.visits_removed += retention_make_room(database, bounds);
     } else {
         has_more = retention_expire(database, bounds);
     }
+    has_more |= retention_make_room(database, bounds, &storage->figures.visits_removed);
     bool is_done = sql_commit(database);
     if (is_shared) {
         if (!is_done) {

@@ -148,6 +148,13 @@ def test_a_flood_fits_the_size_and_pushes_out_neither_the_leak_nor_its_read(serv
     assert_whole(state)
 
 
+def test_a_smaller_size_shrinks_the_file(serve, state, write):
+    run("-r", write(leak_then_routine()), "--state", state)
+    egret = serve(None, "-c", write("state: {bytes: 8388608}"))
+    wait_for(lambda: sql(state, "PRAGMA page_count")[0][0] * 8192 <= 8388608)
+    assert answer(egret.port, "/incidents/counts")["verdicts"]["proved"] == 1 and 1000 < count(state) < 5000
+
+
 def test_age_counts_from_when_a_finding_was_stored(serve, state, write):
     run("-r", INCIDENTS, "--state", state)
     for table in ("findings", "visits"):
