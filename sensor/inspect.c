@@ -4,7 +4,7 @@
 
 #include "capture/filter.h"
 #include "config/sigma_files.h"
-#include "output/redis.h"
+#include "deliveries.h"
 #include "status/server.h"
 #include "system/privilege.h"
 
@@ -12,13 +12,13 @@ bool check_config(const struct settings *settings, struct problem *problem) {
     const struct policy *policy = settings->ruleset->policy;
     struct identity identity;
     struct filter *filter = settings->filter ? filter_new(settings->filter, problem) : NULL;
-    struct redis *redis = settings->redis.url ? redis_new(&settings->redis, problem) : NULL;
+    struct deliveries deliveries = {0};
     struct server *server = settings->status.listen ? server_new(&settings->status, problem) : NULL;
-    bool is_sound = (filter || !settings->filter) && (redis || !settings->redis.url) &&
-                    (server || !settings->status.listen) &&
+    bool is_sound = (filter || !settings->filter) && (server || !settings->status.listen) &&
+                    deliveries_configure(&deliveries, settings, problem) &&
                     identity_find(settings->user, &identity, problem);
     filter_free(filter);
-    redis_free(redis);
+    deliveries_free(&deliveries);
     server_free(server);
     if (is_sound) {
         sigma_files_warn(settings->ruleset);
@@ -53,10 +53,9 @@ void list_rules(const struct ruleset *ruleset) {
     }
     for (size_t i = 0; ruleset->sigma && (entry = sigma_set_entry(ruleset->sigma, i)); i++) {
         struct buffer text = {0};
-        buffer_printf(&text, "%s (%s)%s%s", entry->info.name, entry->place,
-                      entry->skipped ? ": " : "", entry->skipped ? entry->skipped : "");
+        const char *state = sigma_describe(entry, &text);
         print_row(width, entry->info.id, entry->skipped ? "-" : level_name(entry->info.level),
-                  entry->skipped ? "skipped" : "on", buffer_string(&text));
+                  state, buffer_string(&text));
         buffer_free(&text);
     }
 }

@@ -17,15 +17,14 @@ struct capture_state {
 
 struct snapshot {
     const struct status_settings *settings;
-    const char *spool_path; /* NULL without a spool */
     const struct observer *observer;
     int64_t now, started_at;
     struct counters counters;
     struct gauges gauges;
     struct capture_state capture;
     struct publisher_figures output;
-    const char *redis_name; /* NULL without Redis */
-    struct delivery_figures delivery;
+    struct delivery_figures deliveries[MOST_DELIVERIES];
+    size_t delivery_count;
     struct store_figures store;
 };
 
@@ -52,6 +51,8 @@ unsigned find_warnings(const struct counters *counters, unsigned known, struct s
 void find_state_warnings(const struct snapshot *snapshot, struct strings *warnings);
 
 void write_status(const struct snapshot *snapshot, struct store *store, struct buffer *out);
+/* One without labels. A name that ends in _total makes a counter. */
+void add_metric(struct buffer *out, const char *name, const char *help, uint64_t value);
 void write_metrics(const struct snapshot *snapshot, struct buffer *out);
 /* To standard error. */
 void log_summary(const struct snapshot *snapshot);
