@@ -33,13 +33,14 @@
  * @typedef {{shared: Sharing[], shared_count: number}} Shared
  * @typedef {Agent & Shared & {targets: Target[], inside_count: number, outside_count: number,
  *   tls: Tls}} Profile
- * @typedef {{connected: boolean, error?: string, delivered: number, waiting: number, shed: number,
- *   spool?: {findings: number, bytes: number}}} Redis
+ * @typedef {{connected: boolean, error?: string, warning?: string, delivered: number, waiting: number, shed: number,
+ *   spool?: {findings: number, bytes: number}}} Delivery
  * @typedef {{name: string, version: string, state: string, sources: string[], healthy: boolean,
  *   uptime_seconds: number, problems: string[], warnings: string[],
  *   findings: Record<Level, number>, now: Record<string, number>,
  *   counters: Record<string, number>, losses: {meaning: string, count: number}[],
- *   tls: Tls, store: {on_disk: boolean, waiting: number, failures: number}, redis?: Redis}} Status
+ *   tls: Tls, store: {on_disk: boolean, waiting: number, failures: number}, redis?: Delivery,
+ *   syslog?: Delivery}} Status
  * @typedef {{agent_id: string, agent_name?: string, origin: string, origin_path?: string,
  *   receiver: string, time: string}} Sharing
  *

@@ -4,8 +4,9 @@
 #include "baseline/baseline.h"
 #include "evidence/evidence_settings.h"
 #include "host/workloads/workload_settings.h"
-#include "output/redis.h"
+#include "output/redis/redis.h"
 #include "output/render.h"
+#include "output/syslog/syslog_output.h"
 #include "rules/ruleset.h"
 #include "state/state_settings.h"
 #include "status/status_settings.h"
@@ -21,7 +22,7 @@ struct settings {
     struct tunnel_ports tunnel_ports;
     struct strings files, interfaces, sigma_paths, keylogs;
     char *tls_probes, *filter, *output, *user, *name;
-    enum format format, redis_format;
+    enum format format;
     enum baseline baseline;
     unsigned logs;
     size_t threads, ring_bytes;
@@ -30,6 +31,7 @@ struct settings {
     bool separate_tenants, processes;
     struct workload_settings workloads;
     struct redis_settings redis;
+    struct syslog_settings syslog;
     struct state_settings state;
     struct evidence_settings evidence;
     struct status_settings status;
