@@ -201,6 +201,9 @@ static enum exit_status conclude(struct sensor *sensor) {
     struct snapshot snapshot;
     bool is_printed = !sensor->baseline || print_baseline(sensor);
     deliveries_drain(&sensor->deliveries);
+    if (sensor->store) {
+        store_catch_up(sensor->store);
+    }
     pthread_mutex_lock(&sensor->lock);
     sensor->capture.has_finished = true;
     pthread_mutex_unlock(&sensor->lock);
@@ -225,6 +228,7 @@ enum exit_status sensor_run(struct sensor *sensor) {
     sensor_close_secrets(sensor);
     engine_finish(sensor->engine);
     publisher_finish(sensor->publisher);
+    recorder_finish(sensor->recorder);
     enum exit_status status = conclude(sensor);
     if (!is_sound) {
         log_note("%s", problem.text);

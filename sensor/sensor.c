@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "secrets/keylog.h"
+#include "state/folder.h"
 #include "system/log_queue.h"
 #include "system/privilege.h"
 
@@ -11,6 +12,9 @@ static void on_finding(void *context, const struct finding *finding) {
     if (sensor->baseline) {
         baseline_finding(sensor->baseline, finding);
     }
+    if (sensor->store) { /* first, so that what is printed can be asked for */
+        store_finding(sensor->store, finding);
+    }
     publisher_finding(sensor->publisher, finding);
 }
 
@@ -18,13 +22,14 @@ static void on_transaction(void *context, const struct transaction *transaction)
     publisher_transaction(((struct sensor *)context)->publisher, transaction);
 }
 
+static void on_need(void *context, const struct need_seen *seen) {
+    baseline_need(((struct sensor *)context)->baseline, seen);
+}
+
 static void on_visit(void *context, const struct visit *visit) {
     struct sensor *sensor = context;
-    if (sensor->baseline) {
-        baseline_visit(sensor->baseline, visit);
-    }
-    if (sensor->inventory) {
-        inventory_add(sensor->inventory, visit);
+    if (sensor->store) {
+        store_visit(sensor->store, visit);
     }
 }
 
@@ -67,14 +72,21 @@ void sensor_snapshot(void *context, struct snapshot *snapshot) {
     if (sensor->workloads) {
         workloads_count(sensor->workloads, &snapshot->counters);
     }
+    if (sensor->recorder) {
+        struct counters of_evidence = recorder_counters(sensor->recorder);
+        counters_add(&snapshot->counters, &of_evidence);
+    }
     snapshot->capture.lost_probes = sensor->probes && tls_probes_have_failed(sensor->probes);
     snapshot->output = publisher_figures(sensor->publisher);
     snapshot->counters.limit_output = snapshot->output.shed + snapshot->output.printing.shed;
     snapshot->counters.limit_messages = log_queue_dropped();
     snapshot->counters.limit_status_clients =
         sensor->server ? server_clients_cut(sensor->server) : 0;
-    snapshot->counters.limit_inventory =
-        sensor->inventory ? inventory_evictions(sensor->inventory) : 0;
+    if (sensor->store) {
+        snapshot->store = store_figures(sensor->store);
+        snapshot->counters.limit_inventory = snapshot->store.visits_lost;
+        snapshot->counters.limit_state = snapshot->store.shed;
+    }
     snapshot->capture.lost_processes = sensor->tracker && tracker_has_failed(sensor->tracker);
     snapshot->delivery_count = sensor->deliveries.count;
     for (size_t i = 0; i < snapshot->delivery_count; i++) {
@@ -205,12 +217,28 @@ static bool drop_privilege_and_open_spool(struct sensor *sensor, const struct id
     return deliveries_open_spools(&sensor->deliveries, problem);
 }
 
+static struct recorder *start_recorder(const struct sensor *sensor) {
+    const struct settings *settings = sensor->settings;
+    if (!settings->evidence.is_enabled || settings->baseline) {
+        return NULL;
+    }
+    if (sensor->state_folder < 0) {
+        log_warning("without the state folder, no evidence is kept; detection goes on");
+        return NULL;
+    }
+    return recorder_start(&(struct recorder_setup){&settings->evidence, &settings->limits,
+                                                   &settings->tunnel_ports, sensor->secrets,
+                                                   sensor->state_folder, sensor->live != NULL});
+}
+
 static void start_threads(struct sensor *sensor) {
     const struct settings *settings = sensor->settings;
     log_queue_start();
     sensor->baseline = settings->baseline ? baseline_new() : NULL;
-    sensor->recent = sensor->server ? recent_new(settings->status.findings) : NULL;
-    sensor->inventory = sensor->server ? inventory_new(false) : NULL;
+    if (sensor->server || (settings->state.folder && !settings->baseline)) {
+        sensor->store = store_start(&(struct store_setup){
+            &settings->state, &sensor->observer, settings->status.findings, !sensor->live});
+    }
     struct publisher_setup publishing = {
         .observer = sensor->observer,
         .fd = sensor->baseline ? -1 : sensor->output_fd,
@@ -218,10 +246,11 @@ static void start_threads(struct sensor *sensor) {
         .format = settings->format,
         .queue_bytes = settings->limits.output_bytes,
         .may_block = !sensor->live,
-        .recent = sensor->recent,
+        .is_stored = sensor->store != NULL,
     };
     deliveries_start(&sensor->deliveries, publishing.deliveries);
     sensor->publisher = publisher_start(&publishing);
+    sensor->recorder = start_recorder(sensor);
     if (sensor->tracker) {
         tracker_start(sensor->tracker);
     }
@@ -230,10 +259,11 @@ static void start_threads(struct sensor *sensor) {
     }
     struct engine_setup setup = {
         .watching = {.limits = &settings->limits,
-                     .sink = {on_finding, on_transaction,
-                              sensor->baseline || sensor->inventory ? on_visit : NULL, sensor},
+                     .sink = {on_finding, on_transaction, sensor->store ? on_visit : NULL, sensor,
+                              sensor->baseline ? on_need : NULL, recorder_keeper(sensor->recorder)},
                      .processes = sensor->tracker ? tracker_source(sensor->tracker) : NULL,
                      .logs = settings->logs,
+                     .familiar = sensor->store ? store_familiar(sensor->store) : NULL,
                      .workloads = sensor->workloads ? workloads_source(sensor->workloads) : NULL},
         .threads = settings->threads,
         .separates_tenants = settings->separate_tenants,
@@ -244,6 +274,8 @@ static void start_threads(struct sensor *sensor) {
         .own_context = sensor,
         .is_live = sensor->live != NULL,
         .secrets = start_secrets(sensor),
+        .record = sensor->recorder ? recorder_frame : NULL,
+        .record_context = sensor->recorder,
     };
     random_fill(&setup.watching.seed, sizeof setup.watching.seed);
     sensor->engine = engine_new(&setup, settings->ruleset);
@@ -252,19 +284,23 @@ static void start_threads(struct sensor *sensor) {
 bool sensor_start(struct sensor *sensor, struct problem *problem) {
     struct identity identity;
     pthread_mutex_init(&sensor->lock, NULL);
+    sensor->state_folder = -1;
     sensor->started_at = sensor->capture.looped_at = sensor->capture.packet_at = steady_time();
     sensor->secrets = secret_store_new(&sensor->settings->limits);
     if (!identity_find(sensor->settings->user, &identity, problem) ||
         !open_input(sensor, problem) || !open_secrets(sensor, problem) ||
         !open_services(sensor, problem) || !open_output(sensor, &identity, problem) ||
+        !state_folder_open(sensor->settings->baseline ? NULL : sensor->settings->state.folder,
+                           &identity, &sensor->state_folder, problem) ||
         !drop_privilege_and_open_spool(sensor, &identity, problem)) {
         return false;
     }
     start_threads(sensor);
-    if (sensor->server && !server_start(sensor->server,
-                                        &(struct server_sources){sensor_snapshot, sensor,
-                                                                 sensor->recent, sensor->inventory},
-                                        problem)) {
+    if (sensor->server &&
+        !server_start(sensor->server,
+                      &(struct server_sources){sensor_snapshot, sensor, sensor->store,
+                                               sensor->state_folder, sensor->recorder},
+                      problem)) {
         engine_finish(sensor->engine);
         publisher_finish(sensor->publisher);
         return false;
@@ -278,10 +314,10 @@ void sensor_free(struct sensor *sensor) {
         engine_free(sensor->engine);
         sensor->engine = NULL;
     }
+    recorder_free(sensor->recorder);
     publisher_free(sensor->publisher);
     deliveries_free(&sensor->deliveries);
-    recent_free(sensor->recent);
-    inventory_free(sensor->inventory);
+    store_free(sensor->store);
     baseline_free(sensor->baseline);
     tracker_close(sensor->tracker);
     keylog_files_close(sensor->keylogs);

@@ -8,6 +8,7 @@
 #include "config/settings.h"
 #include "deliveries.h"
 #include "engine/engine.h"
+#include "evidence/recorder.h"
 #include "host/tls_probes.h"
 #include "host/tracker.h"
 #include "host/workloads/workloads.h"
@@ -39,9 +40,10 @@ struct sensor {
     struct publisher *publisher;
     struct deliveries deliveries;
     struct baseline_study *baseline;
+    int state_folder; /* of --state; -1 without it, or if the disk was too full to make it */
+    struct recorder *recorder;
     struct server *server;
-    struct recent *recent;
-    struct inventory *inventory;
+    struct store *store;
 
     int64_t started_at;
     pthread_mutex_t lock; /* guards `capture` against the status server */

@@ -1,25 +1,33 @@
 // Which inside data reaches which provider.
-import { byId, element, redraw } from "./dom.js";
-import { count, timeOfDay } from "./format.js";
+import { get } from "./api.js";
+import { offsetFoot } from "./controls.js";
+import { element, heading, link, table } from "./dom.js";
+import { dateAndTime } from "./format.js";
+import { urlOf } from "./route.js";
 
-/** @typedef {import("./types.js").Sharing} Sharing */
+const PAGE = 50;
+export const NOTHING_SHARED = "No inside content has been seen going to a model API or an allowed receiver.";
 
-/** @param {Sharing} sharing */
-function row({ agent, origin, origin_path: path, receiver, time }) {
-  return element("tr", "",
-    element("td", "", element("strong", "", receiver)),
-    element("td", "", element("code", "", origin + (path || ""))),
-    element("td", "", agent),
-    element("td", "", `${time.slice(0, 10)} ${timeOfDay(time)}`));
+/** @param {import("./types.js").Sharing[]} shared */
+export function sharedTable(shared) {
+  return table("shared-table", ["Receiver", "Read from", "Agent", "Last recorded (UTC)"], shared.map((each) => [
+    `${each.agent_id} ${each.receiver} ${each.origin}`,
+    element("strong", "", each.receiver),
+    element("code", "", each.origin + (each.origin_path || "")),
+    link(urlOf("agents", each.agent_id), "", each.agent_name || each.agent_id),
+    element("time", "", dateAndTime(each.time)),
+  ]));
 }
 
-/** @param {import("./types.js").Status} status */
-export function drawShared({ shared, shared_count: total }) {
-  const receivers = new Set(shared.map(({ receiver }) => receiver));
-  const cut = total > shared.length ? `; the latest ${shared.length} of ${total} are shown` : "";
-  const sorted = [...shared].sort((a, b) => a.receiver.localeCompare(b.receiver) || a.origin.localeCompare(b.origin));
-  byId("shared-summary").textContent = total ? count(receivers.size, "receiver") + cut : "";
-  byId("shared-table").hidden = !total;
-  byId("shared-empty").hidden = total > 0;
-  redraw("shared-rows", sorted, () => sorted.map(row));
+/** @param {import("./route.js").Route} route @returns {Promise<import("./types.js").Page>} */
+export async function sharedView({ parameters: { offset, agent_id } }) {
+  /** @type {import("./types.js").Shared} */
+  const { shared, shared_count: total } = await get("shared", { offset, agent_id, limit: String(PAGE) });
+  return {
+    title: "Shared",
+    content: [
+      heading("Shared with providers", element("p", "muted", `Inside content that went to a sanctioned receiver${agent_id ? `, from ${agent_id}` : ""}`)),
+      element("div", "card", sharedTable(shared), offsetFoot(shared.length, total, NOTHING_SHARED)),
+    ],
+  };
 }

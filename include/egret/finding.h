@@ -5,6 +5,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
+#include "egret/agent_id.h"
 #include "egret/dns.h"
 #include "egret/level.h"
 #include "egret/packet.h"
@@ -60,17 +61,24 @@ struct trigger {
     struct stamp stamp;
 };
 
+/* An agent as people and URLs know it. A workload is not its address, which may pass to another. */
+struct agent_label {
+    char key[64];   /* lasts across restarts: an address, "host" or "workload-" and a hash */
+    char name[136]; /* of a pod or container; else empty */
+};
+
 /* Self-contained apart from `rule` and static names. Every text has been masked, may be any bytes
  * but NUL, and is empty when unknown. The source is the agent. */
 struct finding {
     const struct rule_info *rule;
     enum level level;
-    char id[EVENT_ID_SIZE];
+    char id[EVENT_ID_SIZE], incident[EVENT_ID_SIZE];
+    struct agent_label agent;
     struct stamp stamp;
     struct ends ends;
     enum outcome outcome;
     bool is_decrypted; /* it was seen inside TLS */
-    char message[2 * TARGET_SIZE + 160], advice[320], allow[TARGET_SIZE + 160];
+    char message[2 * TARGET_SIZE + 160], advice[320], allow[1536];
     char target[TARGET_SIZE], domain[SHOWN_SIZE], protocol[24];
     char method[24], path[SHOWN_SIZE], query[SHOWN_SIZE], user_agent[SHOWN_SIZE],
         dns_name[SHOWN_SIZE];
@@ -143,10 +151,12 @@ enum visit_kind {
     VISIT_CREDENTIALS,
     VISIT_RESOLVER,
     VISIT_PROXY,
-    VISIT_SHARED /* it sent content from `origin` and `path` to a sanctioned receiver */
+    VISIT_SHARED,    /* it sent content from `origin` and `path` to a sanctioned receiver */
+    VISIT_TLS_READ,  /* a TLS connection that could be read; only `agent`, `label` and `time` */
+    VISIT_TLS_CLOSED /* one that could not, for the reason in `name` */
 };
 
-/* That an agent went somewhere, finding or not: for the dashboard and the baseline. Masked. */
+/* That an agent went somewhere, finding or not: for the dashboard. Masked. */
 struct visit {
     enum visit_kind kind;
     struct address agent;
@@ -156,7 +166,11 @@ struct visit {
         user_agent[SHOWN_SIZE]; /* the last two for metadata only */
     int64_t time;
     char origin[SHOWN_SIZE / 2];
+    struct agent_label label;
 };
+
+struct need_seen;     /* report/visits.h */
+struct packet_keeper; /* report/packet_keeper.h */
 
 /* Called from every analysis thread. The pointers last for the call. */
 struct finding_sink {
@@ -164,4 +178,6 @@ struct finding_sink {
     void (*transaction)(void *context, const struct transaction *transaction);
     void (*visit)(void *context, const struct visit *visit); /* may be NULL */
     void *context;
+    void (*need)(void *context, const struct need_seen *seen); /* may be NULL */
+    const struct packet_keeper *keeper;                        /* likewise */
 };

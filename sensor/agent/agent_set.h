@@ -15,7 +15,7 @@ struct search_options {
     size_t hex_min_digits;
 };
 
-/* The caller fills in the first group and zeroes the rest. It may replace the last two later. */
+/* The caller fills in the first group and zeroes the rest. It may set the last three later. */
 struct agent_set {
     const struct limits *limits;
     struct counters *counters;
@@ -23,7 +23,9 @@ struct agent_set {
     uint64_t seed;
     const struct policy *policy;
     struct search_options options;
+    const struct familiar_source *familiar; /* NULL if nothing outlasts this run */
 
+    int64_t clock_lag; /* behind the packets' own time, when the latest connection opened */
     struct table table;
     struct work_pool pool;
     /* Idle agents wait in three queues, which at the cap give way in this order. One that was

@@ -60,6 +60,11 @@ bool read_redis_environment(struct settings *settings, struct problem *problem);
 bool check_deliveries(const struct settings *settings, struct problem *problem);
 void free_delivery_settings(struct settings *settings);
 
+/* evidence_keys.c */
+extern const struct key evidence_keys[];
+/* If the one file to read is evidence, and nothing else is configured, takes the settings in it. */
+bool evidence_apply_settings(struct settings *settings, struct problem *problem);
+
 /* settings.c */
 extern const struct key settings_keys[];
 /* options.c: applies the flags. With `finds_config` it only looks for the file and the action. */

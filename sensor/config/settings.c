@@ -83,6 +83,13 @@ static const struct key limit_keys[] = {
         {0},
 };
 
+static const struct key state_keys[] = {
+    {"folder", read_string, AT(state.folder)},
+    {"days", read_number, AT(state.days), 1, 3650},
+    {"bytes", read_number, AT(state.bytes), 8 * MIB, 1048576 * MIB},
+    {0},
+};
+
 static const struct key status_keys[] = {
     {"listen", read_listen, AT(status.listen)},
     {"token_file", read_string, AT(status.token_file)},
@@ -134,6 +141,8 @@ const struct key settings_keys[] = {
     {"fail_on", read_fail_on, 0},
     {"redis", read_section, 0, .inner = redis_keys},
     {"syslog", read_section, 0, .inner = syslog_keys},
+    {"state", read_section, 0, .inner = state_keys},
+    {"evidence", read_section, 0, .inner = evidence_keys},
     {"status", read_section, 0, .inner = status_keys},
     {"limits", read_section, 0, .inner = limit_keys},
     {0},
@@ -148,6 +157,8 @@ static void set_defaults(struct settings *settings) {
         .name = string_copy(slice_of(host_name)),
         .threads = 1,
         .ring_bytes = 64 * MIB,
+        .state = {.days = 90, .bytes = 1024 * MIB},
+        .evidence = EVIDENCE_DEFAULTS,
         .status = {.findings = 5000,
                    .max_drop_percent = 1,
                    .max_idle_seconds = 600,
@@ -169,7 +180,7 @@ static void resolve(const char *config_path, char **path) {
 }
 
 static void resolve_paths(struct settings *settings) {
-    char **paths[] = {&settings->output, &settings->status.token_file,
+    char **paths[] = {&settings->output, &settings->state.folder, &settings->status.token_file,
                       &settings->workloads.kubernetes.token_file,
                       &settings->workloads.kubernetes.ca_file};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
@@ -260,7 +271,24 @@ static bool check_together(const struct settings *settings, struct problem *prob
         return FAIL(problem,
                     "kubernetes.node names the pods that --workloads finds; give that too");
     }
+    if (settings->evidence.is_enabled && !settings->state.folder) {
+        return FAIL(problem, "evidence is kept in the state folder; give --state DIR too");
+    }
     return check_selectors(settings, problem) && check_deliveries(settings, problem);
+}
+
+static bool apply_flags(struct settings *settings, int argc, char **argv, struct problem *problem) {
+    char *findings_file = settings->output;
+    settings->output = NULL;
+    bool is_sound =
+        options_apply(settings, argc, argv, false, problem) &&
+        (!settings->baseline || baseline_check_output(settings->output, findings_file, problem));
+    if (settings->output || settings->baseline) {
+        free(findings_file);
+    } else {
+        settings->output = findings_file;
+    }
+    return is_sound;
 }
 
 bool settings_load(struct settings *settings, int argc, char **argv, struct problem *problem) {
@@ -274,7 +302,8 @@ bool settings_load(struct settings *settings, int argc, char **argv, struct prob
     }
     bool is_sound = (!settings->config_path || read_file(settings, &yaml, problem)) &&
                     read_environment(settings, problem) &&
-                    options_apply(settings, argc, argv, false, problem) &&
+                    apply_flags(settings, argc, argv, problem) &&
+                    evidence_apply_settings(settings, problem) &&
                     check_together(settings, problem) && sigma_files_load(settings, problem);
     if (is_sound && yaml.document_count) {
         is_sound =
@@ -297,6 +326,7 @@ void settings_free(struct settings *settings) {
                        settings->output,
                        settings->user,
                        settings->name,
+                       settings->state.folder,
                        settings->status.listen,
                        settings->status.token,
                        settings->status.token_file};

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "baseline/baseline.h"
+#include "evidence/evidence_settings.h"
 #include "host/workloads/workload_settings.h"
 #include "output/redis/redis.h"
 #include "output/render.h"
 #include "output/syslog/syslog_output.h"
 #include "rules/ruleset.h"
+#include "state/state_settings.h"
 #include "status/status_settings.h"
 #include "system/log.h"
 
@@ -30,6 +32,8 @@ struct settings {
     struct workload_settings workloads;
     struct redis_settings redis;
     struct syslog_settings syslog;
+    struct state_settings state;
+    struct evidence_settings evidence;
     struct status_settings status;
 };
 

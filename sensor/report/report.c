@@ -2,9 +2,13 @@
 
 #include <inttypes.h>
 
+#include "agent_label.h"
 #include "describe.h"
 #include "fold.h"
+#include "incidents.h"
 #include "mask.h"
+#include "packet_keeper.h"
+#include "triggers.h"
 
 enum { WORK_PER_FINDING = 10000 };
 
@@ -86,6 +90,7 @@ static void build(const struct rule_event *event, const struct finding_draft *dr
         fill_process(event, finding);
     }
     fill_workload(event, finding);
+    agent_label_make(&event->agent->id, &finding->workload, &finding->agent);
     draft->describe(draft, event, finding);
     set_id(finding);
 }
@@ -129,6 +134,17 @@ bool report_would_fold(const struct rule_event *event, const struct finding_draf
     return fold_find(event->reporter, fold_key(event, draft)) != NULL;
 }
 
+/* A read takes its trigger from its fold, and something else may have led to this one than to the
+ * first. Routine repeats, to which nothing has led, are spared the search. */
+static void renew_trigger(const struct rule_event *event, struct fold *fold) {
+    if (fold->trigger.kind || fold->closing->trigger.kind) {
+        struct finding repeat = {0};
+        memcpy(repeat.domain, fold->closing->domain, sizeof repeat.domain);
+        trigger_explain(event, &repeat);
+        fold->trigger = repeat.trigger.kind ? repeat.trigger : fold->trigger;
+    }
+}
+
 static void add_repeat(const struct rule_event *event, const struct finding_draft *draft,
                        struct fold *fold) {
     bool is_graver = draft->gravity > fold->gravity;
@@ -154,6 +170,9 @@ static void add_repeat(const struct rule_event *event, const struct finding_draf
         mask(event->agent, AS_PATH, event->path, suspicion_of(event, CARRIER_PATH),
              path + strlen(path), SHOWN_SIZE);
         fold_add_path(fold, path);
+        if (!draft->origin) {
+            renew_trigger(event, fold);
+        }
     }
 }
 
@@ -166,6 +185,8 @@ void report(struct rule_event *event, const struct finding_draft *draft) {
     if (draft->never_folds) {
         struct finding finding;
         build(event, draft, &finding);
+        incident_assign(event, draft, 0, &finding);
+        keep_step(&(struct incident_step){event, draft, finding.incident, &finding});
         reporter->sink.finding(reporter->sink.context, &finding);
         return;
     }
@@ -177,11 +198,16 @@ void report(struct rule_event *event, const struct finding_draft *draft) {
     }
     if (fold) {
         add_repeat(event, draft, fold);
+        incident_note_repeat(event, draft, key, fold->incident);
+        keep_step(&(struct incident_step){event, draft, fold->incident_id});
     } else {
         struct finding finding;
         build(event, draft, &finding);
+        uint64_t incident = incident_assign(event, draft, key, &finding);
+        keep_step(&(struct incident_step){event, draft, finding.incident, &finding});
         reporter->sink.finding(reporter->sink.context, &finding);
         fold = fold_open(reporter, key, &finding);
+        fold->incident = incident;
         fold->gravity = draft->gravity;
     }
     event->raised_as.raised = true;

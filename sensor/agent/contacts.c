@@ -1,0 +1,26 @@
+#include "contacts.h"
+
+#include "familiar.h"
+
+/* After a restart, a contact may be forgotten so much earlier than it would have been. */
+#define KEEP_INTERVAL (600 * SECOND)
+
+struct contact *contact_note(struct agent *agent, struct slice name, int64_t since) {
+    int64_t now = agent->set->clock->now;
+    struct contact *contact = cache_touch(&agent->set->contacts, agent_key(agent, name));
+    if (!contact->first_at) {
+        int64_t earlier = familiar_find_contact(agent, name);
+        contact->first_at = earlier ? earlier : since;
+    }
+    if (!contact->kept_at || now - contact->kept_at >= KEEP_INTERVAL) {
+        contact->kept_at = now;
+        familiar_keep_contact(agent, name, contact->first_at);
+    }
+    return contact;
+}
+
+int64_t contact_since(const struct agent *agent, struct slice name) {
+    const struct contact *contact = cache_find(&agent->set->contacts, agent_key(agent, name));
+    int64_t since = contact ? contact->first_at : familiar_find_contact(agent, name);
+    return since ? since : NEVER;
+}
