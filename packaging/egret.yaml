@@ -37,6 +37,7 @@ agents: [auto]
 interfaces: [any]
 #threads: 2
 #processes: true
+#workloads: /sys/fs/cgroup  # each container or pod is an agent; needs the drop-in
 #keylog: [/run/egret-keys]
 #tls_probes: /sys/fs/cgroup/system.slice/agent.service
 user: egret

@@ -20,13 +20,11 @@ static struct strings take_arguments(int argc, char **argv) {
     return copies;
 }
 
-/* Read by jemalloc. The working set is large and touched at random, so huge pages spare most misses
- * in the address cache. Giving freed pages back would break those up, so they are kept for reuse.
- * Buffers of some kilobytes come and go with every message, so a thread's cache takes them too, and
- * is seldom trimmed. */
+/* Read by jemalloc. Buffers of some kilobytes come and go with every message, so freed pages are
+ * kept for reuse, and a thread's cache takes such buffers too, and is seldom trimmed. Huge pages
+ * are not asked for: in a virtual machine they cost more to get than they save. */
 __attribute__((visibility("default"), used)) const char *malloc_conf =
-    "thp:always,metadata_thp:auto,dirty_decay_ms:-1,"
-    "tcache_max:65536,tcache_gc_incr_bytes:1048576";
+    "dirty_decay_ms:-1,tcache_max:65536,tcache_gc_incr_bytes:1048576";
 
 static enum exit_status run(const struct settings *settings, const struct strings *arguments,
                             struct problem *problem) {

@@ -54,7 +54,7 @@ static inline bool is_lower(int c) {
     return c >= 'a' && c <= 'z';
 }
 static inline bool is_alnum(int c) {
-    return is_digit(c) || is_upper(c) || is_lower(c);
+    return (unsigned)is_digit(c) | (unsigned)is_lower(c | 0x20); /* with no branch to mispredict */
 }
 static inline bool is_space(int c) {
     return c == ' ' || (c >= '\t' && c <= '\r');
@@ -79,11 +79,10 @@ static inline int to_lower(int c) {
 
 /* The value of a hex digit, or -1. */
 static inline int hex_value(int c) {
-    int letter = c | 0x20;
-    if (is_digit(c)) {
-        return c - '0';
-    }
-    return letter >= 'a' && letter <= 'f' ? letter - 'a' + 10 : -1;
+    static const int8_t plus_one[256] = {
+        ['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
+        12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
+    return (unsigned)c < 256 ? plus_one[c] - 1 : -1;
 }
 
 /* Eight bytes that are known to be there, in the machine's order. */

@@ -22,7 +22,8 @@ bool header_is_for_keys(struct slice name) {
         "authorization",      "api-key",      "apikey",        "api_key",        "api-token",
         "auth-token",         "access-token", "private-token", "security-token", "subscription-key",
         "subscription-token", "auth-key",     "access-key",    "api-secret",     "hf-token"};
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+#pragma GCC unroll 16
+    for (size_t i = 0; i < COUNT_OF(endings); i++) { /* unrolled, each length is a constant */
         if (slice_ends_nocase(name, endings[i])) {
             return true;
         }

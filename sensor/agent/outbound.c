@@ -121,11 +121,14 @@ static void search_new_parts(struct outbound *outbound, struct field field,
     if (!agent->history) {
         agent->history = allocate(sizeof *agent->history);
     }
-    uint64_t key = hash_words(outbound->evidence.receiver->account.hash,
+    unsigned place =
+        field.carrier << 3 | field.is_habitual << 2 | field.is_for_keys << 1 | field.is_signed;
+    bool is_json = outbound->is_json && field.carrier == outbound->carrier;
+    uint64_t key = hash_words(outbound->evidence.receiver->account.hash + place,
                               agent->reads.credentials_added, agent->set->seed);
     history_walk_start(&walk, agent->history, field.text, key);
     while (history_next_new(&walk, &field.text)) {
-        (outbound->is_json ? search_json_part : search_part)(outbound, field, ends);
+        (is_json ? search_json_part : search_part)(outbound, field, ends);
     }
     agent->set->counters->repeated_bytes += walk.known_bytes;
     if (!ends->wants_more && !ends->open_stream.len && agent->allowance.refusals == refusals &&
@@ -138,6 +141,14 @@ static bool may_repeat_history(const struct outbound *outbound) {
     const struct receiver *receiver = outbound->evidence.receiver;
     return receiver->is_model_api &&
            receiver->account.own_since <= outbound->agent->set->clock->now;
+}
+
+void outbound_search_header(struct outbound *outbound, struct field field) {
+    if (may_repeat_history(outbound)) {
+        search_new_parts(outbound, field, &(struct loose_ends){0});
+    } else {
+        outbound_search_field(outbound, field);
+    }
 }
 
 static void add_decoded(void *context, struct slice bytes);

@@ -79,7 +79,7 @@ static void search_header(struct outbound *outbound, const struct http_head *hea
         field.is_for_keys = !field.is_habitual && header_is_for_keys(header->name);
         field.is_signed = field.is_for_keys && slice_is(header->name, "x-amz-security-token") &&
                           slice_starts(http_header_value(head, "authorization"), "AWS");
-        outbound_search_field(outbound, field);
+        outbound_search_header(outbound, field);
     }
 }
 

@@ -86,7 +86,7 @@ static const struct key limit_keys[] = {
 static const struct key state_keys[] = {
     {"folder", read_string, AT(state.folder)},
     {"days", read_number, AT(state.days), 1, 3650},
-    {"bytes", read_number, AT(state.bytes), 8 * MIB, 1048576 * MIB},
+    {"file_bytes", read_number, AT(state.bytes), 8 * MIB, 1048576 * MIB},
     {0},
 };
 

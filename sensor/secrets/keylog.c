@@ -1,5 +1,7 @@
 #include "keylog.h"
 
+#include "base/byteset.h"
+
 static const char *const labels[SECRET_LABELS] = {"CLIENT_RANDOM",
                                                   "CLIENT_EARLY_TRAFFIC_SECRET",
                                                   "CLIENT_HANDSHAKE_TRAFFIC_SECRET",
@@ -65,14 +67,21 @@ void keylog_parse_end(struct keylog_parser *parser, struct secret_store *store) 
     parser->len = 0;
 }
 
+#define ENDS_TEXT(c) (IS_LINE_END(c) || (c) == 0)
+
 /* Zeros are what a writer leaves before its next line when the file has been emptied under it. */
 void keylog_parse(struct keylog_parser *parser, struct slice text, struct secret_store *store) {
-    for (size_t i = 0; i < text.len; i++) {
-        uint8_t byte = text.data[i];
-        if (byte == '\n' || byte == '\r') {
+    static const struct byteset special = BYTESET(ENDS_TEXT);
+    while (text.len) {
+        struct span run = {0};
+        struct slice plain =
+            slice_take(&text, byteset_next_run(&special, text, 1, &run) ? run.start : text.len);
+        plain = slice_first(plain, sizeof parser->line - parser->len);
+        memcpy(parser->line + parser->len, plain.data, plain.len);
+        parser->len += plain.len;
+        struct slice marks = slice_take(&text, run.end - run.start);
+        if (slice_find_any(marks, "\r\n") < marks.len) {
             keylog_parse_end(parser, store);
-        } else if (byte && parser->len < sizeof parser->line) {
-            parser->line[parser->len++] = (char)byte;
         }
     }
 }

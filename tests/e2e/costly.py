@@ -164,3 +164,10 @@ def tiny_compressed_messages(net, size):
 @pattern
 def damaged_messages(net, size):
     open_websocket(net.read()).send(websocket_frame(b"\xff\xff", 0xC1) * (size // 8))
+
+
+@pattern
+def reads_of_padding_then_a_send(net, size):
+    for _ in range(size // 25_000 + 1):
+        net.talk(INSIDE, 9000, b"\x01get", bytes(25_000))
+    net.post(WORDS * 3)

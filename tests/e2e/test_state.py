@@ -137,7 +137,7 @@ def test_whole_after_kills_in_mid_write(start, state, write):
 
 
 def test_a_flood_fits_the_size_and_pushes_out_neither_the_leak_nor_its_read(serve, state, write):
-    egret = serve(write(leak_then_routine()), "-c", write("state: {bytes: 8388608}"))
+    egret = serve(write(leak_then_routine()), "-c", write("state: {file_bytes: 8MiB}"))
     (leak,) = answer(egret.port, "/incidents?verdict=proved")
     store = answer(egret.port, "/incidents/counts")["store"]
     assert leak["finding_count"] == 2 and store["removed_leak_findings"] == 0
@@ -150,7 +150,7 @@ def test_a_flood_fits_the_size_and_pushes_out_neither_the_leak_nor_its_read(serv
 
 def test_a_smaller_size_shrinks_the_file(serve, state, write):
     run("-r", write(leak_then_routine()), "--state", state)
-    egret = serve(None, "-c", write("state: {bytes: 8388608}"))
+    egret = serve(None, "-c", write("state: {file_bytes: 8MiB}"))
     wait_for(lambda: sql(state, "PRAGMA page_count")[0][0] * 8192 <= 8388608)
     assert answer(egret.port, "/incidents/counts")["verdicts"]["proved"] == 1 and 1000 < count(state) < 5000
 

@@ -36,8 +36,10 @@ static const char *const cues[] = {"licen",        "copyright",  "warrant", "lia
                                    "freesoftware", "disclaim",   "notice",  "infring"};
 
 static bool starts_cue(struct slice words) {
+    int pair = (slice_at(words, 0) | 0x20) * 256 + (slice_at(words, 1) | 0x20);
+#pragma GCC unroll 32
     for (size_t i = 0; i < COUNT_OF(cues); i++) {
-        if (to_lower(words.data[0]) == cues[i][0] && slice_starts_nocase(words, cues[i])) {
+        if (pair == cues[i][0] * 256 + cues[i][1] && slice_starts_nocase(words, cues[i])) {
             return true;
         }
     }

@@ -127,6 +127,14 @@ static void add_longer_keys(const struct indexer *indexer, struct key_batch *lon
     }
 }
 
+/* No search asks for padding, in which every gram is a sample and they all repeat. */
+static bool may_be_sought(const struct read_chunk *chunk, size_t at, size_t len) {
+    return len > GRAM ||
+           slice_has_distinct_bytes(
+               slice_range(chunk_text(chunk), size_less(at, WINDOW - GRAM), at + WINDOW),
+               LEAST_DISTINCT);
+}
+
 /* One by one, for those that push_keys() left. */
 static void index_other_keys(const struct indexer *indexer, const struct key_batch *batch,
                              size_t len) {
@@ -136,7 +144,8 @@ static void index_other_keys(const struct indexer *indexer, const struct key_bat
     longer.count = 0;
     for (size_t i = 0; i < batch->count && has_room(indexer); i++) {
         size_t at = (size_t)(batch->block + batch->offsets[i] - indexer->chunk->text);
-        if (!enter_key(indexer, batch->keys[i], at, len, len > GRAM || !repeats_alone(batch, i))) {
+        if (may_be_sought(indexer->chunk, at, len) &&
+            !enter_key(indexer, batch->keys[i], at, len, len > GRAM || !repeats_alone(batch, i))) {
             add_longer_keys(indexer, &longer, at, len);
         }
     }

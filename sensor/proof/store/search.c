@@ -167,11 +167,25 @@ static void try_grams(struct search *search, enum tier_id tier_id, struct key_ba
     }
 }
 
+/* A tier of keys may have only the bytes of hex, and one of prose no digits. */
+static unsigned tiers_with_bytes_of(const struct search *search, struct slice run) {
+    unsigned found = search->tiers;
+    for (unsigned tiers = found & (found - 1) ? found : 0; tiers; tiers &= tiers - 1) {
+        const struct read_tier *tier = &search->reads->tiers[__builtin_ctz(tiers)];
+        if (!byteset_next_run(&tier->alphabet, run, WINDOW, &(struct span){0})) {
+            found &= ~(tiers & -tiers);
+        }
+    }
+    return found;
+}
+
 static void search_grams(struct search *search, struct slice run) {
+    unsigned wanted = tiers_with_bytes_of(search, run);
     struct key_batch grams;
-    for (size_t start = 0; start + GRAM <= run.len && !search->stopped; start += SAMPLE_BLOCK) {
+    for (size_t start = 0; wanted && start + GRAM <= run.len && !search->stopped;
+         start += SAMPLE_BLOCK) {
         key_batch_sample(&grams, run, start, search->reads->seed);
-        for (unsigned tiers = search->tiers; tiers; tiers &= tiers - 1) {
+        for (unsigned tiers = wanted; tiers; tiers &= tiers - 1) {
             enum tier_id tier_id = (enum tier_id)__builtin_ctz(tiers);
             if (spend(search, WORK_PER_BLOCK + grams.count * WORK_PER_PROBE) &&
                 tier_prepare_for(&search->reads->tiers[tier_id], &grams)) {

@@ -88,7 +88,8 @@ struct peel_bounds {
     bool follows_streams;      /* the caller goes on with `open_stream` */
     struct encodings outer;    /* that the caller has undone already */
     const struct clues *clues; /* optional */
-    size_t shortest_base64;    /* optional: a higher bound for base64 and base32 */
+    size_t shortest_base64;    /* optional: a higher bound for base64 and base32, which spares names
+                                  too */
 };
 
 /* Scratch space for one thread; all zeros to start. */

@@ -3,6 +3,7 @@
  * A run of digits may begin with text that is no part of the encoding, so each way of aligning it
  * is decoded. */
 #include "base/cpu.h"
+#include "base/vector.h"
 #include "peel.h"
 
 enum { SEPARATOR = 0xff, WORK_PER_DIGIT = 2, WORK_PER_RUN = 40, SHORTEST_LINE = 16 };
@@ -237,15 +238,41 @@ void decode_hex(struct peeler *peeler, const struct layer *parent, struct slice 
     decode(&hex, peeler, parent, bytes);
 }
 
+/* Whether the run is made of words, as names in code and paths are. Base64 soon has a lone small
+ * letter, one behind a digit, or capitals in a row beside one: of keys that are 24 bytes long,
+ * fewer than one in 3,000 has none, and of those that are 32, about one in 50,000. */
+static bool is_made_of_words(struct slice run) {
+    uint64_t lower = 0;
+    uint64_t upper = 0;
+    uint64_t digits = 0;
+    if (run.len > 64) {
+        return false;
+    }
+    for (size_t step = 0; step < run.len; step += sizeof(byte_vector)) {
+        size_t at = size_min(step, run.len - sizeof(byte_vector));
+        signed_vector c = (signed_vector)vector_at(run.data + at);
+        lower |= (uint64_t)vector_bits((byte_vector)((c >= 'a') & (c <= 'z'))) << at;
+        upper |= (uint64_t)vector_bits((byte_vector)((c >= 'A') & (c <= 'Z'))) << at;
+        digits |= (uint64_t)vector_bits((byte_vector)((c >= '0') & (c <= '9'))) << at;
+    }
+    uint64_t odd = (lower & ~(lower << 1) & ~(lower >> 1)) | (upper << 1 & upper & lower >> 1) |
+                   (lower << 1 & upper & ~(lower >> 1)) | (digits & lower >> 1);
+    uint64_t inner = (UINT64_MAX >> (65 - run.len)) & ~(uint64_t)1;
+    return !(odd & inner) && (lower || slice_find_byte(run, '_') < run.len);
+}
+
 /* Decodes base32 too. Each run of that lies within one of base64, so the text between those is read
  * just once. */
 void decode_base64(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
     bool joins = may_be_indented(&base64, bytes);
     for (struct span run = {0}; next_run(&base64, peeler, bytes, joins, &run);) {
-        decode_run(&base64, peeler, parent, span_of(bytes, run));
+        if (peeler->bounds.shortest_base64 < SHORTEST_LINE ||
+            !is_made_of_words(span_of(bytes, run))) {
+            decode_run(&base64, peeler, parent, span_of(bytes, run));
+            decode_scrambled_digits(peeler, parent, span_of(bytes, run));
+        }
         decode(&base32_upper, peeler, parent, span_of(bytes, run));
         decode(&base32_lower, peeler, parent, span_of(bytes, run));
-        decode_scrambled_digits(peeler, parent, span_of(bytes, run));
     }
 }
 

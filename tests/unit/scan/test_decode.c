@@ -134,3 +134,33 @@ TEST(vector_and_portable_json_escapes_agree) {
         buffer_free(&outputs[1]);
     }
 }
+
+static void count_layers(void *count, const struct layer *layer) {
+    *(size_t *)count += layer->encodings.count;
+}
+
+TEST(names_in_code_are_spared_decoding_and_keys_are_not) {
+    enum { KEY = 32 };
+    const struct peel_bounds bounds = {SHORTEST_PROOF, MIB, .shortest_base64 = 24};
+    struct peeler peeler = {0};
+    size_t layers = 0;
+    peel(&peeler,
+         SLICE("DescribeReservedInstancesOfferingsRequest(IFLA_BRPORT_MCAST_EHT_HOSTS_LIMIT_MAX)"),
+         bounds, (struct peel_visitor){count_layers, ignore_text, &layers});
+    assert_int_equal(layers, 0);
+    for (uint64_t round = 0, seed = 1; round < 2000; round++) {
+        uint8_t key[KEY];
+        struct wanted wanted = {slice_make(key, KEY)};
+        struct buffer text = {0};
+        for (size_t i = 0; i < KEY; i++) {
+            key[i] = (uint8_t)('0' + random_below(&seed, 'z' - '0'));
+        }
+        encode(wanted.bytes, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/", 76,
+               &text);
+        peel(&peeler, buffer_slice(&text), bounds,
+             (struct peel_visitor){note_if_found, ignore_text, &wanted});
+        assert_true(wanted.is_found);
+        buffer_free(&text);
+    }
+    peeler_free(&peeler);
+}
