@@ -3,7 +3,7 @@
 
 #include "base/bytes.h"
 
-enum { METER_SLOTS = 4096 };
+enum { METER_SLOTS = 4096, LEAST_HEAVY_PART = 512 };
 
 /* All zeros and a window to start. */
 struct usage_meter {
@@ -25,6 +25,8 @@ static inline void meter_add(struct usage_meter *meter, uint64_t key, uint64_t a
     }
 }
 
+/* Whoever comes first has used most, so it also takes a share of the window. */
 static inline bool meter_is_heavy(const struct usage_meter *meter, uint64_t key) {
-    return meter->slots[key % METER_SLOTS] > meter->most / 2;
+    uint64_t used = meter->slots[key % METER_SLOTS];
+    return used > meter->most / 2 && used > meter->window / LEAST_HEAVY_PART;
 }

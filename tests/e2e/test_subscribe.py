@@ -28,7 +28,8 @@ def read_all(url, *args, status=0):
 def test_it_outlives_restarts_and_the_loss_of_its_group(kind, servers, tmp_path):
     node, out, err = servers.redis(kind=kind), tmp_path / "out", tmp_path / "err"
     with out.open("w") as stdout, err.open("w") as stderr:
-        member = subprocess.Popen([SCRIPT, "--url", node.url], stdout=stdout, stderr=stderr)
+        hearing = ["env", "--default-signal=INT"]  # which a shell has its background jobs ignore
+        member = subprocess.Popen([*hearing, SCRIPT, "--url", node.url], stdout=stdout, stderr=stderr)
 
     def prints(*numbers):
         wait_for(lambda: list(map(int, out.read_text().split())) == [*numbers])

@@ -149,7 +149,7 @@ static __always_inline int is_client(const struct bpf_sock *socket,
                                      const struct socket_facts *facts,
                                      const struct socket_ends *ends) {
     if (facts && ends->transport == TCP) {
-        return facts->is_client;
+        return facts->is_client != 0;
     }
     return socket->state != BPF_TCP_LISTEN &&
            (socket->dst_port || ends->local_port >= ends->remote_port) &&
