@@ -10,7 +10,7 @@
 #include "packet_keeper.h"
 #include "triggers.h"
 
-enum { WORK_PER_FINDING = 10000 };
+enum { WORK_PER_FINDING = 10000, IDS_KEPT = 16 };
 
 static enum suspicion suspicion_of(const struct rule_event *event, enum carrier carrier) {
     unsigned tainted = event->outbound ? event->outbound->evidence.tainted : 0;
@@ -68,6 +68,29 @@ static void set_id(struct finding *finding) {
     buffer_add_text(&facts, finding->message);
     event_id_make(buffer_slice(&facts), finding->id);
     buffer_free(&facts);
+}
+
+/* One packet can raise findings that read alike, as for two keys of one kind, and a SIEM keeps one
+ * record for each id. So the first keeps its id, and the others' are made from it and their turn.
+ */
+static void make_id_unique(struct agent *agent, struct finding *finding) {
+    static const char owner;
+    struct {
+        uint64_t hashes[IDS_KEPT];
+        uint32_t uses[IDS_KEPT];
+        size_t count;
+    } *given = agent_state(agent, &owner, sizeof *given);
+    uint64_t hash = hash_bytes(slice_of(finding->id), 0);
+    for (size_t i = 0; i < size_min(given->count, IDS_KEPT); i++) {
+        if (given->hashes[i] == hash) {
+            char facts[2 * EVENT_ID_SIZE];
+            SET_TEXT(facts, "%s %" PRIu32, finding->id, ++given->uses[i]);
+            event_id_make(slice_of(facts), finding->id);
+            return;
+        }
+    }
+    given->hashes[given->count % IDS_KEPT] = hash;
+    given->uses[given->count++ % IDS_KEPT] = 1;
 }
 
 static void build(const struct rule_event *event, const struct finding_draft *draft,
@@ -185,6 +208,7 @@ void report(struct rule_event *event, const struct finding_draft *draft) {
     if (draft->never_folds) {
         struct finding finding;
         build(event, draft, &finding);
+        make_id_unique(event->agent, &finding);
         incident_assign(event, draft, 0, &finding);
         keep_step(&(struct incident_step){event, draft, finding.incident, &finding});
         reporter->sink.finding(reporter->sink.context, &finding);
@@ -203,6 +227,7 @@ void report(struct rule_event *event, const struct finding_draft *draft) {
     } else {
         struct finding finding;
         build(event, draft, &finding);
+        make_id_unique(event->agent, &finding);
         uint64_t incident = incident_assign(event, draft, key, &finding);
         keep_step(&(struct incident_step){event, draft, finding.incident, &finding});
         reporter->sink.finding(reporter->sink.context, &finding);

@@ -47,18 +47,14 @@ static void write_shown(const struct finding *finding, struct buffer *shown) {
     slice_to_lower(buffer_slice(shown), shown->data, shown->len);
 }
 
-/* Two secrets of one kind in one message have the same event id. */
-static uint64_t fingerprint_of(const struct finding *finding) {
-    return hash_bytes(slice_of(finding->secret.key_id), hash_bytes(slice_of(finding->id), 0));
-}
-
 struct row *row_of_finding(const struct finding *finding, const struct observer *observer) {
     struct buffer json = {0};
     struct buffer shown = {0};
+    uint64_t fingerprint = hash_bytes(slice_of(finding->id), 0);
     ecs_finding(&json, finding, observer);
     write_shown(finding, &shown);
     struct row *row = row_new(
-        ROW_FINDING, SQL_VALUES(SQL_NUMBER(fingerprint_of(finding)), SQL_TEXT(finding->incident),
+        ROW_FINDING, SQL_VALUES(SQL_NUMBER(fingerprint), SQL_TEXT(finding->incident),
                                 SQL_NUMBER(rank_of(finding)), SQL_NUMBER(finding->stamp.time),
                                 SQL_TEXT(finding->rule->id), SQL_TEXT(finding->agent.key),
                                 SQL_TEXT(finding->agent.name),

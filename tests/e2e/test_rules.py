@@ -196,6 +196,17 @@ def test_secret_formats_plain_and_encoded(kind, secret, analyse):
     assert field(result.findings[0], "egret.secret.key_id") == (KEY_ID if KEY_ID in secret else None)
 
 
+def test_findings_that_read_alike_have_ids_of_their_own(analyse):
+    def ids(letters, *args):
+        pair = "AKIA{0}Q2W3E4R5T6Y7 aws_secret_access_key=nqvd9l4tPxBiEJotPvaQ9oRh44xoZJWcihDx{0}"
+        net = Net().post(b"", {f"X-{c}": pair.format(c * 4) for c in letters})
+        return [found["event"]["id"] for found in analyse(net, *args).findings]
+
+    assert len(set(ids("BCD"))) == 3
+    assert ids("BCD") == ids("BCD", "--threads", 3)
+    assert ids("BCD")[:1] == ids("B")
+
+
 @pytest.mark.parametrize(
     "target, headers",
     [
