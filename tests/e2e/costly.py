@@ -167,6 +167,12 @@ def damaged_messages(net, size):
 
 
 @pattern
+def redis_values_behind_many_keys(net, size):
+    asked = b"*2501\r\n$4\r\nMGET\r\n" + b"$0\r\n\r\n" * 2500
+    net.talk(INSIDE, 6379, asked, b"*99999999\r\n" + b"+\r\n" * (size // 3))
+
+
+@pattern
 def reads_of_padding_then_a_send(net, size):
     for _ in range(size // 25_000 + 1):
         net.talk(INSIDE, 9000, b"\x01get", bytes(25_000))

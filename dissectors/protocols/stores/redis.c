@@ -201,14 +201,17 @@ static void on_request(struct redis *self, struct slice bytes) {
     }
 }
 
+/* A tiny value can ask for a long walk, which ends when the work does. */
 static struct slice name_at(struct redis *self, struct slice names, size_t index) {
+    struct allowance *allowance = self->store.base.session->allowance;
     struct reader r = reader_of(names);
+    size_t most = size_min(index, work_available(allowance));
     size_t skipped = 0;
-    for (; skipped < index && r.rest.len; skipped++) {
+    for (; skipped < most && r.rest.len; skipped++) {
         read_sized(&r, 1);
     }
-    work_charge(self->store.base.session->allowance, skipped);
-    return read_sized(&r, 1).rest;
+    work_charge(allowance, skipped);
+    return skipped == index ? read_sized(&r, 1).rest : NO_BYTES;
 }
 
 static struct slice name_of(struct redis *self, struct slice value) {
