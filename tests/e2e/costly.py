@@ -173,6 +173,16 @@ def redis_values_behind_many_keys(net, size):
 
 
 @pattern
+def mysql_columns_without_end(net, size):
+    def packet(number, body):
+        return len(body).to_bytes(3, "little") + bytes([number]) + body
+
+    prepared = packet(1, b"\0\1\0\0\0" + (4096).to_bytes(2, "little") + bytes(5))
+    column = packet(2, b"\3def" + bytes(5) + b"\x0c" + bytes(12))
+    net.talk(INSIDE, 3306, packet(0, b"\x16select * from t"), prepared + column * (size // len(column)))
+
+
+@pattern
 def reads_of_padding_then_a_send(net, size):
     for _ in range(size // 25_000 + 1):
         net.talk(INSIDE, 9000, b"\x01get", bytes(25_000))

@@ -16,15 +16,17 @@ void columns_init(struct columns *columns, struct session *session) {
     *columns = (struct columns){session, {.budget = session->budget}};
 }
 
-void columns_add(struct columns *columns, struct slice name, uint32_t type, bool is_unsigned) {
+bool columns_add(struct columns *columns, struct slice name, uint32_t type, bool is_unsigned) {
     struct column column = {type, is_unsigned,
                             slice_ends_nocase(name, "value") || slice_is(name, "val") ||
                                 slice_is(name, "v") || slice_is(name, "setting")};
     name = slice_to_lower(slice_last(name, sizeof column.name), column.name, sizeof column.name);
     column.name_len = (uint8_t)name.len;
-    if (columns_count(columns) < MOST_COLUMNS) {
+    bool has_room = columns_count(columns) < MOST_COLUMNS;
+    if (has_room) {
         buffer_add(&columns->current, slice_make(&column, sizeof column));
     }
+    return has_room;
 }
 
 struct column columns_at(const struct columns *columns, size_t index) {

@@ -31,7 +31,8 @@ static inline void columns_clear(struct columns *columns) {
     columns->current.len = 0;
 }
 
-void columns_add(struct columns *columns, struct slice name, uint32_t type, bool is_unsigned);
+/* False if there are too many. */
+bool columns_add(struct columns *columns, struct slice name, uint32_t type, bool is_unsigned);
 /* All zeros if it is unknown. */
 struct column columns_at(const struct columns *columns, size_t index);
 /* What names a field of this column. `previous` is the field before it in its row. */

@@ -124,9 +124,9 @@ static bool read_definition(struct mysql *self, struct slice packet) {
         self->parameters_left--;
         return true;
     }
-    columns_add(&self->columns, name, type, read_u8(&fixed) & UNSIGNED);
-    if (columns_count(&self->columns) == self->column_count &&
-        (self->state == PREPARED || has_binary_rows(self))) {
+    bool is_last = columns_add(&self->columns, name, type, read_u8(&fixed) & UNSIGNED) &&
+                   columns_count(&self->columns) == self->column_count;
+    if (is_last && (self->state == PREPARED || has_binary_rows(self))) {
         columns_save(&self->columns, self->state == PREPARED ? self->prepared : executed(self));
     }
     self->state = self->state == PREPARED ? PREPARED : COLUMNS;
