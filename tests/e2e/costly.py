@@ -183,6 +183,15 @@ def mysql_columns_without_end(net, size):
 
 
 @pattern
+def tiny_compressed_grpc_replies(net, size):
+    asked = hpack.Encoder().encode([(":method", "POST"), (":path", "/a.B/C"), (":authority", INSIDE)])
+    head = hpack.Encoder().encode([(":status", "200"), ("content-type", "application/grpc")])
+    messages = http2_frame(0, 0, 1, b"\1\0\0\0\2\x28\xb5" * 1000) * (size // 7000 + 1)
+    answer = http2_frame(4, 0, 0) + http2_frame(1, 4, 1, head) + messages
+    net.talk(INSIDE, 50051, HTTP2_PREFACE + http2_frame(1, 5, 1, asked), answer)
+
+
+@pattern
 def reads_of_padding_then_a_send(net, size):
     for _ in range(size // 25_000 + 1):
         net.talk(INSIDE, 9000, b"\x01get", bytes(25_000))

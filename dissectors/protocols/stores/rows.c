@@ -191,6 +191,8 @@ void rows_unpack(struct rows *rows, struct content *content, size_t most, struct
         content_init(content, (struct codings){1, {coding}}, most,
                      (struct content_env){session->limits, session->counters, session->budget,
                                           session->allowance});
+        /* A decoder is paid for once it is made, and every tiny message asks for a new one. */
+        content->stopped = !work_spend(session->allowance, WORK_PER_FIELD);
     }
     content_feed(content, bytes, sink, context);
     if (content->has_failed) {
