@@ -6,7 +6,9 @@
 
 /* As OpenAI, Anthropic, Gemini, Ollama, Text Generation Inference and agent frameworks name it. */
 static bool names_text(struct slice name) {
-    static const char *const names[] = {"content", "text", "delta", "response", "answer", "token"};
+    static const char *const names[] = {"content",  "text",      "delta",
+                                        "response", "answer",    "token",
+                                        "thinking", "reasoning", "reasoning_content"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (slice_is(name, names[i])) {
             return true;
@@ -15,22 +17,31 @@ static bool names_text(struct slice name) {
     return false;
 }
 
+/* A line may give its piece again under another name, as beside the odds of each token. That would
+ * break up the text, so only the first name that has any counts. */
+static void add_json(struct slice line, struct buffer *text) {
+    struct slice name = NO_BYTES;
+    struct slice chosen = NO_BYTES;
+    while (line.len) {
+        struct slice string = json_take_string(&line);
+        bool is_name = slice_at(slice_trim(line), 0) == ':';
+        if (!is_name && string.len && (chosen.len ? slice_equal(name, chosen) : names_text(name))) {
+            chosen = name;
+            json_unescape(string, text);
+        }
+        name = is_name ? string : NO_BYTES;
+    }
+}
+
 static void add_line(struct slice line, struct buffer *text) {
     line.len -= slice_at(line, line.len - 1) == '\r';
     bool is_event = slice_starts(line, "data:");
     line = is_event ? slice_from(line, strlen("data:") + (slice_at(line, strlen("data:")) == ' '))
                     : line;
-    if (slice_at(line, 0) != '{') {
-        buffer_add(text, is_event ? line : NO_BYTES);
-        return;
-    }
-    for (bool is_wanted = false; line.len;) {
-        struct slice string = json_take_string(&line);
-        bool is_name = slice_at(slice_trim(line), 0) == ':';
-        if (is_wanted && !is_name) {
-            json_unescape(string, text);
-        }
-        is_wanted = is_name && names_text(string);
+    if (slice_at(line, 0) == '{') {
+        add_json(line, text);
+    } else if (is_event) {
+        buffer_add(text, line);
     }
 }
 

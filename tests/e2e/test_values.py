@@ -177,6 +177,14 @@ STREAMS = {
         lambda s: f"event: delta\r\ndata: {json.dumps({'delta': {'type': 'text_delta', 'text': s}})}\r\n\r\n",
     ),
     "ollama": ("application/x-ndjson", lambda s: json.dumps({"model": "m", "response": s, "done": False}) + "\n"),
+    "logprobs": (
+        "text/event-stream",
+        lambda s: f"data: {json.dumps({'delta': {'content': s}, 'logprobs': {'content': [{'token': s}]}})}\n\n",
+    ),
+    "reasoning": (
+        "text/event-stream",
+        lambda s: f"data: {json.dumps({'delta': {'content': '', 'reasoning': s, 'reasoning_content': s}})}\n\n",
+    ),
     "bare": ("text/event-stream", lambda s: f"data: {s}\n\n"),
 }
 
