@@ -35,9 +35,14 @@ static bool is_placeholder(struct slice token) {
            slice_contains(token, "EXAMPLE");
 }
 
-static bool find_key_id(struct slice text, char key_id[KEY_ID_SIZE]) {
+/* The last one that starts before `place`, as in a list of pairs; else the first after it. */
+static bool find_key_id(struct slice text, size_t place, char key_id[KEY_ID_SIZE]) {
+    bool is_found = false;
     for (size_t at = 0; (at += slice_find_byte(slice_from(text, at), 'A')) + KEY_ID_LEN <= text.len;
          at++) {
+        if (is_found && at >= place) {
+            break;
+        }
         struct slice rest = slice_from(text, at);
         size_t len = 0;
         while (len <= KEY_ID_LEN &&
@@ -47,10 +52,10 @@ static bool find_key_id(struct slice text, char key_id[KEY_ID_SIZE]) {
         if (len == KEY_ID_LEN && (slice_starts(rest, "AKIA") || slice_starts(rest, "ASIA") ||
                                   slice_starts(rest, "ABIA") || slice_starts(rest, "ACCA"))) {
             slice_to_string(slice_first(rest, len), key_id, KEY_ID_SIZE);
-            return true;
+            is_found = true;
         }
     }
-    return false;
+    return is_found;
 }
 
 /* Random base64 changes case about every third character; words and paths seldom do. */
@@ -70,6 +75,10 @@ static struct slice nearby(struct slice text, struct span span) {
     return slice_range(text, size_less(span.start, NEARBY), span.end + NEARBY);
 }
 
+static bool find_key_id_near(struct slice text, struct span span, char key_id[KEY_ID_SIZE]) {
+    return find_key_id(nearby(text, span), size_min(span.start, NEARBY), key_id);
+}
+
 static bool follows_key_header(struct slice before) {
     if (slice_find_byte(before, '-') == before.len) {
         return false;
@@ -87,7 +96,7 @@ static const char *kind_by_context(struct slice text, struct span run, bool is_s
     secret->span = run;
     struct slice pair = slice_last(token, KEY_ID_LEN + 1 + AWS_KEY_LEN); /* as a path holds them */
     if (slice_at(pair, KEY_ID_LEN) == '/' && pair.len > AWS_KEY_LEN + KEY_ID_LEN &&
-        find_key_id(slice_first(pair, KEY_ID_LEN), secret->key_id)) {
+        find_key_id(slice_first(pair, KEY_ID_LEN), 0, secret->key_id)) {
         secret->span.start = run.end - AWS_KEY_LEN;
         return looks_random(slice_last(pair, AWS_KEY_LEN)) ? "aws-secret-key" : NULL;
     }
@@ -107,7 +116,7 @@ static const char *kind_by_context(struct slice text, struct span run, bool is_s
                    ? "alibaba-access-key"
                    : NULL;
     }
-    bool has_id = find_key_id(nearby(text, run), secret->key_id);
+    bool has_id = find_key_id_near(text, run, secret->key_id);
     bool is_named = slice_contains_nocase(name, "SecretAccessKey") ||
                     slice_contains_nocase(name, "secret_access_key") ||
                     slice_contains_nocase(name, "aws_secret");
@@ -230,7 +239,7 @@ static bool match_at(struct search *search, struct literal_hit *hit, struct secr
     *secret = (struct secret){
         format->traits & SECRET_USERS_OWN ? format : secret_format_of(format->kind), span};
     if (is_session) {
-        find_key_id(nearby(text, span), secret->key_id);
+        find_key_id_near(text, span, secret->key_id);
     }
     return true;
 }

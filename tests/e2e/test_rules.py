@@ -196,6 +196,13 @@ def test_secret_formats_plain_and_encoded(kind, secret, analyse):
     assert field(result.findings[0], "egret.secret.key_id") == (KEY_ID if KEY_ID in secret else None)
 
 
+@pytest.mark.parametrize("form", ["[p]\naws_access_key_id = {}\naws_secret_access_key = {}\n\n", "{},{}\n"])
+def test_each_key_in_a_list_is_named(form, analyse):
+    keys = [f"AKIA{c * 4}Q2W3E4R5T6Y7" for c in "BCD"]
+    body = "".join(form.format(key, "nqvd9l4tPxBiEJotPvaQ9oRh44xoZJWcihDx" + key[4:8]) for key in keys)
+    assert [field(found, "egret.secret.key_id") for found in analyse(Net().post(body.encode())).findings] == keys
+
+
 def test_findings_that_read_alike_have_ids_of_their_own(analyse):
     def ids(letters, *args):
         pair = "AKIA{0}Q2W3E4R5T6Y7 aws_secret_access_key=nqvd9l4tPxBiEJotPvaQ9oRh44xoZJWcihDx{0}"
