@@ -167,6 +167,31 @@ def damaged_messages(net, size):
 
 
 @pattern
+def redis_values_behind_many_keys(net, size):
+    asked = b"*2501\r\n$4\r\nMGET\r\n" + b"$0\r\n\r\n" * 2500
+    net.talk(INSIDE, 6379, asked, b"*99999999\r\n" + b"+\r\n" * (size // 3))
+
+
+@pattern
+def mysql_columns_without_end(net, size):
+    def packet(number, body):
+        return len(body).to_bytes(3, "little") + bytes([number]) + body
+
+    prepared = packet(1, b"\0\1\0\0\0" + (4096).to_bytes(2, "little") + bytes(5))
+    column = packet(2, b"\3def" + bytes(5) + b"\x0c" + bytes(12))
+    net.talk(INSIDE, 3306, packet(0, b"\x16select * from t"), prepared + column * (size // len(column)))
+
+
+@pattern
+def tiny_compressed_grpc_replies(net, size):
+    asked = hpack.Encoder().encode([(":method", "POST"), (":path", "/a.B/C"), (":authority", INSIDE)])
+    head = hpack.Encoder().encode([(":status", "200"), ("content-type", "application/grpc")])
+    messages = http2_frame(0, 0, 1, b"\1\0\0\0\2\x28\xb5" * 1000) * (size // 7000 + 1)
+    answer = http2_frame(4, 0, 0) + http2_frame(1, 4, 1, head) + messages
+    net.talk(INSIDE, 50051, HTTP2_PREFACE + http2_frame(1, 5, 1, asked), answer)
+
+
+@pattern
 def reads_of_padding_then_a_send(net, size):
     for _ in range(size // 25_000 + 1):
         net.talk(INSIDE, 9000, b"\x01get", bytes(25_000))
