@@ -125,6 +125,7 @@ enum counter_kind {
     X(limit_pieces, LIMIT, "receivers whose earlier pieces were forgotten early")                 \
     X(limit_tunnel_watch, LIMIT, "domains and hosts forgotten early in the watch for tunnels")    \
     X(limit_credentials, LIMIT, "replies with more credentials than there was work to pick out")  \
+    X(limit_secrets, LIMIT, "secrets left unnamed, since their message already had four")         \
     X(limit_clues, LIMIT, "older credentials no longer sought reversed, in ROT13 or under XOR")   \
     X(limit_outside_search, LIMIT, "searches of outside pages stopped for want of work")          \
     X(limit_accounts, LIMIT, "model accounts forgotten at an agent's cap")                        \

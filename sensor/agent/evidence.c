@@ -175,7 +175,8 @@ static bool is_in_its_place(const struct field_search *search, struct slice text
 
 /* NULL if the secret adds nothing. A long message is reported as it goes, and a secret of a new
  * kind is news then. */
-static struct found_secret *slot_for(struct found_secret *found, const struct secret *secret) {
+static struct found_secret *slot_for(struct found_secret *found, const struct secret *secret,
+                                     uint64_t *left_out) {
     struct found_secret *spare = NULL;
     for (size_t i = 0; i < MOST_SECRETS; i++) {
         const struct secret *other = &found[i].what;
@@ -192,6 +193,7 @@ static struct found_secret *slot_for(struct found_secret *found, const struct se
         spare =
             !is_waiting && (!spare || (spare->what.format && !other->format)) ? &found[i] : spare;
     }
+    *left_out += !spare;
     return spare;
 }
 
@@ -206,7 +208,9 @@ static void note_secret(struct field_search *search, const struct layer *layer,
         evidence->secrets =
             budget_allocate(evidence->budget, MOST_SECRETS * sizeof *evidence->secrets);
     }
-    struct found_secret *slot = slot_for(evidence->secrets, secret);
+    struct agent_set *set = search->agent->set;
+    struct counters *counters = evidence->receiver ? set->counters : &set->uncounted;
+    struct found_secret *slot = slot_for(evidence->secrets, secret, &counters->limit_secrets);
     if (slot) {
         *slot = (struct found_secret){*secret, location};
     }

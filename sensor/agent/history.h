@@ -17,7 +17,10 @@ struct history_walk {
     struct slice text;
     uint64_t key;
     size_t at, known_bytes;
-    uint64_t previous; /* the hash of the last part */
+    struct history_part {
+        size_t end;
+        uint64_t own, hash; /* of its text; and of that with the part before */
+    } next;                 /* the one that starts at `at` */
     size_t new_count;
     uint64_t new_parts[MOST_NEW_PARTS];
 };

@@ -171,7 +171,7 @@ WITH_AVX512 static void take_plain_avx512(struct extraction *e) {
         memcpy(e->kept + at / 8, &bits, sizeof bits);
         _mm512_storeu_si512(out, _mm512_maskz_compress_epi8(kept, bytes));
         out += _mm_popcnt_u64(kept);
-        at += __builtin_expect(stops, 0) ? _tzcnt_u64(stops) : STEP;
+        at += __builtin_expect(stops != 0, 0) ? _tzcnt_u64(stops) : STEP;
     }
     e->at = at;
     e->out = out;

@@ -203,6 +203,12 @@ def test_each_key_in_a_list_is_named(form, analyse):
     assert [field(found, "egret.secret.key_id") for found in analyse(Net().post(body.encode())).findings] == keys
 
 
+def test_keys_beyond_those_that_are_named_are_counted(analyse):
+    pair = "AKIA{0}Q2W3E4R5T6Y7,nqvd9l4tPxBiEJotPvaQ9oRh44xoZJWcihDx{0}\n"
+    result = analyse(Net().post("".join(pair.format(c * 4) for c in "BCDEFG").encode()))
+    assert len(result.findings) == 4 and "since their message already had four: 2" in result.stderr
+
+
 def test_findings_that_read_alike_have_ids_of_their_own(analyse):
     def ids(letters, *args):
         pair = "AKIA{0}Q2W3E4R5T6Y7 aws_secret_access_key=nqvd9l4tPxBiEJotPvaQ9oRh44xoZJWcihDx{0}"

@@ -62,7 +62,7 @@ static struct trial prepare(struct slice samples, unsigned barred, struct buffer
 }
 
 static void note_known(struct trial *trial, size_t at, bool shows_rot13) {
-    unsigned form = trial->forms[at / trial->len];
+    unsigned form = trial->forms[at / size_max(trial->len, 1)];
     trial->found |= shows_rot13 || !(form & ROT13) ? form : 0;
 }
 

@@ -121,11 +121,11 @@ void pods_describe(struct pods *pods, struct workload *workload) {
     pthread_mutex_lock(&pods->lock);
     struct pod *pod = find(pods, slice_of(names->pod_uid));
     if (pod) {
-        list_remove(&pods->in_use, &pod->in_use);
-        list_append(&pods->in_use, &pod->in_use);
         memcpy(names->pod, pod->workload.names.pod, sizeof names->pod);
         memcpy(names->namespace, pod->workload.names.namespace, sizeof names->namespace);
         memcpy(workload->labels, pod->workload.labels, sizeof workload->labels);
+        list_remove(&pods->in_use, &pod->in_use);
+        list_append(&pods->in_use, &pod->in_use);
     }
     for (size_t i = 0; pod && i < pod->container_count; i++) {
         const struct pod_container *container = &pod->containers[i];

@@ -245,7 +245,7 @@ static bool is_made_of_words(struct slice run) {
     uint64_t lower = 0;
     uint64_t upper = 0;
     uint64_t digits = 0;
-    if (run.len > 64) {
+    if (run.len < sizeof(byte_vector) || run.len > 64) {
         return false;
     }
     for (size_t step = 0; step < run.len; step += sizeof(byte_vector)) {
@@ -266,8 +266,7 @@ static bool is_made_of_words(struct slice run) {
 void decode_base64(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
     bool joins = may_be_indented(&base64, bytes);
     for (struct span run = {0}; next_run(&base64, peeler, bytes, joins, &run);) {
-        if (peeler->bounds.shortest_base64 < SHORTEST_LINE ||
-            !is_made_of_words(span_of(bytes, run))) {
+        if (!peeler->bounds.shortest_base64 || !is_made_of_words(span_of(bytes, run))) {
             decode_run(&base64, peeler, parent, span_of(bytes, run));
             decode_scrambled_digits(peeler, parent, span_of(bytes, run));
         }

@@ -163,20 +163,20 @@ static size_t resume_at(struct slice text, struct span last) {
 }
 
 /* Each value has a digit, an @, or a space before a capital. Takes one byte or a vector of them. */
-#define IS_CUE(c, next)                            \
-    (((c) >= '0') & ((c) <= '9')) | ((c) == '@') | \
-        (((c) == ' ') & ((next) >= 'A') & ((next) <= 'Z'))
+#define IS_CUE(c, next)                             \
+    ((((c) >= '0') & ((c) <= '9')) | ((c) == '@') | \
+     (((c) == ' ') & ((next) >= 'A') & ((next) <= 'Z')))
 
 static size_t find_cue(struct slice text, size_t at) {
     for (; at + sizeof(byte_vector) < text.len; at += sizeof(byte_vector)) {
         signed_vector bytes = (signed_vector)vector_at(text.data + at);
         signed_vector next = (signed_vector)vector_at(text.data + at + 1);
-        unsigned cues = vector_bits((byte_vector)(IS_CUE(bytes, next)));
+        unsigned cues = vector_bits((byte_vector)IS_CUE(bytes, next));
         if (cues) {
             return at + (size_t)__builtin_ctz(cues);
         }
     }
-    while (at < text.len && !(IS_CUE(text.data[at], slice_at(text, at + 1)))) {
+    while (at < text.len && !IS_CUE(text.data[at], slice_at(text, at + 1))) {
         at++;
     }
     return at;
