@@ -124,15 +124,17 @@ class Node:
         outside.sh("ip address add 198.51.100.2/24 dev eth0; ip route add 10.99.0.0/16 via 198.51.100.1")
         outside.serve("198.51.100.2", 443 if tls else 80, "ok", tls)
 
-    def pod(self, uid, container, root="/"):
+    def pod(self, uid, container, root="/", port=8080):
         """Returns what runs a command in the pod, whose loopback serves a secret."""
         pod, n = self.hosts.add(), next(self.numbers)
         self.host.link(f"pod{n}", pod, "eth0")
         self.host.sh(f"ip address add 10.99.{n}.1/24 dev pod{n}")
         pod.sh(f"ip address add 10.99.{n}.2/24 dev eth0; ip route add 198.51.100.0/24 via 10.99.{n}.1")
-        pod.serve("127.0.0.1", 8080, SECRET.decode(), self.tls)
+        pod.serve("127.0.0.1", port, SECRET.decode(), self.tls)
         scope = f"kubepods.slice/kubepods-pod{uid.replace('-', '_')}.slice/cri-containerd-{container}.scope"
         return lambda *args: pod.run(*self.tree.enter(scope, root), *args)
 
     def leak(self, uid, container):
-        self.pod(uid, container)("sh", "-ec", LEAK, READ, SEND)
+        """From a new port each time, so that the finding is no repeat."""
+        port = 8080 + next(self.numbers)
+        self.pod(uid, container, port=port)("sh", "-ec", LEAK, READ.replace("8080", str(port)), SEND)

@@ -50,7 +50,7 @@ def runtime_config(built, spec, volumes):
 
 class Container:
     def __init__(self, built, spec, node, cluster, folder):
-        volumes = {"config": folder / "config", "account": folder / "account", "cgroup": node.tree.path}
+        volumes = {"config": folder / "config", "account": folder / "account", "cgroup": folder / "tree"}
         files = {"config/egret.yaml": manifest("ConfigMap")["data"]["egret.yaml"],
                  "account/token": cluster.token(), "account/ca.crt": cluster.ca.read_text(),
                  "config.json": json.dumps(runtime_config(built, spec, volumes))}
@@ -59,7 +59,7 @@ class Container:
             (folder / name).write_text(text)
         self.out, self.err, self.pid = folder / "out", folder / "err", folder / "pid"
         # crun refuses a machine that mixes both versions of cgroups, so it is shown the test's own.
-        script = (f"cd {folder}; mount -t cgroup2 none /sys/fs/cgroup;"
+        script = (f"cd {folder}; mkdir tree; mount --bind {node.tree.path} tree; mount -t cgroup2 none /sys/fs/cgroup;"
                   "exec crun --root state --cgroup-manager=disabled run --pid-file pid egret")
         with self.out.open("w") as out, self.err.open("w") as err:
             self.process = subprocess.Popen(

@@ -25,7 +25,6 @@ class Sensor:
                                 prefix=self.node.host.prefix).said("watching")
 
     def proof(self, pod):
-        """A new network each time, so that the finding is no repeat."""
         before = self.egret.result().rules.count("exfil-chain")
         self.node.leak(*pod)
         findings = self.egret.found("exfil-chain", before + 1).findings

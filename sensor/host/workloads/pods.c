@@ -119,7 +119,7 @@ void pods_update(struct pods *pods, const json_t *object) {
 void pods_describe(struct pods *pods, struct workload *workload) {
     struct workload_names *names = &workload->names;
     pthread_mutex_lock(&pods->lock);
-    struct pod *pod = find(pods, slice_of(names->pod_uid));
+    struct pod *pod = find(pods, slice_make(names->pod_uid, strlen(names->pod_uid)));
     if (pod) {
         memcpy(names->pod, pod->workload.names.pod, sizeof names->pod);
         memcpy(names->namespace, pod->workload.names.namespace, sizeof names->namespace);
