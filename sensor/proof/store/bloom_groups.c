@@ -49,6 +49,8 @@ void groups_take(struct bloom_groups *groups) {
         groups->size -= bloom_size(&groups->items[0].bloom);
         bloom_free(&groups->items[0].bloom);
         memmove(groups->items, groups->items + 1, --groups->count * sizeof *groups->items);
+        groups->room =
+            groups->count ? groups->room : 0; /* waiting chunks may outlast every group */
     }
 }
 

@@ -198,6 +198,22 @@ TEST(reads_are_found_whether_they_waited_or_were_entered) {
     }
 }
 
+TEST(a_waiting_read_outlasts_all_that_were_entered) {
+    static uint8_t bytes[2][2000];
+    for (uint64_t seed = 1, is_indexed = 0; is_indexed < 2; is_indexed++) {
+        struct agent_reads reads = {.seed = 0x1234567887654321};
+        struct slice first = random_text(&seed, bytes[0], sizeof *bytes, 26);
+        struct slice second = random_text(&seed, bytes[1], sizeof *bytes, 26);
+        reads_add(&reads, TIER_LARGE, first, NO_BYTES, 0);
+        assert_int_equal(holds(&reads, is_indexed ? first : second), is_indexed);
+        reads_add(&reads, TIER_LARGE, second, NO_BYTES, 0);
+        reads_forget_oldest(&reads, TIER_LARGE);
+        assert_false(reads_hold_link(&reads, 1) || holds(&reads, first));
+        assert_true(holds(&reads, second));
+        reads_clear(&reads);
+    }
+}
+
 TEST(blooms_shrink_with_their_tier_and_keep_what_is_left) {
     enum { READS = 120 };
     static uint8_t bytes[READS][3000];
