@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/vector.h"
-
 void *require_memory(void *pointer) {
     if (!pointer) {
         fputs("egret: out of memory: give egret more, or lower the `limits` in its configuration\n",
@@ -72,20 +70,6 @@ void buffer_grow(struct buffer *b, size_t extra) {
         b->data = reallocate(b->data, capacity);
     }
     b->capacity = capacity;
-}
-
-void buffer_add_uncached(struct buffer *b, struct slice bytes) {
-#ifdef __SSE2__
-    uint8_t *to = buffer_room(b, bytes.len);
-    buffer_add(b, slice_take(&bytes, -(uintptr_t)to % CACHE_LINE));
-    struct slice lines = slice_take(&bytes, bytes.len / CACHE_LINE * CACHE_LINE);
-    to = b->data + b->len;
-    for (size_t at = 0; at < lines.len; at += sizeof(byte_vector)) {
-        _mm_stream_si128((void *)(to + at), (__m128i)vector_at(lines.data + at));
-    }
-    b->len += lines.len;
-#endif
-    buffer_add(b, bytes);
 }
 
 bool buffer_fill(struct buffer *b, struct slice *input, size_t size) {

@@ -90,9 +90,6 @@ static inline void buffer_add_text(struct buffer *b, const char *text) {
     buffer_add(b, slice_of(text));
 }
 
-/* As buffer_add(), for bytes that will seldom be read: they do not displace others from the cache.
- */
-void buffer_add_uncached(struct buffer *b, struct slice bytes);
 /* Moves bytes from `input` until the buffer holds `size`; true once it does. */
 bool buffer_fill(struct buffer *b, struct slice *input, size_t size);
 void buffer_printf(struct buffer *b, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -90,7 +90,7 @@ static void keep(struct trigger_candidate *candidate, struct slice bytes) {
                      bytes.len));
     }
     buffer_room(&candidate->bytes, size_less(FEW_BYTES, candidate->bytes.len));
-    buffer_add_uncached(&candidate->bytes, bytes);
+    buffer_add(&candidate->bytes, bytes);
     if (candidate->bytes.capacity != capacity) {
         charge(candidate, candidate->charged + candidate->bytes.capacity - capacity);
     }

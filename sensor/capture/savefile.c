@@ -260,6 +260,7 @@ enum savefile_result savefile_next(struct savefile *file, struct frame *frame) {
         file->latest.number++;
         frame->stamp = file->latest;
         frame->is_lent = file->input.hooks.let_go != NULL;
+        frame->looped_in = NULL;
     }
     return result;
 }

@@ -223,3 +223,10 @@ def test_restated_rows_are_proved_under_a_scramble(seed, scramble, analyse):
 def test_a_password_that_json_escaped_is_proved_under_a_scramble(scramble, analyse):
     net = Net().wiki(rb'{"password": "RmBFb$XQaarxF\u003cv\u0026"}')
     assert chains(analyse(net.post(SCRAMBLES[scramble]("RmBFb$XQaarxF<v&"))))
+
+
+def test_numbers_of_any_length_are_read(analyse):
+    numbers = [f"3{mark}" + ("1415926535" * 30)[:size] for mark in ".-," for size in (*range(58, 70), 300)]
+    rows = customers(1)
+    read = json.dumps({"numbers": numbers, "rows": rows}).encode()
+    assert chains(analyse(Net().wiki(read).post(" and ".join([*numbers, as_prose(rows)]).encode())))

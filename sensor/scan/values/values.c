@@ -71,7 +71,8 @@ struct number {
 static size_t separator_len(struct slice text, const struct number *number) {
     int c = slice_at(text, number->end);
     size_t len = c == ')' && slice_at(text, number->end + 1) == ' ' ? 2 : 1;
-    struct token next = token_at(slice_first(text, number->end + LONGEST_VALUE), number->end + len);
+    struct token next =
+        token_at(slice_first(text, number->end + len + LONGEST_VALUE), number->end + len);
     size_t next_len = len_of(next.span);
     if (next.classes != DIGIT || number->count + next_len > LONGEST_VALUE) {
         return 0;
@@ -87,8 +88,10 @@ static size_t separator_len(struct slice text, const struct number *number) {
 
 static void gather_number(struct slice text, struct span group, struct number *number) {
     for (size_t gap = 1; gap;) {
-        memcpy(number->digits + number->count, text.data + group.start, len_of(group));
-        number->count += number->last_len = len_of(group);
+        struct slice digits =
+            slice_first(span_of(text, group), sizeof number->digits - number->count);
+        memcpy(number->digits + number->count, digits.data, digits.len);
+        number->count += number->last_len = digits.len;
         number->first_len = number->groups++ ? number->first_len : number->last_len;
         number->end = group.end;
         gap = separator_len(text, number);
