@@ -5,6 +5,9 @@
 #include "shedding.h"
 #include "system/os.h"
 
+#define GATHER_TIME (10 * MILLISECOND)
+#define FEW_BYTES (64 * KIB)
+
 struct publisher {
     struct publisher_setup setup;
     struct printer *printer;
@@ -12,7 +15,7 @@ struct publisher {
     bool is_handed_on[FORMAT_COUNT]; /* to a delivery */
     pthread_t thread;
     pthread_mutex_t lock; /* guards all below */
-    pthread_cond_t has_work, has_room;
+    pthread_cond_t has_work, has_room, is_urgent;
     struct list queue;
     size_t queue_bytes;
     bool is_finishing;
@@ -35,6 +38,10 @@ static void wait_for_room(struct publisher *publisher) {
     printer_wait_for_room(publisher->printer);
 }
 
+static bool has_much(const struct publisher *publisher) {
+    return publisher->queue_bytes >= size_min(FEW_BYTES, half_of_the_room(&publisher->setup) / 8);
+}
+
 /* Any waiting comes last, so that the finding in hand still gets to Redis. */
 static void submit(struct publisher *publisher, struct record *record) {
     buffer_add_byte(&record->bytes, '\n');
@@ -46,6 +53,9 @@ static void submit(struct publisher *publisher, struct record *record) {
         publisher->queue_bytes += record_size(record);
         list_append(&publisher->queue, &record->link);
         pthread_cond_signal(&publisher->has_work);
+        if (has_much(publisher)) {
+            pthread_cond_signal(&publisher->is_urgent);
+        }
     } else {
         publisher->figures.shed++;
         record_free(record);
@@ -137,12 +147,21 @@ static void work(struct publisher *publisher) {
     pthread_cond_broadcast(&publisher->has_room);
 }
 
+/* Waking two threads for each record costs more than making it. So the first after a quiet time
+ * goes at once, and those behind it go together. */
+static void gather(struct publisher *publisher) {
+    if (!publisher->is_finishing && !has_much(publisher)) {
+        condition_wait_for(&publisher->is_urgent, &publisher->lock, GATHER_TIME);
+    }
+}
+
 static void *run(void *argument) {
     struct publisher *publisher = argument;
     pthread_mutex_lock(&publisher->lock);
     while (publisher->queue.first || !publisher->is_finishing) {
         if (publisher->queue.first) {
             work(publisher);
+            gather(publisher);
         } else {
             pthread_cond_wait(&publisher->has_work, &publisher->lock);
         }
@@ -177,6 +196,7 @@ struct publisher *publisher_start(const struct publisher_setup *setup) {
     pthread_mutex_init(&publisher->lock, NULL);
     pthread_cond_init(&publisher->has_work, NULL);
     pthread_cond_init(&publisher->has_room, NULL);
+    pthread_cond_init(&publisher->is_urgent, NULL);
     thread_start(&publisher->thread, "output", run, publisher);
     return publisher;
 }
@@ -189,6 +209,7 @@ void publisher_finish(struct publisher *publisher) {
     pthread_mutex_lock(&publisher->lock);
     publisher->is_finishing = true;
     pthread_cond_signal(&publisher->has_work);
+    pthread_cond_signal(&publisher->is_urgent);
     pthread_mutex_unlock(&publisher->lock);
     pthread_join(publisher->thread, NULL);
     printer_finish(publisher->printer);
