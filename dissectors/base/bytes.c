@@ -3,6 +3,41 @@
 #include "base/cpu.h"
 #include "base/vector.h"
 
+/* to_lower() for eight bytes. Each sum sets the top bit of a byte that is beyond one end of the
+ * capitals. */
+static uint64_t word_to_lower(uint64_t word) {
+    const uint64_t each = UINT64_MAX / 0xff;
+    uint64_t low = word & 0x7f * each;
+    uint64_t capitals = ((low + (0x80 - 'A') * each) ^ (low + (0x7f - 'Z') * each)) & ~word;
+    return word | (capitals & 0x80 * each) >> 2;
+}
+
+/* All of one to eight bytes, some of them twice. */
+static uint64_t word_of_few(struct slice s) {
+    uint32_t halves[2];
+    if (s.len < sizeof *halves) {
+        return s.data[0] | s.data[s.len / 2] << 8 | s.data[s.len - 1] << 16;
+    }
+    memcpy(&halves[0], s.data, sizeof *halves);
+    memcpy(&halves[1], s.data + s.len - sizeof *halves, sizeof *halves);
+    return (uint64_t)halves[0] << 32 | halves[1];
+}
+
+static bool words_agree_nocase(uint64_t a, uint64_t b) {
+    return a == b || word_to_lower(a) == word_to_lower(b);
+}
+
+bool slice_agrees_nocase(struct slice a, struct slice b) {
+    size_t at = 0;
+    for (; at + sizeof(uint64_t) <= a.len; at += sizeof(uint64_t)) {
+        if (!words_agree_nocase(word_at(a.data + at), word_at(b.data + at))) {
+            return false;
+        }
+    }
+    return at == a.len ||
+           words_agree_nocase(word_of_few(slice_from(a, at)), word_of_few(slice_from(b, at)));
+}
+
 size_t slice_find_last_byte(struct slice s, int byte) {
     const uint8_t *found = s.len ? memrchr(s.data, byte, s.len) : NULL;
     return found ? (size_t)(found - s.data) : s.len;
@@ -130,7 +165,20 @@ bool slice_glob(struct slice text, const char *pattern) {
     return pattern[strspn(pattern, "*")] == '\0';
 }
 
+/* Bytes that differ in their low six bits differ, and the first few mostly settle it. */
+static bool starts_with_distinct_bytes(struct slice s, size_t least) {
+    enum { FEW = 20 };
+    uint64_t seen = 0;
+    for (size_t i = 0; s.len >= FEW && i < FEW; i++) {
+        seen |= (uint64_t)1 << s.data[i] % 64;
+    }
+    return count_bits(seen) >= least;
+}
+
 bool slice_has_distinct_bytes(struct slice s, size_t least) {
+    if (starts_with_distinct_bytes(s, least)) {
+        return true;
+    }
     bool seen[256] = {false};
     size_t count = 0;
     for (size_t i = 0; i < s.len && count < least; i++) {
@@ -140,9 +188,24 @@ bool slice_has_distinct_bytes(struct slice s, size_t least) {
     return count >= least;
 }
 
+bool slice_has_upper(struct slice s) {
+    while (s.len) {
+        uint64_t word = word_of_few(slice_take(&s, sizeof word));
+        if (word != word_to_lower(word)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 struct slice slice_to_lower(struct slice s, uint8_t *out, size_t size) {
     s = slice_first(s, size);
-    for (size_t i = 0; i < s.len; i++) {
+    size_t i = 0;
+    for (; i + sizeof(uint64_t) <= s.len; i += sizeof(uint64_t)) {
+        uint64_t word = word_to_lower(word_at(s.data + i));
+        memcpy(out + i, &word, sizeof word);
+    }
+    for (; i < s.len; i++) {
         out[i] = (uint8_t)to_lower(s.data[i]);
     }
     return slice_make(out, s.len);

@@ -92,6 +92,13 @@ static inline uint64_t word_at(const uint8_t *bytes) {
     return word;
 }
 
+/* The builtin is a slow call unless the compiler may assume the instruction. */
+static inline size_t count_bits(uint64_t bits) {
+    bits -= bits >> 1 & 0x5555555555555555;
+    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+    return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
+}
+
 static inline struct slice slice_make(const void *data, size_t len) {
     return (struct slice){data, len};
 }
@@ -133,20 +140,17 @@ static inline bool slice_equal(struct slice a, struct slice b) {
     return a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len) == 0);
 }
 
-static inline bool slice_equal_nocase(struct slice a, struct slice b) {
-    if (a.len != b.len) {
-        return false;
-    }
-    for (size_t i = 0; i < a.len; i++) {
-        if (to_lower(a.data[i]) != to_lower(b.data[i])) {
-            return false;
-        }
-    }
-    return true;
+/* The rest of slice_equal_nocase(), for slices of one length. */
+bool slice_agrees_nocase(struct slice a, struct slice b);
+
+/* The length or the first byte settles most comparisons without a call. */
+static ALWAYS_INLINE bool slice_equal_nocase(struct slice a, struct slice b) {
+    return a.len == b.len &&
+           (!a.len || ((a.data[0] | 0x20) == (b.data[0] | 0x20) && slice_agrees_nocase(a, b)));
 }
 
 /* Protocol keywords: compared without regard to case. */
-static inline bool slice_is(struct slice s, const char *word) {
+static ALWAYS_INLINE bool slice_is(struct slice s, const char *word) {
     return slice_equal_nocase(s, slice_of(word));
 }
 
@@ -154,11 +158,11 @@ static inline bool slice_starts(struct slice s, const char *prefix) {
     return slice_equal(slice_first(s, strlen(prefix)), slice_of(prefix));
 }
 
-static inline bool slice_starts_nocase(struct slice s, const char *prefix) {
+static ALWAYS_INLINE bool slice_starts_nocase(struct slice s, const char *prefix) {
     return slice_is(slice_first(s, strlen(prefix)), prefix);
 }
 
-static inline bool slice_ends_nocase(struct slice s, const char *suffix) {
+static ALWAYS_INLINE bool slice_ends_nocase(struct slice s, const char *suffix) {
     return slice_is(slice_last(s, strlen(suffix)), suffix);
 }
 
@@ -182,11 +186,11 @@ static inline struct slice slice_split(struct slice *rest, int separator) {
 }
 
 static inline struct slice slice_trim(struct slice s) {
-    while (is_space(slice_at(s, 0))) {
-        s = slice_from(s, 1);
-    }
-    while (is_space(slice_at(s, s.len - 1))) {
+    while (s.len && is_space(s.data[s.len - 1])) {
         s.len--;
+    }
+    while (s.len && is_space(s.data[0])) {
+        s = slice_make(s.data + 1, s.len - 1);
     }
     return s;
 }
@@ -196,6 +200,7 @@ bool slice_to_number(struct slice s, unsigned base, uint64_t *value);
 /* Case-insensitive match of the whole text; `*` stands for any run. */
 bool slice_glob(struct slice text, const char *pattern);
 bool slice_has_distinct_bytes(struct slice s, size_t least);
+bool slice_has_upper(struct slice s);
 /* Copies as much as fits, in lower case. `out` may be where `s` is. */
 struct slice slice_to_lower(struct slice s, uint8_t *out, size_t size);
 /* Copies as much as fits, NUL-terminated. */

@@ -17,7 +17,8 @@ static ALWAYS_INLINE byte_vector vector_at(const uint8_t *bytes) {
     return loaded;
 }
 
-/* Of a comparison's result: a bit for each byte for which it holds. */
+/* The highest bit of each byte. Of a comparison's result: a bit for each byte for which it holds.
+ */
 static ALWAYS_INLINE unsigned vector_bits(byte_vector holds) {
 #ifdef __SSE2__
     return (unsigned)_mm_movemask_epi8((__m128i)holds);

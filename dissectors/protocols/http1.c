@@ -1,5 +1,6 @@
 /* HTTP/1 message framing (RFC 9112), as a state machine for each side. Whatever is no HTTP comes
  * out as raw bytes while the parser looks for the next message. */
+#include "base/prefilter.h"
 #include "egret/url.h"
 #include "http_pairing.h"
 #include "http_syntax.h"
@@ -216,11 +217,20 @@ static size_t head_room(const struct http1 *self, enum side side) {
     return size_less(self->base.session->limits->header_bytes, self->half[side].held.len);
 }
 
+PREFILTER(before_blank_line, "\n\n", "\n\r")
+
+/* From the start of a line to that of one which is blank, or may be, or is the last. */
+static size_t skip_header_lines(struct slice text, size_t at) {
+    size_t end = prefilter_find(&before_blank_line, text, at - 1);
+    return (end < text.len ? end : slice_find_last_byte(text, '\n')) + 1;
+}
+
 /* Looks for the blank line, from `at` on. */
 static void read_headers(struct http1 *self, enum side side, struct slice *bytes, size_t at) {
     struct half *half = &self->half[side];
     struct slice allowed = slice_first(*bytes, head_room(self, side));
     while (at < allowed.len) {
+        at = at ? skip_header_lines(allowed, at) : at;
         struct slice rest = slice_from(allowed, at);
         size_t len = slice_find_byte(rest, '\n');
         half->line_len += len - (len == 1 && slice_at(rest, 0) == '\r');

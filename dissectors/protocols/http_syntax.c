@@ -75,13 +75,13 @@ struct codings http_codings(const struct http_head *head) {
 /* A folded line, or one without a colon, becomes a header without a name. */
 static void parse_headers(struct slice text, struct http_head *head) {
     while (text.len) {
-        struct slice line = slice_trim(slice_split(&text, '\n'));
+        struct slice line = slice_split(&text, '\n');
         size_t colon = slice_find_byte(line, ':');
         if (colon < line.len) {
             http_head_add(head, slice_trim(slice_first(line, colon)),
                           slice_trim(slice_from(line, colon + 1)));
-        } else if (line.len) {
-            http_head_add(head, NO_BYTES, line);
+        } else if (slice_trim(line).len) {
+            http_head_add(head, NO_BYTES, slice_trim(line));
             head->odd = true;
         }
     }

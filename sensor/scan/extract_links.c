@@ -1,5 +1,6 @@
 #include "extract_links.h"
 
+#include "base/prefilter.h"
 #include "egret/url.h"
 #include "scan/decode/peel.h"
 
@@ -17,9 +18,10 @@ static size_t link_end(struct slice text, size_t start) {
     return end;
 }
 
+PREFILTER(link_starts, "//", "/\\/")
+
 bool link_next(struct slice text, struct span *link) {
-    for (size_t at = link->end; (at += slice_find_byte(slice_from(text, at), '/')) < text.len;
-         at++) {
+    for (size_t at = link->end; (at = prefilter_find(&link_starts, text, at)) < text.len; at++) {
         size_t slashes = slice_at(text, at + 1) == '/' ? 2 : 0;
         slashes = slice_starts(slice_from(text, at), "/\\/") ? 3 : slashes;
         if (slashes &&

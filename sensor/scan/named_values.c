@@ -1,5 +1,6 @@
 #include "named_values.h"
 
+#include "base/prefilter.h"
 #include "base/text.h"
 #include "character.h"
 #include "scan/decode/peel.h"
@@ -53,7 +54,10 @@ static enum name_kind kind_of_token(struct slice name) {
     return is_bookmark && !slice_is(name, "client_token") ? NAME_OTHER : NAME_TOKEN;
 }
 
-/* JSON has a name every few bytes, so the last letter decides what is compared. */
+/* A name of any kind below has one of these in it; so has a pair's "value", and a URL. */
+PREFILTER(cues, "pass", "pwd", "secret", "credential", "token", "key", "value", "//")
+
+/* The last letter decides what is compared. */
 static enum name_kind kind_of_name(struct slice name) {
     switch (to_lower(slice_at(name, name.len - 1))) {
     case 'd':
@@ -285,10 +289,18 @@ static struct span name_of_pair(struct slice text, struct span value_name) {
 
 #define IS_ASSIGNMENT(c) ((c) == ':' || (c) == '=' || (c) == '>')
 
+/* JSON and code have a sign every few bytes, and few follow a cue. The first is always taken, since
+ * its name may lie in the value that was found last. */
+static bool next_sign(struct slice text, bool is_first, struct span *sign) {
+    static const struct byteset assignment = BYTESET(IS_ASSIGNMENT);
+    sign->end = is_first ? sign->end : prefilter_find(&cues, text, sign->end);
+    return byteset_next_run(&assignment, text, 1, sign);
+}
+
 bool named_credential_next(struct slice text, struct allowance *allowance,
                            struct named_value *found) {
-    static const struct byteset assignment = BYTESET(IS_ASSIGNMENT);
-    for (struct span sign = found->value; byteset_next_run(&assignment, text, 1, &sign);) {
+    struct span sign = found->value;
+    for (bool is_first = sign.end > 0; next_sign(text, is_first, &sign); is_first = false) {
         struct span name = name_before(text, sign.start);
         bool may_be_url =
             slice_at(text, name.start - 1) == '/' && slice_at(text, name.start - 2) == '/';

@@ -178,13 +178,6 @@ WITH_AVX512 static void take_plain_avx512(struct extraction *e) {
 }
 #endif
 
-/* The builtin is a slow call unless the compiler may assume the instruction. */
-static size_t count_bits(uint64_t bits) {
-    bits -= bits >> 1 & 0x5555555555555555;
-    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
-    return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
-}
-
 static ALWAYS_INLINE void count_ranks(struct words *words) {
     size_t blocks = (words->kept.len + RANK_STEP - 1) / RANK_STEP;
     uint32_t rank = 0;

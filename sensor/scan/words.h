@@ -38,5 +38,14 @@ static inline bool word_map_keeps(const struct word_map *map, size_t at) {
     return at < map->source.len && (!map->kept.len || slice_at(map->kept, at / 8) >> at % 8 & 1);
 }
 
+/* The same for the 16 bytes from `at`, which the source has, as bits. */
+static inline unsigned word_map_keeps_16(const struct word_map *map, size_t at) {
+    unsigned bits = 0;
+    for (size_t i = 0; i < 3; i++) {
+        bits |= (unsigned)(slice_at(map->kept, at / 8 + i) & 0xff) << 8 * i;
+    }
+    return bits >> at % 8;
+}
+
 /* Where a stretch of the words, which is not empty, stands in the source. */
 struct span word_map_span(const struct word_map *map, struct span in_words);

@@ -100,18 +100,32 @@ static void undo_key(struct peeler *peeler, const struct layer *parent, uint8_t 
     }
 }
 
-/* Whether the two highest bits of each byte are as in UTF-8, which may be cut at both ends. */
-static bool has_shape_of_text(struct slice sample, uint8_t key) {
-    size_t followers = 0;
-    for (size_t i = 0; i + 1 < sample.len; i++) {
-        int c = sample.data[i] ^ key;
-        bool next_continues = is_continuation(sample.data[i + 1] ^ key);
-        followers = is_continuation(c) ? followers + 1 : 0;
-        if (c < 0x80 ? next_continues : c >= 0xc0 ? !next_continues : followers > 3) {
-            return false;
-        }
+/* Of each byte of a sample, its highest bit, the next one, and whether another byte follows. */
+struct top_bits {
+    uint64_t first, second, is_followed;
+};
+
+/* The sample has 16 to 64 bytes. */
+static struct top_bits top_bits_of(struct slice sample) {
+    struct top_bits bits = {.is_followed = UINT64_MAX >> (65 - sample.len)};
+    for (size_t step = 0; step < sample.len; step += sizeof(byte_vector)) {
+        size_t at = size_min(step, sample.len - sizeof(byte_vector));
+        byte_vector bytes = vector_at(sample.data + at);
+        bits.first |= (uint64_t)vector_bits(bytes) << at;
+        bits.second |= (uint64_t)vector_bits(bytes + bytes) << at;
     }
-    return true;
+    return bits;
+}
+
+/* Whether those bits are as in UTF-8, which may be cut at both ends, under a key that has `quarter`
+ * for its own two. */
+static bool has_shape_of_text(struct top_bits bits, unsigned quarter) {
+    uint64_t high = quarter & 2 ? ~bits.first : bits.first;
+    uint64_t leads = high & (quarter & 1 ? ~bits.second : bits.second);
+    uint64_t follows = high & ~leads;
+    uint64_t faults = (~high & follows >> 1) | (leads & ~(follows >> 1)) |
+                      (follows & follows << 1 & follows << 2 & follows << 3);
+    return !(faults & bits.is_followed);
 }
 
 #define IS_CONTROL(c) (((c) < ' ' && (c) != '\t' && !IS_LINE_END(c)) || (c) == 0x7f || (c) > 0xf4)
@@ -136,7 +150,7 @@ static size_t count_rare(struct slice sample, uint8_t key) {
 /* A small key leaves text printable, but takes its spaces. That is worth a search where a sender
  * chose to encode the text, and not in every header and URL. */
 static bool is_plain(const struct layer *layer, struct slice sample) {
-    size_t rare = has_shape_of_text(sample, 0) ? count_rare(sample, 0) : sample.len;
+    size_t rare = has_shape_of_text(top_bits_of(sample), 0) ? count_rare(sample, 0) : sample.len;
     if (rare == sample.len || !encodings_disguise(&layer->encodings)) {
         return rare < sample.len;
     }
@@ -149,9 +163,10 @@ static bool is_plain(const struct layer *layer, struct slice sample) {
 
 /* A bit for each value of the key's two highest bits that gives the shape of text. */
 static unsigned possible_quarters(struct slice sample) {
+    struct top_bits bits = top_bits_of(sample);
     unsigned quarters = 0;
     for (unsigned i = 0; i < 4; i++) {
-        quarters |= (unsigned)has_shape_of_text(sample, (uint8_t)(i << 6)) << i;
+        quarters |= (unsigned)has_shape_of_text(bits, i) << i;
     }
     return quarters;
 }

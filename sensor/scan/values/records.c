@@ -1,4 +1,6 @@
 /* Where a reply has its values: the fields of JSON, CSV and tables. */
+#include "base/prefilter.h"
+#include "base/vector.h"
 #include "scan/decode/peel.h"
 #include "system/utf8.h"
 #include "values.h"
@@ -26,11 +28,22 @@ static bool has_columns(struct slice text) {
     return false;
 }
 
+PREFILTER(table_marks, "</td", "--|", "-- |", "-+-")
+
+/* In HTML, in Markdown, or as a database's client draws it. */
+static bool has_table(struct slice text) {
+    for (size_t at = 0; (at = prefilter_find(&table_marks, text, at)) < text.len; at++) {
+        if (slice_at(text, at) == '-' || slice_starts(slice_from(text, at), "</td>")) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool text_has_records(struct slice text) {
     struct slice start = slice_first(text, 4 * KIB);
     return is_one_of(slice_at(slice_trim(start), 0), "{[") || slice_contains(start, "\":") ||
-           has_columns(start) || slice_contains(text, "</td>") || slice_contains(text, "--|") ||
-           slice_contains(text, "-- |") || slice_contains(text, "-+-");
+           has_columns(start) || has_table(text);
 }
 
 static bool ends_field(int c) {
@@ -101,15 +114,29 @@ static void add_decoded(struct slice name, struct slice digits, struct buffer *o
     out->len = is_text ? out->len : before;
 }
 
+enum { LEAST_DIGITS = 12 };
+
+/* Rules out most of what follows a colon in one step. */
+static bool may_start_digits(struct slice text) {
+    if (text.len < sizeof(byte_vector)) {
+        return true;
+    }
+    signed_vector c = (signed_vector)vector_at(text.data);
+    signed_vector is_digit = (((c | 0x20) >= 'a') & ((c | 0x20) <= 'z')) |
+                             ((c >= '/') & (c <= '9')) | (c == '+') | (c == '=') | (c == '\\');
+    return __builtin_ctz(~vector_bits((byte_vector)is_digit)) >= LEAST_DIGITS;
+}
+
 void base64_fields_decode(struct slice text, struct buffer *out) {
-    enum { LEAST_DIGITS = 12 };
     struct buffer digits = {.secret = true};
     for (size_t at = 0; (at += slice_find_byte(slice_from(text, at), ':')) < text.len;) {
         size_t colon = at++;
         at += slice_at(text, at) == ' ';
         at += slice_at(text, at) == '"';
         digits.len = 0;
-        at += gather_digits(slice_from(text, at), &digits);
+        if (may_start_digits(slice_from(text, at))) {
+            at += gather_digits(slice_from(text, at), &digits);
+        }
         if (digits.len >= LEAST_DIGITS && digits.len % 4 == 0 &&
             (at == text.len || is_one_of(text.data[at], "\"\r\n"))) {
             add_decoded(name_before(slice_first(text, colon)), buffer_slice(&digits), out);

@@ -116,3 +116,35 @@ TEST(wrapped_addresses_unwrap) {
         assert_string_equal(address_format(&address, text), cases[i][1]);
     }
 }
+
+TEST(case_is_that_of_ascii_letters_alone_at_every_place) {
+    for (size_t len = 1; len <= 19; len++) {
+        for (size_t n = 0; n < len * 256; n++) {
+            uint8_t one[19];
+            uint8_t other[sizeof one];
+            uint8_t byte = (uint8_t)n;
+            struct slice text = slice_make(memset(one, '-', len), len);
+            one[n / 256] = byte;
+            assert_int_equal(slice_has_upper(text), is_upper(byte));
+            assert_int_equal(slice_to_lower(text, other, len).data[n / 256], to_lower(byte));
+            assert_true(slice_equal_nocase(text, slice_make(other, len)));
+            other[n / 256] = byte ^ 0x20;
+            assert_int_equal(slice_equal_nocase(text, slice_make(other, len)),
+                             is_upper(byte) || is_lower(byte));
+        }
+    }
+}
+
+TEST(distinct_bytes_are_counted_exactly) {
+    for (uint64_t round = 0, seed = 1; round < 2000; round++) {
+        uint8_t bytes[40];
+        struct slice text = slice_make(bytes, random_below(&seed, sizeof bytes));
+        size_t count = 0;
+        for (size_t i = 0; i < text.len; i++) {
+            bytes[i] = (uint8_t)(random_below(&seed, 1 + round % 16) * (round % 3 ? 1 : 32));
+            count += slice_find_byte(slice_first(text, i), bytes[i]) == i;
+        }
+        assert_true(slice_has_distinct_bytes(text, count));
+        assert_false(slice_has_distinct_bytes(text, count + 1));
+    }
+}
