@@ -16,13 +16,13 @@ static struct slice take_word(struct slice *line) {
 }
 
 static bool parse_hex(struct slice digits, uint8_t *out, size_t len) {
-    bool is_valid = digits.len == 2 * len;
-    for (size_t i = 0; is_valid && i < len; i++) {
-        uint64_t byte = 0;
-        is_valid = slice_to_number(slice_take(&digits, 2), 16, &byte);
+    int all = digits.len == 2 * len ? 0 : -1;
+    for (size_t i = 0; all >= 0 && i < len; i++) {
+        int byte = hex_value(digits.data[2 * i]) * 16 | hex_value(digits.data[2 * i + 1]);
         out[i] = (uint8_t)byte;
+        all |= byte;
     }
-    return is_valid;
+    return all >= 0;
 }
 
 static bool is_other_label(struct slice word) {

@@ -1,5 +1,6 @@
 #include "weight.h"
 
+#include "base/vector.h"
 #include "scan/character.h"
 #include "scan/token.h"
 
@@ -26,10 +27,34 @@ struct plain {
     struct span counted;
 };
 
+/* For a vector of signed bytes. Beyond ASCII, all counts as letters. */
+#define IS_BETWEEN(c, first, last) (((c) >= (first)) & ((c) <= (last)))
+#define IS_LETTER(c) (IS_BETWEEN((c) | 0x20, 'a', 'z') | IS_BETWEEN(c, '0', '9') | ((c) < 0))
+
+/* Copies, 16 bytes at a step, up to an escape or a letter that is not among the words. Returns
+ * where it stopped. */
+static size_t add_unchanged(struct plain *plain, const struct word_map *map, struct span span) {
+    size_t at = span.start;
+    for (size_t len = sizeof(byte_vector);
+         len == sizeof(byte_vector) && at + sizeof(byte_vector) <= map->source.len &&
+         plain->len + sizeof(byte_vector) + 4 < sizeof plain->bytes;
+         at += len, plain->len += len) {
+        signed_vector c = (signed_vector)vector_at(map->source.data + at);
+        unsigned stops = vector_bits((byte_vector)((c == '\\') | (c == '&'))) |
+                         (vector_bits((byte_vector)IS_LETTER(c)) & ~word_map_keeps_16(map, at));
+        len = size_min((size_t)__builtin_ctz(stops | 1U << sizeof c), span.end - at);
+        memcpy(plain->bytes + plain->len, &c, sizeof c);
+    }
+    return at;
+}
+
 static void add_plain(struct plain *plain, const struct word_map *map, struct span span) {
     struct slice source = map->source;
+    span.end = size_min(span.end, source.len);
     for (size_t at = span.start;
-         at < size_min(span.end, source.len) && plain->len + 4 < sizeof plain->bytes;) {
+         at < span.end &&
+         (at = add_unchanged(plain, map, (struct span){at, span.end})) < span.end &&
+         plain->len + 4 < sizeof plain->bytes;) {
         int byte = source.data[at];
         bool is_kept = word_map_keeps(map, at);
         struct character c = {(uint32_t)byte, true, 1};
@@ -69,10 +94,12 @@ static bool is_sequence(struct slice token) {
 }
 
 static bool is_letter(int c) {
-    return is_alnum(c) || c >= 0x80;
+    static const bool letters[256] = {
+        ['0' ... '9'] = true, ['A' ... 'Z'] = true, ['a' ... 'z'] = true, [0x80 ... 0xff] = true};
+    return c >= 0 && letters[c];
 }
 
-static struct slice take_token(struct slice *text) {
+static ALWAYS_INLINE struct slice take_token(struct slice *text) {
     while (text->len && !is_letter(text->data[0])) {
         slice_take(text, 1);
     }
@@ -151,10 +178,13 @@ static void weigh_field(struct scale *scale, struct slice field, struct slice pa
     }
 }
 
-#define ENDS_FIELD(c)                                                                        \
-    ((c) <= ' ' || (c) == '"' || (c) == '\'' || (c) == ',' || (c) == ';' || (c) == '(' ||    \
-     (c) == ')' || (c) == '<' || (c) == '>' || ((c) | 0x20) == '{' || ((c) | 0x20) == '}' || \
-     (c) == '|' || (c) == '`')
+static bool ends_field(uint8_t c) {
+    static const bool ends[256] = {
+        [0 ... ' '] = true,   ['"'] = true,        ['\'' ... ')'] = true, [','] = true,
+        [';' ... '<'] = true, ['>'] = true,        ['['] = true,          [']'] = true,
+        ['`'] = true,         ['{' ... '}'] = true};
+    return ends[c];
+}
 
 /* Of a member in JSON, or of an element or attribute in XML. */
 static bool is_name(struct slice text, size_t start, size_t end) {
@@ -174,26 +204,31 @@ static bool starts_framing(struct slice text) {
            slice_starts(text, "boundary=");
 }
 
-#define IS_CODE_SIGN(c) \
-    ((c) == '(' || (c) == ')' || (c) == '=' || (c) == '_' || (c) == '#' || (c) == ';' || (c) == '>')
-
 static void count_signs(struct weight *weight, struct slice text) {
-    static const struct byteset signs = BYTESET(IS_CODE_SIGN);
-    for (size_t i = 0; i < text.len; i++) {
-        weight->letters += is_letter(text.data[i]);
-        bool joins_names = is_lower(slice_at(text, i - 1)) &&
-                           (is_upper(text.data[i]) ||
-                            (is_one_of(text.data[i], ".,") && is_lower(slice_at(text, i + 1))));
-        weight->code_signs += byteset_has(&signs, text.data[i]) || joins_names;
+    uint8_t padded[1 + sizeof((struct plain){0}.bytes) + sizeof(byte_vector)];
+    padded[0] = 0;
+    memcpy(padded + 1, text.data, text.len);
+    memset(padded + 1 + text.len, 0, sizeof(byte_vector));
+    for (size_t at = 0; at < text.len; at += sizeof(byte_vector)) {
+        signed_vector last = (signed_vector)vector_at(padded + at);
+        signed_vector c = (signed_vector)vector_at(padded + at + 1);
+        signed_vector next = (signed_vector)vector_at(padded + at + 2);
+        signed_vector joins_names =
+            IS_BETWEEN(last, 'a', 'z') &
+            (IS_BETWEEN(c, 'A', 'Z') | (((c == '.') | (c == ',')) & IS_BETWEEN(next, 'a', 'z')));
+        signed_vector is_sign = IS_BETWEEN(c, '(', ')') | IS_BETWEEN(c, '=', '>') | (c == '_') |
+                                (c == '#') | (c == ';');
+        weight->letters += vector_count((byte_vector)IS_LETTER(c));
+        weight->code_signs += vector_count((byte_vector)(is_sign | joins_names));
     }
+    explicit_bzero(padded, text.len + 1);
 }
 
 static void weigh_plain(struct scale *scale, const struct plain *plain) {
-    static const struct byteset ends_field = BYTESET(ENDS_FIELD);
     struct slice text = slice_make(plain->bytes, plain->len);
     count_signs(&scale->weight, span_of(text, plain->counted));
     for (size_t start = 0, end; start < plain->counted.end; start = end + 1) {
-        for (end = start; end < text.len && !byteset_has(&ends_field, text.data[end]);) {
+        for (end = start; end < text.len && !ends_field(text.data[end]);) {
             end++;
         }
         struct slice field = slice_range(text, start, end);
@@ -249,7 +284,7 @@ struct weight weigh(const struct read_chunk *chunk, struct span span) {
         add_plain(&plain, map, (struct span){end, end + CONTEXT});
         weigh_plain(&scale, &plain);
         work_charge(chunk->reads->allowance, plain.len * WORK_PER_BYTE);
-        explicit_bzero(plain.bytes, plain.len);
+        explicit_bzero(plain.bytes, size_min(plain.len + sizeof(byte_vector), sizeof plain.bytes));
     }
     if (chunk->form == FORM_MARKUP) { /* a site's pages share all else in their tags */
         scale.weight.prose = scale.weight.identifiers = 0;
