@@ -42,7 +42,7 @@ static enum layer layer_of_protocol(struct walk *walk, uint8_t protocol) {
 }
 
 /* True once the packet is whole; the walk then goes on in the reassembled bytes. */
-static bool reassemble(struct walk *walk, struct fragment *fragment) {
+static __attribute__((noinline)) bool reassemble(struct walk *walk, struct fragment *fragment) {
     if (walk->uncaptured) {
         walk->decoder->counters->packets_cut++;
     }

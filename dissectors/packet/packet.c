@@ -97,8 +97,17 @@ static enum layer (*const steps[LAYER_DONE])(struct walk *) = {
     [LAYER_ICMP] = icmp,
 };
 
-bool packet_decode(struct packet_decoder *decoder, const struct frame *frame, int64_t now,
-                   struct packet *packet) {
+/* Most frames need no others, and calls that are spelt out can be inlined. */
+static ALWAYS_INLINE enum layer take_usual_steps(struct walk *walk, int link_type) {
+    enum { ETHERNET = 1 };
+    enum layer layer = link_type == ETHERNET ? link_ethernet(walk) : link_start(walk, link_type);
+    layer = layer == LAYER_IP && !walk->reader.failed ? ip_decode(walk) : layer;
+    return layer == LAYER_TCP && !walk->reader.failed ? tcp(walk) : layer;
+}
+
+__attribute__((flatten)) bool packet_decode(struct packet_decoder *decoder,
+                                            const struct frame *frame, int64_t now,
+                                            struct packet *packet) {
     struct counters *counters = decoder->counters;
     struct walk walk = {decoder, packet, reader_of(frame->bytes),
                         size_less(frame->wire_len, frame->bytes.len), 0};
@@ -112,7 +121,7 @@ bool packet_decode(struct packet_decoder *decoder, const struct frame *frame, in
     decoder->fragments.clock.now = now;
 
     /* Every step consumes bytes or ends the walk. */
-    enum layer layer = link_start(&walk, frame->link_type);
+    enum layer layer = take_usual_steps(&walk, frame->link_type);
     while (layer < LAYER_DONE && !walk.reader.failed) {
         layer = steps[layer](&walk);
     }

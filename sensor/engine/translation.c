@@ -39,8 +39,8 @@ static struct endpoint_pair directed(struct endpoint_pair ends, bool is_from_cli
     return is_from_client ? ends : (struct endpoint_pair){ends.destination, ends.source};
 }
 
-static struct first_packet *slot_of(struct translations *all, uint64_t content) {
-    return &all->recent[hash_words(content, 1, all->seed) % RECENT_FIRST_PACKETS];
+static size_t slot_of(const struct translations *all, uint64_t content) {
+    return hash_words(content, 1, all->seed) % RECENT_FIRST_PACKETS;
 }
 
 /* What is translated to a graver place is judged there too, so a forged twin can hide no leak. A
@@ -58,10 +58,12 @@ static bool may_be_copy(const struct policy *policy, const struct endpoint_pair 
 static const struct first_packet *find_first(struct translations *all, const struct policy *policy,
                                              const struct packet *packet, uint64_t content) {
     struct endpoint_pair ends = {packet->source, packet->destination};
-    struct first_packet *first = slot_of(all, content);
+    size_t slot = slot_of(all, content);
+    struct first_packet *first = &all->recent[slot];
     uint64_t mark = hash_words(content, packet->ip_id, all->seed) | 1;
-    if (first->mark != mark || all->clock.now - first->seen_at > LONGEST_DELAY) {
-        *first = (struct first_packet){mark, all->clock.now, packet->stamp, ends};
+    if (all->marks[slot] != mark || all->clock.now - first->seen_at > LONGEST_DELAY) {
+        all->marks[slot] = mark;
+        *first = (struct first_packet){all->clock.now, packet->stamp, ends};
         return NULL;
     }
     if (pair_equal(&first->ends, &ends) || first->copies == MOST_COPIES ||
@@ -146,7 +148,7 @@ enum translation_result translate(struct translations *all, const struct policy 
         return is_repeated_datagram(all, policy, packet) ? REPEATED : NOT_TRANSLATED;
     }
     if ((packet->tcp_flags & SYN_ACK) == SYN_ACK) {
-        slot_of(all, (uint32_t)(packet->ack - 1))->mark = 0;
+        all->marks[slot_of(all, (uint32_t)(packet->ack - 1))] = 0;
     }
     if (all->connections.table.count) {
         clock_advance(&all->clock, now);

@@ -12,7 +12,6 @@ struct endpoint_pair {
 };
 
 struct first_packet {
-    uint64_t mark; /* a hash of what NAT leaves alone; 0 in a free slot */
     int64_t seen_at;
     struct stamp stamp;
     struct endpoint_pair ends;
@@ -26,6 +25,9 @@ struct translations {
     uint64_t seed;
     struct clock clock;
     struct ttl_cache connections; /* under the addresses of each copy, and of the first */
+    /* For each of `recent`, a hash of what NAT leaves alone; 0 in a free slot. Most packets read
+     * only this, so it is kept apart, where it stays in the cache. */
+    uint64_t marks[RECENT_FIRST_PACKETS];
     struct first_packet recent[RECENT_FIRST_PACKETS];
 };
 

@@ -56,14 +56,14 @@ void policy_free(struct policy *policy) {
     free(policy);
 }
 
+/* It goes through all: which end of a packet is in a network is hard for a processor to guess. */
 static bool networks_contain(const struct network *networks, size_t count,
                              const struct address *address) {
+    bool is_found = false;
     for (size_t i = 0; i < count; i++) {
-        if (network_contains(&networks[i], address)) {
-            return true;
-        }
+        is_found |= network_contains(&networks[i], address);
     }
-    return false;
+    return is_found;
 }
 
 static bool endpoints_contain(const struct endpoints *endpoints, const struct endpoint *endpoint) {
@@ -83,8 +83,8 @@ static __attribute__((noinline)) bool networks_contain_unwrapped(const struct ne
 
 static ALWAYS_INLINE bool networks_contain_either_form(const struct networks *networks,
                                                        const struct address *address) {
-    return networks_contain(networks->items, networks->count, address) ||
-           (!address_is_v4(address) && networks_contain_unwrapped(networks, address));
+    return (!address_is_v4(address) && networks_contain_unwrapped(networks, address)) ||
+           networks_contain(networks->items, networks->count, address);
 }
 
 bool networks_hold(const struct networks *networks, const struct address *address) {
