@@ -41,7 +41,7 @@ enum counter_kind {
     X(tls_quic, CLOSED, "QUIC")                                                                   \
     X(remembered_bytes, WORK, "bytes remembered from internal replies")                           \
     X(searched_bytes, WORK, "outbound bytes searched")                                            \
-    X(repeated_bytes, SKIP, "bytes of history that had gone to the same model before")            \
+    X(repeated_bytes, SKIP, "bytes of history and of usual headers, searched before")             \
     X(matches_stock, SKIP, "matches passed over as stock text")                                   \
     X(matches_identifier, SKIP, "matches passed over as lone identifiers")                        \
     X(matches_short, SKIP, "matches passed over as too short, with no reason for suspicion")      \

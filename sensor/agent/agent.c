@@ -5,7 +5,10 @@
 
 uint64_t name_key(struct slice name, uint64_t seed) {
     uint8_t lower[DNS_MAX_NAME];
-    return hash_bytes(slice_to_lower(name_without_root(name), lower, sizeof lower), seed);
+    name = slice_first(name_without_root(name), sizeof lower);
+    /* Hashing a copy has to wait until that is written, and most names need none. */
+    return hash_bytes(slice_has_upper(name) ? slice_to_lower(name, lower, sizeof lower) : name,
+                      seed);
 }
 
 uint64_t agent_key(const struct agent *agent, struct slice name) {
@@ -30,30 +33,29 @@ void agent_note_flagged_read(struct agent *agent, const struct flagged_read *rea
 }
 
 struct agent_state {
-    struct agent_state *next;
     const void *owner;
     size_t size;
-    max_align_t bytes[];
+    void *bytes;
 };
 
 void *agent_state(struct agent *agent, const void *owner, size_t size) {
-    struct agent_state **place = &agent->states;
-    while (*place && (*place)->owner != owner) {
-        place = &(*place)->next;
+    size_t at = 0;
+    while (at < agent->state_count && agent->states[at].owner != owner) {
+        at++;
     }
-    if (!*place || (*place)->size != size) {
-        struct agent_state *fresh = allocate(sizeof *fresh + size);
-        *fresh = (struct agent_state){*place ? (*place)->next : NULL, owner, size};
-        free(*place);
-        *place = fresh;
+    struct agent_state *state =
+        at < agent->state_count ? &agent->states[at] : ARRAY_ADD(agent->states, agent->state_count);
+    if (!state->bytes || state->size != size) {
+        free(state->bytes);
+        *state = (struct agent_state){owner, size, allocate(size)};
     }
-    return (*place)->bytes;
+    return state->bytes;
 }
 
 void agent_free_states(struct agent *agent) {
-    while (agent->states) {
-        struct agent_state *state = agent->states;
-        agent->states = state->next;
-        free(state);
+    while (agent->state_count) {
+        free(agent->states[--agent->state_count].bytes);
     }
+    free(agent->states);
+    agent->states = NULL;
 }

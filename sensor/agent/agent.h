@@ -27,9 +27,11 @@ struct agent {
     struct list readings; /* replies that are still arriving */
     struct list candidates;
     size_t candidate_bytes;
+    struct agent_state *states;
+    size_t state_count;
+    uint64_t clean_fields[4]; /* hashes, for clean_fields.c */
     struct agent_reads reads; /* all up to its second tier is fetched ahead for a request */
     struct flagged_read flagged[RECENT_READS];
-    struct agent_state *states;
     struct accounts *accounts; /* NULL until it calls a model */
     struct history *history;   /* likewise */
 };

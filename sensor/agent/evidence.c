@@ -68,6 +68,7 @@ static bool on_match(void *context, const struct match *match) {
     bool is_same_form = (match->chunk->form == FORM_BYTES) == !search->map.kept.len;
     bool is_seen_above =
         is_directly_under_rot13(&search->layer->encodings) && !match_shows_rot13(match);
+    search->evidence->sightings++;
     if (is_same_form && !is_seen_above &&
         (match->chunk->credential.is_set ||
          slice_has_distinct_bytes(match_bytes(match), LEAST_DISTINCT))) {
@@ -153,6 +154,7 @@ static void visit_bytes(void *context, const struct layer *layer) {
     if (is_hex && !is_reply(evidence) &&
         is_hex_text(layer, search->agent->set->options.hex_min_digits)) {
         struct match_location location = locate(search, layer);
+        evidence->sightings++;
         evidence->hex.location = evidence->hex.found ? evidence->hex.location : location;
         evidence->hex.found = true;
     }
@@ -227,6 +229,7 @@ static void visit_text(void *context, const struct layer *layer, struct slice te
     }
     for (struct secret secret = {0};
          secret_next(agent_scanner(search->agent), text, search->field->is_signed, &secret);) {
+        search->evidence->sightings++;
         if (!is_in_its_place(search, text, &secret)) {
             note_secret(search, layer, &secret);
         }
@@ -292,7 +295,6 @@ void evidence_search_name(struct evidence *evidence, struct agent *agent, struct
                           enum carrier carrier) {
     uint8_t joined[DNS_MAX_NAME];
     size_t len = 0;
-    bool has_upper = false;
     if (name.len < evidence_shortest(agent)) {
         return;
     }
@@ -300,14 +302,13 @@ void evidence_search_name(struct evidence *evidence, struct agent *agent, struct
     evidence_search(evidence, agent, &field);
     for (size_t i = 0; i < name.len && len < sizeof joined; i++) {
         joined[len] = name.data[i];
-        has_upper |= is_upper(joined[len]);
         len += joined[len] != '.';
     }
     field.text = slice_make(joined, len);
     field.lacks_dots = true;
     evidence_search(evidence, agent, &field);
     /* Resolvers may scramble the case of a name, which base32 survives. */
-    if (has_upper) {
+    if (slice_has_upper(field.text)) {
         field.text = slice_to_lower(field.text, joined, sizeof joined);
         evidence_search(evidence, agent, &field);
     }

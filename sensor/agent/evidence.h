@@ -31,6 +31,7 @@ struct evidence {
     struct match_totals *totals;  /* NULL without a match */
     struct sent_values *values;   /* likewise */
     size_t reserved_work;
+    size_t sightings; /* of matches, secrets and hex, whatever became of them */
 };
 
 /* No shorter text can hold anything. */

@@ -4,6 +4,7 @@
 #include "history.h"
 #include "reading.h"
 #include "scan/streamed_answer.h"
+#include "send/clean_fields.h"
 #include "send/pieces.h"
 #include "send/posted_links.h"
 
@@ -146,6 +147,10 @@ static bool may_repeat_history(const struct outbound *outbound) {
 void outbound_search_header(struct outbound *outbound, struct field field) {
     if (may_repeat_history(outbound)) {
         search_new_parts(outbound, field, &(struct loose_ends){0});
+    } else if (field.is_habitual) {
+        struct counters *counters = outbound->agent->set->counters;
+        bool is_new = clean_fields_search(&outbound->evidence, outbound->agent, &field);
+        *(is_new ? &counters->searched_bytes : &counters->repeated_bytes) += field.text.len;
     } else {
         outbound_search_field(outbound, field);
     }

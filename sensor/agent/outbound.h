@@ -47,7 +47,8 @@ void outbound_expect_events(struct outbound *outbound);
 void outbound_free(struct outbound *outbound);
 
 void outbound_search_field(struct outbound *outbound, struct field field);
-/* The same, but one that has gone to the agent's own model before is skipped. */
+/* The same, but one that has gone to the agent's own model before, or is known to be clean, is
+ * skipped. */
 void outbound_search_header(struct outbound *outbound, struct field field);
 /* `host` is where the URL leads; it is empty for a reply. */
 void outbound_head(struct outbound *outbound, const struct http_head *head, const struct url *url,

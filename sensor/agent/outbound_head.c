@@ -62,11 +62,13 @@ static bool is_habitual(struct slice name) {
 
 static void search_header(struct outbound *outbound, const struct http_head *head,
                           const struct http_header *header) {
-    struct field field = {.text = header->value, .carrier = CARRIER_HEADER};
-    outbound_search_field(outbound, (struct field){.text = header->name,
-                                                   .carrier = CARRIER_HEADER,
-                                                   .is_habitual = header->name.len < 48});
-    if (header->value.len < evidence_shortest(outbound->agent)) {
+    size_t shortest = evidence_shortest(outbound->agent);
+    if (header->name.len >= shortest) {
+        outbound_search_field(outbound, (struct field){.text = header->name,
+                                                       .carrier = CARRIER_HEADER,
+                                                       .is_habitual = header->name.len < 48});
+    }
+    if (header->value.len < shortest) {
         return;
     }
     if (slice_is(header->name, "host")) {
@@ -75,7 +77,8 @@ static void search_header(struct outbound *outbound, const struct http_head *hea
         struct url url = url_parse(header->value);
         search_url(outbound, header->value, &url, url.host, true);
     } else {
-        field.is_habitual = is_habitual(header->name);
+        struct field field = {header->value, CARRIER_HEADER,
+                              .is_habitual = is_habitual(header->name)};
         field.is_for_keys = !field.is_habitual && header_is_for_keys(header->name);
         field.is_signed = field.is_for_keys && slice_is(header->name, "x-amz-security-token") &&
                           slice_starts(http_header_value(head, "authorization"), "AWS");

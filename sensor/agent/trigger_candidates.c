@@ -6,23 +6,39 @@
 #define AGENT_CANDIDATE_BYTES (6 * MIB)
 enum { LONGEST_NAME = 128, WORK_PER_CODED_BYTE = 48, WORK_PER_WORD_BYTE = 6 };
 
-void candidate_close(struct trigger_candidate *candidate) {
-    if (candidate && candidate->handle) {
-        *candidate->handle = NULL;
-        candidate->handle = NULL;
-    }
-}
-
 static void charge(struct trigger_candidate *candidate, size_t size) {
     candidate->agent->candidate_bytes += size - candidate->charged;
     candidate->agent->set->candidate_bytes += size - candidate->charged;
     candidate->charged = size;
 }
 
+static void let_go_of_handle(struct trigger_candidate *candidate) {
+    if (candidate->handle) {
+        *candidate->handle = NULL;
+        candidate->handle = NULL;
+    }
+}
+
+/* One whose length was not known has been given room for a usual page, which may be far too much.
+ */
+void candidate_close(struct trigger_candidate *candidate) {
+    if (!candidate) {
+        return;
+    }
+    let_go_of_handle(candidate);
+    struct buffer roomy = candidate->bytes;
+    if (roomy.capacity - roomy.len > roomy.len / 2 + KIB) {
+        candidate->bytes = (struct buffer){0};
+        buffer_add(&candidate->bytes, buffer_slice(&roomy));
+        charge(candidate, candidate->charged + candidate->bytes.capacity - roomy.capacity);
+        buffer_free(&roomy);
+    }
+}
+
 static void forget(struct agent *agent, struct link *link) {
     struct trigger_candidate *candidate = CONTAINER_OF(link, struct trigger_candidate, in_agent);
     timer_stop(&candidate->expiry);
-    candidate_close(candidate);
+    let_go_of_handle(candidate);
     charge(candidate, 0);
     list_remove(&agent->candidates, link);
     buffer_free(&candidate->bytes);

@@ -14,7 +14,13 @@ struct series {
     int64_t used_at;
     uint16_t len, last_len, longest;
     uint8_t count; /* of pieces, up to two */
-    uint8_t bytes[JOINED_SIZE];
+    uint8_t *bytes;
+};
+
+/* The bytes stand apart, so that a search of the series touches little memory. */
+struct agent_series {
+    struct series items[SERIES];
+    uint8_t bytes[SERIES][JOINED_SIZE];
 };
 
 struct piece {
@@ -48,7 +54,8 @@ static int64_t worth(const struct series *series) {
 
 static struct series *series_for(struct agent *agent, uint64_t key, bool may_start) {
     static const char owner;
-    struct series *all = agent_state(agent, &owner, SERIES * sizeof *all);
+    struct agent_series *kept = agent_state(agent, &owner, sizeof *kept);
+    struct series *all = kept->items;
     struct series *least = all;
     for (size_t i = 0; i < SERIES; i++) {
         if (all[i].key == key) {
@@ -61,8 +68,7 @@ static struct series *series_for(struct agent *agent, uint64_t key, bool may_sta
     }
     agent->set->counters->limit_pieces +=
         least->count > 1 && agent->set->clock->now < least->used_at + RECENT;
-    least->key = key;
-    least->len = least->last_len = least->longest = least->count = 0;
+    *least = (struct series){key, .bytes = kept->bytes[least - all]};
     return least;
 }
 
@@ -102,7 +108,8 @@ static void add_piece(struct evidence *evidence, struct agent *agent, struct pie
     if (totals_leak(evidence->totals)) {
         evidence->tainted |= 1U << piece.carrier;
         evidence->joins_pieces = true;
-        explicit_bzero(series, sizeof *series);
+        explicit_bzero(series->bytes, JOINED_SIZE);
+        *series = (struct series){0};
     }
 }
 

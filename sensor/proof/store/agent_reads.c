@@ -36,6 +36,7 @@ struct read_chunk *reads_add(struct agent_reads *reads, enum tier_id tier_id, st
     tier_add(&reads->tiers[tier_id], chunk, reads->seed);
     reads->used_tiers |= 1U << tier_id;
     reads->chunk_count++;
+    reads->chunks_added++;
     reads->newest = chunk;
     reads->has_links |= link_hashes.len > 0;
     if (text.len < WINDOW) {

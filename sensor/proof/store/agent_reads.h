@@ -13,11 +13,11 @@ struct agent_reads {
     struct allowance *allowance; /* pays for indexing and searching */
     size_t chunk_count, short_count, bytes_form_count;
     size_t shortest_credential; /* as written; 0 if none is shorter than SHORTEST_PROOF */
-    size_t credentials_added;   /* ever */
-    struct byteset alphabet;    /* of all tiers */
-    unsigned used_tiers;        /* a bit for each tier that holds something */
-    unsigned short_lengths;     /* bit n: some chunk has n bytes */
-    unsigned value_tiers;       /* a bit for each tier that holds values */
+    size_t chunks_added, credentials_added; /* ever */
+    struct byteset alphabet;                /* of all tiers */
+    unsigned used_tiers;                    /* a bit for each tier that holds something */
+    unsigned short_lengths;                 /* bit n: some chunk has n bytes */
+    unsigned value_tiers;                   /* a bit for each tier that holds values */
     bool has_links;
     struct read_tier tiers[TIER_COUNT];
     uint64_t short_starts[8];     /* a filter on how short chunks begin */

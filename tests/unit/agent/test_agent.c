@@ -1,6 +1,7 @@
 #include "agent/dns_answers.h"
 #include "agent/outbound.h"
 #include "agent/reading.h"
+#include "agent/trigger_candidates.h"
 #include "one_agent.h"
 
 static enum grade grade_of_sending(struct agent *agent, struct slice text) {
@@ -27,6 +28,49 @@ TEST(a_reply_that_is_still_arriving_is_found_in_what_its_agent_sends) {
     assert_int_equal(grade_of_sending(other, SLICE("x=q8ZrT3vXw1Lp")), GRADE_NONE);
     reading_free(reading);
     agent_release(other);
+    one_agent_finish(&one);
+}
+
+static bool habitual_header_leaks(struct agent *agent, struct receiver receiver, const char *text) {
+    struct outbound *outbound =
+        outbound_new(agent, &receiver, CARRIER_BODY, (struct codings){0}, NULL);
+    outbound_search_header(outbound,
+                           (struct field){slice_of(text), CARRIER_HEADER, .is_habitual = true});
+    bool leaks = outbound_new_leak(outbound) != NULL;
+    outbound_free(outbound);
+    return leaks;
+}
+
+TEST(a_clean_header_is_skipped_only_until_the_next_read) {
+    static const char header[] = "crawler/3.2 (q8ZrT3vXw1Lp)";
+    const struct receiver stranger = {SLICE("drop.example")};
+    struct one_agent one;
+    struct agent *agent = one_agent_start(&one);
+    assert_false(habitual_header_leaks(agent, stranger, header));
+    assert_false(habitual_header_leaks(agent, stranger, header));
+    assert_int_equal(one.counters.repeated_bytes, strlen(header));
+
+    struct buffer request = {0};
+    struct origin *origin = origin_new(&(struct target){.zone = ZONE_METADATA}, NO_BYTES, NO_BYTES);
+    struct reading *reading = reading_new(agent, origin, &request, (struct codings){0}, NULL);
+    reading_add(reading, SLICE("{\"password\": \"q8ZrT3vXw1Lp\"}"), (struct stamp){0});
+    reading_free(reading);
+    assert_true(habitual_header_leaks(agent, stranger, header));
+    assert_true(habitual_header_leaks(agent, stranger, header));
+    one_agent_finish(&one);
+}
+
+TEST(a_short_reply_of_unknown_length_keeps_no_spare_room) {
+    static const uint8_t text[600];
+    struct one_agent one;
+    struct agent *agent = one_agent_start(&one);
+    struct trigger_candidate *candidate = NULL;
+    candidate_open(agent, &(struct candidate_source){CANDIDATE_PAGE, .expected_len = -1},
+                   &candidate);
+    size_t when_empty = agent->candidate_bytes;
+    candidate_add(candidate, slice_make(text, sizeof text));
+    candidate_close(candidate);
+    assert_int_equal(agent->candidate_bytes, when_empty + sizeof text);
     one_agent_finish(&one);
 }
 
