@@ -2,16 +2,13 @@
 
 #include "system/os.h"
 
-enum { MOST_SPARE = 2 };
-
 static size_t memory_of(const struct batch *batch) {
     return sizeof *batch + batch->packets.capacity + batch->bytes.capacity;
 }
 
-static struct batch *take_first(struct list *list) {
-    struct batch *batch = CONTAINER_OF(list->first, struct batch, link);
-    list_remove(list, &batch->link);
-    return batch;
+static struct batch *take(struct list *list, struct link *link) {
+    list_remove(list, link);
+    return CONTAINER_OF(link, struct batch, link);
 }
 
 void batch_queue_init(struct batch_queue *queue, size_t cap) {
@@ -38,8 +35,8 @@ struct batch *batch_queue_put(struct batch_queue *queue, struct batch *batch) {
     pthread_mutex_lock(&queue->lock);
     queue->backlog += memory_of(batch);
     list_append(&queue->waiting, &batch->link);
-    struct batch *empty = queue->spare_count ? take_first(&queue->spare) : NULL;
-    queue->spare_count -= empty != NULL;
+    struct batch *empty = queue->spare.last ? take(&queue->spare, queue->spare.last) : NULL;
+    queue->spare_bytes -= empty ? memory_of(empty) : 0;
     pthread_mutex_unlock(&queue->lock);
     pthread_cond_signal(&queue->has_work);
     return empty ? empty : allocate(sizeof *empty);
@@ -62,7 +59,7 @@ struct batch *batch_queue_take(struct batch_queue *queue) {
     while (!queue->waiting.first) {
         pthread_cond_wait(&queue->has_work, &queue->lock);
     }
-    struct batch *batch = take_first(&queue->waiting);
+    struct batch *batch = take(&queue->waiting, queue->waiting.first);
     pthread_mutex_unlock(&queue->lock);
     return batch;
 }
@@ -72,10 +69,11 @@ void batch_queue_give_back(struct batch_queue *queue, struct batch *batch) {
     pthread_mutex_lock(&queue->lock);
     queue->backlog -= memory_of(batch);
     bool has_room = queue->backlog <= queue->cap / 2;
-    bool is_kept = queue->spare_count < MOST_SPARE;
+    /* A new batch would be copied each time that it grows. */
+    bool is_kept = queue->backlog + queue->spare_bytes + memory_of(batch) <= queue->cap;
     if (is_kept) {
         list_append(&queue->spare, &batch->link);
-        queue->spare_count++;
+        queue->spare_bytes += memory_of(batch);
     }
     pthread_mutex_unlock(&queue->lock);
     if (has_room) {

@@ -19,7 +19,7 @@ struct batch_queue {
     pthread_mutex_t lock;
     pthread_cond_t has_work, has_room;
     struct list waiting, spare;
-    size_t spare_count;
+    size_t spare_bytes;
     size_t cap;
     atomic_size_t backlog; /* memory of the batches that wait or are in use */
 };
