@@ -37,9 +37,14 @@ static void note_inside(struct agent *agent, struct slice name, const struct add
 
 static void note_outside(struct agent *agent, struct slice name, const struct address *address) {
     struct agent_set *set = agent->set;
-    touch(set, agent_key(agent, name))->outside_at = set->clock->now;
-    touch(set, answer_key(agent, name, address));
-    touch(set, answer_key(agent, NO_BYTES, address))->outside_at = set->clock->now;
+    uint64_t by_name = agent_key(agent, name);
+    uint64_t by_both = answer_key(agent, name, address);
+    uint64_t by_address = answer_key(agent, NO_BYTES, address);
+    cache_prefetch(&set->resolutions, by_both);
+    cache_prefetch(&set->resolutions, by_address);
+    touch(set, by_name)->outside_at = set->clock->now;
+    touch(set, by_both);
+    touch(set, by_address)->outside_at = set->clock->now;
 }
 
 void dns_answers_learn(struct agent_set *set, struct agent *agent,

@@ -257,6 +257,7 @@ enum savefile_result savefile_next(struct savefile *file, struct frame *frame) {
     enum savefile_result result =
         file->is_pcapng ? next_pcapng(file, frame) : next_pcap(file, frame);
     if (result == SAVEFILE_OK) {
+        prefetch_bytes(file->input.rest.data, 2 * (size_t)CACHE_LINE); /* the next one's headers */
         file->latest.number++;
         frame->stamp = file->latest;
         frame->is_lent = file->input.hooks.let_go != NULL;

@@ -341,14 +341,19 @@ void flow_table_packet(struct flow_table *flows, const struct routed_packet *rou
     }
 }
 
+/* A good guess is enough, so the ports alone tell the direction. */
+static ALWAYS_INLINE bool needs_connection(const struct flow *flow, const struct packet *packet) {
+    bool direction = packet->source.port != flow->ends.source.port;
+    return (packet->payload.len && !flow->stream.half[direction].ignored) ||
+           packet->tcp_flags & (TCP_FLAG_SYN | TCP_FLAG_FIN);
+}
+
 static ALWAYS_INLINE void fetch_flow(const struct table_node *node,
                                      const struct routed_packet *routed, unsigned step) {
     const struct flow *flow = CONTAINER_OF(node, struct flow, node);
-    bool needs_connection =
-        routed->packet.payload.len || routed->packet.tcp_flags & (TCP_FLAG_SYN | TCP_FLAG_FIN);
     if (step == 0) {
         prefetch_bytes(flow, offsetof(struct flow, stall));
-    } else if (needs_connection && flow->connection) {
+    } else if (needs_connection(flow, &routed->packet) && flow->connection) {
         connection_prefetch(flow->connection, step - 1);
     }
 }

@@ -3,11 +3,16 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "base/byteset.h"
 #include "base/timer.h"
 #include "system/utf8.h"
 
-static bool is_plain(int c) {
-    return c >= ' ' && c < 0x7f && c != '"' && c != '\\';
+#define IS_SPECIAL(c) ((c) < ' ' || (c) >= 0x7f || (c) == '"' || (c) == '\\')
+
+static size_t plain_len(struct slice text) {
+    static const struct byteset special = BYTESET(IS_SPECIAL);
+    struct span run = {0};
+    return byteset_next_run(&special, text, 1, &run) ? run.start : text.len;
 }
 
 /* Beyond what JSON demands: what could act on a terminal, end a line, or is barred from YAML. */
@@ -19,11 +24,7 @@ static bool needs_escape(uint32_t code) {
 void json_quote(struct buffer *out, struct slice text) {
     buffer_add_byte(out, '"');
     while (text.len) {
-        size_t plain = 0;
-        while (is_plain(slice_at(text, plain))) {
-            plain++;
-        }
-        buffer_add(out, slice_take(&text, plain));
+        buffer_add(out, slice_take(&text, plain_len(text)));
         uint32_t code;
         size_t len = utf8_peek(text, &code);
         if (len && (code == '"' || code == '\\')) {

@@ -56,7 +56,10 @@ static void add_pattern(struct buffer *pattern, struct slice sent, struct slice 
 static void add_key(struct buffer *entry, const char *key, struct buffer *pattern) {
     buffer_printf(entry, "%s: \"", key);
     for (const char *c = buffer_string(pattern); *c; c++) {
-        buffer_printf(entry, *c == '\\' ? "\\%c" : "%c", *c);
+        if (*c == '\\') {
+            buffer_add_byte(entry, *c);
+        }
+        buffer_add_byte(entry, *c);
     }
     buffer_add_text(entry, "\", ");
     buffer_free(pattern);
