@@ -14,14 +14,19 @@ static uint64_t *set_of(struct history *history, uint64_t hash) {
     return history->slots + hash % (HISTORY_SLOTS / WAYS) * WAYS;
 }
 
-/* A part is known only after the same neighbour, since text can straddle the two. Its set is
- * fetched while the part behind it is hashed. */
-static void hash_next(struct history_walk *walk) {
-    struct history_part *next = &walk->next;
-    size_t end = part_end(walk->text, walk->at);
-    uint64_t own = hash_long_bytes(slice_range(walk->text, walk->at, end), walk->key);
-    *next = (struct history_part){end, own, hash_words(own, next->own, walk->key)};
-    prefetch(set_of(walk->history, next->hash));
+/* A part is known only after the same neighbour, since text can straddle the two. Many are hashed
+ * at a time, so that their sets are fetched together. */
+static void hash_ahead(struct history_walk *walk) {
+    walk->ahead_count = walk->ahead_taken = 0;
+    for (size_t at = walk->at; at < walk->text.len && walk->ahead_count < PARTS_AHEAD;) {
+        size_t end = part_end(walk->text, at);
+        uint64_t own = hash_long_bytes(slice_range(walk->text, at, end), walk->key);
+        uint64_t hash = hash_words(own, walk->last_hash, walk->key);
+        prefetch(set_of(walk->history, hash));
+        walk->ahead[walk->ahead_count++] = (struct history_part){end, hash};
+        walk->last_hash = own;
+        at = end;
+    }
 }
 
 void history_walk_start(struct history_walk *walk, struct history *history, struct slice text,
@@ -29,17 +34,17 @@ void history_walk_start(struct history_walk *walk, struct history *history, stru
     walk->history = history;
     walk->text = text;
     walk->key = key;
-    walk->at = walk->known_bytes = walk->new_count = walk->next.own = 0;
-    hash_next(walk);
+    walk->at = walk->known_bytes = walk->new_count = walk->last_hash = 0;
+    walk->ahead_count = walk->ahead_taken = 0;
 }
 
 static bool take_part(struct history_walk *walk) {
-    struct history_part part = walk->next;
+    if (walk->ahead_taken == walk->ahead_count) {
+        hash_ahead(walk);
+    }
+    struct history_part part = walk->ahead[walk->ahead_taken++];
     size_t len = part.end - walk->at;
     walk->at = part.end;
-    if (walk->at < walk->text.len) {
-        hash_next(walk);
-    }
     const uint64_t *set = set_of(walk->history, part.hash);
     bool is_known = false;
     for (size_t i = 0; i < WAYS; i++) {

@@ -4,7 +4,7 @@
 
 #include "base/byteset.h"
 
-enum { HISTORY_SLOTS = 2048, MOST_NEW_PARTS = 512 };
+enum { HISTORY_SLOTS = 2048, MOST_NEW_PARTS = 512, PARTS_AHEAD = 16 };
 
 /* Hashes of parts in which nothing grave was found. All zeros is empty. */
 struct history {
@@ -19,8 +19,10 @@ struct history_walk {
     size_t at, known_bytes;
     struct history_part {
         size_t end;
-        uint64_t own, hash; /* of its text; and of that with the part before */
-    } next;                 /* the one that starts at `at` */
+        uint64_t hash; /* of its text, with the part before */
+    } ahead[PARTS_AHEAD];
+    size_t ahead_count, ahead_taken;
+    uint64_t last_hash; /* of the text of the last part in `ahead` */
     size_t new_count;
     uint64_t new_parts[MOST_NEW_PARTS];
 };

@@ -102,8 +102,11 @@ static struct slice bytes_of(const struct tls_secret *secret) {
 void expand_label(const struct tls_secret *secret, const char *label, struct slice context,
                   uint8_t *out, size_t len) {
     struct buffer info = {0};
-    buffer_printf(&info, "%c%c%ctls13 %s%c", 0, (int)len, (int)(strlen("tls13 ") + strlen(label)),
-                  label, (int)context.len);
+    uint8_t lengths[] = {0, (uint8_t)len, (uint8_t)(strlen("tls13 ") + strlen(label))};
+    buffer_add(&info, slice_make(lengths, sizeof lengths));
+    buffer_add_text(&info, "tls13 ");
+    buffer_add_text(&info, label);
+    buffer_add_byte(&info, (int)context.len);
     buffer_add(&info, context);
     buffer_add_byte(&info, 1);
     struct tls_secret block = extract(secret->len, bytes_of(secret), buffer_slice(&info));
@@ -164,8 +167,8 @@ static void derive_tls12(struct record_cipher *cipher, enum side side, struct sl
 
 void cipher_set(struct record_cipher *cipher, struct suite suite, const struct tls_secret *secret,
                 enum side side, struct slice randoms) {
-    if (cipher->context && cipher->suite.aead == suite.aead &&
-        slice_equal(bytes_of(&cipher->secret), bytes_of(secret))) {
+    bool has_algorithm = cipher->context && cipher->suite.aead == suite.aead;
+    if (has_algorithm && slice_equal(bytes_of(&cipher->secret), bytes_of(secret))) {
         return;
     }
     uint8_t key[LONGEST_KEY];
@@ -179,7 +182,9 @@ void cipher_set(struct record_cipher *cipher, struct suite suite, const struct t
         derive_tls12(cipher, side, randoms, key, key_len);
     }
     cipher->context = cipher->context ? cipher->context : require_memory(EVP_CIPHER_CTX_new());
-    EVP_DecryptInit_ex(cipher->context, algorithms.aeads[suite.aead], NULL, key, NULL);
+    /* Naming the algorithm again would make OpenSSL build the context anew. */
+    EVP_DecryptInit_ex(cipher->context, has_algorithm ? NULL : algorithms.aeads[suite.aead], NULL,
+                       key, NULL);
     explicit_bzero(key, sizeof key);
 }
 
