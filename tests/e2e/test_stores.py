@@ -359,6 +359,11 @@ def test_resp3(cache, check):
     check(talk.net(), leaks=["password"])
 
 
+def two_mgets(pipeline):
+    """The second's first value stands where the first's last one did, behind a name of another length."""
+    return pipeline.mget("x", "app:motto").mget("a missing key", "app:db:password").execute()
+
+
 @pytest.mark.parametrize(
     "ask",
     [
@@ -366,8 +371,11 @@ def test_resp3(cache, check):
         lambda client: client.mget("missing", "app:motto", "app:db:password"),
         lambda client: client.pipeline().get("app:motto").keys("app:*").get("app:db:password").execute(),
         lambda client: client.pipeline(False).get("big").get("big").get("app:motto").get("app:db:password").execute(),
+        lambda client: client.mget(*["app:motto"] * 1000, "app:db:password"),
+        lambda client: two_mgets(client.pipeline(False)),
+        lambda client: two_mgets(client.pipeline()),
     ],
-    ids=["get", "mget", "transaction", "after a megabyte"],
+    ids=["get", "mget", "transaction", "after a megabyte", "many keys", "two mgets", "two mgets in a transaction"],
 )
 def test_a_redis_key_names_its_value(cache, proves, ask):
     net = with_redis(cache[0], ask).net()

@@ -30,6 +30,7 @@ struct command {
 struct queue {
     struct buffer bytes;
     size_t start;
+    size_t name_index, name_offset; /* of the front command's name that was last looked up */
 };
 
 struct level {
@@ -97,11 +98,12 @@ static struct command queue_front(const struct queue *queue) {
 
 static void queue_clear(struct queue *queue) {
     buffer_free(&queue->bytes);
-    queue->start = 0;
+    queue->start = queue->name_index = queue->name_offset = 0;
 }
 
 static void queue_pop(struct queue *queue) {
     queue->start += 3 + queue_front(queue).names.len;
+    queue->name_index = queue->name_offset = 0;
     if (2 * queue->start >= queue->bytes.len) {
         buffer_drop_front(&queue->bytes, size_min(queue->start, queue->bytes.len));
         queue->start = 0;
@@ -201,22 +203,29 @@ static void on_request(struct redis *self, struct slice bytes) {
     }
 }
 
-/* A tiny value can ask for a long walk, which ends when the work does. */
-static struct slice name_at(struct redis *self, struct slice names, size_t index) {
+/* Values come in the order of their names, so the walk goes on from the last one. Nested arrays can
+ * still make it start again and again, until the work ends. */
+static struct slice name_at(struct redis *self, struct queue *queue, size_t index) {
     struct allowance *allowance = self->store.base.session->allowance;
-    struct reader r = reader_of(names);
-    size_t most = size_min(index, work_available(allowance));
+    struct slice names = queue_front(queue).names;
+    if (index < queue->name_index) {
+        queue->name_index = queue->name_offset = 0;
+    }
+    struct reader r = reader_of(slice_from(names, queue->name_offset));
+    size_t most = size_min(index - queue->name_index, work_available(allowance));
     size_t skipped = 0;
     for (; skipped < most && r.rest.len; skipped++) {
         read_sized(&r, 1);
     }
     work_charge(allowance, skipped);
-    return skipped == index ? read_sized(&r, 1).rest : NO_BYTES;
+    queue->name_index += skipped;
+    queue->name_offset = names.len - r.rest.len;
+    return queue->name_index == index ? read_sized(&r, 1).rest : NO_BYTES;
 }
 
 static struct slice name_of(struct redis *self, struct slice value) {
     struct slice key = buffer_slice(&self->key);
-    struct command command = queue_front(&self->waiting);
+    struct queue *queue = &self->waiting;
     size_t depth = self->depth;
     const struct level *level = depth ? &self->levels[depth - 1] : NULL;
     if (self->is_adrift) {
@@ -225,16 +234,17 @@ static struct slice name_of(struct redis *self, struct slice value) {
     if (level && (level->is_map || self->levels[0].is_aside)) {
         return level->is_map && level->index % 2 ? key : NO_BYTES;
     }
-    if (command.naming == TRANSACTION && depth) {
-        command = queue_front(&self->transaction);
+    if (queue_front(queue).naming == TRANSACTION && depth) {
+        queue = &self->transaction;
         depth--;
     }
+    struct command command = queue_front(queue);
     size_t index = depth ? level->index : 0;
     if (command.naming == FIELDS) {
-        return name_at(self, command.names, index + 1);
+        return name_at(self, queue, index + 1);
     }
     if (command.naming == KEYS || command.naming == FIRST_KEY) {
-        return name_at(self, command.names, command.naming == KEYS ? index : 0);
+        return name_at(self, queue, command.naming == KEYS ? index : 0);
     }
     if (index % 2 == 0 || command.naming == NOTHING) {
         return NO_BYTES;
