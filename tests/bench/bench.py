@@ -7,6 +7,7 @@ import shutil
 import string
 import struct
 from pathlib import Path
+from statistics import median
 from typing import Any, Callable, Iterator, Sequence
 
 import costly
@@ -82,9 +83,11 @@ def repeated(data: bytearray, times: int) -> Iterator[memoryview]:
             struct.pack_into("<I", data, start, struct.unpack_from("<I", data, start)[0] + 120)
 
 
-def scale(_: int) -> None:
-    for megabytes in (100, 1000):
-        take_turns({"egret": (EGRET, 1)}, workload("work", megabytes), 3)
+def scale(runs: int) -> None:
+    """The sizes take turns, since the machine's speed drifts."""
+    captures = [workload("work", megabytes) for megabytes in (100, 1000)]
+    turns = [[take_turns({"egret": (EGRET, 1)}, capture, 1)["egret"] for capture in captures] for _ in range(runs)]
+    print(f"work    ten times the input takes {median(large / small for small, large in turns):.1f} times as long")
     capture = workload("http")
     for times in (1, 10):
         cost = measure([*EGRET, "-r", "-"], feed=repeated(bytearray(capture.read_bytes()), times))
