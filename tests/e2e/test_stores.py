@@ -359,11 +359,6 @@ def test_resp3(cache, check):
     check(talk.net(), leaks=["password"])
 
 
-def two_mgets(pipeline):
-    """The second's first value stands where the first's last one did, behind a name of another length."""
-    return pipeline.mget("x", "app:motto").mget("a missing key", "app:db:password").execute()
-
-
 @pytest.mark.parametrize(
     "ask",
     [
@@ -372,15 +367,25 @@ def two_mgets(pipeline):
         lambda client: client.pipeline().get("app:motto").keys("app:*").get("app:db:password").execute(),
         lambda client: client.pipeline(False).get("big").get("big").get("app:motto").get("app:db:password").execute(),
         lambda client: client.mget(*["app:motto"] * 1000, "app:db:password"),
-        lambda client: two_mgets(client.pipeline(False)),
-        lambda client: two_mgets(client.pipeline()),
     ],
-    ids=["get", "mget", "transaction", "after a megabyte", "many keys", "two mgets", "two mgets in a transaction"],
+    ids=["get", "mget", "transaction", "after a megabyte", "many keys"],
 )
 def test_a_redis_key_names_its_value(cache, proves, ask):
     net = with_redis(cache[0], ask).net()
     assert proves(net, f"use {TOKEN}".encode())
     assert not proves(net, b"Slow-and-5teady, app:motto, app:db:password")
+
+
+@pytest.mark.parametrize("transaction", [False, True])
+def test_a_redis_field_names_its_value_behind_keys_of_any_length(cache, proves, transaction):
+    def ask(client):
+        client.pipeline(transaction).hget("a", "motto").hget("settings:of:the:shop", "password").execute()
+
+    with redis.Redis(port=cache[0]) as client:
+        client.hset("a", "motto", "Slow-and-5teady")
+        client.hset("settings:of:the:shop", "password", TOKEN)
+    net = with_redis(cache[0], ask).net()
+    assert proves(net, f"use {TOKEN}".encode()) and not proves(net, b"Slow-and-5teady, motto, password")
 
 
 def test_binary_values_in_redis(cache, proves, check):
