@@ -97,7 +97,7 @@ def milliseconds(pid: int, port: int, paths: list[str]) -> tuple[float, float]:
 def views(runs: int) -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     state, config, empty, port = FOLDER / "views", FOLDER / "views.yaml", FOLDER / "empty.pcap", free_port()
-    config.write_text(f"agents: [10.20.0.0/24, 10.30.0.0/16]\nstate: {{bytes: {8 << 30}, days: 3650}}\n")
+    config.write_text(f"agents: [10.20.0.0/24, 10.30.0.0/16]\nstate: {{file_bytes: {8 << 30}, days: 3650}}\n")
     empty.write_bytes(Net().pcap())
     if not state.exists():
         fill(state, config)
