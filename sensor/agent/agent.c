@@ -47,7 +47,9 @@ void *agent_state(struct agent *agent, const void *owner, size_t size) {
         at < agent->state_count ? &agent->states[at] : ARRAY_ADD(agent->states, agent->state_count);
     if (!state->bytes || state->size != size) {
         free(state->bytes);
-        *state = (struct agent_state){owner, size, allocate(size)};
+        state->owner = owner;
+        state->size = size;
+        state->bytes = allocate(size);
     }
     return state->bytes;
 }
