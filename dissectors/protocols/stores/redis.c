@@ -238,18 +238,18 @@ static struct slice name_of(struct redis *self, struct slice value) {
         queue = &self->transaction;
         depth--;
     }
-    struct command command = queue_front(queue);
+    enum naming naming = queue_front(queue).naming;
     size_t index = depth ? level->index : 0;
-    if (command.naming == FIELDS) {
+    if (naming == FIELDS) {
         return name_at(self, queue, index + 1);
     }
-    if (command.naming == KEYS || command.naming == FIRST_KEY) {
-        return name_at(self, queue, command.naming == KEYS ? index : 0);
+    if (naming == KEYS || naming == FIRST_KEY) {
+        return name_at(self, queue, naming == KEYS ? index : 0);
     }
-    if (index % 2 == 0 || command.naming == NOTHING) {
+    if (index % 2 == 0 || naming == NOTHING) {
         return NO_BYTES;
     }
-    return command.naming == PAIRS ? key : name_if_likely(key, value);
+    return naming == PAIRS ? key : name_if_likely(key, value);
 }
 
 static void end_reply(struct redis *self, bool is_answer) {
