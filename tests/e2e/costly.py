@@ -168,8 +168,18 @@ def damaged_messages(net, size):
 
 @pattern
 def redis_values_behind_many_keys(net, size):
+    answer_many_keys(net, size, b"+\r\n")
+
+
+@pattern
+def redis_arrays_between_values(net, size):
+    """Each inner array sends the walk over the keys back to the first."""
+    answer_many_keys(net, size, b"+\r\n*1\r\n+\r\n")
+
+
+def answer_many_keys(net, size, values):
     asked = b"*2501\r\n$4\r\nMGET\r\n" + b"$0\r\n\r\n" * 2500
-    net.talk(INSIDE, 6379, asked, b"*99999999\r\n" + b"+\r\n" * (size // 3))
+    net.talk(INSIDE, 6379, asked, b"*99999999\r\n" + values * (size // len(values)))
 
 
 @pattern
