@@ -164,6 +164,11 @@ static void add_host(struct buffer *out, struct agent *agent, struct slice name,
     add_without_tokens(out, name, SHORTEST_LABEL_TOKEN, room);
 }
 
+static bool is_private_option(struct slice name) {
+    return is_private_name(name) || slice_is(name, "-p") || slice_is(name, "-u") ||
+           slice_is(name, "--user");
+}
+
 /* In a command line, `--password x`, `TOKEN=x` and `user:x@host` give short secrets away. */
 static void add_word(struct buffer *out, struct slice word, struct slice previous, size_t room) {
     size_t equals = slice_find_byte(word, '=');
@@ -171,12 +176,11 @@ static void add_word(struct buffer *out, struct slice word, struct slice previou
     size_t colon = slice_find_last_byte(slice_first(word, at_sign), ':');
     bool names_value = slice_starts(previous, "-") &&
                        slice_find_byte(previous, '=') == previous.len &&
-                       (is_private_name(previous) || slice_is(previous, "-p") ||
-                        slice_is(previous, "-u") || slice_is(previous, "--user"));
+                       is_private_option(previous);
     if ((names_value && !slice_starts(word, "-")) || slice_is(previous, "bearer") ||
         slice_is(previous, "basic")) {
         add_hidden(out, word.len);
-    } else if (equals + 1 < word.len && is_private_name(slice_first(word, equals))) {
+    } else if (equals + 1 < word.len && is_private_option(slice_first(word, equals))) {
         add_without_tokens(out, slice_first(word, equals + 1), SHORTEST_TOKEN, room);
         add_hidden(out, word.len - equals - 1);
     } else if (at_sign < word.len && colon < at_sign) {
@@ -190,10 +194,16 @@ static void add_word(struct buffer *out, struct slice word, struct slice previou
 
 static void add_words(struct buffer *out, struct slice text, size_t room) {
     for (struct slice previous = NO_BYTES; text.len && out->len < room;) {
-        struct slice word = slice_split(&text, ' ');
-        add_word(out, word, previous, room);
-        buffer_add_text(out, text.len ? " " : "");
-        previous = word;
+        struct slice word = slice_take(&text, slice_find_any(text, " \t\r\n"));
+        /* In a script, more blanks or a continued line may part an option from its value. */
+        if (word.len && !slice_is(word, "\\")) {
+            add_word(out, word, previous, room);
+            previous = word;
+        } else {
+            buffer_add(out, word);
+        }
+        struct slice blank = slice_take(&text, 1);
+        buffer_add(out, text.len ? blank : NO_BYTES);
     }
 }
 
