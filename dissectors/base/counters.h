@@ -86,6 +86,7 @@ enum counter_kind {
     X(dns_malformed, LOSS, "malformed DNS messages")                                              \
     X(bodies_undecodable, LOSS, "bodies whose content coding is unknown or damaged")              \
     X(processes_unknown, LOSS, "connections whose process is unknown")                            \
+    X(ancestors_unknown, LOSS, "connections whose process's ancestors are not all known")         \
     X(workload_losses, LOSS,                                                                      \
       "reports of containers' connections and loopback that the kernel dropped")                  \
     X(evidence_incomplete, LOSS, "incidents whose capture is incomplete")                         \

@@ -16,11 +16,12 @@ static inline bool process_is_known(const struct process *process) {
     return process && process->executable[0];
 }
 
-enum { MOST_ANCESTORS = 12 };
+enum { MOST_ANCESTORS = 24 };
 
 /* Those that a process descends from, nearest first. */
 struct lineage {
     size_t count;
+    bool is_partial; /* there are too many, or one exited while they were being read */
     struct process ancestors[MOST_ANCESTORS];
 };
 

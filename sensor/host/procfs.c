@@ -65,49 +65,73 @@ void procfs_describe(struct process *process) {
 /* In the order of /proc/PID/stat. */
 enum { PARENT, GROUP_LEADER, SESSION_LEADER, RELATIVES };
 
-static void read_relatives(int folder, uint32_t pids[RELATIVES]) {
+/* False if the process has gone. */
+static bool read_relatives(int folder, uint32_t pids[RELATIVES]) {
     char room[256];
     struct slice fields = read_start(folder, "stat", room, sizeof room);
+    bool is_there = fields.len > 0;
     fields = slice_from(fields, slice_find_last_byte(fields, ')') + strlen(") S "));
     for (size_t i = 0; i < RELATIVES; i++) {
         uint64_t pid;
         pids[i] = slice_to_number(slice_split(&fields, ' '), 10, &pid) ? (uint32_t)pid : 0;
     }
+    return is_there;
 }
 
-/* Returns its parent, or 0 if there is nothing to add. */
-static uint32_t add_ancestor(uint32_t pid, struct lineage *lineage) {
-    uint32_t relatives[RELATIVES] = {0};
-    struct stat status;
+static bool is_listed(const struct lineage *lineage, uint32_t pid) {
     for (size_t i = 0; i < lineage->count; i++) {
         if (lineage->ancestors[i].pid == pid) {
-            return 0;
+            return true;
         }
     }
-    int folder = lineage->count < MOST_ANCESTORS ? open_process(pid) : -1;
-    if (folder >= 0) {
-        struct process *ancestor = &lineage->ancestors[lineage->count++];
-        ancestor->pid = pid;
-        ancestor->uid = fstat(folder, &status) == 0 ? status.st_uid : 0;
-        read_program(folder, ancestor);
-        name_user(ancestor);
-        read_relatives(folder, relatives);
-        close(folder);
-    }
-    return relatives[PARENT];
+    return false;
 }
 
-/* The leaders of its group and session are all that still ties an orphan to whoever started it. */
+/* False if it has gone. */
+static bool add_ancestor(uint32_t pid, struct lineage *lineage, uint32_t relatives[RELATIVES]) {
+    int folder = open_process(pid);
+    if (folder < 0) {
+        return false;
+    }
+    struct stat status;
+    struct process *ancestor = &lineage->ancestors[lineage->count++];
+    ancestor->pid = pid;
+    ancestor->uid = fstat(folder, &status) == 0 ? status.st_uid : 0;
+    read_program(folder, ancestor);
+    name_user(ancestor);
+    bool is_there = read_relatives(folder, relatives);
+    close(folder);
+    return is_there;
+}
+
+/* Adds `first`, its parent and so on. False if one of them has gone. */
+static bool add_chain(uint32_t first, uint32_t descendant, struct lineage *lineage) {
+    uint32_t relatives[RELATIVES];
+    for (uint32_t next = first; next && next != descendant && !is_listed(lineage, next);
+         next = relatives[PARENT]) {
+        if (lineage->count == MOST_ANCESTORS) {
+            lineage->is_partial = true;
+            return true;
+        }
+        if (!add_ancestor(next, lineage, relatives)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void procfs_find_ancestors(uint32_t pid, struct lineage *lineage) {
     uint32_t relatives[RELATIVES] = {0};
     int folder = open_process(pid);
+    if (folder < 0 || !read_relatives(folder, relatives) ||
+        !add_chain(relatives[PARENT], pid, lineage)) {
+        lineage->is_partial = true;
+    }
     if (folder >= 0) {
-        read_relatives(folder, relatives);
         close(folder);
     }
-    for (size_t i = 0; i < RELATIVES; i++) {
-        for (uint32_t next = relatives[i]; next && next != pid;) {
-            next = add_ancestor(next, lineage);
-        }
-    }
+    /* The leaders are all that still ties an orphan to whoever started it. It is usual for them to
+     * have gone. */
+    add_chain(relatives[GROUP_LEADER], pid, lineage);
+    add_chain(relatives[SESSION_LEADER], pid, lineage);
 }

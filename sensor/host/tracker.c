@@ -16,8 +16,8 @@ enum { MOST_CONNECTIONS = 16384, MOST_LINEAGES = 1024, POLL_MS = 50, CATCH_UP_MS
 /* Most connections share one, and it is large. */
 struct shared_lineage {
     struct table_node node;
-    size_t references;
-    struct lineage lineage;
+    size_t references, count;
+    struct process ancestors[];
 };
 
 struct opened {
@@ -27,6 +27,7 @@ struct opened {
     uint64_t network_namespace;
     struct process process;
     struct shared_lineage *shared; /* NULL if there were too many */
+    bool is_lineage_partial;
 };
 
 struct tracker {
@@ -61,9 +62,9 @@ static struct shared_lineage *share_lineage(struct tracker *tracker,
     struct table_node *node = table_find(&tracker->lineages, key);
     struct shared_lineage *shared = node ? CONTAINER_OF(node, struct shared_lineage, node) : NULL;
     if (!shared && tracker->lineages.count < MOST_LINEAGES) {
-        shared = allocate(sizeof *shared);
-        shared->lineage.count = count;
-        memcpy(shared->lineage.ancestors, bytes.data, bytes.len);
+        shared = allocate(sizeof *shared + bytes.len);
+        shared->count = count;
+        memcpy(shared->ancestors, bytes.data, bytes.len);
         table_insert(&tracker->lineages, &shared->node, key);
     }
     if (shared) {
@@ -75,7 +76,7 @@ static struct shared_lineage *share_lineage(struct tracker *tracker,
 static void release_lineage(struct tracker *tracker, struct shared_lineage *shared) {
     if (shared && --shared->references == 0) {
         table_remove(&tracker->lineages, &shared->node);
-        explicit_bzero(shared, sizeof *shared);
+        explicit_bzero(shared->ancestors, shared->count * sizeof *shared->ancestors);
         free(shared);
     }
 }
@@ -107,6 +108,7 @@ static void note_connection(struct tracker *tracker, const struct helper_report 
     opened->process = is_ambiguous ? (struct process){0} : report->process;
     release_lineage(tracker, opened->shared);
     opened->shared = share_lineage(tracker, &report->lineage);
+    opened->is_lineage_partial = report->lineage.is_partial || !opened->shared;
     opened->network_namespace = report->network_namespace;
     timer_start(&opened->expiry, &tracker->expiry);
 }
@@ -156,10 +158,11 @@ static void find(void *context, const struct endpoint *client, const struct endp
     const struct opened *opened = node ? CONTAINER_OF(node, struct opened, node) : NULL;
     *process = opened ? opened->process : (struct process){0};
     lineage->count = 0;
+    lineage->is_partial = !opened || opened->is_lineage_partial;
     if (opened && opened->shared) {
-        *lineage = opened->shared->lineage;
-    } else {
-        process->executable[0] = '\0'; /* unknown, since any ancestor might be the agent */
+        lineage->count = opened->shared->count;
+        memcpy(lineage->ancestors, opened->shared->ancestors,
+               lineage->count * sizeof *lineage->ancestors);
     }
     pthread_mutex_unlock(&tracker->lock);
 }

@@ -70,7 +70,8 @@ static bool family_matches(const struct selector *selector, const struct candida
             return true;
         }
     }
-    return process_matches(selector, candidate->process);
+    /* An ancestor that is not known might be the agent. */
+    return candidate->lineage->is_partial || process_matches(selector, candidate->process);
 }
 
 static bool container_matches(const char *pattern, const struct candidate *candidate) {

@@ -245,6 +245,7 @@ static bool find_process(struct connection *connection) {
         process->pid || is_workload || source->is_local(source->context, &ends->source.address);
     watcher->counters->processes_found += process_is_known(process);
     watcher->counters->processes_unknown += !process_is_known(process) && is_local;
+    watcher->counters->ancestors_unknown += process_is_known(process) && lineage.is_partial;
     return policy_selects(
         watcher->agents.policy,
         &(struct candidate){process, &lineage, is_workload ? &workload : NULL, is_local});
