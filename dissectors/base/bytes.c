@@ -77,7 +77,37 @@ static size_t find_short(struct slice s, struct slice needle) {
     return s.len;
 }
 
-#ifdef WITH_AVX512
+#ifdef WITH_AVX2
+WITH_AVX2 static ALWAYS_INLINE __m256i equal_to(const uint8_t *bytes, uint8_t byte) {
+    return _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)bytes), _mm256_set1_epi8((char)byte));
+}
+
+/* A bit for each of 32 places that has those three bytes. */
+WITH_AVX2 static ALWAYS_INLINE uint64_t hopeful_places(const uint8_t *from, struct slice needle) {
+    size_t middle = needle.len / 2;
+    size_t last = needle.len - 1;
+    return (uint32_t)_mm256_movemask_epi8(equal_to(from, needle.data[0]) &
+                                          equal_to(from + middle, needle.data[middle]) &
+                                          equal_to(from + last, needle.data[last]));
+}
+
+/* The needle fits at 64 places or more, so the last step can overlap the one before. */
+WITH_AVX2 static size_t find_short_avx2(struct slice s, struct slice needle) {
+    size_t places = s.len - needle.len + 1;
+    for (size_t step = 0; step < places; step += 64) {
+        size_t at = size_min(step, places - 64);
+        uint64_t hopeful =
+            hopeful_places(s.data + at, needle) | hopeful_places(s.data + at + 32, needle) << 32;
+        for (; hopeful; hopeful &= hopeful - 1) {
+            size_t place = at + _tzcnt_u64(hopeful);
+            if (memcmp(s.data + place, needle.data, needle.len) == 0) {
+                return place;
+            }
+        }
+    }
+    return s.len;
+}
+
 WITH_AVX512 static ALWAYS_INLINE uint64_t places_with(struct slice s, size_t at, uint8_t byte) {
     return _mm512_cmpeq_epi8_mask(block_at(s, at), _mm512_set1_epi8((char)byte));
 }
@@ -106,9 +136,12 @@ size_t slice_find(struct slice s, struct slice needle) {
         return s.len;
     }
     if (needle.len <= SHORT_NEEDLE) {
-#ifdef WITH_AVX512
+#ifdef WITH_AVX2
         if (cpu_has_avx512()) {
             return find_short_avx512(s, needle);
+        }
+        if (cpu_has_avx2() && s.len >= needle.len + 64) {
+            return find_short_avx2(s, needle);
         }
 #endif
         return find_short(s, needle);

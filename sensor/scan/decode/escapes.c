@@ -114,7 +114,7 @@ static bool peek_unicode(struct slice text, uint64_t *code) {
 }
 
 /* Of a backslash and one byte. */
-static const uint8_t meanings[128] = {
+static const uint8_t meanings[256] = {
     ['"'] = '"',  ['\''] = '\'', ['\\'] = '\\', ['/'] = '/', ['b'] = '\b',
     ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r',  ['t'] = '\t'};
 
@@ -134,12 +134,39 @@ static void take_json_escape(struct slice *text, struct buffer *out) {
                slice_to_number(slice_range(*text, 2, 4), 16, &code)) {
         buffer_add_byte(out, (int)code);
         slice_take(text, 4);
-    } else if (letter >= 0 && letter < 128 && meanings[letter]) {
+    } else if (letter >= 0 && meanings[letter]) {
         buffer_add_byte(out, meanings[letter]);
         slice_take(text, 2);
     } else {
         buffer_add(out, slice_take(text, 1));
     }
+}
+
+/* Takes text up to the first escape that is not in `meanings`, or until little is left. Each step
+ * copies a whole block, and keeps what comes before its first backslash. */
+static void take_short_escapes(struct slice *text, struct buffer *out) {
+    enum { HALF = sizeof(byte_vector), STEP = 2 * HALF };
+    const uint8_t *from = text->data;
+    uint8_t *to = buffer_room(out, text->len + STEP);
+    size_t at = 0;
+    for (size_t len = text->len; at + STEP < len;) {
+        unsigned slashes = vector_bits((byte_vector)(vector_at(from + at) == '\\')) |
+                           vector_bits((byte_vector)(vector_at(from + at + HALF) == '\\')) << HALF;
+        size_t plain = slashes ? (size_t)__builtin_ctz(slashes) : STEP;
+        memcpy(to, from + at, STEP);
+        to += plain;
+        at += plain;
+        if (slashes) {
+            if (!meanings[from[at + 1]]) {
+                break;
+            }
+            *to++ = meanings[from[at + 1]];
+            at += 2;
+        }
+    }
+    memset(to, 0, STEP); /* which is not wiped later */
+    out->len = (size_t)(to - out->data);
+    slice_take(text, at);
 }
 
 #ifdef WITH_AVX512
@@ -151,8 +178,8 @@ static uint64_t escape_starts(uint64_t slashes) {
     return (((slashes << 1 | odd) - slashes) ^ odd) & slashes;
 }
 
-/* Takes 64 bytes at a step, up to the first escape that is not in `meanings`. */
-WITH_AVX512 static void take_short_escapes(struct slice *text, struct buffer *out) {
+/* The same, 64 bytes at a step and to the very end. */
+WITH_AVX512 static void take_short_escapes_avx512(struct slice *text, struct buffer *out) {
     const __m512i low = _mm512_loadu_si512(meanings);
     const __m512i high = _mm512_loadu_si512(meanings + 64);
     uint8_t *to = buffer_room(out, text->len + 64);
@@ -175,13 +202,22 @@ WITH_AVX512 static void take_short_escapes(struct slice *text, struct buffer *ou
 }
 #endif
 
+static void take_in_blocks(struct slice *text, struct buffer *out) {
+#ifdef WITH_AVX512
+    if (cpu_has_avx512()) {
+        take_short_escapes_avx512(text, out);
+        return;
+    }
+#endif
+    /* Text in some scripts is one long escape after another, and gains nothing. */
+    if (slice_at(*text, 0) != '\\') {
+        take_short_escapes(text, out);
+    }
+}
+
 void json_unescape(struct slice text, struct buffer *out) {
     while (text.len) {
-#ifdef WITH_AVX512
-        if (cpu_has_avx512()) {
-            take_short_escapes(&text, out);
-        }
-#endif
+        take_in_blocks(&text, out);
         buffer_add(out, slice_take(&text, slice_find_byte(text, '\\')));
         take_json_escape(&text, out);
     }

@@ -43,7 +43,7 @@ TEST(a_needle_is_found_at_its_first_place) {
     size_t hits = 0;
     for (uint64_t round = 0, seed = 1; round < 20000; round++) {
         size_t rarity = 1 + random_below(&seed, 40);
-        struct slice text = random_letters(&seed, random_below(&seed, 150), rarity);
+        struct slice text = random_letters(&seed, random_below(&seed, 260), rarity);
         struct slice needle = random_letters(&seed, random_below(&seed, 40), 1 + rarity / 2);
         size_t at = slice_find(text, needle);
         assert_int_equal(at, find_by_definition(text, needle));

@@ -108,30 +108,39 @@ TEST(text_that_decodes_in_every_way_stops_at_the_allowance) {
     peeler_free(&peeler);
 }
 
-TEST(vector_and_portable_json_escapes_agree) {
-    static const char *const pieces[] = {"\\",
-                                         "\\\\",
-                                         "n",
-                                         "\"",
-                                         "\\u00e9",
-                                         "u",
-                                         "\\x41",
-                                         "q",
-                                         "\xc3\xa9",
-                                         "\xee",
-                                         "some plain words between them"};
+TEST(json_is_unescaped_wherever_the_escapes_fall) {
+    static const char *const pieces[][2] = {
+        {"\\\\", "\\"},
+        {"n", "n"},
+        {"\\n", "\n"},
+        {"\\\"", "\""},
+        {"\"", "\""},
+        {"\\u00e9", "\xc3\xa9"},
+        {"\\uq", "\\uq"},
+        {"\\x41", "A"},
+        {"\\q", "\\q"},
+        {"\\\xee", "\\\xee"},
+        {"\xc3\xa9", "\xc3\xa9"},
+        {"some plain words between them", "some plain words between them"},
+    };
     for (uint64_t round = 0, seed = 1; round < 2000; round++) {
         struct buffer text = {0};
-        struct buffer outputs[2] = {{0}};
-        for (size_t n = random_below(&seed, 120); n > 0; n--) {
-            buffer_add_text(&text, pieces[random_below(&seed, 3 + round % (COUNT_OF(pieces) - 2))]);
+        struct buffer meant = {0};
+        struct buffer output = {0};
+        for (size_t n = 1 + random_below(&seed, 120); n > 0; n--) {
+            size_t piece = random_below(&seed, 3 + round % (COUNT_OF(pieces) - 2));
+            buffer_add_text(&text, pieces[piece][0]);
+            buffer_add_text(&meant, pieces[piece][1]);
         }
-        json_unescape(buffer_slice(&text), &outputs[0]);
-        PORTABLY(json_unescape(buffer_slice(&text), &outputs[1]));
-        assert_true(slice_equal(buffer_slice(&outputs[0]), buffer_slice(&outputs[1])));
+        if (random_below(&seed, 2)) { /* cut within an escape */
+            buffer_add_text(&text, "\\");
+            buffer_add_text(&meant, "\\");
+        }
+        json_unescape(buffer_slice(&text), &output);
+        assert_true(slice_equal(buffer_slice(&output), buffer_slice(&meant)));
         buffer_free(&text);
-        buffer_free(&outputs[0]);
-        buffer_free(&outputs[1]);
+        buffer_free(&meant);
+        buffer_free(&output);
     }
 }
 
