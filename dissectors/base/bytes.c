@@ -52,6 +52,19 @@ size_t slice_find_any(struct slice s, const char *bytes) {
 
 enum { SHORT_NEEDLE = 32 };
 
+/* The first place that has the needle, or s.len. `hopeful` has a bit for each place from `at` on
+ * that is worth comparing, and the needle fits at all of them. */
+static ALWAYS_INLINE size_t first_confirmed(struct slice s, struct slice needle, size_t at,
+                                            uint64_t hopeful) {
+    for (; hopeful; hopeful &= hopeful - 1) {
+        size_t place = at + (size_t)__builtin_ctzll(hopeful);
+        if (memcmp(s.data + place, needle.data, needle.len) == 0) {
+            return place;
+        }
+    }
+    return s.len;
+}
+
 /* Only places that have three bytes of the needle are compared. */
 static size_t find_short(struct slice s, struct slice needle) {
     size_t middle = needle.len / 2;
@@ -62,11 +75,9 @@ static size_t find_short(struct slice s, struct slice needle) {
             vector_bits((byte_vector)((vector_at(s.data + at) == needle.data[0]) &
                                       (vector_at(s.data + at + middle) == needle.data[middle]) &
                                       (vector_at(s.data + at + last) == needle.data[last])));
-        for (; hopeful; hopeful &= hopeful - 1) {
-            size_t place = at + (size_t)__builtin_ctz(hopeful);
-            if (memcmp(s.data + place, needle.data, needle.len) == 0) {
-                return place;
-            }
+        size_t place = first_confirmed(s, needle, at, hopeful);
+        if (place < s.len) {
+            return place;
         }
     }
     for (; at + needle.len <= s.len; at++) {
@@ -98,11 +109,9 @@ WITH_AVX2 static size_t find_short_avx2(struct slice s, struct slice needle) {
         size_t at = size_min(step, places - 64);
         uint64_t hopeful =
             hopeful_places(s.data + at, needle) | hopeful_places(s.data + at + 32, needle) << 32;
-        for (; hopeful; hopeful &= hopeful - 1) {
-            size_t place = at + _tzcnt_u64(hopeful);
-            if (memcmp(s.data + place, needle.data, needle.len) == 0) {
-                return place;
-            }
+        size_t place = first_confirmed(s, needle, at, hopeful);
+        if (place < s.len) {
+            return place;
         }
     }
     return s.len;

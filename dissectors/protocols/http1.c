@@ -197,16 +197,19 @@ static void cut_head(struct http1 *self, enum side side) {
     start_hunting(self, side);
 }
 
+static bool may_start_message(enum side side, struct slice bytes) {
+    return side == CLIENT ? http_may_start_request(bytes) : http_may_start_status(bytes);
+}
+
 static void hold_head(struct http1 *self, enum side side, struct slice *bytes) {
     struct session *session = self->base.session;
     struct half *half = &self->half[side];
     bool is_full = buffer_fill(&half->held, bytes, session->limits->header_bytes);
     struct slice text = buffer_slice(&half->held);
-    bool plausible = side == CLIENT ? http_may_start_request(text) : http_may_start_status(text);
     if (is_full) {
         session->counters->limit_header += half->state == HEADERS || http_starts_request(text);
         cut_head(self, side);
-    } else if (!plausible) {
+    } else if (!may_start_message(side, text)) {
         start_hunting(self, side);
     } else {
         session->holds_bytes |= half->state == FIRST_LINE;
@@ -279,10 +282,6 @@ static void start_message(struct http1 *self, enum side side, struct slice bytes
     half->state = FIRST_LINE;
 }
 
-static bool may_start_message(enum side side, struct slice bytes) {
-    return side == CLIENT ? http_may_start_request(bytes) : http_may_start_status(bytes);
-}
-
 static void between(struct http1 *self, enum side side, struct slice *bytes) {
     if (is_space(slice_at(*bytes, 0))) {
         slice_take(bytes, 1);
@@ -293,11 +292,15 @@ static void between(struct http1 *self, enum side side, struct slice *bytes) {
     }
 }
 
+static bool opens_segment(const struct http1 *self, struct slice bytes) {
+    return bytes.len == self->base.session->piece_len;
+}
+
 /* Where the upgrade may have been missed, a WebSocket is known by its frames. */
 static bool finds_websocket(struct http1 *self, struct slice bytes) {
     const struct session *session = self->base.session;
     if (self->inner || !(session->midstream || self->pairing.had_gap) ||
-        bytes.len != session->piece_len || !websocket_starts_message(bytes)) {
+        !opens_segment(self, bytes) || !websocket_starts_message(bytes)) {
         return false;
     }
     cut_head(self, SERVER);
@@ -311,8 +314,7 @@ static bool finds_websocket(struct http1 *self, struct slice bytes) {
 /* Messages mostly start where a segment does, so that place is given the benefit of the doubt. */
 static void hunt(struct http1 *self, enum side side, struct slice *bytes) {
     size_t start = side == CLIENT ? http_find_request(*bytes) : http_find_status(*bytes);
-    bool opens_segment = bytes->len == self->base.session->piece_len;
-    if (opens_segment && may_start_message(side, *bytes) &&
+    if (opens_segment(self, *bytes) && may_start_message(side, *bytes) &&
         (start == bytes->len || side == SERVER)) {
         start = 0;
     }
@@ -335,8 +337,8 @@ static void advance_body(struct http1 *self, enum side side, size_t len) {
 static void read_body(struct http1 *self, enum side side, struct slice *bytes) {
     struct half *half = &self->half[side];
     bool is_open = half->state == OPEN_BODY;
-    bool opens_segment = bytes->len == self->base.session->piece_len;
-    if (side == CLIENT && half->pair->answered && opens_segment && http_starts_request(*bytes)) {
+    if (side == CLIENT && half->pair->answered && opens_segment(self, *bytes) &&
+        http_starts_request(*bytes)) {
         end_message(self, side, BETWEEN); /* refused early, as after Expect: the body never comes */
         return;
     }
