@@ -12,6 +12,11 @@ size_t utf8_encode(uint32_t code, uint8_t *out) {
     return followers + 1;
 }
 
+void utf8_add(struct buffer *out, uint32_t code) {
+    uint8_t bytes[4];
+    buffer_add(out, slice_make(bytes, utf8_encode(code, bytes)));
+}
+
 /* A backslash, `letter` and so many hex digits. Each round of escaping doubles the backslash. */
 static bool read_escape(struct slice text, int letter, size_t digits, struct character *out) {
     enum { MOST_BACKSLASHES = 8 };

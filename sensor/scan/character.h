@@ -1,7 +1,7 @@
 /* One character of a text, as it was before any escaping. */
 #pragma once
 
-#include "base/bytes.h"
+#include "base/buffer.h"
 
 struct character {
     uint32_t code;
@@ -15,3 +15,4 @@ struct character character_at_start(struct slice text);
 
 /* Writes up to four bytes, and returns how many. */
 size_t utf8_encode(uint32_t code, uint8_t *out);
+void utf8_add(struct buffer *out, uint32_t code);
