@@ -1,5 +1,7 @@
 #include "held_values.h"
 
+#include <stdlib.h>
+
 enum { MOST_VALUES = 32768, WORK_PER_BYTE = 3, WORK_PER_VALUE = 100 };
 
 bool held_value_next(const struct agent_reads *reads, struct slice text, struct value *value) {
@@ -18,9 +20,30 @@ static bool is_new(struct seen *seen, uint64_t hash) {
     return was_absent;
 }
 
+static int by_hash(const void *a, const void *b) {
+    return (word_at(a) > word_at(b)) - (word_at(a) < word_at(b));
+}
+
+/* All of them, in order: one that was forgotten would pass for a value read inside. */
+static void hash_asked(struct agent_reads *reads, struct slice request, struct buffer *asked) {
+    for (struct value value = {{0}}; held_value_next(reads, request, &value);) {
+        work_charge(reads->allowance, WORK_PER_VALUE);
+        buffer_add(asked, slice_make(&value.hash, sizeof value.hash));
+    }
+    if (asked->len) {
+        qsort(asked->data, asked->len / sizeof(uint64_t), sizeof(uint64_t), by_hash);
+    }
+}
+
+static bool was_asked(const struct buffer *asked, uint64_t hash) {
+    return asked->len &&
+           bsearch(&hash, asked->data, asked->len / sizeof hash, sizeof hash, by_hash);
+}
+
 static void hash_fields(struct read_store *store, struct agent_reads *reads, struct slice text,
                         struct slice request, struct buffer *hashes) {
     struct seen seen;
+    struct buffer asked = {0};
     size_t count = 0;
     for (struct value value = {{0}}; held_value_next(reads, text, &value);) {
         work_charge(reads->allowance, WORK_PER_VALUE);
@@ -29,18 +52,17 @@ static void hash_fields(struct read_store *store, struct agent_reads *reads, str
         }
         if (count++ == 0) {
             memset(&seen, 0, sizeof seen);
-            for (struct value asked = {{0}}; held_value_next(reads, request, &asked);) {
-                is_new(&seen, asked.hash);
-            }
+            hash_asked(reads, request, &asked);
         }
         if (hashes->len == (size_t)MOST_VALUES * LINK_HASH_SIZE) {
             store->counters->limit_values++;
-            return;
+            break;
         }
-        if (is_new(&seen, value.hash)) {
+        if (is_new(&seen, value.hash) && !was_asked(&asked, value.hash)) {
             buffer_add(hashes, slice_make(&value.hash, sizeof value.hash));
         }
     }
+    buffer_free(&asked);
 }
 
 void values_hash_all(struct read_store *store, struct agent_reads *reads, struct slice text,

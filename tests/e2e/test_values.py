@@ -95,13 +95,21 @@ def test_one_customer_is_enough_only_with_a_reason_for_suspicion(analyse):
     assert chains(analyse(Net().read(as_csv(rows).encode()).post(sent)))
 
 
-def test_values_that_the_agent_asked_for_or_saw_outside_are_its_own(analyse):
-    rows = customers(1)
+@pytest.mark.parametrize("count", [6, 300])
+def test_values_that_the_agent_asked_for_or_saw_outside_are_its_own(analyse, count):
+    rows = customers(1, count)
     asked = request("POST", "/import", "wiki", body=as_csv(rows).encode())
     echoed = Net().talk("10.0.5.10", 8080, asked, response(json.dumps(rows).encode()))
     public = Net().talk("192.0.2.9", 80, request("GET", "/", "list.example"), response(as_html(rows).encode()))
     for net in (echoed, public.wiki(json.dumps(rows).encode())):
         assert not chains(analyse(net.post(as_markdown(rows[::-1]).encode())))
+
+
+def test_values_beside_many_that_were_asked_for_are_still_read(analyse):
+    own, others = customers(1, 300), customers(2)
+    asked = request("POST", "/import", "wiki", body=as_csv(own).encode())
+    net = Net().talk("10.0.5.10", 8080, asked, response(json.dumps(own + others).encode()))
+    assert chains(analyse(net.post(as_markdown(others[::-1]).encode())))
 
 
 def test_values_to_a_sanctioned_receiver_are_shared_content(analyse):
