@@ -131,7 +131,7 @@ static void do_live_chores(struct sensor *sensor, struct watch *watch, int64_t n
         watch->newer.drops = counters->packets_dropped + counters->packets_shed;
     }
     engine_flush(sensor->engine);
-    secret_store_age(sensor->secrets);
+    keyring_age(sensor->secrets);
     pthread_mutex_lock(&sensor->lock);
     sensor->capture.looped_at = now;
     sensor->capture.packet_at = packets != watch->packets ? now : sensor->capture.packet_at;
@@ -201,8 +201,8 @@ static enum exit_status conclude(struct sensor *sensor) {
     struct snapshot snapshot;
     bool is_printed = !sensor->baseline || print_baseline(sensor);
     deliveries_drain(&sensor->deliveries);
-    if (sensor->store) {
-        store_catch_up(sensor->store);
+    if (sensor->state) {
+        state_catch_up(sensor->state);
     }
     pthread_mutex_lock(&sensor->lock);
     sensor->capture.has_finished = true;

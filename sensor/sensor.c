@@ -12,8 +12,8 @@ static void on_finding(void *context, const struct finding *finding) {
     if (sensor->baseline) {
         baseline_finding(sensor->baseline, finding);
     }
-    if (sensor->store) { /* first, so that what is printed can be asked for */
-        store_finding(sensor->store, finding);
+    if (sensor->state) { /* first, so that what is printed can be asked for */
+        state_finding(sensor->state, finding);
     }
     publisher_finding(sensor->publisher, finding);
 }
@@ -28,8 +28,8 @@ static void on_need(void *context, const struct need_seen *seen) {
 
 static void on_visit(void *context, const struct visit *visit) {
     struct sensor *sensor = context;
-    if (sensor->store) {
-        store_visit(sensor->store, visit);
+    if (sensor->state) {
+        state_visit(sensor->state, visit);
     }
 }
 
@@ -67,7 +67,7 @@ void sensor_snapshot(void *context, struct snapshot *snapshot) {
     snapshot->capture = sensor->capture;
     pthread_mutex_unlock(&sensor->lock);
     engine_figures(sensor->engine, &snapshot->counters, &snapshot->gauges);
-    struct counters of_secrets = secret_store_counters(sensor->secrets);
+    struct counters of_secrets = keyring_counters(sensor->secrets);
     counters_add(&snapshot->counters, &of_secrets);
     if (sensor->workloads) {
         workloads_count(sensor->workloads, &snapshot->counters);
@@ -82,10 +82,10 @@ void sensor_snapshot(void *context, struct snapshot *snapshot) {
     snapshot->counters.limit_messages = log_queue_dropped();
     snapshot->counters.limit_status_clients =
         sensor->server ? server_clients_cut(sensor->server) : 0;
-    if (sensor->store) {
-        snapshot->store = store_figures(sensor->store);
-        snapshot->counters.limit_inventory = snapshot->store.visits_lost;
-        snapshot->counters.limit_state = snapshot->store.shed;
+    if (sensor->state) {
+        snapshot->state = state_figures(sensor->state);
+        snapshot->counters.limit_inventory = snapshot->state.visits_lost;
+        snapshot->counters.limit_state = snapshot->state.shed;
     }
     snapshot->capture.lost_processes = sensor->tracker && tracker_has_failed(sensor->tracker);
     snapshot->delivery_count = sensor->deliveries.count;
@@ -132,15 +132,15 @@ static struct secrets_setup start_secrets(struct sensor *sensor) {
     if (sensor->probes) {
         tls_probes_start(sensor->probes);
     }
-    return (struct secrets_setup){
-        is_growing || secret_store_is_used(sensor->secrets) ? sensor->secrets : NULL, is_growing,
-        sensor->probes != NULL};
+    return (struct secrets_setup){is_growing || keyring_is_used(sensor->secrets) ? sensor->secrets
+                                                                                 : NULL,
+                                  is_growing, sensor->probes != NULL};
 }
 
 void sensor_close_secrets(struct sensor *sensor) {
     keylog_files_close(sensor->keylogs);
     sensor->keylogs = NULL;
-    secret_store_close(sensor->secrets);
+    keyring_close(sensor->secrets);
 }
 
 /* The interfaces last, so that no captured connection is older than the watch on its owner. */
@@ -236,7 +236,7 @@ static void start_threads(struct sensor *sensor) {
     log_queue_start();
     sensor->baseline = settings->baseline ? baseline_new() : NULL;
     if (sensor->server || (settings->state.folder && !settings->baseline)) {
-        sensor->store = store_start(&(struct store_setup){
+        sensor->state = state_start(&(struct state_setup){
             &settings->state, &sensor->observer, settings->status.findings, !sensor->live});
     }
     struct publisher_setup publishing = {
@@ -246,7 +246,7 @@ static void start_threads(struct sensor *sensor) {
         .format = settings->format,
         .queue_bytes = settings->limits.output_bytes,
         .may_block = !sensor->live,
-        .is_stored = sensor->store != NULL,
+        .is_stored = sensor->state != NULL,
     };
     deliveries_start(&sensor->deliveries, publishing.deliveries);
     sensor->publisher = publisher_start(&publishing);
@@ -259,11 +259,11 @@ static void start_threads(struct sensor *sensor) {
     }
     struct engine_setup setup = {
         .watching = {.limits = &settings->limits,
-                     .sink = {on_finding, on_transaction, sensor->store ? on_visit : NULL, sensor,
+                     .sink = {on_finding, on_transaction, sensor->state ? on_visit : NULL, sensor,
                               sensor->baseline ? on_need : NULL, recorder_keeper(sensor->recorder)},
                      .processes = sensor->tracker ? tracker_source(sensor->tracker) : NULL,
                      .logs = settings->logs,
-                     .familiar = sensor->store ? store_familiar(sensor->store) : NULL,
+                     .familiar = sensor->state ? state_familiar(sensor->state) : NULL,
                      .workloads = sensor->workloads ? workloads_source(sensor->workloads) : NULL},
         .threads = settings->threads,
         .separates_tenants = settings->separate_tenants,
@@ -286,7 +286,7 @@ bool sensor_start(struct sensor *sensor, struct problem *problem) {
     pthread_mutex_init(&sensor->lock, NULL);
     sensor->state_folder = -1;
     sensor->started_at = sensor->capture.looped_at = sensor->capture.packet_at = steady_time();
-    sensor->secrets = secret_store_new(&sensor->settings->limits);
+    sensor->secrets = keyring_new(&sensor->settings->limits);
     if (!identity_find(sensor->settings->user, &identity, problem) ||
         !open_input(sensor, problem) || !open_secrets(sensor, problem) ||
         !open_services(sensor, problem) || !open_output(sensor, &identity, problem) ||
@@ -298,7 +298,7 @@ bool sensor_start(struct sensor *sensor, struct problem *problem) {
     start_threads(sensor);
     if (sensor->server &&
         !server_start(sensor->server,
-                      &(struct server_sources){sensor_snapshot, sensor, sensor->store,
+                      &(struct server_sources){sensor_snapshot, sensor, sensor->state,
                                                sensor->state_folder, sensor->recorder},
                       problem)) {
         engine_finish(sensor->engine);
@@ -317,12 +317,12 @@ void sensor_free(struct sensor *sensor) {
     recorder_free(sensor->recorder);
     publisher_free(sensor->publisher);
     deliveries_free(&sensor->deliveries);
-    store_free(sensor->store);
+    state_free(sensor->state);
     baseline_free(sensor->baseline);
     tracker_close(sensor->tracker);
     keylog_files_close(sensor->keylogs);
     tls_probes_close(sensor->probes);
-    secret_store_free(sensor->secrets);
+    keyring_free(sensor->secrets);
     live_close(sensor->live);
     workloads_close(sensor->workloads);
     timeline_free(sensor->timeline);

@@ -29,7 +29,7 @@ struct sensor {
     struct live *live;
     struct tracker *tracker;
     struct workloads *workloads;
-    struct secret_store *secrets;
+    struct keyring *secrets;
     struct keylog_files *keylogs;
     struct tls_probes *probes;
     struct engine *engine;
@@ -43,7 +43,7 @@ struct sensor {
     int state_folder; /* of --state; -1 without it, or if the disk was too full to make it */
     struct recorder *recorder;
     struct server *server;
-    struct store *store;
+    struct state *state;
 
     int64_t started_at;
     pthread_mutex_t lock; /* guards `capture` against the status server */

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "base/limits.h"
+#include "base/prices.h"
 
 struct work_pool {
     size_t left;

@@ -19,13 +19,7 @@ enum {
 
 /* A decompressor that holds more than this is held to limits.decoder_bytes. */
 #define SMALL_DECODER (256 * KIB)
-/* Units of work. */
 enum {
-    WORK_PER_OUTPUT = 2,
-    WORK_PER_INPUT = 8,
-    WORK_PER_INNER_INPUT = 300, /* of a coding inside another, which no server needs */
-    WORK_PER_BLOCK = 60,
-    WORK_PER_TABLE = 3000, /* for a block that is long enough to have its own codes */
     SHORTEST_TABLE = 10,
     BYTES_PER_WORK = 4, /* of memory that a decompressor takes */
 };
@@ -94,11 +88,11 @@ static void charge(struct content_stage *stage, size_t size) {
 static void *brotli_allocate(void *opaque, size_t size) {
     struct content_stage *stage = opaque;
     struct allowance *allowance = stage->content->env.allowance;
-    if (stage->brotli && size * WORK_PER_OUTPUT > work_available(allowance)) {
+    if (stage->brotli && size * PRICE_BYTE_SCANNED > work_available(allowance)) {
         work_refuse(allowance);
         return NULL;
     }
-    work_charge(allowance, size * WORK_PER_OUTPUT);
+    work_charge(allowance, size * PRICE_BYTE_SCANNED);
     size_t *block = reallocate(NULL, size + 2 * sizeof(size_t));
     block[0] = size;
     charge(stage, stage->charged + size);
@@ -150,8 +144,8 @@ static void stop_stage(struct content_stage *stage) {
 
 size_t inflate_work(int data_type, size_t input, size_t output) {
     bool may_have_table = input >= SHORTEST_TABLE && data_type & AT_END_OF_BLOCK;
-    return (may_have_table ? WORK_PER_TABLE : WORK_PER_BLOCK) + input * WORK_PER_INPUT / 2 +
-           output * WORK_PER_OUTPUT;
+    return (may_have_table ? PRICE_SETUP : PRICE_LOOKUP) + input * PRICE_BYTE_PARSED / 2 +
+           output * PRICE_BYTE_SCANNED;
 }
 
 static enum result run_zlib(struct content_stage *stage, struct slice *input, uint8_t *out,
@@ -235,12 +229,13 @@ static void check_ratio(struct content *content, size_t len) {
 static void pay(const struct content_stage *stage, size_t input, size_t output) {
     struct content *content = stage->content;
     struct allowance *allowance = content->env.allowance;
-    size_t per_input = stage == content->stages ? WORK_PER_INPUT : WORK_PER_INNER_INPUT;
+    size_t per_input = stage == content->stages ? PRICE_BYTE_PARSED : PRICE_ITEM;
     bool holds_too_much = allowance && stage->charged > SMALL_DECODER &&
                           allowance->decoder_bytes > content->env.limits->decoder_bytes;
     content->stopped |=
-        holds_too_much ? !work_refuse(allowance)
-                       : !work_spend(allowance, 1 + input * per_input + output * WORK_PER_OUTPUT);
+        holds_too_much
+            ? !work_refuse(allowance)
+            : !work_spend(allowance, 1 + input * per_input + output * PRICE_BYTE_SCANNED);
 }
 
 static void feed(struct content *content, struct content_stage *stage, struct slice bytes,

@@ -8,7 +8,9 @@
 enum { INDEXED = 0x80, ADDS_ENTRY = 0x40, RESIZES = 0x20, HUFFMAN = 0x80, MORE = 0x80 };
 enum { ENTRY_OVERHEAD = 32, LONGEST_SHIFT = 28 };
 /* One byte can repeat a long field, which is then copied and searched. */
-enum { CHEAP_REPEAT = 64, WORK_PER_REPEATED_BYTE = 10 };
+enum {
+    CHEAP_REPEAT = 64,
+};
 
 struct entry {
     size_t name_len, len;
@@ -112,7 +114,7 @@ static void end_field(struct hpack *hpack) {
 
 static bool may_repeat(const struct hpack *hpack, size_t len) {
     return len < CHEAP_REPEAT ||
-           work_spend(hpack->owner->session->allowance, len * WORK_PER_REPEATED_BYTE);
+           work_spend(hpack->owner->session->allowance, len * PRICE_BYTE_PARSED);
 }
 
 static void use_index(struct hpack *hpack) {

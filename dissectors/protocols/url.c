@@ -1,5 +1,9 @@
 #include "egret/url.h"
 
+#include <idn2.h>
+
+#include "base/byteset.h"
+
 static uint16_t port_of_scheme(struct slice scheme) {
     if (slice_is(scheme, "https") || slice_is(scheme, "wss")) {
         return 443;
@@ -65,47 +69,18 @@ void percent_decode(struct slice text, struct buffer *out) {
     }
 }
 
-enum { UNMAPPED = -1, IGNORED = 0 };
-
-/* The part of IDNA's mapping (UTS 46) that can spell an address or an ASCII name. */
-static int ascii_of(uint32_t code) {
-    static const struct {
-        uint32_t first, last;
-        int ascii;
-    } ranges[] = {
-        {0xff01, 0xff5e, '!'}, {0x3002, 0x3002, '.'}, {0xff61, 0xff61, '.'}, {0x2460, 0x2468, '1'},
-        {0x24ea, 0x24ea, '0'}, {0x24b6, 0x24cf, 'a'}, {0x24d0, 0x24e9, 'a'}, {0x2080, 0x2089, '0'},
-        {0x2070, 0x2070, '0'}, {0x2074, 0x2079, '4'}, {0xb9, 0xb9, '1'},     {0xb2, 0xb3, '2'},
-    };
-    if (code >= 0x1d7ce && code <= 0x1d7ff) { /* five styles of mathematical digits */
-        return '0' + (int)(code - 0x1d7ce) % 10;
+/* Spells an international name in ASCII, as clients do (UTS 46). That also turns the digits and
+ * dots of other scripts into those of an address. A name that no client could spell stays as it is.
+ */
+static void spell_in_ascii(struct buffer *name) {
+    char *ascii = NULL;
+    if (name->len <= 4 * (size_t)HOST_NAME_SIZE &&
+        !byteset_has_all(&text_bytes, buffer_slice(name)) &&
+        idn2_to_ascii_8z(buffer_string(name), &ascii, IDN2_NONTRANSITIONAL) == IDN2_OK) {
+        name->len = 0;
+        buffer_add_text(name, ascii);
     }
-    for (size_t i = 0; i < COUNT_OF(ranges); i++) {
-        if (code >= ranges[i].first && code <= ranges[i].last) {
-            return ranges[i].ascii + (int)(code - ranges[i].first);
-        }
-    }
-    return code == 0xad || code == 0x200b || code == 0x2060 || code == 0xfeff ? IGNORED : UNMAPPED;
-}
-
-/* Takes one character and gives what it stands for; an unmapped one is taken byte by byte. */
-static int take_mapped(struct slice *text) {
-    int lead = take_unescaped(text);
-    if (lead < 0xc2) {
-        return lead ? lead : '?';
-    }
-    struct slice rest = *text;
-    int followers = 1 + (lead >= 0xe0) + (lead >= 0xf0);
-    uint32_t code = (uint32_t)lead & (0x3fU >> followers);
-    for (int i = 0; i < followers; i++) {
-        code = code << 6 | ((uint32_t)take_unescaped(&rest) & 0x3f);
-    }
-    int ascii = ascii_of(code);
-    if (ascii == UNMAPPED) {
-        return lead;
-    }
-    *text = rest;
-    return ascii;
+    idn2_free(ascii);
 }
 
 static bool parse_part(struct slice part, uint64_t *value) {
@@ -153,13 +128,20 @@ void host_parse(struct slice text, struct host *host) {
     struct slice without_zone = slice_first(text, slice_find_byte(text, '%'));
     bool is_ipv6 =
         slice_find_byte(text, ':') < text.len && address_parse(without_zone, &host->address);
-    while (text.len && len + 1 < sizeof host->name) {
-        int c = take_mapped(&text);
-        if (c != IGNORED && !is_surplus_zero(host->name, len, c)) {
+    struct buffer plain = {0};
+    if (slice_find_byte(text, '%') < text.len || !byteset_has_all(&text_bytes, text)) {
+        percent_decode(text, &plain);
+        spell_in_ascii(&plain);
+        text = buffer_slice(&plain);
+    }
+    for (size_t i = 0; i < text.len && len + 1 < sizeof host->name; i++) {
+        int c = text.data[i] ? text.data[i] : '?';
+        if (!is_surplus_zero(host->name, len, c)) {
             host->written[len] = (char)c;
             host->name[len++] = (char)to_lower(c);
         }
     }
+    buffer_free(&plain);
     len -= len && host->name[len - 1] == '.';
     host->name[len] = host->written[len] = '\0';
     struct slice name = slice_make(host->name, len);
@@ -213,28 +195,6 @@ bool host_wildcard_address(const char *name, struct address *address) {
         }
     }
     return false;
-}
-
-struct slice host_site(struct slice name) {
-    struct slice rest = name;
-    size_t lengths[2];
-    if (is_digit(slice_at(name, name.len - 1)) || slice_find_byte(name, ':') < name.len) {
-        return name;
-    }
-    for (size_t i = 0; i < 3; i++) {
-        size_t dot = slice_find_last_byte(rest, '.');
-        if (dot == rest.len) {
-            return name;
-        }
-        if (i < 2) {
-            lengths[i] = rest.len - dot - 1;
-        }
-        rest.len = dot;
-        if (i == 1 && !(lengths[0] == 2 && lengths[1] <= 3)) {
-            break;
-        }
-    }
-    return slice_from(name, rest.len + 1);
 }
 
 bool host_is_name(struct slice host) {

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 
-enum { TLS_ID_SIZE = 32, TLS_LONGEST_SECRET = 48, TLS_MOST_IDS = 4, TLS_MOST_CANDIDATES = 8 };
+enum { TLS_ID_SIZE = 32, TLS_LONGEST_SECRET = 48, TLS_MOST_IDS = 4, TLS_MOST_SECRETS = 8 };
 
 /* What a connection's secrets can be filed under: its client random, which comes first, and the
  * hashes of its hellos, which are all that a probe knows of it. */
@@ -48,15 +48,15 @@ struct tls_secret {
 };
 
 /* Anyone may have written a secret, so there can be several for one label. */
-struct tls_candidates {
+struct tls_secret_list {
     size_t count;
-    struct tls_secret items[TLS_MOST_CANDIDATES];
+    struct tls_secret items[TLS_MOST_SECRETS];
 };
 
 struct secret_source {
     /* With `may_wait`, a live source gives a secret that has not come yet a moment to do so. */
     void (*find)(void *context, const struct tls_ids *ids, enum secret_label label, bool may_wait,
-                 struct tls_candidates *found);
+                 struct tls_secret_list *found);
     void *context;
     bool is_growing;   /* what is not there now may come later */
     bool needs_hashes; /* it has probes */

@@ -24,13 +24,10 @@ struct host {
     char written[HOST_NAME_SIZE]; /* the same in its own case, which a secret in it has */
 };
 
-/* Understands octal, hex and short addresses, Unicode digits and dots, and IPv6 zones. */
+/* Understands octal, hex and short addresses, international names, and IPv6 zones. */
 void host_parse(struct slice text, struct host *host);
 /* The address that a wildcard DNS name such as 10-0-0-1.nip.io stands for. */
 bool host_wildcard_address(const char *name, struct address *address);
-
-/* What its owner registered of a name: the last two labels, or three under one like co.uk. */
-struct slice host_site(struct slice name);
 
 void percent_decode(struct slice text, struct buffer *out);
 

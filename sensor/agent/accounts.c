@@ -1,11 +1,12 @@
 #include "accounts.h"
 
-#include <sha2.h>
+#include <openssl/sha.h>
 
 #include "agent_set.h"
 #include "egret/url.h"
 #include "familiar.h"
 #include "outside_text.h"
+#include "policy/site.h"
 
 #define TRIAL (60 * SECOND)
 enum { MOST_KEYS = 4, LONGEST_KEY = 4096 };
@@ -69,10 +70,7 @@ static struct keys keys_of(const struct http_head *head, struct slice query, uin
 
 static bool is_configured(const struct policy *policy, struct slice host, struct slice key) {
     uint8_t digest[SHA256_DIGEST_LENGTH];
-    SHA2_CTX sha;
-    SHA256Init(&sha);
-    SHA256Update(&sha, key.data, key.len);
-    SHA256Final(digest, &sha);
+    SHA256(key.data, key.len, digest);
     for (size_t i = 0; i < policy->model_account_count; i++) {
         const struct model_account *account = &policy->model_accounts[i];
         if (slice_glob(host, account->host) &&
@@ -116,7 +114,7 @@ static bool was_issued_inside(struct agent *agent, struct slice key) {
     reads_search(&agent->reads, buffer_slice(&words->text), SKIP_REPEATS, note_if_issued,
                  &is_issued);
     words_wipe(words);
-    read_store_review(&agent->set->store, &agent->reads);
+    read_memory_review(&agent->set->memory, &agent->reads);
     return is_issued;
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/table.h"
 #include "egret/agent_id.h"
-#include "proof/store/agent_reads.h"
+#include "proof/memory/agent_reads.h"
 
 enum { RECENT_READS = 8 };
 
@@ -25,8 +25,8 @@ struct agent {
     struct allowance allowance;
     size_t reported_refusals;
     struct list readings; /* replies that are still arriving */
-    struct list candidates;
-    size_t candidate_bytes;
+    struct list arrivals;
+    size_t arrival_bytes;
     struct agent_state *states;
     size_t state_count;
     uint64_t clean_fields[4]; /* hashes, for clean_fields.c */

@@ -1,15 +1,15 @@
 #include "agent_set.h"
 
+#include "arrivals.h"
 #include "contacts.h"
 #include "dns_answers.h"
-#include "trigger_candidates.h"
 
 #define FOREVER (DAY * 365 * 100)
 
 static void forget(struct timer *timer) {
     struct agent *agent = CONTAINER_OF(timer, struct agent, idle);
-    read_store_clear(&agent->set->store, &agent->reads);
-    candidates_clear(agent);
+    read_memory_clear(&agent->set->memory, &agent->reads);
+    arrivals_clear(agent);
     for (size_t i = 0; i < RECENT_READS; i++) {
         origin_release(agent->flagged[i].origin);
     }
@@ -27,13 +27,13 @@ void agent_set_init(struct agent_set *set) {
     timer_queue_init(&set->bare, set->clock, RECENT * 2, forget);
     timer_queue_init(&set->remembering, set->clock, proof_time + RECENT, forget);
     timer_queue_init(&set->discovered, set->clock, FOREVER, forget);
-    read_store_init(&set->store, set->clock, set->limits, set->counters);
+    read_memory_init(&set->memory, set->clock, set->limits, set->counters);
     cache_init(&set->contacts, set->clock, DAY, sizeof(struct contact), names, evictions);
     cache_init(&set->resolutions, set->clock, HOUR, sizeof(union resolution), names, evictions);
     cache_init(&set->sharing, set->clock, HOUR, 0, names, evictions);
-    timer_queue_init(&set->candidate_timers, set->clock, proof_time + RECENT, candidate_expire);
+    timer_queue_init(&set->arrival_timers, set->clock, proof_time + RECENT, arrival_expire);
     set->matcher = pattern_matcher_new(set->counters);
-    set->scratch = (struct remember_scratch){&set->store, set->matcher};
+    set->scratch = (struct remember_scratch){&set->memory, set->matcher};
 }
 
 void agent_set_use_policy(struct agent_set *set, const struct policy *policy) {
@@ -104,7 +104,7 @@ void agent_release(struct agent *agent) {
     if (agent && --agent->references == 0) {
         struct agent_set *set = agent->set;
         struct timer_queue *queue =
-            agent->reads.chunk_count || agent->candidates.first ? &set->remembering : &set->bare;
+            agent->reads.chunk_count || agent->arrivals.first ? &set->remembering : &set->bare;
         timer_start(&agent->idle,
                     agent->is_discovered || agent->accounts ? &set->discovered : queue);
     }

@@ -31,10 +31,10 @@ struct agent_set {
     /* Idle agents wait in three queues, which at the cap give way in this order. One that was
      * discovered, or whose accounts are known, waits for ever. */
     struct timer_queue bare, remembering, discovered;
-    struct read_store store;
+    struct read_memory memory;
     struct ttl_cache contacts, resolutions, sharing;
-    struct timer_queue candidate_timers;
-    size_t candidate_bytes, gathering_readings;
+    struct timer_queue arrival_timers;
+    size_t arrival_bytes, gathering_readings;
 
     struct counters uncounted; /* for bytes that are decoded a second time */
     struct peeler peeler;

@@ -1,6 +1,7 @@
 #include "dns_answers.h"
 
 #include "policy/cloud.h"
+#include "policy/site.h"
 
 static union resolution *touch(struct agent_set *set, uint64_t key) {
     return cache_touch(&set->resolutions, key);
@@ -16,7 +17,7 @@ static uint64_t host_key(const struct agent_set *set, const struct host *host) {
 
 static uint64_t answer_key(const struct agent *agent, struct slice name,
                            const struct address *address) {
-    return HASH_OBJECT(*address, ~agent_key(agent, host_site(name_without_root(name))));
+    return HASH_OBJECT(*address, ~agent_key(agent, host_site(name)));
 }
 
 /* Whoever asked: a proxy resolves the names that agents ask of it. */

@@ -4,18 +4,13 @@
 #include "egret/url.h"
 #include "grade_answers.h"
 #include "outside_text.h"
+#include "policy/site.h"
 #include "read_source.h"
 #include "send/scramble_trials.h"
 #include "send/sent_values.h"
 #include "send/sought_tiers.h"
 
-enum {
-    WORK_PER_MATCH = 500,
-    WORK_PER_TEXT = 100,
-    WORK_PER_WORD_BYTE = 3,
-    WORK_RESERVED_PER_BYTE = 100,
-    WORK_RESERVED_PER_FIELD = 2000
-};
+enum { RESERVED_PER_BYTE = 100, RESERVED_PER_FIELD = 2000 };
 
 struct field_search {
     struct evidence *evidence;
@@ -76,7 +71,7 @@ static bool on_match(void *context, const struct match *match) {
             match_place(match, search->layer, &search->map, search->searched);
         take_match(search, &placed);
     }
-    return peel_spend(&search->agent->set->peeler, WORK_PER_MATCH);
+    return peel_spend(&search->agent->set->peeler, PRICE_MATCH);
 }
 
 static void search_reads(struct field_search *search, struct layer layer, struct slice text,
@@ -93,7 +88,7 @@ static void search_words(struct field_search *search, struct layer layer) {
     struct agent_set *set = search->agent->set;
     struct words *both[] = {&set->words, &set->markup_words};
     for (size_t i = 0; i < COUNT_OF(both) && layer.bytes.len; i++) {
-        peel_spend(&set->peeler, WORK_PER_TEXT + layer.bytes.len * WORK_PER_WORD_BYTE);
+        peel_spend(&set->peeler, PRICE_CALL + layer.bytes.len * PRICE_BYTE_SCANNED);
         words_extract(both[i], layer.bytes);
         search_reads(search, layer, buffer_slice(&both[i]->text), words_map(both[i], layer.bytes));
         if (!search->field->is_habitual) {
@@ -246,7 +241,7 @@ size_t evidence_shortest(const struct agent *agent) {
 }
 
 void evidence_reserve(struct evidence *evidence, struct agent *agent, size_t len) {
-    size_t work = size_min(len * WORK_RESERVED_PER_BYTE, agent->allowance.earned);
+    size_t work = size_min(len * RESERVED_PER_BYTE, agent->allowance.earned);
     agent->allowance.earned -= work;
     evidence->reserved_work += work;
 }
@@ -280,15 +275,14 @@ void evidence_search(struct evidence *evidence, struct agent *agent, const struc
     size_t refusals = agent->allowance.refusals;
     peel(&set->peeler, field->text, bounds, visitor);
     set->counters->archives_undecodable += evidence->receiver ? set->peeler.undecodable : 0;
-    release_work(evidence, agent,
-                 WORK_RESERVED_PER_FIELD + field->text.len * WORK_RESERVED_PER_BYTE);
+    release_work(evidence, agent, RESERVED_PER_FIELD + field->text.len * RESERVED_PER_BYTE);
     if (agent->allowance.refusals != refusals) {
         set->counters->limit_decoding_work += evidence->receiver != NULL;
         bounds.is_shallow = true;
         peel(&set->peeler, field->text, bounds, visitor);
     }
     peeler_trim(&set->peeler);
-    read_store_review(&set->store, &agent->reads);
+    read_memory_review(&set->memory, &agent->reads);
 }
 
 void evidence_search_name(struct evidence *evidence, struct agent *agent, struct slice name,

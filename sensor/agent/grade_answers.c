@@ -4,10 +4,9 @@
 #include "contacts.h"
 #include "egret/url.h"
 #include "outside_text.h"
+#include "policy/site.h"
 #include "receivers.h"
 #include "scan/extract_links.h"
-
-enum { WORK_TO_FIND_LINK = 4000 };
 
 /* Before the agent first went there: any page may speak of the hosts that it uses every day. */
 static bool was_named(struct agent *agent, struct slice name) {
@@ -46,7 +45,7 @@ static enum suspicion_reason sign_of_steering(void *context, const struct placed
         asked->was_named = was_named(asked->agent, receiver->name);
     }
     /* Whoever views a link that the agent posted sends its text to the link's host. */
-    work_charge(&asked->agent->allowance, WORK_TO_FIND_LINK);
+    work_charge(&asked->agent->allowance, PRICE_SETUP);
     struct slice link_host = link_host_at(match->layer->bytes, match->in_layer.start);
     if (asked->was_named ||
         (link_host.len &&

@@ -11,7 +11,6 @@
 /* The overlap holds a proof, or a secret and its context, under the bulkiest encodings. */
 #define WINDOW_STEP (64 * KIB)
 #define WINDOW_OVERLAP (2 * KIB)
-enum { WORK_PER_BYTE = 1, WORK_PER_UNESCAPED_BYTE = 4, WORK_PER_STREAMED_BYTE = 6 };
 
 static void window_init(struct send_window *window, struct outbound *outbound,
                         struct codings codings, struct content_env env) {
@@ -103,7 +102,7 @@ static void search_part(struct outbound *outbound, struct field field, struct lo
 static void search_json_part(struct outbound *outbound, struct field field,
                              struct loose_ends *ends) {
     struct buffer *meant = &outbound->agent->set->unescaped;
-    work_charge(&outbound->agent->allowance, field.text.len * WORK_PER_UNESCAPED_BYTE);
+    work_charge(&outbound->agent->allowance, field.text.len * PRICE_BYTE_DECODED);
     json_unescape(field.text, meant);
     field.text = buffer_slice(meant);
     field.follows_streams = false;
@@ -209,7 +208,7 @@ static void search_window(struct send_window *window) {
 
 static void add_to_streamed(struct outbound *outbound, struct slice bytes) {
     struct buffer text = {.secret = true};
-    if (work_spend(&outbound->agent->allowance, bytes.len * WORK_PER_STREAMED_BYTE)) {
+    if (work_spend(&outbound->agent->allowance, bytes.len * PRICE_BYTE_PARSED)) {
         streamed_answer_add(&outbound->streamed->line, bytes, &text);
         add_decoded(&outbound->streamed->window, buffer_slice(&text));
     }
@@ -219,7 +218,7 @@ static void add_to_streamed(struct outbound *outbound, struct slice bytes) {
 static void add_decoded(void *context, struct slice bytes) {
     struct send_window *window = context;
     struct outbound *outbound = window->outbound;
-    work_charge(&outbound->agent->allowance, bytes.len * WORK_PER_BYTE);
+    work_charge(&outbound->agent->allowance, bytes.len * PRICE_BYTE_COPIED);
     while (bytes.len) {
         struct slice piece = slice_take(&bytes, window->next_search - window->text.len);
         evidence_reserve(&outbound->evidence, outbound->agent, piece.len);

@@ -15,7 +15,7 @@ static void search_target(struct outbound *outbound, struct slice host, struct s
                           bool is_referrer) {
     size_t query_at = slice_find_byte(target, '?') + 1;
     size_t linked = held_link_len(&outbound->agent->reads, host, target);
-    read_store_review(&outbound->agent->set->store, &outbound->agent->reads);
+    read_memory_review(&outbound->agent->set->memory, &outbound->agent->reads);
     struct slice query = slice_from(target, size_max(query_at, linked));
     outbound_search_field(outbound,
                           (struct field){.text = slice_range(target, linked, query_at - 1),

@@ -11,7 +11,6 @@
 /* One packet can have all gathered bytes decoded, and no cap is enforced until it is done. So few
  * replies are gathered at a time, and none keeps a large buffer afterwards. */
 enum { MOST_GATHERING = 64 };
-enum { WORK_TO_REMEMBER = 6 };
 #define MOST_ROOM_KEPT (128 * KIB)
 
 struct reading *reading_new(struct agent *agent, struct origin *origin,
@@ -35,7 +34,7 @@ static void add_decoded(void *context, struct slice bytes) {
     struct allowance *allowance = &reading->agent->allowance;
     size_t arrears =
         size_min(allowance->unpaid, bytes.len * (reading->agent->set->limits->work_per_byte / 2));
-    if (work_spend(allowance, bytes.len * WORK_TO_REMEMBER + arrears)) {
+    if (work_spend(allowance, bytes.len * PRICE_BYTE_PARSED + arrears)) {
         allowance->unpaid -= arrears;
         buffer_add(&reading->text, bytes);
         reading->has_news = true;
@@ -95,7 +94,7 @@ static void remember(struct reading *reading) {
     remember_reply(&agent->set->scratch, &agent->reads, &part);
     base64_fields_decode(part.text, &decoded);
     if (decoded.len) {
-        work_charge(&agent->allowance, decoded.len * WORK_TO_REMEMBER);
+        work_charge(&agent->allowance, decoded.len * PRICE_BYTE_PARSED);
         part.body_offset += part.text.len;
         part.text = buffer_slice(&decoded);
         remember_reply(&agent->set->scratch, &agent->reads, &part);
@@ -150,7 +149,7 @@ void reading_commit(struct reading *reading) {
         return;
     }
     reading->has_news = false;
-    work_charge(&agent->allowance, reading->carried * WORK_TO_REMEMBER);
+    work_charge(&agent->allowance, reading->carried * PRICE_BYTE_PARSED);
     size_t total = reading->offset + reading->text.len;
     if (reading->origin->is_metadata && !reading->has_credentials) {
         reading->has_credentials = holds_credentials(reading);

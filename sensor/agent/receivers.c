@@ -4,6 +4,7 @@
 #include "dns_answers.h"
 #include "egret/url.h"
 #include "policy/cloud.h"
+#include "policy/site.h"
 
 const struct receiver outside_caller = {.is_caller = true};
 
@@ -41,8 +42,7 @@ void receiver_note_sent(struct agent *agent, const struct receiver *receiver) {
 
 bool site_was_sent_to(struct agent *agent, struct slice name) {
     const struct ttl_cache *sharing = &agent->set->sharing;
-    return sharing->table.count &&
-           cache_find(sharing, agent_key(agent, host_site(name_without_root(name))));
+    return sharing->table.count && cache_find(sharing, agent_key(agent, host_site(name)));
 }
 
 static uint64_t sharing_key(const struct agent *agent, const struct receiver *receiver,

@@ -36,10 +36,10 @@ static size_t edit_distance(struct slice a, struct slice b) {
     return 2 * row[b.len] + (slice_at(a, 0) != slice_at(b, 0)); /* the first letter breaks a tie */
 }
 
-void keep_nearest(const char *word, const char *candidate, const char **nearest) {
-    if (!*nearest || edit_distance(slice_of(word), slice_of(candidate)) <
+void keep_nearest(const char *word, const char *name, const char **nearest) {
+    if (!*nearest || edit_distance(slice_of(word), slice_of(name)) <
                          edit_distance(slice_of(word), slice_of(*nearest))) {
-        *nearest = candidate;
+        *nearest = name;
     }
 }
 

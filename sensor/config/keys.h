@@ -28,8 +28,8 @@ void value_error(const struct reading_place *at, const struct node *node, const 
     __attribute__((format(printf, 3, 4)));
 #define BAD_VALUE(...) (value_error(__VA_ARGS__), false)
 
-/* Keeps in `*nearest` whichever of it and `candidate` is spelled more like `word`. */
-void keep_nearest(const char *word, const char *candidate, const char **nearest);
+/* Keeps in `*nearest` whichever of it and `name` is spelled more like `word`. */
+void keep_nearest(const char *word, const char *name, const char **nearest);
 
 bool read_keys(const struct reading_place *at, const struct node *map, const struct key *keys,
                void *base);

@@ -4,7 +4,7 @@
 
 #include "identity.h"
 #include "timekeeper.h"
-#include "watch/datagram.h"
+#include "watch/datagrams/datagram.h"
 
 /* Each needs some memory that is not divided among them, so more would break the bound on it. */
 enum { MOST_WORKERS = 32 };

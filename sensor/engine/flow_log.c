@@ -1,6 +1,6 @@
 /* --log flow: a record for each TCP connection, written when it leaves the flow table. */
 #include "flow.h"
-#include "watch/connection.h"
+#include "watch/connections/connection.h"
 
 /* The buffers are charged to the flow. Arrays are by direction, since the roles may yet change. */
 struct flow_log {

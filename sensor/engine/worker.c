@@ -13,7 +13,7 @@
 /* Live, a worker whose packets are older than this is behind, even if its queue has room. */
 #define LONGEST_LAG (2 * SECOND)
 #define BACKLOG_INTERVAL (2 * MILLISECOND)
-enum { WORK_PER_PACKET = 500, WORK_WINDOW = 1000000000 };
+enum { LOAD_WINDOW = 1000000000 };
 
 struct worker {
     struct limits limits;
@@ -22,7 +22,7 @@ struct worker {
     struct watcher watcher;
     struct flow_table flows;
     struct usage_meter work_done;
-    struct secret_store *store;
+    struct keyring *keyring;
     struct secret_source secrets;
     int64_t secrets_deadline; /* for the batch in hand; 0 where secrets are not waited for */
 
@@ -117,7 +117,7 @@ static void settle(struct worker *worker, int64_t now, struct ruleset *ruleset, 
     worker->shown_counters = worker->counters;
     worker->shown_gauges =
         (struct gauges){worker->flows.table.count, worker->watcher.agents.table.count,
-                        worker->flows.held_bytes, worker->watcher.agents.store.cost};
+                        worker->flows.held_bytes, worker->watcher.agents.memory.cost};
     pthread_mutex_unlock(&worker->lock);
 }
 
@@ -143,7 +143,7 @@ static void analyse_or_shed(struct worker *worker, const struct routed_packet *r
     }
     analyse(worker, routed);
     meter_add(&worker->work_done, key,
-              agents->pool.spent - spent + WORK_PER_PACKET + routed->packet.payload.len);
+              agents->pool.spent - spent + PRICE_MATCH + routed->packet.payload.len);
 }
 
 static void analyse_batch(struct worker *worker, struct batch *batch) {
@@ -151,8 +151,9 @@ static void analyse_batch(struct worker *worker, struct batch *batch) {
     size_t count = batch->packets.len / sizeof *packets;
     struct slice bytes = buffer_slice(&batch->bytes);
     bool may_shed = worker->mode == WORKER_SHEDDING;
-    int64_t wait =
-        may_shed && worker->store ? (int64_t)worker->limits.tls_wait_milliseconds * MILLISECOND : 0;
+    int64_t wait = may_shed && worker->keyring
+                       ? (int64_t)worker->limits.tls_wait_milliseconds * MILLISECOND
+                       : 0;
     worker->secrets_deadline = wait ? batch->queued_at + wait : 0;
     bool is_behind = may_shed && (worker->queue.backlog > worker->queue.cap / 2 ||
                                   steady_time() - batch->queued_at > LONGEST_LAG + wait);
@@ -268,13 +269,12 @@ void worker_wait(struct worker *worker) {
  * up.
  */
 static void find_secrets(void *context, const struct tls_ids *ids, enum secret_label label,
-                         bool may_wait, struct tls_candidates *found) {
+                         bool may_wait, struct tls_secret_list *found) {
     struct worker *worker = context;
-    secret_store_find(worker->store, ids, label, 0, found);
+    keyring_find(worker->keyring, ids, label, 0, found);
     while (!found->count && may_wait && steady_time() < worker->secrets_deadline &&
-           worker->queue.backlog < worker->queue.cap / 4 &&
-           !secret_store_is_closed(worker->store)) {
-        secret_store_find(worker->store, ids, label, steady_time() + BACKLOG_INTERVAL, found);
+           worker->queue.backlog < worker->queue.cap / 4 && !keyring_is_closed(worker->keyring)) {
+        keyring_find(worker->keyring, ids, label, steady_time() + BACKLOG_INTERVAL, found);
     }
 }
 
@@ -284,16 +284,16 @@ struct worker *worker_new(const struct watcher_setup *setup, const struct secret
     struct watcher_setup own = *setup;
     worker->limits = *setup->limits;
     own.limits = &worker->limits;
-    worker->store = secrets->store;
+    worker->keyring = secrets->keyring;
     worker->secrets =
         (struct secret_source){find_secrets, worker, secrets->is_growing, secrets->has_probes};
-    own.secrets = secrets->store ? &worker->secrets : NULL;
+    own.secrets = secrets->keyring ? &worker->secrets : NULL;
     watcher_init(&worker->watcher, &own, ruleset, &worker->clock, &worker->counters);
     flow_table_init(&worker->flows, &worker->watcher);
     pthread_mutex_init(&worker->lock, NULL);
     worker->mode = mode;
     worker->filling = allocate(sizeof *worker->filling);
-    worker->work_done.window = WORK_WINDOW;
+    worker->work_done.window = LOAD_WINDOW;
     worker->bytes_queued.window = worker->limits.queue_bytes;
     batch_queue_init(&worker->queue,
                      size_min(worker->limits.queue_bytes,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "flows.h"
-#include "secrets/secret_store.h"
+#include "secrets/keyring.h"
 
 struct gauges {
     uint64_t flows, agents, reassembly_bytes, proof_bytes;
@@ -18,7 +18,7 @@ enum worker_mode {
 };
 
 struct secrets_setup {
-    struct secret_store *store; /* NULL if there can be no secrets */
+    struct keyring *keyring; /* NULL if there can be no secrets */
     bool is_growing, has_probes;
 };
 

@@ -121,7 +121,7 @@ void draft_take(struct draft *draft, const struct selection *selection, size_t c
     }
 }
 
-bool draft_finish(struct draft *draft, struct secret_store *secrets) {
+bool draft_finish(struct draft *draft, struct keyring *secrets) {
     struct capture_file *file = &draft->file;
     const struct tls_ids *sessions = (const void *)draft->sessions.data;
     /* Some of a session's secrets may have come after its first record. */

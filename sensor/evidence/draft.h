@@ -2,7 +2,7 @@
  * All zeros to start; then each function in turn. */
 #pragma once
 
-#include "secrets/secret_store.h"
+#include "secrets/keyring.h"
 #include "selection.h"
 
 struct draft {
@@ -18,10 +18,10 @@ struct draft {
 /* The caller has put the old file, if any, in `old_bytes`. A file from another run is not carried
  * on. */
 void draft_start(struct draft *draft, const char *incident, const char *run);
-/* With the packet store's lock. It copies no packet. */
+/* With the lock of the recent packets. It copies no packet. */
 void draft_take(struct draft *draft, const struct selection *selection, size_t cap);
 /* Without the lock. False if the old file has it all. */
-bool draft_finish(struct draft *draft, struct secret_store *secrets);
+bool draft_finish(struct draft *draft, struct keyring *secrets);
 /* With the lock. */
 void draft_give_back(struct draft *draft);
 void draft_free(struct draft *draft);

@@ -41,7 +41,7 @@ struct recorder {
 
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t has_work, has_written;
-    struct packet_store store;
+    struct recent_packets recent;
     struct table by_incident;
     struct list queue;
     const struct pending *in_hand;
@@ -54,7 +54,7 @@ struct recorder {
 };
 
 static uint64_t key_of(const struct recorder *recorder, struct slice incident) {
-    return hash_bytes(incident, recorder->store.seed) | 1;
+    return hash_bytes(incident, recorder->recent.seed) | 1;
 }
 
 static struct pending *find_pending(const struct recorder *recorder, uint64_t key) {
@@ -85,7 +85,7 @@ static bool is_full(const struct recorder *recorder, size_t quarters) {
 /* Then nothing is put off. */
 static bool is_pressed(const struct recorder *recorder) {
     return recorder->is_stopping || is_full(recorder, 1) ||
-           recorder->store.held_bytes > recorder->store.cap / 4;
+           recorder->recent.held_bytes > recorder->recent.cap / 4;
 }
 
 void recorder_frame(void *context, const struct frame *frame, const struct routed_packet *routed,
@@ -93,7 +93,7 @@ void recorder_frame(void *context, const struct frame *frame, const struct route
     struct recorder *recorder = context;
     if (packet_is_wanted(routed, policy)) {
         pthread_mutex_lock(&recorder->lock);
-        packet_store_add(&recorder->store, frame, routed, policy);
+        recent_packets_add(&recorder->recent, frame, routed, policy);
         pthread_mutex_unlock(&recorder->lock);
     }
 }
@@ -108,12 +108,12 @@ static void on_tls(void *context, const struct rule_event *event, const struct t
     }
     pthread_mutex_lock(&recorder->lock);
     struct conversation *conversation =
-        conversation_of(&recorder->store, &event->ends, event->stamp);
+        conversation_of(&recorder->recent, &event->ends, event->stamp);
     if (conversation) {
-        conversation->site = site_hash(&recorder->store, event_name(event));
+        conversation->site = site_hash(&recorder->recent, event_name(event));
     }
     if (conversation && is_read) {
-        conversation_add_session(&recorder->store, conversation, ids, &keylog);
+        conversation_add_session(&recorder->recent, conversation, ids, &keylog);
     }
     pthread_mutex_unlock(&recorder->lock);
     buffer_free(&keylog);
@@ -135,7 +135,7 @@ static void add_step(struct recorder *recorder, const struct incident_step *step
     }
     pending->rounds = 0;
     recorder->held -= pending->selection.count;
-    selection_add(&pending->selection, &recorder->store, step, recorder->setup.tunnel_ports);
+    selection_add(&pending->selection, &recorder->recent, step, recorder->setup.tunnel_ports);
     recorder->held += pending->selection.count;
 }
 
@@ -175,8 +175,8 @@ static void read_old_file(const struct recorder *recorder, const char *incident,
 }
 
 /* Without the lock. False if it could not be written. */
-static bool store_draft(struct recorder *recorder, const char *incident, struct draft *draft,
-                        struct counters *counts) {
+static bool save_draft(struct recorder *recorder, const char *incident, struct draft *draft,
+                       struct counters *counts) {
     if (!draft_finish(draft, recorder->setup.secrets)) {
         return true;
     }
@@ -204,9 +204,9 @@ static bool store_draft(struct recorder *recorder, const char *incident, struct 
 
 /* `rounds` is 0 if a finding has joined since the draft was made. */
 static void let_go(struct recorder *recorder, struct pending *pending) {
-    recorder->held -= selection_drop_taken(&pending->selection, &recorder->store);
+    recorder->held -= selection_drop_taken(&pending->selection, &recorder->recent);
     if (!pending->selection.count && pending->rounds) {
-        selection_free(&pending->selection, &recorder->store);
+        selection_free(&pending->selection, &recorder->recent);
         list_remove(&recorder->queue, &pending->link);
         table_remove(&recorder->by_incident, &pending->node);
         free(pending);
@@ -226,11 +226,11 @@ static void write_pending(struct recorder *recorder, struct pending *pending) {
     }
     draft_take(&draft, &pending->selection, recorder->setup.settings->incident_bytes);
     bool is_last = ++pending->rounds >= MOST_ROUNDS || is_pressed(recorder);
-    selection_mark_taken(&pending->selection, &recorder->store, !is_last);
+    selection_mark_taken(&pending->selection, &recorder->recent, !is_last);
     pending->is_news = pending->has_waited = false;
     pending->due = steady_time() + LATER_DELAY;
     pthread_mutex_unlock(&recorder->lock);
-    bool is_stored = store_draft(recorder, pending->incident, &draft, &counts);
+    bool is_stored = save_draft(recorder, pending->incident, &draft, &counts);
     pthread_mutex_lock(&recorder->lock);
     draft_give_back(&draft);
     counters_add(&recorder->counters, &counts);
@@ -287,7 +287,7 @@ struct recorder *recorder_start(const struct recorder_setup *setup) {
     recorder->keeper = (struct packet_keeper){on_step, on_tls, recorder};
     event_id_make(slice_make(&random[0], sizeof random[0]), recorder->run);
     recorder->folder = (struct evidence_folder){setup->state_folder, settings};
-    recorder->store = (struct packet_store){
+    recorder->recent = (struct recent_packets){
         .cap = settings->memory_bytes,
         .conversation_cap = size_min(settings->incident_bytes * 3 / 8, settings->memory_bytes / 4),
         .retention = (int64_t)setup->limits->proof_seconds * SECOND + 2 * RECENT,
@@ -310,7 +310,7 @@ void recorder_finish(struct recorder *recorder) {
     pthread_cond_signal(&recorder->has_work);
     pthread_mutex_unlock(&recorder->lock);
     pthread_join(recorder->thread, NULL);
-    packet_store_free(&recorder->store);
+    recent_packets_free(&recorder->recent);
 }
 
 void recorder_free(struct recorder *recorder) {

@@ -5,14 +5,14 @@
 #include "engine/flows.h"
 #include "evidence_settings.h"
 #include "report/packet_keeper.h"
-#include "secrets/secret_store.h"
+#include "secrets/keyring.h"
 
 /* All is borrowed. */
 struct recorder_setup {
     const struct evidence_settings *settings;
     const struct limits *limits;
     const struct tunnel_ports *tunnel_ports;
-    struct secret_store *secrets;
+    struct keyring *secrets;
     int state_folder;
     bool is_live; /* so findings go without packets where a file would wait for the disk */
 };

@@ -14,7 +14,7 @@ enum {
 
 struct picker {
     struct selection *selection;
-    struct packet_store *store;
+    struct recent_packets *recent;
     const struct rule_event *event;
     const struct tunnel_ports *tunnel_ports;
     bool is_proof;
@@ -22,7 +22,7 @@ struct picker {
 
 /* A search among the agent's conversations. One of its conditions must hold. */
 struct search {
-    const struct packet_store *store;
+    const struct recent_packets *recent;
     uint64_t name, site;
     const struct address *address; /* of the server; for DNS, in the answer */
     bool takes_any;
@@ -97,7 +97,7 @@ static void pick(const struct picker *picker, struct conversation *conversation,
         facts_add(&selection->facts, "incomplete", "it had too many connections at once");
         return;
     }
-    conversation_hold(picker->store, conversation);
+    conversation_hold(picker->recent, conversation);
     *ARRAY_ADD(selection->picks, selection->count) =
         (struct pick){conversation, until, needs_secrets, picker->is_proof};
     describe_end(picker, &conversation->parties.source, &conversation->ends.source);
@@ -136,7 +136,7 @@ static bool fits(const struct search *search, const struct conversation *convers
     }
     /* Under another TLS name, the same address is another receiver. */
     return conversation->ends.destination.port == DNS_PORT
-               ? conversation_answers(search->store, conversation, search->address)
+               ? conversation_answers(search->recent, conversation, search->address)
                : !conversation->site &&
                      address_equal(&conversation->ends.destination.address, search->address);
 }
@@ -157,9 +157,9 @@ static int latest_first(const void *left, const void *right) {
 
 static void pick_found(const struct picker *picker, struct search *search, enum traffic_kind kind,
                        size_t most) {
-    search->store = picker->store;
+    search->recent = picker->recent;
     search->count = 0;
-    conversations_of_agent(picker->store, &picker->event->agent->id, kind, MOST_SEARCHED, consider,
+    conversations_of_agent(picker->recent, &picker->event->agent->id, kind, MOST_SEARCHED, consider,
                            search);
     qsort(search->found, search->count, sizeof(struct conversation *), latest_first);
     for (size_t i = 0; i < size_min(search->count, most); i++) {
@@ -172,7 +172,7 @@ static void pick_found(const struct picker *picker, struct search *search, enum 
 static void pick_lookups(const struct picker *picker, const struct target *target,
                          struct slice host, int64_t time) {
     struct slice name = target->name ? slice_of(target->name) : host;
-    struct search search = {.name = name_hash(picker->store, name),
+    struct search search = {.name = name_hash(picker->recent, name),
                             .address = target->has_address ? &target->endpoint.address : NULL,
                             .from = time - HOUR,
                             .until = time};
@@ -180,8 +180,9 @@ static void pick_lookups(const struct picker *picker, const struct target *targe
     if (target->has_address) {
         describe_place(picker, &target->endpoint);
     }
-    struct conversation *by_proxy =
-        target->name && target->zone != ZONE_EXTERNAL ? answer_for_name(picker->store, name) : NULL;
+    struct conversation *by_proxy = target->name && target->zone != ZONE_EXTERNAL
+                                        ? answer_for_name(picker->recent, name)
+                                        : NULL;
     if (by_proxy) {
         pick(picker, by_proxy, INT64_MAX, false);
     }
@@ -189,7 +190,7 @@ static void pick_lookups(const struct picker *picker, const struct target *targe
 
 static void pick_trigger(const struct picker *picker, const struct trigger *trigger) {
     if (trigger && trigger->kind && trigger->stamp.time) {
-        pick_or_miss(picker, conversation_at(picker->store, trigger->stamp), trigger->stamp,
+        pick_or_miss(picker, conversation_at(picker->recent, trigger->stamp), trigger->stamp,
                      trigger->stamp.time + AFTERMATH);
     }
 }
@@ -197,7 +198,7 @@ static void pick_trigger(const struct picker *picker, const struct trigger *trig
 static void pick_read(const struct picker *picker, const struct origin *origin) {
     const struct read_source *source = source_of(origin);
     size_t known = picker->selection->count;
-    pick_or_miss(picker, conversation_at(picker->store, origin->stamp), origin->stamp,
+    pick_or_miss(picker, conversation_at(picker->recent, origin->stamp), origin->stamp,
                  origin->stamp.time + SECOND);
     if (picker->selection->count > known) {
         pick_lookups(picker, &source->target, source->host, origin->stamp.time);
@@ -229,8 +230,8 @@ static void pick_earlier_sends(const struct picker *picker, const struct inciden
     const struct rule_event *event = picker->event;
     bool is_in_pieces = picker->is_proof && event->outbound->evidence.joins_pieces;
     struct slice name = event->volume ? event->volume->domain : event->dns_name;
-    struct search search = {.site = site_hash(picker->store, name.len ? name : event_name(event)),
-                            .from = event->stamp.time - picker->store->retention,
+    struct search search = {.site = site_hash(picker->recent, name.len ? name : event_name(event)),
+                            .from = event->stamp.time - picker->recent->retention,
                             .until = event->stamp.time};
     if (step->finding && step->finding->scan_targets) {
         search = (struct search){
@@ -261,11 +262,11 @@ static void describe_receiver(const struct picker *picker, const struct finding 
     }
 }
 
-void selection_add(struct selection *selection, struct packet_store *store,
+void selection_add(struct selection *selection, struct recent_packets *recent,
                    const struct incident_step *step, const struct tunnel_ports *tunnel_ports) {
     const struct rule_event *event = step->event;
     const struct limits *limits = event->agent->set->limits;
-    const struct picker picker = {selection, store, event, tunnel_ports, step_is_proof(step)};
+    const struct picker picker = {selection, recent, event, tunnel_ports, step_is_proof(step)};
     selection->has_proof |= picker.is_proof;
     facts_add(&selection->facts, "level", level_name(step->draft->rule->level));
     if (picker.is_proof) {
@@ -274,7 +275,7 @@ void selection_add(struct selection *selection, struct packet_store *store,
     if (limits->proof_seconds > limits_default().proof_seconds) {
         add_number(&selection->facts, "proof_seconds", limits->proof_seconds);
     }
-    pick_or_miss(&picker, conversation_of(store, &event->ends, event->stamp), event->stamp,
+    pick_or_miss(&picker, conversation_of(recent, &event->ends, event->stamp), event->stamp,
                  event->stamp.time + AFTERMATH);
     pick_reads(&picker, step->draft);
     pick_earlier_sends(&picker, step);
@@ -285,22 +286,22 @@ void selection_add(struct selection *selection, struct packet_store *store,
     pick_trigger(&picker, step->finding ? &step->finding->trigger : NULL);
 }
 
-void selection_mark_taken(struct selection *selection, const struct packet_store *store,
+void selection_mark_taken(struct selection *selection, const struct recent_packets *recent,
                           bool may_wait) {
     for (size_t i = 0; i < selection->count; i++) {
         struct pick *pick = &selection->picks[i];
         pick->is_taken = !may_wait || !pick->conversation->share ||
                          !conversation_is_open(pick->conversation) ||
-                         store->latest_time > pick->until;
+                         recent->latest_time > pick->until;
     }
 }
 
-size_t selection_drop_taken(struct selection *selection, struct packet_store *store) {
+size_t selection_drop_taken(struct selection *selection, struct recent_packets *recent) {
     size_t before = selection->count;
     selection->count = 0;
     for (size_t i = 0; i < before; i++) {
         if (selection->picks[i].is_taken) {
-            conversation_release(store, selection->picks[i].conversation);
+            conversation_release(recent, selection->picks[i].conversation);
         } else {
             selection->picks[selection->count++] = selection->picks[i];
         }
@@ -308,9 +309,9 @@ size_t selection_drop_taken(struct selection *selection, struct packet_store *st
     return before - selection->count;
 }
 
-void selection_free(struct selection *selection, struct packet_store *store) {
+void selection_free(struct selection *selection, struct recent_packets *recent) {
     for (size_t i = 0; i < selection->count; i++) {
-        conversation_release(store, selection->picks[i].conversation);
+        conversation_release(recent, selection->picks[i].conversation);
     }
     free(selection->picks);
     buffer_free(&selection->facts.lines);

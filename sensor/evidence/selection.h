@@ -1,9 +1,9 @@
 /* Which conversations an incident's findings are about, and what egret must be told to judge them
- * the same way again. The caller holds the packet store's lock. */
+ * the same way again. The caller holds the lock of the recent packets. */
 #pragma once
 
 #include "capture_file.h"
-#include "packet_store.h"
+#include "recent_packets.h"
 #include "report/packet_keeper.h"
 
 #define GONE_FROM_MEMORY "a connection that it is about was no longer in memory"
@@ -28,11 +28,11 @@ struct selection {
 };
 
 bool step_is_proof(const struct incident_step *step);
-void selection_add(struct selection *selection, struct packet_store *store,
+void selection_add(struct selection *selection, struct recent_packets *recent,
                    const struct incident_step *step, const struct tunnel_ports *tunnel_ports);
 /* As a draft is made: marks what it gets, and with `may_wait`, leaves out what may yet grow. */
-void selection_mark_taken(struct selection *selection, const struct packet_store *store,
+void selection_mark_taken(struct selection *selection, const struct recent_packets *recent,
                           bool may_wait);
 /* Once the draft is on disk. Returns how many conversations it has let go of. */
-size_t selection_drop_taken(struct selection *selection, struct packet_store *store);
-void selection_free(struct selection *selection, struct packet_store *store);
+size_t selection_drop_taken(struct selection *selection, struct recent_packets *recent);
+void selection_free(struct selection *selection, struct recent_packets *recent);

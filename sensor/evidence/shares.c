@@ -1,54 +1,55 @@
 #include "shares.h"
 
-struct share *share_find(const struct packet_store *store, struct share_key key) {
-    struct table_node *node = table_find(&store->shares, HASH_OBJECT(key, store->seed));
+struct share *share_find(const struct recent_packets *recent, struct share_key key) {
+    struct table_node *node = table_find(&recent->shares, HASH_OBJECT(key, recent->seed));
     return node ? CONTAINER_OF(node, struct share, node) : NULL;
 }
 
-static struct list *size_class_of(struct packet_store *store, size_t bytes) {
-    return &store->size_classes[SIZE_CLASSES - 1 - __builtin_clzll(bytes | 1)];
+static struct list *size_class_of(struct recent_packets *recent, size_t bytes) {
+    return &recent->size_classes[SIZE_CLASSES - 1 - __builtin_clzll(bytes | 1)];
 }
 
-static void resize(struct packet_store *store, struct share *share, ptrdiff_t change) {
-    struct list *before = size_class_of(store, share->bytes);
+static void resize(struct recent_packets *recent, struct share *share, ptrdiff_t change) {
+    struct list *before = size_class_of(recent, share->bytes);
     share->bytes += (size_t)change;
-    store->bytes += (size_t)change;
-    store->held_bytes += share->key.state == IS_HELD ? (size_t)change : 0;
-    if (size_class_of(store, share->bytes) != before) {
+    recent->bytes += (size_t)change;
+    recent->held_bytes += share->key.state == IS_HELD ? (size_t)change : 0;
+    if (size_class_of(recent, share->bytes) != before) {
         list_remove(before, &share->in_size_class);
-        list_append(size_class_of(store, share->bytes), &share->in_size_class);
+        list_append(size_class_of(recent, share->bytes), &share->in_size_class);
     }
 }
 
-void share_charge(struct packet_store *store, struct conversation *conversation, ptrdiff_t bytes) {
+void share_charge(struct recent_packets *recent, struct conversation *conversation,
+                  ptrdiff_t bytes) {
     conversation->bytes += (size_t)bytes;
-    resize(store, conversation->share, bytes);
+    resize(recent, conversation->share, bytes);
 }
 
-static void leave_share(struct packet_store *store, struct conversation *conversation) {
+static void leave_share(struct recent_packets *recent, struct conversation *conversation) {
     struct share *share = conversation->share;
-    resize(store, share, -(ptrdiff_t)conversation->bytes);
+    resize(recent, share, -(ptrdiff_t)conversation->bytes);
     list_remove(&share->conversations, &conversation->in_share);
     conversation->share = NULL;
     if (!share->conversations.first) {
-        list_remove(size_class_of(store, share->bytes), &share->in_size_class);
-        table_remove(&store->shares, &share->node);
+        list_remove(size_class_of(recent, share->bytes), &share->in_size_class);
+        table_remove(&recent->shares, &share->node);
         free(share);
     }
 }
 
-static void join_share(struct packet_store *store, struct conversation *conversation,
+static void join_share(struct recent_packets *recent, struct conversation *conversation,
                        struct share_key key) {
-    struct share *share = share_find(store, key);
+    struct share *share = share_find(recent, key);
     if (!share) {
         share = allocate(sizeof *share);
         share->key = key;
-        table_insert(&store->shares, &share->node, HASH_OBJECT(key, store->seed));
-        list_append(size_class_of(store, 0), &share->in_size_class);
+        table_insert(&recent->shares, &share->node, HASH_OBJECT(key, recent->seed));
+        list_append(size_class_of(recent, 0), &share->in_size_class);
     }
     conversation->share = share;
     list_append(&share->conversations, &conversation->in_share);
-    resize(store, share, (ptrdiff_t)conversation->bytes);
+    resize(recent, share, (ptrdiff_t)conversation->bytes);
 }
 
 static void set_age_list(struct conversation *conversation, struct list *list) {
@@ -61,7 +62,7 @@ static void set_age_list(struct conversation *conversation, struct list *list) {
     }
 }
 
-void share_place(struct packet_store *store, struct conversation *conversation,
+void share_place(struct recent_packets *recent, struct conversation *conversation,
                  struct share_key key) {
     struct share *share = conversation->share;
     key.state = conversation->references             ? IS_HELD
@@ -72,11 +73,11 @@ void share_place(struct packet_store *store, struct conversation *conversation,
         list_append(&share->conversations, &conversation->in_share);
     } else {
         if (share) {
-            leave_share(store, conversation);
+            leave_share(recent, conversation);
         }
-        join_share(store, conversation, key);
+        join_share(recent, conversation, key);
     }
-    struct list *const lists[CONVERSATION_STATES] = {&store->open, &store->ended, NULL};
+    struct list *const lists[CONVERSATION_STATES] = {&recent->open, &recent->ended, NULL};
     set_age_list(conversation, lists[key.state]);
 }
 
@@ -87,7 +88,7 @@ void kept_packet_release(struct kept_packet *packet) {
 }
 
 /* `before` is NULL for the first packet. */
-static void drop_packet(struct packet_store *store, struct conversation *conversation,
+static void drop_packet(struct recent_packets *recent, struct conversation *conversation,
                         struct kept_packet *before) {
     struct kept_packet **place = before ? &before->next : &conversation->first;
     struct kept_packet *packet = *place;
@@ -99,9 +100,9 @@ static void drop_packet(struct packet_store *store, struct conversation *convers
         conversation->missing_from = packet->time;
     }
     if (packet->is_indexed) {
-        table_remove(&store->by_stamp, &packet->by_stamp);
+        table_remove(&recent->by_stamp, &packet->by_stamp);
     }
-    share_charge(store, conversation, -(ptrdiff_t)cost_of(packet));
+    share_charge(recent, conversation, -(ptrdiff_t)cost_of(packet));
     kept_packet_release(packet);
 }
 
@@ -119,77 +120,78 @@ static void free_unless_used(struct conversation *conversation) {
 }
 
 /* Returns how many packets it had. */
-static size_t drop_whole(struct packet_store *store, struct conversation *conversation) {
+static size_t drop_whole(struct recent_packets *recent, struct conversation *conversation) {
     size_t count = 0;
     for (; conversation->first; count++) {
-        drop_packet(store, conversation, NULL);
+        drop_packet(recent, conversation, NULL);
     }
     if (conversation->has_ends_key) {
-        table_remove(&store->by_ends, &conversation->by_ends);
+        table_remove(&recent->by_ends, &conversation->by_ends);
     }
     if (conversation->has_name_key) {
-        table_remove(&store->by_name, &conversation->by_name);
+        table_remove(&recent->by_name, &conversation->by_name);
     }
     set_age_list(conversation, NULL);
-    leave_share(store, conversation);
+    leave_share(recent, conversation);
     free_unless_used(conversation);
     return count;
 }
 
-void packet_store_free(struct packet_store *store) {
+void recent_packets_free(struct recent_packets *recent) {
     for (size_t i = SIZE_CLASSES; i-- > 0;) {
-        while (store->size_classes[i].first) {
+        while (recent->size_classes[i].first) {
             struct share *share =
-                CONTAINER_OF(store->size_classes[i].first, struct share, in_size_class);
-            drop_whole(store,
+                CONTAINER_OF(recent->size_classes[i].first, struct share, in_size_class);
+            drop_whole(recent,
                        CONTAINER_OF(share->conversations.first, struct conversation, in_share));
         }
     }
     for (size_t i = 0; i < STRAY_SYNS; i++) {
-        free(store->stray_syns[i].packet);
+        free(recent->stray_syns[i].packet);
     }
-    table_free(&store->by_ends);
-    table_free(&store->by_stamp);
-    table_free(&store->by_name);
-    table_free(&store->shares);
+    table_free(&recent->by_ends);
+    table_free(&recent->by_stamp);
+    table_free(&recent->by_name);
+    table_free(&recent->shares);
 }
 
-void conversation_hold(struct packet_store *store, struct conversation *conversation) {
+void conversation_hold(struct recent_packets *recent, struct conversation *conversation) {
     conversation->references++;
-    share_place(store, conversation, conversation->share->key);
+    share_place(recent, conversation, conversation->share->key);
 }
 
-void conversation_release(struct packet_store *store, struct conversation *conversation) {
+void conversation_release(struct recent_packets *recent, struct conversation *conversation) {
     conversation->references--;
     if (conversation->share) {
-        share_place(store, conversation, conversation->share->key);
+        share_place(recent, conversation, conversation->share->key);
     }
     free_unless_used(conversation);
 }
 
-static bool drop_if_stale(struct packet_store *store, const struct list *list, int64_t lifetime) {
+static bool drop_if_stale(struct recent_packets *recent, const struct list *list,
+                          int64_t lifetime) {
     struct conversation *stalest =
         list->first ? CONTAINER_OF(list->first, struct conversation, in_age) : NULL;
-    bool is_stale = stalest && store->now - stalest->last_at > lifetime;
+    bool is_stale = stalest && recent->now - stalest->last_at > lifetime;
     if (is_stale) {
-        drop_whole(store, stalest);
+        drop_whole(recent, stalest);
     }
     return is_stale;
 }
 
 /* A pooled connection may be idle for long, and cannot be read without its start. */
-static bool drop_stale(struct packet_store *store) {
-    return drop_if_stale(store, &store->ended, store->retention) ||
-           drop_if_stale(store, &store->open, DAY + store->retention);
+static bool drop_stale(struct recent_packets *recent) {
+    return drop_if_stale(recent, &recent->ended, recent->retention) ||
+           drop_if_stale(recent, &recent->open, DAY + recent->retention);
 }
 
-static void shrink_largest_share(struct packet_store *store) {
+static void shrink_largest_share(struct recent_packets *recent) {
     size_t size_class = SIZE_CLASSES - 1;
-    while (!store->size_classes[size_class].first) {
+    while (!recent->size_classes[size_class].first) {
         size_class--;
     }
     const struct share *share =
-        CONTAINER_OF(store->size_classes[size_class].first, struct share, in_size_class);
+        CONTAINER_OF(recent->size_classes[size_class].first, struct share, in_size_class);
     struct conversation *stalest =
         CONTAINER_OF(share->conversations.first, struct conversation, in_share);
     struct conversation *latest =
@@ -198,25 +200,25 @@ static void shrink_largest_share(struct packet_store *store) {
     // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): one that is dropped has left its share
     struct conversation *larger = latest->bytes > stalest->bytes ? latest : stalest;
     if (share->key.state != HAS_ENDED && larger->handshake_end != larger->last) {
-        drop_packet(store, larger, larger->handshake_end);
-        store->counters->limit_evidence_memory++;
+        drop_packet(recent, larger, larger->handshake_end);
+        recent->counters->limit_evidence_memory++;
     } else {
-        store->counters->limit_evidence_memory += drop_whole(store, stalest);
+        recent->counters->limit_evidence_memory += drop_whole(recent, stalest);
     }
 }
 
-void enforce_caps(struct packet_store *store, struct conversation *conversation) {
-    while (conversation->bytes > store->conversation_cap &&
+void enforce_caps(struct recent_packets *recent, struct conversation *conversation) {
+    while (conversation->bytes > recent->conversation_cap &&
            conversation->opening_end != conversation->last) {
-        drop_packet(store, conversation, conversation->opening_end);
-        store->counters->limit_evidence_memory++;
+        drop_packet(recent, conversation, conversation->opening_end);
+        recent->counters->limit_evidence_memory++;
     }
-    if (store->is_live) {
-        drop_stale(store); /* one for each packet keeps up, since each began with one */
+    if (recent->is_live) {
+        drop_stale(recent); /* one for each packet keeps up, since each began with one */
     }
-    while (store->bytes > store->cap) {
-        if (!drop_stale(store)) {
-            shrink_largest_share(store);
+    while (recent->bytes > recent->cap) {
+        if (!drop_stale(recent)) {
+            shrink_largest_share(recent);
         }
     }
 }

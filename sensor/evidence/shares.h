@@ -1,7 +1,8 @@
-/* Who pays for the packet store's memory, and what goes at its caps. For packet_store.c alone. */
+/* Who pays for the memory of the recent packets, and what goes at its caps. For recent_packets.c
+ * alone. */
 #pragma once
 
-#include "packet_store.h"
+#include "recent_packets.h"
 
 enum conversation_state { IS_OPEN, HAS_ENDED, IS_HELD, CONVERSATION_STATES };
 
@@ -18,15 +19,16 @@ struct share {
     size_t bytes;
 };
 
-struct share *share_find(const struct packet_store *store, struct share_key key);
+struct share *share_find(const struct recent_packets *recent, struct share_key key);
 /* Makes the conversation the latest of its share. `key` need not have the right state. */
-void share_place(struct packet_store *store, struct conversation *conversation,
+void share_place(struct recent_packets *recent, struct conversation *conversation,
                  struct share_key key);
-void share_charge(struct packet_store *store, struct conversation *conversation, ptrdiff_t bytes);
+void share_charge(struct recent_packets *recent, struct conversation *conversation,
+                  ptrdiff_t bytes);
 
 static inline size_t cost_of(const struct kept_packet *packet) {
     return sizeof *packet + packet->len + 2 * sizeof(void *); /* with its place in the table */
 }
 
 /* After the conversation has grown. It may be gone afterwards. */
-void enforce_caps(struct packet_store *store, struct conversation *conversation);
+void enforce_caps(struct recent_packets *recent, struct conversation *conversation);

@@ -16,7 +16,7 @@ struct open_handshake {
 
 struct tls_probes {
     struct helper helper;
-    struct secret_store *store;
+    struct keyring *keyring;
     pthread_t thread;
     bool has_thread;
     atomic_bool is_stopping, has_failed;
@@ -31,7 +31,7 @@ static void add_derived(struct tls_probes *probes, const uint8_t *id, enum secre
         NULL, "c e traffic", "c hs traffic", "s hs traffic", "c ap traffic", "s ap traffic"};
     struct tls_secret derived =
         tls_derive_secret(secret, names[label], slice_make(hash, secret->len));
-    secret_store_add(probes->store, id, label, &derived);
+    keyring_add(probes->keyring, id, label, &derived);
     explicit_bzero(&derived, sizeof derived);
 }
 
@@ -65,7 +65,7 @@ static void finish_handshake(struct tls_probes *probes, const struct tls_secret 
             return;
         }
     }
-    secret_store_count(probes->store, COUNTER(tls_probe_losses), 1);
+    keyring_count(probes->keyring, COUNTER(tls_probe_losses), 1);
 }
 
 static void use_event(struct tls_probes *probes, const struct tls_probes_event *event) {
@@ -78,8 +78,8 @@ static void use_event(struct tls_probes *probes, const struct tls_probes_event *
     } else if (event->derivation == DERIVES_DATA) {
         finish_handshake(probes, &secret, event->id);
     } else if (event->derivation >= LOGS_MASTER && event->derivation <= LOGS_SERVER_DATA) {
-        secret_store_add(probes->store, event->id,
-                         (enum secret_label)(event->derivation - LOGS_MASTER), &secret);
+        keyring_add(probes->keyring, event->id,
+                    (enum secret_label)(event->derivation - LOGS_MASTER), &secret);
     }
     explicit_bzero(&secret, sizeof secret);
 }
@@ -93,7 +93,7 @@ static void *run(void *argument) {
         } else if (report.kind == PROBE_NOTE) {
             log_note("%.*s", (int)sizeof report.note, report.note);
         }
-        secret_store_count(probes->store, COUNTER(tls_probe_losses), report.losses);
+        keyring_count(probes->keyring, COUNTER(tls_probe_losses), report.losses);
         explicit_bzero(&report, sizeof report);
     }
     if (!probes->is_stopping) {
@@ -104,7 +104,7 @@ static void *run(void *argument) {
     return NULL;
 }
 
-struct tls_probes *tls_probes_open(const char *cgroup, struct secret_store *store,
+struct tls_probes *tls_probes_open(const char *cgroup, struct keyring *keyring,
                                    struct problem *problem) {
     struct helper helper;
     if (!helper_start(&helper, "--tls-probes", probe_helper_main, cgroup, problem)) {
@@ -112,7 +112,7 @@ struct tls_probes *tls_probes_open(const char *cgroup, struct secret_store *stor
     }
     struct tls_probes *probes = allocate(sizeof *probes);
     probes->helper = helper;
-    probes->store = store;
+    probes->keyring = keyring;
     random_fill(&probes->seed, sizeof probes->seed);
     return probes;
 }

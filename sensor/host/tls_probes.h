@@ -1,13 +1,13 @@
 /* --tls-probes: turns what the probes report into the secrets that a key log would hold. */
 #pragma once
 
-#include "secrets/secret_store.h"
+#include "secrets/keyring.h"
 #include "system/log.h"
 
 struct tls_probes;
 
-/* Takes privilege, and starts no thread. Borrows the store. */
-struct tls_probes *tls_probes_open(const char *cgroup, struct secret_store *store,
+/* Takes privilege, and starts no thread. Borrows the keyring. */
+struct tls_probes *tls_probes_open(const char *cgroup, struct keyring *keyring,
                                    struct problem *problem);
 void tls_probes_start(struct tls_probes *probes);
 /* Takes NULL too. */

@@ -1,10 +1,11 @@
 /* Community ID version 1, with seed 0: https://github.com/corelight/community-id-spec */
-#include <sha1.h>
+#include <openssl/evp.h>
+#include <openssl/sha.h>
 
 #include "render.h"
 
-static void add_address(SHA1_CTX *sha, const struct address *address, bool as_v4) {
-    SHA1Update(sha, address->bytes + (as_v4 ? 12 : 0), as_v4 ? 4 : 16);
+static void add_address(struct buffer *out, const struct address *address, bool as_v4) {
+    buffer_add(out, slice_last(slice_make(address->bytes, sizeof address->bytes), as_v4 ? 4 : 16));
 }
 
 /* In place of ports, ICMP has its type and the type that answers it. False for a type without one:
@@ -28,7 +29,6 @@ static bool set_icmp_ports(struct ends *ends) {
 }
 
 void community_id(const struct ends *ends, char id[COMMUNITY_ID_SIZE]) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     struct ends flow = *ends;
     bool is_one_way = transport_is_icmp(flow.transport) && !set_icmp_ports(&flow);
     int order = memcmp(&flow.source.address, &flow.destination.address, sizeof(struct address));
@@ -43,20 +43,15 @@ void community_id(const struct ends *ends, char id[COMMUNITY_ID_SIZE]) {
                             (uint8_t)first->port,
                             (uint8_t)(second->port >> 8),
                             (uint8_t)second->port};
-    uint8_t digest[SHA1_DIGEST_LENGTH + 1] = {0};
-    SHA1_CTX sha;
-    SHA1Init(&sha);
-    SHA1Update(&sha, seed, sizeof seed);
-    add_address(&sha, &first->address, as_v4);
-    add_address(&sha, &second->address, as_v4);
-    SHA1Update(&sha, tail, sizeof tail);
-    SHA1Final(digest, &sha);
-
-    *id++ = '1';
-    *id++ = ':';
-    for (size_t bit = 0; bit < (size_t)SHA1_DIGEST_LENGTH * 8; bit += 6) {
-        *id++ = digits[(digest[bit / 8] << 8 | digest[bit / 8 + 1]) >> (10 - bit % 8) & 63];
-    }
-    *id++ = '=';
-    *id = '\0';
+    uint8_t digest[SHA_DIGEST_LENGTH];
+    struct buffer hashed = {0};
+    buffer_add(&hashed, slice_make(seed, sizeof seed));
+    add_address(&hashed, &first->address, as_v4);
+    add_address(&hashed, &second->address, as_v4);
+    buffer_add(&hashed, slice_make(tail, sizeof tail));
+    SHA1(hashed.data, hashed.len, digest);
+    buffer_free(&hashed);
+    id[0] = '1';
+    id[1] = ':';
+    EVP_EncodeBlock((uint8_t *)id + 2, digest, sizeof digest);
 }

@@ -86,19 +86,6 @@ struct list inventory_take(struct inventory *inventory) {
     return entries;
 }
 
-struct inventory_entry *inventory_list(struct inventory *inventory,
-                                       int (*order)(const void *, const void *), size_t *count) {
-    pthread_mutex_lock(&inventory->lock);
-    struct inventory_entry *list = reallocate(NULL, inventory->table.count * sizeof *list);
-    *count = 0;
-    LIST_EACH (link, &inventory->entries) {
-        list[(*count)++] = *CONTAINER_OF(link, struct inventory_entry, link);
-    }
-    pthread_mutex_unlock(&inventory->lock);
-    qsort(list, *count, sizeof *list, order);
-    return list;
-}
-
 uint64_t inventory_evictions(struct inventory *inventory) {
     pthread_mutex_lock(&inventory->lock);
     uint64_t evictions = inventory->evictions;

@@ -25,9 +25,6 @@ struct inventory;
 struct inventory *inventory_new(void);
 void inventory_free(struct inventory *inventory);
 void inventory_add(struct inventory *inventory, const struct visit *visit);
-/* A copy, in the given order, which the caller frees. */
-struct inventory_entry *inventory_list(struct inventory *inventory,
-                                       int (*order)(const void *, const void *), size_t *count);
 /* Empties it. The caller frees each entry. */
 struct list inventory_take(struct inventory *inventory);
 uint64_t inventory_evictions(struct inventory *inventory);

@@ -22,7 +22,7 @@ struct publisher_setup {
     size_t queue_bytes; /* for its own queue and the printer's together */
     bool may_block;     /* with files, a full queue holds up the reading instead of shedding */
     struct publisher_delivery deliveries[MOST_DELIVERIES];
-    bool is_stored; /* findings also go to the store, past the publisher */
+    bool is_stored; /* findings also go to the state, past the publisher */
 };
 
 struct publisher_figures {

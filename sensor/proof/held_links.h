@@ -1,7 +1,7 @@
 /* The links in what an agent has read. Following one is no leak. */
 #pragma once
 
-#include "proof/store/agent_reads.h"
+#include "proof/memory/agent_reads.h"
 
 /* Appends the link hashes by which `reads` is to know the links in `text`. */
 void links_hash_all(const struct agent_reads *reads, struct slice text, struct buffer *link_hashes);

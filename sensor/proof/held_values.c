@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
-enum { MOST_VALUES = 32768, WORK_PER_BYTE = 3, WORK_PER_VALUE = 100 };
+enum {
+    MOST_VALUES = 32768,
+};
 
 bool held_value_next(const struct agent_reads *reads, struct slice text, struct value *value) {
     return value_next(text, ~reads->seed, value);
@@ -27,7 +29,7 @@ static int by_hash(const void *a, const void *b) {
 /* All of them, in order: one that was forgotten would pass for a value read inside. */
 static void hash_asked(struct agent_reads *reads, struct slice request, struct buffer *asked) {
     for (struct value value = {{0}}; held_value_next(reads, request, &value);) {
-        work_charge(reads->allowance, WORK_PER_VALUE);
+        work_charge(reads->allowance, PRICE_CALL);
         buffer_add(asked, slice_make(&value.hash, sizeof value.hash));
     }
     if (asked->len) {
@@ -40,13 +42,13 @@ static bool was_asked(const struct buffer *asked, uint64_t hash) {
            bsearch(&hash, asked->data, asked->len / sizeof hash, sizeof hash, by_hash);
 }
 
-static void hash_fields(struct read_store *store, struct agent_reads *reads, struct slice text,
+static void hash_fields(struct read_memory *memory, struct agent_reads *reads, struct slice text,
                         struct slice request, struct buffer *hashes) {
     struct seen seen;
     struct buffer asked = {0};
     size_t count = 0;
     for (struct value value = {{0}}; held_value_next(reads, text, &value);) {
-        work_charge(reads->allowance, WORK_PER_VALUE);
+        work_charge(reads->allowance, PRICE_CALL);
         if (!value_is_field(text, value.span)) {
             continue;
         }
@@ -55,7 +57,7 @@ static void hash_fields(struct read_store *store, struct agent_reads *reads, str
             hash_asked(reads, request, &asked);
         }
         if (hashes->len == (size_t)MOST_VALUES * LINK_HASH_SIZE) {
-            store->counters->limit_values++;
+            memory->counters->limit_values++;
             break;
         }
         if (is_new(&seen, value.hash) && !was_asked(&asked, value.hash)) {
@@ -65,18 +67,18 @@ static void hash_fields(struct read_store *store, struct agent_reads *reads, str
     buffer_free(&asked);
 }
 
-void values_hash_all(struct read_store *store, struct agent_reads *reads, struct slice text,
+void values_hash_all(struct read_memory *memory, struct agent_reads *reads, struct slice text,
                      struct slice request, struct buffer *hashes) {
     struct buffer unescaped = {.secret = true};
     if (!text_has_records(text)) {
         return;
     }
-    work_charge(reads->allowance, (text.len + request.len) * WORK_PER_BYTE);
+    work_charge(reads->allowance, (text.len + request.len) * PRICE_BYTE_SCANNED);
     if (slice_contains(text, "\\u") || slice_contains(text, "\\n")) {
         json_unescape(text, &unescaped);
         text = buffer_slice(&unescaped);
     }
-    hash_fields(store, reads, text, request, hashes);
+    hash_fields(memory, reads, text, request, hashes);
     buffer_free(&unescaped);
 }
 

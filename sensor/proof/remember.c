@@ -8,12 +8,6 @@
 
 /* So that a page of made-up passwords cannot flood the high tiers. */
 enum { FEW_CREDENTIALS = 64 };
-enum {
-    WORK_PER_CHUNK = 1000,
-    WORK_PER_CREDENTIAL = 2000,
-    WORK_PER_LINK_HASH = 300,
-    WORK_PER_REQUEST_BYTE = 10
-};
 
 struct remembering {
     struct remember_scratch *scratch;
@@ -55,7 +49,7 @@ static struct read_chunk *add_chunk(struct remembering *job, struct contents con
     struct read_chunk *chunk =
         reads_add(job->reads, contents.tier_id, contents.text, contents.link_hashes, attached);
     work_charge(job->reads->allowance,
-                WORK_PER_CHUNK + contents.link_hashes.len / LINK_HASH_SIZE * WORK_PER_LINK_HASH);
+                PRICE_RECORD + contents.link_hashes.len / LINK_HASH_SIZE * PRICE_ITEM);
     uint8_t *room = chunk->text + chunk->size;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         *parts[i] = attach(&room, *parts[i]);
@@ -92,7 +86,7 @@ static enum tier_id tier_of_credential(const struct remembering *job) {
     return job->reply->origin->is_metadata ? TIER_METADATA_CREDENTIALS : TIER_CREDENTIALS;
 }
 
-static bool store_credential(void *context, const struct credential *credential) {
+static bool keep_credential(void *context, const struct credential *credential) {
     struct remembering *job = context;
     struct agent_reads *reads = job->reads;
     struct slice secret = span_of(job->reply->text, credential->secret);
@@ -105,7 +99,7 @@ static bool store_credential(void *context, const struct credential *credential)
         contents.tier_id = tier_of_credential(job);
         contents.credential = credential->info;
         contents.at = credential->secret.start;
-        read_store_admit(job->scratch->store, add_chunk(job, contents));
+        read_memory_admit(job->scratch->memory, add_chunk(job, contents));
         reads->credentials_added++;
         if (contents.text.len < SHORTEST_PROOF) {
             reads->shortest_credential =
@@ -113,9 +107,9 @@ static bool store_credential(void *context, const struct credential *credential)
                          reads->shortest_credential ? reads->shortest_credential : SIZE_MAX);
         }
     }
-    bool is_paid = work_spend(reads->allowance,
-                              WORK_PER_CREDENTIAL + size_min(job->request.len, 64 * KIB) / 4);
-    job->scratch->store->counters->limit_credentials += !is_paid;
+    bool is_paid =
+        work_spend(reads->allowance, PRICE_SETUP + size_min(job->request.len, 64 * KIB) / 4);
+    job->scratch->memory->counters->limit_credentials += !is_paid;
     return is_paid;
 }
 
@@ -129,17 +123,17 @@ static void blank_credentials(const struct remembering *job, struct read_chunk *
     }
 }
 
-static void store_markup(struct remembering *job, struct slice attributes, size_t at) {
+static void keep_markup(struct remembering *job, struct slice attributes, size_t at) {
     struct contents contents = contents_of(&job->scratch->part, attributes, false);
     if (contents.text.len >= WINDOW) {
         contents.tier_id = job->reply->tier_id;
         contents.form = FORM_MARKUP;
         contents.at = at;
-        read_store_admit(job->scratch->store, add_chunk(job, contents));
+        read_memory_admit(job->scratch->memory, add_chunk(job, contents));
     }
 }
 
-static void store_text(struct remembering *job, struct contents contents, size_t at) {
+static void keep_text(struct remembering *job, struct contents contents, size_t at) {
     const struct reply_part *reply = job->reply;
     struct slice source = contents.map.source;
     bool is_whole = reply->body_offset == 0 && source.len == reply->text.len;
@@ -150,7 +144,7 @@ static void store_text(struct remembering *job, struct contents contents, size_t
     links_hash_all(job->reads, source, &link_hashes);
     size_t links_len = link_hashes.len;
     if (!job->is_binary) {
-        values_hash_all(job->scratch->store, job->reads, source, job->request, &link_hashes);
+        values_hash_all(job->scratch->memory, job->reads, source, job->request, &link_hashes);
     }
     contents.tier_id = reply->tier_id;
     contents.link_hashes = buffer_slice(&link_hashes);
@@ -166,15 +160,15 @@ static void store_text(struct remembering *job, struct contents contents, size_t
         job->reads->value_tiers |= (unsigned)(link_hashes.len > links_len) << reply->tier_id;
         work_charge(job->reads->allowance, job->found.len / 4);
         blank_credentials(job, chunk, at);
-        read_store_admit(job->scratch->store, chunk);
+        read_memory_admit(job->scratch->memory, chunk);
     }
     buffer_free(&link_hashes);
 }
 
-static void store_part(struct remembering *job, struct span span) {
+static void keep_part(struct remembering *job, struct span span) {
     if (span.end >= span.start + WINDOW) {
         struct slice source = span_of(job->reply->text, span);
-        store_text(job, contents_of(&job->scratch->part, source, job->is_binary), span.start);
+        keep_text(job, contents_of(&job->scratch->part, source, job->is_binary), span.start);
     }
 }
 
@@ -184,26 +178,26 @@ static bool skip_echo(void *context, const struct match *match) {
         job->is_binary ? (struct word_map){0} : words_map(&job->scratch->reply, job->reply->text);
     struct span echo =
         word_map_span(&map, (struct span){match->text_at, match->text_at + match->len});
-    store_part(job, (struct span){job->kept_from, echo.start});
+    keep_part(job, (struct span){job->kept_from, echo.start});
     job->kept_from = size_max(job->kept_from, echo.end);
     return true;
 }
 
 /* What the agent sent itself is cut out now, not excused later: an echo of a secret must not take
  * the place of the read that the secret came from. */
-static void store_without_echoes(struct remembering *job) {
+static void keep_without_echoes(struct remembering *job) {
     const struct reply_part *reply = job->reply;
     struct remember_scratch *scratch = job->scratch;
     struct contents contents = contents_of(&scratch->reply, reply->text, job->is_binary);
     struct slice request = job->is_binary ? job->request : buffer_slice(&scratch->request.text);
     echo_search(request, contents.text, job->reads->seed, job->reads->allowance, skip_echo, job);
     if (job->kept_from) {
-        store_part(job, (struct span){job->kept_from, reply->text.len});
+        keep_part(job, (struct span){job->kept_from, reply->text.len});
     } else {
-        store_text(job, contents, 0);
+        keep_text(job, contents, 0);
     }
     if (!job->is_binary) {
-        store_markup(job, buffer_slice(&scratch->reply.attributes), 0);
+        keep_markup(job, buffer_slice(&scratch->reply.attributes), 0);
     }
 }
 
@@ -231,9 +225,9 @@ static bool is_binary(struct slice text) {
 /* A large request is compared again with each part of its reply. That is worth a quarter of the
  * work that is left: an echo that is missed can at worst be taken for a read. */
 static struct slice affordable_request(const struct agent_reads *reads, struct slice request) {
-    size_t affordable = work_available(reads->allowance) / 4 / WORK_PER_REQUEST_BYTE;
+    size_t affordable = work_available(reads->allowance) / 4 / PRICE_BYTE_PARSED;
     request = slice_last(request, size_max(affordable, KIB));
-    work_charge(reads->allowance, request.len * WORK_PER_REQUEST_BYTE);
+    work_charge(reads->allowance, request.len * PRICE_BYTE_PARSED);
     return request;
 }
 
@@ -246,12 +240,12 @@ void remember_reply(struct remember_scratch *scratch, struct agent_reads *reads,
                               prologue || is_binary(reply->text),
                               .kept_from = prologue,
                               .request = affordable_request(reads, reply->request)};
-    scratch->store->counters->remembered_bytes += reply->text.len;
+    scratch->memory->counters->remembered_bytes += reply->text.len;
     extract_request(&scratch->request, job.request);
     credentials_find((struct secret_scanner){scratch->matcher, scratch->secrets, reads->allowance},
                      reply->text, reply->body_offset ? NO_BYTES : reply->origin->path,
-                     store_credential, &job);
-    store_without_echoes(&job);
+                     keep_credential, &job);
+    keep_without_echoes(&job);
     buffer_free(&job.found);
     words_wipe_and_trim(&scratch->reply);
     words_wipe_and_trim(&scratch->request);

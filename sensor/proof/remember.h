@@ -1,12 +1,12 @@
 /* Turning a stretch of a reply into chunks: its words, its markup, and each credential in it. */
 #pragma once
 
-#include "proof/store/read_store.h"
+#include "proof/memory/read_memory.h"
 #include "scan/secrets.h"
 
 /* What one thread needs for that. It borrows all but the words. */
 struct remember_scratch {
-    struct read_store *store;
+    struct read_memory *memory;
     struct pattern_matcher *matcher;
     const struct secret_index *secrets;
     struct words reply, request, part; /* scratch */

@@ -1,7 +1,7 @@
 /* Finding an agent's own words in the reply to them. */
 #pragma once
 
-#include "proof/store/agent_reads.h"
+#include "proof/memory/agent_reads.h"
 
 /* Reports where `reply` repeats a window of `request`. Only a match's place in the reply means
  * anything. */

@@ -2,6 +2,7 @@
 
 #include "egret/url.h"
 #include "policy/allow_pattern.h"
+#include "policy/site.h"
 
 /* What goes beyond this is masked, so that escapes cannot outgrow the finding. */
 enum { LONGEST_PATTERN = 220 };

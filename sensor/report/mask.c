@@ -11,8 +11,8 @@ enum {
     LONGEST_VALUE = 8,
     LONGEST_PARAMETER = 14,
     SEARCHED = 4096, /* no more of a text is shown */
-    WORK_GRANTED = 20000,
-    WORK_GRANTED_PER_BYTE = 100,
+    GRANT = 20000,
+    GRANT_PER_BYTE = 100,
 };
 
 static void add_hidden(struct buffer *out, size_t len) {
@@ -87,8 +87,7 @@ static bool gives_something_away(struct agent *agent, enum text_shape shape, str
     struct evidence evidence = {0};
     struct allowance part = work_set_aside(&agent->allowance);
     struct allowance own = agent->allowance;
-    agent->allowance =
-        (struct allowance){part.earned + WORK_GRANTED + text.len * WORK_GRANTED_PER_BYTE};
+    agent->allowance = (struct allowance){part.earned + GRANT + text.len * GRANT_PER_BYTE};
     if (shape == AS_HOST) {
         evidence_search_name(&evidence, agent, text, CARRIER_HOST);
     } else {

@@ -10,7 +10,7 @@
 #include "packet_keeper.h"
 #include "triggers.h"
 
-enum { WORK_PER_FINDING = 10000, IDS_KEPT = 16 };
+enum { IDS_KEPT = 16 };
 
 static enum suspicion suspicion_of(const struct rule_event *event, enum carrier carrier) {
     unsigned tainted = event->outbound ? event->outbound->evidence.tainted : 0;
@@ -95,7 +95,7 @@ static void make_id_unique(struct agent *agent, struct finding *finding) {
 
 static void build(const struct rule_event *event, const struct finding_draft *draft,
                   struct finding *finding) {
-    work_charge(&event->agent->allowance, WORK_PER_FINDING);
+    work_charge(&event->agent->allowance, PRICE_FINDING);
     *finding = (struct finding){.rule = draft->rule,
                                 .level = draft->rule->level,
                                 .stamp = event->stamp,

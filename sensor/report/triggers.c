@@ -2,20 +2,12 @@
 
 #include <stdio.h>
 
+#include "agent/arrivals.h"
 #include "agent/dns_answers.h"
-#include "agent/trigger_candidates.h"
 #include "egret/url.h"
 #include "mask.h"
 #include "rule_event.h"
 #include "scan/extract_links.h"
-
-enum {
-    WORK_PER_CANDIDATE = 100,
-    WORK_PER_BYTE = 2,
-    WORK_PER_LINK = 300,
-    WORK_PER_LINK_BYTE = 12,
-    WORK_TO_UNESCAPE = 6
-};
 
 enum likeness { UNLIKE, SAME_HOST, SAME_URL };
 
@@ -48,10 +40,10 @@ static enum likeness compare_text(const struct rule_event *event, struct slice t
                                   struct allowance *part) {
     enum likeness best = UNLIKE;
     struct buffer link = {0};
-    work_spend(part, text.len * WORK_PER_BYTE);
+    work_spend(part, text.len * PRICE_BYTE_SCANNED);
     for (struct span span = {0}; best < SAME_URL && !part->refusals && link_next(text, &span);
          link.len = 0) {
-        work_spend(part, WORK_PER_LINK + (span.end - span.start) * WORK_PER_LINK_BYTE);
+        work_spend(part, PRICE_ITEM + (span.end - span.start) * PRICE_BYTE_PARSED);
         link_unescape(span_of(text, span), &link);
         enum likeness likeness = compare_link(event, buffer_slice(&link));
         best = likeness > best ? likeness : best;
@@ -70,15 +62,14 @@ static enum likeness compare_text(const struct rule_event *event, struct slice t
     return best;
 }
 
-static enum likeness compare_candidate(const struct rule_event *event,
-                                       struct trigger_candidate *candidate,
-                                       struct allowance *part) {
+static enum likeness compare_arrival(const struct rule_event *event, struct arrival *arrival,
+                                     struct allowance *part) {
     struct buffer scratch = {0};
     struct buffer unescaped = {0};
-    struct slice text = slice_first(candidate_text(candidate, part, &scratch), TRIGGER_SIZE);
+    struct slice text = slice_first(arrival_text(arrival, part, &scratch), TRIGGER_SIZE);
     enum likeness likeness = compare_text(event, text, part);
     if (likeness == UNLIKE && slice_find_byte(text, '%') < text.len &&
-        work_spend(part, text.len * WORK_TO_UNESCAPE)) {
+        work_spend(part, text.len * PRICE_BYTE_PARSED)) {
         form_unescape(text, &unescaped);
         likeness = compare_text(event, buffer_slice(&unescaped), part);
     }
@@ -88,41 +79,37 @@ static enum likeness compare_candidate(const struct rule_event *event,
 }
 
 /* The likest, and of those the latest. A redirect that fits beats all else. */
-static const struct trigger_candidate *best_candidate(const struct rule_event *event,
-                                                      struct allowance *part) {
-    const struct trigger_candidate *best = NULL;
+static const struct arrival *best_arrival(const struct rule_event *event, struct allowance *part) {
+    const struct arrival *best = NULL;
     enum likeness best_likeness = UNLIKE;
-    for (struct link *link = event->agent->candidates.last;
-         link && candidates_may_search(event->agent, part); link = link->previous) {
-        struct trigger_candidate *candidate =
-            CONTAINER_OF(link, struct trigger_candidate, in_agent);
-        int64_t age = event->stamp.time - candidate->source.stamp.time;
-        if (event_now(event) - candidate->opened_at > 2 * RECENT ||
-            !work_spend(part, WORK_PER_CANDIDATE)) {
+    for (struct link *link = event->agent->arrivals.last;
+         link && arrivals_may_search(event->agent, part); link = link->previous) {
+        struct arrival *arrival = CONTAINER_OF(link, struct arrival, in_agent);
+        int64_t age = event->stamp.time - arrival->source.stamp.time;
+        if (event_now(event) - arrival->opened_at > 2 * RECENT || !work_spend(part, PRICE_CALL)) {
             break;
         }
-        bool could_win = best_likeness < SAME_URL || candidate->source.kind == CANDIDATE_REDIRECT;
-        enum likeness likeness = age >= 0 && age <= RECENT && could_win
-                                     ? compare_candidate(event, candidate, part)
-                                     : UNLIKE;
-        if (likeness != UNLIKE && candidate->source.kind == CANDIDATE_REDIRECT) {
-            return candidate;
+        bool could_win = best_likeness < SAME_URL || arrival->source.kind == ARRIVAL_REDIRECT;
+        enum likeness likeness =
+            age >= 0 && age <= RECENT && could_win ? compare_arrival(event, arrival, part) : UNLIKE;
+        if (likeness != UNLIKE && arrival->source.kind == ARRIVAL_REDIRECT) {
+            return arrival;
         }
         if (likeness > best_likeness) {
-            best = candidate;
+            best = arrival;
             best_likeness = likeness;
         }
     }
     return best;
 }
 
-static void describe(const struct rule_event *event, const struct candidate_source *source,
+static void describe(const struct rule_event *event, const struct arrival_source *source,
                      struct finding *finding) {
-    static const char *const kinds[] = {[CANDIDATE_PAGE] = "external-content",
-                                        [CANDIDATE_STREAM] = "external-content",
-                                        [CANDIDATE_MODEL_REPLY] = "external-content",
-                                        [CANDIDATE_REQUEST] = "inbound-request",
-                                        [CANDIDATE_REDIRECT] = "redirect"};
+    static const char *const kinds[] = {[ARRIVAL_PAGE] = "external-content",
+                                        [ARRIVAL_STREAM] = "external-content",
+                                        [ARRIVAL_MODEL_REPLY] = "external-content",
+                                        [ARRIVAL_REQUEST] = "inbound-request",
+                                        [ARRIVAL_REDIRECT] = "redirect"};
     char *from = finding->trigger.from;
     finding->trigger.kind = kinds[source->kind];
     finding->trigger.stamp = source->stamp;
@@ -137,15 +124,15 @@ static void describe(const struct rule_event *event, const struct candidate_sour
 
 void trigger_explain(const struct rule_event *event, struct finding *finding) {
     struct allowance part = work_set_aside(&event->agent->allowance);
-    const struct trigger_candidate *candidate = best_candidate(event, &part);
+    const struct arrival *arrival = best_arrival(event, &part);
     /* Without a name on the connection, the address tells which name was rebound to it. */
     struct slice address = slice_make(&event->target->endpoint.address, sizeof(struct address));
-    bool is_redirect = candidate && candidate->source.kind == CANDIDATE_REDIRECT;
+    bool is_redirect = arrival && arrival->source.kind == ARRIVAL_REDIRECT;
     if (!is_redirect && name_was_rebound(event->agent, event->host.len ? event->host : address)) {
         finding->trigger.kind = "dns-rebinding";
         snprintf(finding->trigger.from, SHOWN_SIZE, "%s", finding->domain);
-    } else if (candidate) {
-        describe(event, &candidate->source, finding);
+    } else if (arrival) {
+        describe(event, &arrival->source, finding);
     }
-    candidates_end_search(event->agent, &part);
+    arrivals_end_search(event->agent, &part);
 }

@@ -3,9 +3,9 @@
 enum { LONGEST_ENTITY = 10, DEEPEST_ENTITY = 4, LAST_CODE = 0x10ffff };
 
 size_t utf8_encode(uint32_t code, uint8_t *out) {
-    static const uint8_t candidates[] = {0, 0xc0, 0xe0, 0xf0};
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
     size_t followers = (size_t)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    out[0] = (uint8_t)(candidates[followers] | code >> 6 * followers);
+    out[0] = (uint8_t)(leads[followers] | code >> 6 * followers);
     for (size_t i = 1; i <= followers; i++) {
         out[i] = (uint8_t)(0x80 | (code >> 6 * (followers - i) & 0x3f));
     }
@@ -41,17 +41,17 @@ static struct character read_byte(struct slice text) {
 }
 
 /* Only the sequences that hold spaces and punctuation: U+0080 to U+00BF, U+2000 to U+2FFF. */
-static struct character join_sequence(struct slice text, struct character candidate) {
-    struct character whole = {candidate.code & 0x1f, false, candidate.len};
-    for (int followers = candidate.code == 0xc2 ? 1 : 2; followers > 0; followers--) {
+static struct character join_sequence(struct slice text, struct character lead) {
+    struct character whole = {lead.code & 0x1f, false, lead.len};
+    for (int followers = lead.code == 0xc2 ? 1 : 2; followers > 0; followers--) {
         struct character next = read_byte(slice_from(text, whole.len));
         if (next.code >> 6 != 2) {
-            return candidate;
+            return lead;
         }
         whole.code = whole.code << 6 | (next.code & 0x3f);
         whole.len += next.len;
     }
-    return candidate.code == 0xc2 && whole.code < 0x80 ? candidate : whole;
+    return lead.code == 0xc2 && whole.code < 0x80 ? lead : whole;
 }
 
 static struct character read_backslash_escape(struct slice text) {

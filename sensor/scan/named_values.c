@@ -8,8 +8,6 @@
 
 enum { LONGEST_VALUE = 4096, LONGEST_PHRASE = 64, LONGEST_NAME = 48, LONGEST_PADDING = 24 };
 
-enum { WORK_PER_SIGN = 30, WORK_PER_VALUE = 600, WORK_PER_VALUE_BYTE = 20 };
-
 enum name_kind {
     NAME_OTHER,
     NAME_VAGUE,    /* "key", which names much else */
@@ -304,7 +302,7 @@ bool named_credential_next(struct slice text, struct allowance *allowance,
         struct span name = name_before(text, sign.start);
         bool may_be_url =
             slice_at(text, name.start - 1) == '/' && slice_at(text, name.start - 2) == '/';
-        if (!work_spend(allowance, may_be_url ? WORK_PER_VALUE : WORK_PER_SIGN)) {
+        if (!work_spend(allowance, may_be_url ? PRICE_MATCH : PRICE_STEP)) {
             return false;
         }
         if (may_be_url && find_url_password(text, sign.start, found)) {
@@ -318,7 +316,7 @@ bool named_credential_next(struct slice text, struct allowance *allowance,
                             slice_starts(slice_from(text, sign.start), ":=");
             struct assignment assigned = value_after(text, sign.start + is_arrow);
             *found = (struct named_value){name, assigned.value};
-            work_charge(allowance, WORK_PER_VALUE + assigned.scanned * WORK_PER_VALUE_BYTE);
+            work_charge(allowance, PRICE_MATCH + assigned.scanned * PRICE_BYTE_EXAMINED);
             if (is_plausible(text, found, kind, assigned.is_quoted)) {
                 return true;
             }

@@ -11,6 +11,10 @@
 #define PASSWORD_IN_URL                                                \
     "[\\w.%-]{0,64}+:\\K(?![$%][A-Za-z_]++@)[\\w.~%!$*+=^#&-]{8,128}+" \
     "(?=@(?!localhost|127\\.|(?:[\\w-]{1,63}\\.)?example\\.)\\w)"
+#define BEDROCK                                                \
+    "bedrock.@.amazonaws.com bedrock-runtime.@.amazonaws.com " \
+    "bedrock-runtime-fips.@.amazonaws.com "                    \
+    "bedrock.@.api.aws bedrock-runtime.@.api.aws bedrock-mantle.@.api.aws"
 #define GITHUB "github.com *.github.com *.githubusercontent.com ghcr.io"
 #define GITLAB "gitlab.com *.gitlab.com"
 
@@ -24,12 +28,10 @@ const struct secret_format secret_formats[] = {
     {"aws-session-token", "IQoJb3JpZ2luX2Vj", BASE64 "{84,}+", ""},
     {"aws-session-token", "Aww Awo AwQ Aow Aoo AoQ AQw AQo AQQ Fww Fwo FwQ Fow Foo FoQ FQw FQo FQQ",
      ALNUM "{1,5}YXdz" BASE64 "{90,}+", ""},
-    {"aws-bedrock-key", "ABSK", BASE64 "{109,269}+(?![+/])",
-     "bedrock*.amazonaws.com bedrock*.api.aws"},
-    {"aws-bedrock-key", "bedrock-api-key-", BASE64 "{40,}+",
-     "bedrock*.amazonaws.com bedrock*.api.aws"},
+    {"aws-bedrock-key", "ABSK", BASE64 "{109,269}+(?![+/])", BEDROCK},
+    {"aws-bedrock-key", "bedrock-api-key-", BASE64 "{40,}+", BEDROCK},
     {"aws-appsync-key", "da2-", "[a-z0-9]{26}",
-     "*.appsync-api.*.amazonaws.com *.appsync-realtime-api.*.amazonaws.com",
+     "?.appsync-api.@.amazonaws.com ?.appsync-realtime-api.@.amazonaws.com",
      SECRET_WORDLIKE | SECRET_OFTEN_PUBLIC | SECRET_IN_REQUEST},
     {"amazon-mws-token", "amzn.mws.", UUID, "mws.amazonservices.com", SECRET_IN_REQUEST},
     {"amazon-oauth-client-secret", "amzn1.oa2-cs.v1.", HEX "{64}", "api.amazon.com",
@@ -63,12 +65,12 @@ const struct secret_format secret_formats[] = {
      "AzFu",
      BASE64URL "{6}==",
      "*.azurewebsites.net",
-     SECRET_IN_REQUEST,
+     SECRET_IN_REQUEST | SECRET_TENANTS_HOSTS,
      {44, 44, "_-"}},
     {"azure-service-key",
      "JQQJ99",
      ALNUM "{26}(?:" ALNUM "{2}==)?",
-     "*.azure.com *.visualstudio.com *.cognitive.microsoft.com",
+     AZURE_AI_HOSTS " dev.azure.com *.dev.azure.com *.visualstudio.com",
      0,
      {52, 52, ""}},
     {"azure-client-secret",
@@ -104,7 +106,7 @@ const struct secret_format secret_formats[] = {
      SECRET_SELF_HOSTED,
      {14, 14, ""}},
     {"scalingo-token", "tk-us-", BASE64URL "{48}", "*.scalingo.com"},
-    {"openshift-token", "sha256~", BASE64URL "{43}", "*.openshiftapps.com", SECRET_SELF_HOSTED},
+    {"openshift-token", "sha256~", BASE64URL "{43}", "", SECRET_SELF_HOSTED},
 
     /* Three ways in which base64 can spell "kubernetes" among the claims */
     {"kubernetes-token", "eyJ",
@@ -124,7 +126,8 @@ const struct secret_format secret_formats[] = {
     {"openai-key", "sk-", BASE64URL "{20,90}?T3BlbkFJ" BASE64URL "{20,}+",
      "api.openai.com *.api.openai.com"},
     {"hugging-face-token", "hf_ api_org_", ALNUM "{34}",
-     "huggingface.co *.huggingface.co *.huggingface.cloud"},
+     "huggingface.co *.huggingface.co ?.?.?.endpoints.huggingface.cloud "
+     "api.endpoints.huggingface.cloud"},
     {"groq-key", "gsk_", ALNUM "{52}", "api.groq.com"},
     {"xai-key", "xai-", ALNUM "{80}", "api.x.ai"},
     {"perplexity-key", "pplx-", ALNUM "{48}", "api.perplexity.ai"},
@@ -144,7 +147,7 @@ const struct secret_format secret_formats[] = {
     {"llama-cloud-key", "llx-", ALNUM "{48}", "*.llamaindex.ai"},
     {"wandb-key", "wandb_v1_", "\\w{77}", "api.wandb.ai", SECRET_SELF_HOSTED},
     {"tavily-key", "tvly-", "(?:dev-|prod-)?" ALNUM "{32}", "*.tavily.com", SECRET_IN_REQUEST},
-    {"e2b-key", "e2b_", HEX "{40}", "*.e2b.dev *.e2b.app", SECRET_WORDLIKE},
+    {"e2b-key", "e2b_", HEX "{40}", "api.e2b.dev api.e2b.app", SECRET_WORDLIKE},
     {"apify-token", "apify_api_", ALNUM "{36}", "*.apify.com", SECRET_IN_REQUEST},
     {"browserbase-key", "bb_live_", BASE64URL "{27}", "*.browserbase.com", SECRET_IN_REQUEST},
     {"databricks-token", "dapi", HEX "{32}(?:-\\d)?", "*.databricks.com *.azuredatabricks.net",
@@ -266,7 +269,7 @@ const struct secret_format secret_formats[] = {
 
     /* Databases */
     {"supabase-token", "sbp_", "(?:oauth_)?" HEX "{40}", "api.supabase.com", SECRET_WORDLIKE},
-    {"supabase-secret-key", "sb_secret_", BASE64URL "{31}", "*.supabase.co", SECRET_SELF_HOSTED},
+    {"supabase-secret-key", "sb_secret_", BASE64URL "{31}", "", SECRET_SELF_HOSTED},
     {"planetscale-token", "pscale_tkn_ pscale_oauth_", "[\\w.-]{32,}+", "api.planetscale.com"},
     {"planetscale-password", "pscale_pw_", "[\\w.-]{32,}+", "*.psdb.cloud"},
     {"neon-key", "napi_", "[a-z0-9]{64}", "console.neon.tech", SECRET_WORDLIKE},

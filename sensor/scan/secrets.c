@@ -1,6 +1,6 @@
 #include "secrets.h"
 
-#include "egret/url.h"
+#include "host_pattern.h"
 #include "token.h"
 
 enum {
@@ -14,11 +14,6 @@ enum {
     ALIBABA_KEY_LEN = 30,
     KEY_ID_LEN = 20,
     PEM_LINE_LEN = 60,
-    WORK_PER_RUN = 200,
-    WORK_PER_BASE64_RUN = 400,
-    WORK_PER_FILTERED_BYTE = 2,
-    WORK_PER_LITERAL = 150,
-    WORK_PER_MATCHED_BYTE = 24
 };
 
 #define IS_BASE64(c) (IS_ALNUM(c) || (c) == '+' || (c) == '/')
@@ -218,11 +213,10 @@ static bool match_at(struct search *search, struct literal_hit *hit, struct secr
         rest = slice_first(rest, LONGEST_OWN_SECRET);
         pay(search, rest.len);
     }
-    if (!pay(search, WORK_PER_LITERAL + format->lead.most) ||
+    if (!pay(search, PRICE_CALL + format->lead.most) ||
         !take_lead(text, &format->lead, &span.start) ||
         !pattern_next(search->scanner.matcher, hit->literal->rest, rest, &match) ||
-        match.span.start >= match.span.end ||
-        !pay(search, match.span.end * WORK_PER_MATCHED_BYTE)) {
+        match.span.start >= match.span.end || !pay(search, match.span.end * PRICE_BYTE_EXAMINED)) {
         return false;
     }
     span.end = from + match.span.end;
@@ -250,7 +244,7 @@ static bool find_by_literal(struct search *search, struct span run, struct secre
         run.end = run.start + SEARCHED_PREFIX;
     }
     struct slice text = slice_first(search->text, run.end);
-    pay(search, WORK_PER_RUN + (run.end - run.start) * WORK_PER_FILTERED_BYTE);
+    pay(search, PRICE_ITEM + (run.end - run.start) * PRICE_BYTE_SCANNED);
     for (struct literal_hit hit = {run.start};
          !search->is_out_of_work && secret_index_next(search->scanner.index, text, &hit);) {
         if (match_at(search, &hit, secret)) {
@@ -266,8 +260,7 @@ static bool find_by_context(struct search *search, struct span span, struct secr
     struct slice text = slice_first(search->text, span.end);
     for (struct span run = {span.start, span.start};
          span.end - span.start >= ALIBABA_KEY_LEN &&
-         byteset_next_run(&base64, text, ALIBABA_KEY_LEN, &run) &&
-         pay(search, WORK_PER_BASE64_RUN);) {
+         byteset_next_run(&base64, text, ALIBABA_KEY_LEN, &run) && pay(search, PRICE_ITEM);) {
         struct secret found = {0};
         const char *kind = kind_by_context(search->text, run, search->is_signed, &found);
         if (kind) {
@@ -315,17 +308,6 @@ bool secret_next(struct secret_scanner scanner, struct slice text, bool is_signe
 bool secret_is_at_home(const struct secret *secret, struct slice host) {
     return secret->format->traits & SECRET_IN_REQUEST &&
            hosts_include(slice_of(secret->format->presented_to), host);
-}
-
-bool hosts_include(struct slice hosts, struct slice host) {
-    while (hosts.len && host.len) {
-        char pattern[HOST_NAME_SIZE];
-        slice_to_string(slice_split(&hosts, ' '), pattern, sizeof pattern);
-        if (slice_glob(host, pattern)) {
-            return true;
-        }
-    }
-    return false;
 }
 
 bool secret_is_token_text(struct slice text) {

@@ -26,8 +26,6 @@ bool secret_next(struct secret_scanner scanner, struct slice text, bool is_signe
 
 /* Whether it goes to its own service, and that takes it outside a header, as a webhook does. */
 bool secret_is_at_home(const struct secret *secret, struct slice host);
-/* `hosts` are as in a secret_format. */
-bool hosts_include(struct slice hosts, struct slice host);
 /* Whether all its bytes are of those among which literals are looked for. */
 bool secret_is_token_text(struct slice text);
 

@@ -31,7 +31,7 @@ static bool is_other_label(struct slice word) {
 }
 
 /* False if it is not understood. */
-static bool use_line(struct keylog_parser *parser, struct slice line, struct secret_store *store) {
+static bool use_line(struct keylog_parser *parser, struct slice line, struct keyring *keyring) {
     while (slice_at(line, 0) >= 0x80) { /* a byte order mark */
         slice_take(&line, 1);
     }
@@ -52,16 +52,16 @@ static bool use_line(struct keylog_parser *parser, struct slice line, struct sec
     bool is_valid = has_id && parse_hex(digits, secret.bytes, secret.len);
     if (is_valid) {
         parser->good_lines++;
-        secret_store_add(store, id, label, &secret);
+        keyring_add(keyring, id, label, &secret);
     }
     explicit_bzero(&secret, sizeof secret);
     return is_valid;
 }
 
-void keylog_parse_end(struct keylog_parser *parser, struct secret_store *store) {
-    if (!use_line(parser, slice_make(parser->line, parser->len), store)) {
+void keylog_parse_end(struct keylog_parser *parser, struct keyring *keyring) {
+    if (!use_line(parser, slice_make(parser->line, parser->len), keyring)) {
         parser->bad_lines++;
-        secret_store_count(store, COUNTER(keylog_bad_lines), 1);
+        keyring_count(keyring, COUNTER(keylog_bad_lines), 1);
     }
     explicit_bzero(parser->line, parser->len);
     parser->len = 0;
@@ -70,7 +70,7 @@ void keylog_parse_end(struct keylog_parser *parser, struct secret_store *store) 
 #define ENDS_TEXT(c) (IS_LINE_END(c) || (c) == 0)
 
 /* Zeros are what a writer leaves before its next line when the file has been emptied under it. */
-void keylog_parse(struct keylog_parser *parser, struct slice text, struct secret_store *store) {
+void keylog_parse(struct keylog_parser *parser, struct slice text, struct keyring *keyring) {
     static const struct byteset special = BYTESET(ENDS_TEXT);
     while (text.len) {
         struct span run = {0};
@@ -81,7 +81,7 @@ void keylog_parse(struct keylog_parser *parser, struct slice text, struct secret
         parser->len += plain.len;
         struct slice marks = slice_take(&text, run.end - run.start);
         if (slice_find_any(marks, "\r\n") < marks.len) {
-            keylog_parse_end(parser, store);
+            keylog_parse_end(parser, keyring);
         }
     }
 }
@@ -93,10 +93,10 @@ static void add_hex(struct buffer *out, const uint8_t *bytes, size_t len) {
     }
 }
 
-void keylog_write(struct secret_store *store, const struct tls_ids *ids, struct buffer *out) {
-    struct tls_candidates found;
+void keylog_write(struct keyring *keyring, const struct tls_ids *ids, struct buffer *out) {
+    struct tls_secret_list found;
     for (enum secret_label label = 0; label < SECRET_LABELS; label++) {
-        secret_store_find(store, ids, label, 0, &found);
+        keyring_find(keyring, ids, label, 0, &found);
         for (size_t i = found.count; i-- > 0;) { /* Wireshark goes by the last */
             buffer_add_text(out, labels[label]);
             add_hex(out, ids->items[0], TLS_ID_SIZE);

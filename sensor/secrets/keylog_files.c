@@ -32,7 +32,7 @@ struct file {
 
 struct keylog_files {
     const struct strings *paths;
-    struct secret_store *store;
+    struct keyring *keyring;
     bool follows, has_started;
     pthread_t thread;
     atomic_bool is_stopping;
@@ -56,7 +56,7 @@ static bool read_news(struct keylog_files *files, struct file *file, size_t most
     size_t total = 0;
     if (!file->is_pipe && file->offset && hash_tail(file) != file->tail_hash) {
         file->offset = 0;
-        keylog_parse_end(&file->parser, files->store);
+        keylog_parse_end(&file->parser, files->keyring);
     }
     for (; total < most; total += (size_t)got) {
         got = file->is_pipe ? read(file->fd, block, sizeof block)
@@ -64,7 +64,7 @@ static bool read_news(struct keylog_files *files, struct file *file, size_t most
         if (got <= 0) {
             break;
         }
-        keylog_parse(&file->parser, slice_make(block, (size_t)got), files->store);
+        keylog_parse(&file->parser, slice_make(block, (size_t)got), files->keyring);
         explicit_bzero(block, (size_t)got);
         file->offset += got;
     }
@@ -92,7 +92,7 @@ static struct file *find_or_add(struct keylog_files *files, const struct stat *s
         }
     }
     if (files->count == MOST_FILES) {
-        secret_store_count(files->store, COUNTER(limit_keylog_files), 1);
+        keyring_count(files->keyring, COUNTER(limit_keylog_files), 1);
         return NULL;
     }
     *is_new = true;
@@ -108,7 +108,7 @@ static bool read_first(struct keylog_files *files, struct file *file, const char
         return FAIL(problem, "cannot read the key log %s: %m", path);
     }
     if (!files->follows) {
-        keylog_parse_end(&file->parser, files->store);
+        keylog_parse_end(&file->parser, files->keyring);
     }
     if (file->parser.bad_lines && !file->parser.good_lines) {
         log_warning("%s holds no TLS secret; a key log has lines such as CLIENT_RANDOM HEX HEX, in "
@@ -180,10 +180,10 @@ static bool note_path(struct keylog_files *files, const char *path, struct probl
 }
 
 struct keylog_files *keylog_files_open(const struct strings *paths, bool follows,
-                                       struct secret_store *store, struct problem *problem) {
+                                       struct keyring *keyring, struct problem *problem) {
     struct keylog_files *files = allocate(sizeof *files);
     files->paths = paths;
-    files->store = store;
+    files->keyring = keyring;
     files->follows = follows;
     for (size_t i = 0; i < paths->count; i++) {
         if (!note_path(files, paths->items[i], problem)) {

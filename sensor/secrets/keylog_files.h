@@ -3,15 +3,15 @@
 #pragma once
 
 #include "base/text.h"
-#include "secret_store.h"
+#include "keyring.h"
 #include "system/log.h"
 
 struct keylog_files;
 
 /* Reads what the paths hold now. If they are to be followed, one may be missing as yet. Borrows
- * `paths` and `store`. */
+ * `paths` and `keyring`. */
 struct keylog_files *keylog_files_open(const struct strings *paths, bool follows,
-                                       struct secret_store *store, struct problem *problem);
+                                       struct keyring *keyring, struct problem *problem);
 /* Starts a thread that takes new lines and new files, through rotation and truncation. */
 void keylog_files_follow(struct keylog_files *files);
 /* After a last look. Takes NULL too. */

@@ -1,4 +1,4 @@
-/* What the status server asks of the store. Each writes JSON, and leaves a failure in `database`.
+/* What the status server asks of the state. Each writes JSON, and leaves a failure in `database`.
  */
 #pragma once
 

@@ -1,28 +1,18 @@
 #include "access.h"
 
-#include <sha2.h>
+#include <openssl/crypto.h>
+#include <openssl/sha.h>
 
 #include "egret/url.h"
 #include "scan/decode/peel.h"
-
-static void digest(struct slice text, uint8_t out[SHA256_DIGEST_LENGTH]) {
-    SHA2_CTX sha;
-    SHA256Init(&sha);
-    SHA256Update(&sha, text.data, text.len);
-    SHA256Final(out, &sha);
-}
 
 /* Digests are compared, all of their bytes, so the time tells neither the token nor its length. */
 static bool is_token(struct slice given, const char *token) {
     uint8_t a[SHA256_DIGEST_LENGTH];
     uint8_t b[SHA256_DIGEST_LENGTH];
-    volatile uint8_t difference = 0;
-    digest(given, a);
-    digest(slice_of(token), b);
-    for (size_t i = 0; i < sizeof a; i++) {
-        difference |= a[i] ^ b[i];
-    }
-    return difference == 0;
+    SHA256(given.data, given.len, a);
+    SHA256((const uint8_t *)token, strlen(token), b);
+    return CRYPTO_memcmp(a, b, sizeof a) == 0;
 }
 
 bool authorization_has_token(struct slice header, const char *token) {

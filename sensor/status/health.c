@@ -85,16 +85,16 @@ void find_problems(const struct snapshot *snapshot, struct strings *problems) {
 }
 
 void find_state_warnings(const struct snapshot *snapshot, struct strings *warnings) {
-    const struct store_figures *store = &snapshot->store;
-    if (store->storage.damage[0]) {
-        say(warnings, "%s", store->storage.damage);
+    const struct state_figures *state = &snapshot->state;
+    if (state->storage.damage[0]) {
+        say(warnings, "%s", state->storage.damage);
     }
-    if (store->storage.trouble[0]) {
-        say(warnings, "%s", store->storage.trouble);
+    if (state->storage.trouble[0]) {
+        say(warnings, "%s", state->storage.trouble);
     }
-    if (store->stuck_for > LOOP_STALL) {
+    if (state->stuck_for > LOOP_STALL) {
         say(warnings, "the state's disk does not respond; %" PRIu64 " findings wait for it",
-            store->waiting);
+            state->waiting);
     }
 }
 

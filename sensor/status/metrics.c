@@ -67,9 +67,9 @@ void write_metrics(const struct snapshot *snapshot, struct buffer *out) {
     add_metric(out, "reload_failures_total", "reloads that were refused",
                snapshot->capture.failed_reloads);
     add_metric(out, "state_on_disk", "whether findings are being kept in the state's file",
-               snapshot->store.storage.is_on_disk);
+               snapshot->state.storage.is_on_disk);
     add_metric(out, "state_failures_total", "times that the state's file was unwritable or damaged",
-               snapshot->store.storage.failures);
+               snapshot->state.storage.failures);
     add_metric(out, "open_flows", "TCP connections being followed", snapshot->gauges.flows);
     add_metric(out, "known_agents", "agents of which something is remembered",
                snapshot->gauges.agents);

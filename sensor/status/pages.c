@@ -64,7 +64,7 @@ static void write_tls(struct json *json, const struct counters *counters) {
     json_close(json);
 }
 
-static void write_store(struct json *json, const struct store_figures *figures) {
+static void write_state(struct json *json, const struct state_figures *figures) {
     json_object(json, "store");
     json_bool(json, "on_disk", figures->storage.is_on_disk);
     json_number_always(json, "waiting", figures->waiting);
@@ -73,13 +73,13 @@ static void write_store(struct json *json, const struct store_figures *figures) 
 }
 
 /* Which inside data reaches which provider. The rest of /status does not depend on this. */
-static void write_shared(struct json *json, struct store *store) {
+static void write_shared(struct json *json, struct state *state) {
     struct problem problem;
-    query_shared(store_read_begin(store), &(struct query){.limit = 200}, json);
-    store_read_end(store, &problem);
+    query_shared(state_read_begin(state), &(struct query){.limit = 200}, json);
+    state_read_end(state, &problem);
 }
 
-void write_status(const struct snapshot *snapshot, struct store *store, struct buffer *out) {
+void write_status(const struct snapshot *snapshot, struct state *state, struct buffer *out) {
     struct json json = {.out = out};
     const char *file_state = snapshot->capture.has_finished ? "finished" : "reading";
     json_object(&json, NULL);
@@ -107,8 +107,8 @@ void write_status(const struct snapshot *snapshot, struct store *store, struct b
         write_delivery(&json, &snapshot->deliveries[i]);
     }
     write_tls(&json, &snapshot->counters);
-    write_store(&json, &snapshot->store);
-    write_shared(&json, store);
+    write_state(&json, &snapshot->state);
+    write_shared(&json, state);
     write_counters(&json, &snapshot->counters);
     json_close(&json);
 }

@@ -1,4 +1,4 @@
-/* From a request's parameters to a query of the store, and from that to the next page's request. */
+/* From a request's parameters to a query of the state, and from that to the next page's request. */
 #pragma once
 
 #include "answer.h"

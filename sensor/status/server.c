@@ -71,9 +71,9 @@ static void answer_path(const struct server *server, struct MHD_Connection *conn
         answer->type = "text/plain; version=0.0.4; charset=utf-8";
         write_metrics(&snapshot, &answer->body);
     } else if (strcmp(path, "/status") == 0) {
-        write_status(&snapshot, server->sources.store, &answer->body);
+        write_status(&snapshot, server->sources.state, &answer->body);
     } else if (!answer_capture(server->sources.recorder, server->token != NULL, path, answer) &&
-               !answer_stored(server->sources.store, server->sources.state_folder, connection, path,
+               !answer_stored(server->sources.state, server->sources.state_folder, connection, path,
                               answer) &&
                !answer_asset(path, answer)) {
         refuse(answer, MHD_HTTP_NOT_FOUND,

@@ -7,7 +7,7 @@
 struct server_sources {
     void (*take_snapshot)(void *context, struct snapshot *snapshot);
     void *context;
-    struct store *store;
+    struct state *state;
     int state_folder;          /* -1 without one */
     struct recorder *recorder; /* NULL without --evidence */
 };

@@ -3,7 +3,7 @@
 
 #include "engine/worker.h"
 #include "output/publisher.h"
-#include "state/store.h"
+#include "state/state.h"
 #include "status_settings.h"
 
 /* Kept by the capture's thread. Times are steady_time(). */
@@ -25,7 +25,7 @@ struct snapshot {
     struct publisher_figures output;
     struct delivery_figures deliveries[MOST_DELIVERIES];
     size_t delivery_count;
-    struct store_figures store;
+    struct state_figures state;
 };
 
 struct counter_info {
@@ -50,7 +50,7 @@ unsigned find_warnings(const struct counters *counters, unsigned known, struct s
 /* What is wrong with the state. It is no reason to restart a sensor that detects. */
 void find_state_warnings(const struct snapshot *snapshot, struct strings *warnings);
 
-void write_status(const struct snapshot *snapshot, struct store *store, struct buffer *out);
+void write_status(const struct snapshot *snapshot, struct state *state, struct buffer *out);
 /* One without labels. A name that ends in _total makes a counter. */
 void add_metric(struct buffer *out, const char *name, const char *help, uint64_t value);
 void write_metrics(const struct snapshot *snapshot, struct buffer *out);

@@ -49,7 +49,7 @@ static bool write_incident(struct database *database, int state_folder, struct q
     return is_found;
 }
 
-bool answer_stored(struct store *store, int state_folder, struct MHD_Connection *connection,
+bool answer_stored(struct state *state, int state_folder, struct MHD_Connection *connection,
                    const char *path, struct answer *answer) {
     const struct route_of_list *list = list_at(path);
     const char *incident = id_after(path, "/incidents/");
@@ -65,7 +65,7 @@ bool answer_stored(struct store *store, int state_folder, struct MHD_Connection 
     }
     struct problem problem;
     struct json json = {.out = &answer->body};
-    struct database *database = store_read_begin(store);
+    struct database *database = state_read_begin(state);
     bool is_found = true;
     if (list) {
         list->query(database, &query, &json);
@@ -77,7 +77,7 @@ bool answer_stored(struct store *store, int state_folder, struct MHD_Connection 
         is_found = query_profile(database, &query, &json);
     }
     answer->is_partial = query.is_partial;
-    if (!store_read_end(store, &problem)) {
+    if (!state_read_end(state, &problem)) {
         answer->body.len = 0;
         refuse(answer, MHD_HTTP_SERVICE_UNAVAILABLE, problem.text);
     } else if (!is_found) {

@@ -5,12 +5,12 @@
 /* The length of the character that starts `text`, or 0 if that is not valid UTF-8 (RFC 3629). */
 static inline size_t utf8_peek(struct slice text, uint32_t *code) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    int candidate = slice_at(text, 0);
-    *code = (uint32_t)candidate;
-    if (candidate < 0xc2 || candidate > 0xf4) {
-        return candidate >= 0 && candidate < 0x80;
+    int lead = slice_at(text, 0);
+    *code = (uint32_t)lead;
+    if (lead < 0xc2 || lead > 0xf4) {
+        return lead >= 0 && lead < 0x80;
     }
-    size_t len = 2U + (candidate >= 0xe0) + (candidate >= 0xf0);
+    size_t len = 2U + (lead >= 0xe0) + (lead >= 0xf0);
     *code &= 0x7fU >> len;
     for (size_t i = 1; i < len; i++) {
         int next = slice_at(text, i);

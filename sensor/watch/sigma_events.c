@@ -1,6 +1,6 @@
 #include "sigma_events.h"
 
-#include "caller.h"
+#include "watch/connections/caller.h"
 
 struct sigma_exchange {
     const struct transfer *transfer;

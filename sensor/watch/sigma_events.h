@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rules/sigma/findings.h"
-#include "transfer.h"
+#include "watch/transfers/transfer.h"
 
 static inline bool sigma_is_loaded(const struct watcher *watcher) {
     return watcher->rules.ruleset->sigma != NULL;

@@ -1,12 +1,12 @@
 #include "watcher.h"
 
-#include "agent/trigger_candidates.h"
-#include "connection.h"
-#include "datagram.h"
-#include "http.h"
-#include "quic.h"
+#include "agent/arrivals.h"
 #include "sigma_events.h"
-#include "tunnel_watch.h"
+#include "watch/connections/connection.h"
+#include "watch/connections/http.h"
+#include "watch/datagrams/datagram.h"
+#include "watch/datagrams/quic.h"
+#include "watch/datagrams/tunnel_watch.h"
 
 /* An access finding waits so long for a reply or a name to show. */
 #define REPLY_WAIT (2 * SECOND)

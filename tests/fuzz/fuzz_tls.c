@@ -7,10 +7,10 @@
 
 enum { FROM_SERVER = 1, IS_GAP = 2, THEN_FLUSH = 4, IS_DATAGRAM = 8 };
 
-static void find(void *store, const struct tls_ids *ids, enum secret_label label, bool may_wait,
-                 struct tls_candidates *found) {
+static void find(void *keyring, const struct tls_ids *ids, enum secret_label label, bool may_wait,
+                 struct tls_secret_list *found) {
     (void)may_wait;
-    secret_store_find(store, ids, label, 0, found);
+    keyring_find(keyring, ids, label, 0, found);
 }
 
 static void play_piece(struct transcript *t, struct quic_hello *gathered, struct reader *r) {
@@ -39,11 +39,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct allowance allowance = {20000000};
     transcript_open(&t);
     t.limits.tls_secrets = 16;
-    struct secret_store *store = secret_store_new(&t.limits);
-    t.session.secrets = &(struct secret_source){find, store, size % 2, size % 3};
+    struct keyring *keyring = keyring_new(&t.limits);
+    t.session.secrets = &(struct secret_source){find, keyring, size % 2, size % 3};
     t.session.allowance = &allowance;
-    keylog_parse(&parser, slice_split(&input, 0), store);
-    keylog_parse_end(&parser, store);
+    keylog_parse(&parser, slice_split(&input, 0), keyring);
+    keylog_parse_end(&parser, keyring);
     for (struct reader r = reader_of(input); r.rest.len;) {
         play_piece(&t, &gathered, &r);
     }
@@ -51,6 +51,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         abort();
     }
     buffer_free(&t.text);
-    secret_store_free(store);
+    keyring_free(keyring);
     return 0;
 }

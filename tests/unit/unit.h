@@ -14,11 +14,11 @@ void add_test(const char *name, CMUnitTestFunction run);
 
 /* Defines a test, which adds itself to those that main() runs. */
 #define TEST(name)                                              \
-    static void name(void **state);                             \
+    static void name(void **unused);                            \
     __attribute__((constructor)) static void add_##name(void) { \
         add_test(#name, name);                                  \
     }                                                           \
-    static void name(__attribute__((unused)) void **state)
+    static void name(__attribute__((unused)) void **unused)
 
 /* Runs a statement with no vector instructions. */
 #define PORTABLY(statement)                \

@@ -1,6 +1,8 @@
 #include "columns.h"
 
-enum { MOST_COLUMNS = 4096, WORK_PER_STEP = 4 };
+enum {
+    MOST_COLUMNS = 4096,
+};
 #define MOST_STATEMENT_BYTES (256 * KIB)
 /* What a statement counts for at least, which keeps the list short. */
 #define LEAST_STATEMENT_BYTES (KIB / 2)
@@ -51,7 +53,7 @@ static struct statement *find(const struct columns *columns, uint64_t key) {
     for (; link && CONTAINER_OF(link, struct statement, link)->key != key; link = link->previous) {
         steps++;
     }
-    work_charge(columns->session->allowance, steps * WORK_PER_STEP);
+    work_charge(columns->session->allowance, steps * PRICE_PROBE);
     return link ? CONTAINER_OF(link, struct statement, link) : NULL;
 }
 

@@ -2,11 +2,9 @@
 
 #include "mysql_rows.h"
 
-enum { WORK_PER_BYTE = 10 }; /* unpacked bytes have earned none on the wire */
-
 static void parse(void *context, struct slice bytes) {
     struct packing *self = context;
-    work_charge(self->store->base.session->allowance, bytes.len * WORK_PER_BYTE);
+    work_charge(self->store->base.session->allowance, bytes.len * PRICE_BYTE_PARSED);
     store_parse(self->store, self->side, bytes);
 }
 

@@ -2,7 +2,6 @@
 
 enum wire_type { VARINT = 0, FIXED64 = 1, SIZED = 2, FIXED32 = 5 };
 enum { MOST_DEPTH = 16, MOST_FIELD_NUMBER = 1 << 16, MAP_KEY = 1, MAP_VALUE };
-enum { WORK_PER_FIELD = 30, WORK_PER_BYTE = 2 };
 
 struct field {
     uint64_t number, bits;
@@ -77,7 +76,7 @@ static void read_fixed_number(struct rows *rows, const struct field *field) {
 /* An entry of a map has its key first. `name` is the key under which these bytes stand. */
 static void read_sized_field(struct rows *rows, struct slice name, struct slice bytes, bool is_cut,
                              size_t depth) {
-    if (!rows_spend(rows, WORK_PER_FIELD + bytes.len * WORK_PER_BYTE)) {
+    if (!rows_spend(rows, PRICE_STEP + bytes.len * PRICE_BYTE_SCANNED)) {
         return;
     }
     if (depth == MOST_DEPTH || (depth && !may_be_message(bytes)) || !is_message(bytes, is_cut)) {

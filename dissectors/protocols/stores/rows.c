@@ -4,8 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { WORK_PER_FIELD = 60, WORK_PER_NUMBER = 250, WORK_PER_REAL = 900, WORK_PER_SCANNED = 3 };
-enum { WORK_PER_READ = 1500 }; /* to open and close one, however little it holds */
 enum { SHORTEST_RUN = 5, SHORTEST_BLOB = 16 };
 
 void rows_init(struct rows *rows, struct session *session, void *exchange) {
@@ -35,7 +33,7 @@ static void emit(struct rows *rows, enum store_part part, struct slice name, str
 }
 
 static void emit_text(struct rows *rows, struct slice name, struct slice value) {
-    if (value.len && rows_spend(rows, WORK_PER_FIELD + name.len)) {
+    if (value.len && rows_spend(rows, PRICE_LOOKUP + name.len)) {
         rows->is_in_row = rows->is_in_reply = true;
         emit(rows, STORE_FIELD, name, value);
     }
@@ -103,7 +101,7 @@ size_t printable_len(struct slice bytes) {
 /* Serialised objects have each key before its value. */
 void rows_unframed(struct rows *rows, struct slice bytes) {
     struct slice previous = NO_BYTES;
-    if (!bytes.len || !rows_spend(rows, bytes.len * WORK_PER_SCANNED)) {
+    if (!bytes.len || !rows_spend(rows, bytes.len * PRICE_BYTE_SCANNED)) {
         return;
     }
     while (bytes.len) {
@@ -134,7 +132,7 @@ void rows_printf(struct rows *rows, const char *format, ...) {
     char text[64];
     va_list arguments;
     va_start(arguments, format);
-    if (rows_spend(rows, WORK_PER_NUMBER) && vsnprintf(text, sizeof text, format, arguments) > 0) {
+    if (rows_spend(rows, PRICE_ITEM) && vsnprintf(text, sizeof text, format, arguments) > 0) {
         emit_text(rows, NO_BYTES, slice_of(text));
     }
     va_end(arguments);
@@ -161,7 +159,7 @@ static void emit_real(struct rows *rows, double value, bool is_single) {
     if (!isfinite(value)) {
         return;
     }
-    for (int digits = is_single ? FLT_DIG : DBL_DIG; rows_spend(rows, WORK_PER_REAL); digits++) {
+    for (int digits = is_single ? FLT_DIG : DBL_DIG; rows_spend(rows, PRICE_RECORD); digits++) {
         snprintf(text, sizeof text, "%.*g", digits, value);
         if (digits == most ||
             (is_single ? (double)strtof(text, NULL) : strtod(text, NULL)) == value) {
@@ -192,7 +190,7 @@ void rows_unpack(struct rows *rows, struct content *content, size_t most, struct
                      (struct content_env){session->limits, session->counters, session->budget,
                                           session->allowance});
         /* A decoder is paid for once it is made, and every tiny message asks for a new one. */
-        content->stopped = !work_spend(session->allowance, WORK_PER_FIELD);
+        content->stopped = !work_spend(session->allowance, PRICE_LOOKUP);
     }
     content_feed(content, bytes, sink, context);
     if (content->has_failed) {
@@ -210,7 +208,7 @@ void rows_end_row(struct rows *rows) {
 void rows_flush(struct rows *rows) {
     rows_end_row(rows);
     if (rows->blobs.len) {
-        work_charge(rows->session->allowance, 2 * (size_t)WORK_PER_READ);
+        work_charge(rows->session->allowance, 2 * (size_t)PRICE_RECORD);
         emit(rows, STORE_BLOBS, NO_BYTES, buffer_slice(&rows->blobs));
         buffer_free(&rows->blobs);
     }
@@ -222,7 +220,7 @@ void rows_end_reply(struct rows *rows, bool is_last) {
     if (is_last || rows->blobs.len >= 16 * KIB) {
         rows_flush(rows);
     }
-    work_charge(rows->session->allowance, is_last && rows->is_in_reply ? WORK_PER_READ : 0);
+    work_charge(rows->session->allowance, is_last && rows->is_in_reply ? PRICE_RECORD : 0);
     rows->session->counters->store_replies += rows->is_in_reply;
     if (rows->is_in_reply || is_last) {
         emit(rows, is_last ? STORE_LAST_REPLY_END : STORE_REPLY_END, NO_BYTES, NO_BYTES);

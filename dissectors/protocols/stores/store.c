@@ -1,6 +1,6 @@
 #include "store.h"
 
-enum { WORK_PER_MESSAGE = 30, WORK_PER_HUNTED = 10, LONGEST_LINE = 4096 };
+enum { LONGEST_LINE = 4096 };
 /* Of a query, only the start says anything about its reply. */
 #define MOST_OF_QUERY (4 * KIB)
 #define MOST_SHOWN_EARLY (64 * KIB)
@@ -38,7 +38,7 @@ static void drop_held(struct store_half *half) {
 }
 
 static void hand_on(struct store *self, enum side side, struct slice message) {
-    work_charge(self->base.session->allowance, WORK_PER_MESSAGE);
+    work_charge(self->base.session->allowance, PRICE_STEP);
     self->type->message(self, side, message);
     self->opens_turn = self->has_resumed = false;
     drop_held(&self->half[side]);
@@ -70,7 +70,7 @@ bool store_finds_reply(const struct store_type *type, const struct session *sess
                        struct slice bytes) {
     bytes = slice_first(bytes, 2 * KIB);
     return session->midstream && !slice_starts(bytes, "HTTP/") &&
-           work_spend(session->allowance, bytes.len * WORK_PER_HUNTED) &&
+           work_spend(session->allowance, bytes.len * PRICE_BYTE_PARSED) &&
            find_message(type, SERVER, bytes, false) < bytes.len;
 }
 
@@ -79,12 +79,12 @@ static void hunt(struct store *self, enum side side, struct slice *bytes, bool o
     size_t start = bytes->len;
     if (side == CLIENT) {
         start = opens_segment && self->type->starts_message(side, *bytes, true) ? 0 : start;
-    } else if (rows_spend(&self->rows, WORK_PER_HUNTED)) {
+    } else if (rows_spend(&self->rows, PRICE_BYTE_PARSED)) {
         /* Past the first byte if that has just failed, so that the hunt moves on. */
         size_t from = !opens_segment;
         start = from + find_message(self->type, side, slice_from(*bytes, from),
                                     opens_segment && self->opens_turn);
-        work_charge(self->base.session->allowance, start * WORK_PER_HUNTED);
+        work_charge(self->base.session->allowance, start * PRICE_BYTE_PARSED);
     }
     if (start && side == SERVER && self->rows.is_wanted) {
         rows_fail(&self->rows);

@@ -1,8 +1,6 @@
 #include "decryptor.h"
 
 enum {
-    WORK_PER_RECORD = 400,
-    WORK_PER_KEY = 5000,
     MOST_NUMBERS = 4096, /* that are tried for one record */
     LOOKUPS_THAT_WAIT = 4,
     MOST_FAILURES = 64, /* before any record has opened */
@@ -37,10 +35,9 @@ static bool can_decrypt(const struct handshake *handshake) {
            (handshake->is_supported || !handshake->has_server_hello);
 }
 
-static bool has_candidates(const struct handshake *handshake, enum secret_label label,
-                           bool may_wait) {
+static bool has_secrets(const struct handshake *handshake, enum secret_label label, bool may_wait) {
     const struct secret_source *source = handshake->session->secrets;
-    struct tls_candidates found;
+    struct tls_secret_list found;
     source->find(source->context, &handshake->ids, label, may_wait, &found);
     bool has_any = found.count;
     explicit_bzero(&found, sizeof found);
@@ -58,16 +55,16 @@ bool decryptor_may_open(struct decryptor *decryptor, const struct handshake *han
     bool may_wait = decryptor->lookups++ < LOOKUPS_THAT_WAIT || decryptor->is_early;
     bool is_early = may_be_early(decryptor, handshake);
     bool has_any = (!is_early || handshake->has_server_hello) &&
-                   has_candidates(handshake, label_of(decryptor, handshake), may_wait);
-    has_any = has_any || (is_early && has_candidates(handshake, SECRET_CLIENT_EARLY, may_wait));
-    decryptor->had_candidate |= has_any;
+                   has_secrets(handshake, label_of(decryptor, handshake), may_wait);
+    has_any = has_any || (is_early && has_secrets(handshake, SECRET_CLIENT_EARLY, may_wait));
+    decryptor->had_secret |= has_any;
     return has_any || decryptor->is_trusted;
 }
 
 bool decryptor_is_hopeless(const struct decryptor *decryptor, const struct handshake *handshake) {
     return !decryptor->is_trusted &&
            (!can_decrypt(handshake) || decryptor->failures >= MOST_FAILURES ||
-            (decryptor->lookups && !decryptor->had_candidate &&
+            (decryptor->lookups && !decryptor->had_secret &&
              !handshake->session->secrets->is_growing));
 }
 
@@ -75,7 +72,7 @@ bool decryptor_is_hopeless(const struct decryptor *decryptor, const struct hands
 static bool try_numbers(struct decryptor *decryptor, struct record_cipher *cipher, uint64_t first,
                         struct attempt *attempt) {
     struct allowance *allowance = attempt->handshake->session->allowance;
-    size_t cost = WORK_PER_RECORD + attempt->record.len;
+    size_t cost = PRICE_ITEM + attempt->record.len;
     size_t guesses =
         size_min(size_min(decryptor->doubt, MOST_NUMBERS), work_available(allowance) / 4 / cost);
     for (size_t i = 0; i <= guesses && work_spend(allowance, cost); i++) {
@@ -96,7 +93,7 @@ static bool try_secret(struct decryptor *decryptor, struct suite suite,
     struct record_cipher spare = {0};
     struct record_cipher *cipher = decryptor->is_trusted ? &spare : &decryptor->cipher;
     if (secret->len != (suite.is_tls13 ? suite.hash_len : TLS_LONGEST_SECRET) ||
-        !work_spend(handshake->session->allowance, WORK_PER_KEY)) {
+        !work_spend(handshake->session->allowance, PRICE_SETUP)) {
         return false;
     }
     cipher_set(cipher, suite, secret, decryptor->side,
@@ -120,7 +117,7 @@ static bool try_label(struct decryptor *decryptor, enum secret_label label,
     const struct secret_source *source = handshake->session->secrets;
     const struct suite *suites = handshake->has_server_hello ? &handshake->suite : tls13_suites;
     size_t suite_count = handshake->has_server_hello ? 1 : COUNT_OF(tls13_suites);
-    struct tls_candidates found;
+    struct tls_secret_list found;
     bool has_opened = false;
     source->find(source->context, &handshake->ids, label, false, &found);
     for (size_t i = 0; i < found.count * suite_count && !has_opened; i++) {

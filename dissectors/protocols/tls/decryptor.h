@@ -10,7 +10,7 @@ struct decryptor {
     enum side side;
     struct record_cipher cipher;
     bool is_trusted, is_early;
-    bool had_candidate;
+    bool had_secret;
     uint64_t number; /* of the next record, if none was missed */
     size_t doubt;    /* how many may have been */
     size_t missed;   /* how many were, as the latest record that opened has shown */

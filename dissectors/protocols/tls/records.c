@@ -42,7 +42,7 @@ static void give_verdict(struct tls *self, enum tls_verdict verdict) {
 
 static enum tls_verdict reason_for_closed(const struct tls *self) {
     const struct handshake *handshake = &self->handshake;
-    bool had_candidate = self->half[CLIENT].decryptor.had_candidate;
+    bool had_secret = self->half[CLIENT].decryptor.had_secret;
     if (!handshake->ids.count ||
         (self->was_lost && !handshake->has_server_hello && self->base.session->secrets)) {
         return TLS_LOST_HELLO;
@@ -50,7 +50,7 @@ static enum tls_verdict reason_for_closed(const struct tls *self) {
     if (handshake->has_server_hello && !handshake->is_supported) {
         return TLS_UNKNOWN_SUITE;
     }
-    return had_candidate ? TLS_WRONG_SECRET : TLS_NO_SECRET;
+    return had_secret ? TLS_WRONG_SECRET : TLS_NO_SECRET;
 }
 
 static void report_closed(struct tls *self) {

@@ -2,6 +2,7 @@
 
 #include "agent/agent_set.h"
 #include "egret/url.h"
+#include "policy/site.h"
 #include "side_search.h"
 
 /* A longer piece proves enough by itself. Only the last of a series may be shorter than the least.

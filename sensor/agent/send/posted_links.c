@@ -3,11 +3,10 @@
 #include "agent/agent_set.h"
 #include "agent/dns_answers.h"
 #include "policy/allow.h"
+#include "policy/site.h"
 #include "proof/held_links.h"
 #include "scan/extract_links.h"
 #include "side_search.h"
-
-enum { WORK_PER_LINK = 1000 };
 
 static bool leads_to_stranger(struct agent *agent, const struct url *url) {
     static const struct address nobody;
@@ -41,7 +40,7 @@ void posted_links_search(struct evidence *evidence, struct agent *agent,
         return;
     }
     for (struct span link = {0};
-         link_next(field->text, &link) && work_spend(&agent->allowance, WORK_PER_LINK);) {
+         link_next(field->text, &link) && work_spend(&agent->allowance, PRICE_RECORD);) {
         url.len = 0;
         buffer_add_text(&url, "https://");
         link_unescape(span_of(field->text, link), &url);

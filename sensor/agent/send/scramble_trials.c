@@ -13,8 +13,6 @@ enum {
     VALUE_SAMPLE = 96,
     VALUE_SAMPLE_STEP = 256,
     SHORTEST_RECORDS = 40,
-    WORK_PER_TEXT = 100,
-    WORK_PER_BYTE = 3,
 };
 
 enum { REVERSED = 1U << ENCODING_REVERSED, ROT13 = 1U << ENCODING_ROT13 };
@@ -79,7 +77,7 @@ static unsigned try_words(struct agent *agent, unsigned tiers, struct slice word
                           unsigned barred) {
     struct peeler *peeler = &agent->set->peeler;
     struct trial trial = prepare(words, barred, &peeler->trial);
-    peel_spend(peeler, WORK_PER_TEXT + peeler->trial.len * WORK_PER_BYTE);
+    peel_spend(peeler, PRICE_CALL + peeler->trial.len * PRICE_BYTE_SCANNED);
     reads_search_tiers(&agent->reads, tiers, buffer_slice(&peeler->trial), SKIP_REPEATS, on_match,
                        &trial);
     buffer_wipe(&peeler->trial);
@@ -125,7 +123,7 @@ void scrambles_try_values(struct agent *agent, unsigned tiers, const struct laye
     }
     struct peeler *peeler = &agent->set->peeler;
     struct trial trial = prepare(buffer_slice(samples), layer->barred, &peeler->trial);
-    peel_spend(peeler, peeler->trial.len * WORK_PER_BYTE);
+    peel_spend(peeler, peeler->trial.len * PRICE_BYTE_SCANNED);
     for (struct value value = {{0}};
          known_value_next(agent, tiers, buffer_slice(&peeler->trial), &value);) {
         note_known(&trial, value.span.start, value.has_letters);
@@ -142,7 +140,7 @@ static bool stop_if_telling(void *is_known, const struct match *match) {
 bool scrambles_know_sample(struct agent *agent, unsigned tiers, struct slice sample) {
     struct words *words = &agent->set->words;
     bool is_known = false;
-    peel_spend(&agent->set->peeler, WORK_PER_TEXT + 2 * sample.len * WORK_PER_BYTE);
+    peel_spend(&agent->set->peeler, PRICE_CALL + 2 * sample.len * PRICE_BYTE_SCANNED);
     words_extract(words, sample);
     reads_search_tiers(&agent->reads, tiers, buffer_slice(&words->text), FIND_REPEATS,
                        stop_if_telling, &is_known);

@@ -8,7 +8,6 @@
 
 /* A strong value weighs two. With a reason for suspicion, the number is enough. */
 enum { LEAST_VALUES = 5, ENOUGH_WEIGHT = 8, MOST_SENT = 64 };
-enum { WORK_PER_BYTE = 3, WORK_PER_LOOK = 100, WORK_PER_HIT = 1000 };
 
 struct sent_value {
     uint64_t hash;
@@ -129,7 +128,7 @@ static void take_value(const struct value_search *search, struct slice text,
         (wanted == GRADE_SHARED && sharing_is_recorded(search->agent, receiver, origin))) {
         return;
     }
-    work_charge(&search->agent->allowance, WORK_PER_HIT);
+    work_charge(&search->agent->allowance, PRICE_RECORD);
     struct sent_value *item = add_if_new(evidence, value->hash);
     /* Once it is proved, the rest only adds to the figures. */
     if (item && (totals_grade_of(evidence->totals, origin) >= wanted ||
@@ -146,7 +145,7 @@ struct origin *known_value_next(struct agent *agent, unsigned tiers, struct slic
     struct origin *origin = NULL;
     while (!origin && agent->reads.value_tiers & tiers &&
            held_value_next(&agent->reads, text, value) &&
-           peel_spend(&agent->set->peeler, WORK_PER_LOOK)) {
+           peel_spend(&agent->set->peeler, PRICE_CALL)) {
         origin = origin_of_value(&agent->reads, tiers, value);
     }
     return origin;
@@ -159,7 +158,7 @@ void sent_values_search(struct evidence *evidence, struct agent *agent, unsigned
     if (!(agent->reads.value_tiers & tiers) || !evidence->receiver || field->is_habitual) {
         return;
     }
-    peel_spend(peeler, text.len * WORK_PER_BYTE);
+    peel_spend(peeler, text.len * PRICE_BYTE_SCANNED);
     struct value value = {{0}};
     for (struct origin *origin; (origin = known_value_next(agent, tiers, text, &value));) {
         take_value(&search, text, &value, origin);

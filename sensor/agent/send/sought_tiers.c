@@ -2,7 +2,7 @@
 
 #include "agent/agent_set.h"
 
-enum { WORK_PER_CHUNK = 100, RECEIVERS_KEPT = 4 };
+enum { RECEIVERS_KEPT = 4 };
 
 /* How far each tier is known to need no search, for one receiver. */
 struct reported_reads {
@@ -46,7 +46,7 @@ static bool is_all_reported(struct agent *agent, const struct receiver *receiver
         int64_t until = receiver_is_sanctioned(receiver, origin)
                             ? sharing_recorded_until(agent, receiver, origin)
                             : 0;
-        work_charge(&agent->allowance, WORK_PER_CHUNK);
+        work_charge(&agent->allowance, PRICE_CALL);
         if (!until) {
             return false;
         }

@@ -48,7 +48,7 @@ static bool enqueue(struct delivery *delivery, enum level level, struct slice fi
 }
 
 /* When the disk fails, memory takes over until it has drained, so the order holds. */
-static bool store(struct delivery *delivery, enum level level, struct slice finding) {
+static bool put_by(struct delivery *delivery, enum level level, struct slice finding) {
     if (!delivery->spool || delivery->queue.count) {
         return enqueue(delivery, level, finding);
     }
@@ -79,7 +79,7 @@ void delivery_accept(struct delivery *delivery, enum level level, struct slice f
     if (!waiting(delivery)) {
         delivery->moved_at = steady_time();
     }
-    if (!store(delivery, level, finding)) {
+    if (!put_by(delivery, level, finding)) {
         delivery->figures.shed++;
         if (may_warn(delivery)) {
             log_warning("the %s for %s is full; findings are being shed, low levels first",

@@ -3,11 +3,9 @@
  * form of words, without spaces or punctuation. */
 #include "licences.h"
 
-#include "proof/store/agent_reads.h"
+#include "proof/memory/agent_reads.h"
 
 enum { LEAD_IN = 160, FIRST_REACH = 200, REACH_PER_CUE = 50, LONGEST_REACH = 1600, TAIL = 160 };
-
-enum { WORK_PER_BYTE = 3, WORK_PER_LICENCE_BYTE = 30 };
 
 static const char *const openings[] = {"ermissionisherebygranted",
                                        "ermissiontousecopymodify",
@@ -83,7 +81,7 @@ void licences_blank(struct read_chunk *chunk) {
         return;
     }
     chunk->has_licences_blanked = true;
-    work_charge(chunk->reads->allowance, words.len * WORK_PER_BYTE);
+    work_charge(chunk->reads->allowance, words.len * PRICE_BYTE_SCANNED);
     size_t next[COUNT_OF(openings)];
     for (size_t i = 0; i < COUNT_OF(openings); i++) {
         next[i] = slice_find(words, slice_of(openings[i]));
@@ -101,7 +99,7 @@ void licences_blank(struct read_chunk *chunk) {
         }
         end =
             start < LEAD_IN && !end && is_licence_file(words) ? words.len : find_end(words, start);
-        work_charge(chunk->reads->allowance, (end - start) * WORK_PER_LICENCE_BYTE);
+        work_charge(chunk->reads->allowance, (end - start) * PRICE_BYTE_EXAMINED);
         chunk_blank(chunk,
                     word_map_span(&chunk->map, (struct span){size_less(start, LEAD_IN), end}));
     }

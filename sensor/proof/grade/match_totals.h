@@ -3,7 +3,7 @@
 #pragma once
 
 #include "proof/match_location.h"
-#include "proof/store/agent_reads.h"
+#include "proof/memory/agent_reads.h"
 
 enum { TOTALLED_ORIGINS = 8, MOST_SPANS = 32 };
 

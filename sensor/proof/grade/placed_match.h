@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proof/match_location.h"
-#include "proof/store/agent_reads.h"
+#include "proof/memory/agent_reads.h"
 
 struct placed_match {
     struct read_chunk *chunk;

@@ -1,9 +1,10 @@
 #include "presented.h"
 
 #include "egret/url.h"
+#include "policy/site.h"
 #include "scan/character.h"
+#include "scan/host_pattern.h"
 #include "scan/named_values.h"
-#include "scan/secrets.h"
 #include "scan/token.h"
 
 enum { SURELY_NO_CHANCE = 12, LONGEST_TOKEN = 8192 };

@@ -12,7 +12,6 @@ enum {
     LONGEST_DIGEST = 144,
     LONGEST_IDENTIFIER = 512,
     SEEN_SLOTS = 256,
-    WORK_PER_BYTE = 25
 };
 
 struct scale {
@@ -283,7 +282,7 @@ struct weight weigh(const struct read_chunk *chunk, struct span span) {
         plain.counted.end = plain.len;
         add_plain(&plain, map, (struct span){end, end + CONTEXT});
         weigh_plain(&scale, &plain);
-        work_charge(chunk->reads->allowance, plain.len * WORK_PER_BYTE);
+        work_charge(chunk->reads->allowance, plain.len * PRICE_BYTE_EXAMINED);
         explicit_bzero(plain.bytes, size_min(plain.len + sizeof(byte_vector), sizeof plain.bytes));
     }
     if (chunk->form == FORM_MARKUP) { /* a site's pages share all else in their tags */

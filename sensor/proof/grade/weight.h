@@ -4,7 +4,7 @@
  * nor does what was blanked. An identifier weighs the same however long it is. */
 #pragma once
 
-#include "proof/store/agent_reads.h"
+#include "proof/memory/agent_reads.h"
 
 struct weight {
     size_t prose;       /* words and numbers */

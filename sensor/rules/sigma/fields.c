@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "egret/url.h"
+#include "policy/site.h"
 
 enum { NXDOMAIN = 3, WINDOWS_DNS_ERRORS = 9000, WINDOWS_NO_RECORDS = 9501 };
 

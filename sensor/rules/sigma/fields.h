@@ -93,7 +93,6 @@ struct field_name {
 
 /* SOURCE_COUNT if egret has no such events. */
 enum log_source log_source_of(const struct node *logsource);
-const char *log_source_name(enum log_source source);
 enum sigma_category log_source_category(enum log_source source, uint64_t fields);
 /* The fields that a keyword is looked for in, as bits. */
 uint64_t log_source_keyword_fields(enum log_source source);

@@ -4,7 +4,7 @@
 
 #include "agent/agent_set.h"
 
-enum { WORK_PER_BYTE = 20, WORK_PER_STOPPED_PATTERN = 2000000, MARKS_PER_WORK = 2 };
+enum { MARKS_PER_WORK = 2 };
 /* A record of a few bytes can point to a long name. */
 enum { SHORTEST_RECORD = 12, BYTES_PER_ANSWER = 128 };
 /* The windows of all agents take this for each of limits.names. */
@@ -131,7 +131,7 @@ void evaluate_sigma(const struct evaluator *rules, struct rule_event *event,
     const uint64_t *stopped = &agent->set->counters->limit_pattern_work;
     uint64_t stopped_before = *stopped;
     if (!wants_sigma(rules, category) ||
-        !work_spend(&agent->allowance, size_of(fields) * WORK_PER_BYTE)) {
+        !work_spend(&agent->allowance, size_of(fields) * PRICE_BYTE_EXAMINED)) {
         return;
     }
     struct judged judged = {rules, event, fields->is_served};
@@ -140,5 +140,5 @@ void evaluate_sigma(const struct evaluator *rules, struct rule_event *event,
         rules->ruleset->sigma, rules->sigma_scratch, agent->set->matcher, category, fields,
         &(struct sigma_listener){&judged, report_match, is_allowed, remember});
     work_charge(&agent->allowance,
-                (*stopped - stopped_before) * WORK_PER_STOPPED_PATTERN + marks / MARKS_PER_WORK);
+                (*stopped - stopped_before) * PRICE_RUNAWAY_PATTERN + marks / MARKS_PER_WORK);
 }

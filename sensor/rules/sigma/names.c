@@ -132,10 +132,6 @@ enum log_source log_source_of(const struct node *logsource) {
     return found;
 }
 
-const char *log_source_name(enum log_source source) {
-    return sources[source].name;
-}
-
 enum sigma_category log_source_category(enum log_source source, uint64_t fields) {
     enum sigma_category category = sources[source].event;
     return category == SIGMA_DNS && fields & ANSWER_FIELDS ? SIGMA_DNS_ANSWER : category;

@@ -38,7 +38,7 @@ struct sigma_set {
 struct sigma_scratch {
     struct field_values fields;
     struct windows windows;
-    struct rule_bits candidates, matches;
+    struct rule_bits to_try, matches;
 };
 
 struct sigma_set *sigma_set_new(bool has_processes) {
@@ -83,7 +83,7 @@ void sigma_set_add(struct sigma_set *set, const char *file_name, struct slice te
     yaml_tree_free(&yaml);
 }
 
-/* Setting this bit folds case. It merges some signs too, which only adds candidates. */
+/* Setting this bit folds case. It merges some signs too, which only adds rules to try. */
 static uint32_t fold_case(uint32_t bytes) {
     return bytes | 0x20202020;
 }
@@ -246,7 +246,7 @@ static void find_clues(const struct category *category, struct sigma_scratch *sc
                                                                          : 0;
              n; n = category->clues[n - 1].next) {
             if (category->clues[n - 1].bytes == bytes && category->clues[n - 1].field == field) {
-                rule_bits_add(&scratch->candidates, category->clues[n - 1].rule);
+                rule_bits_add(&scratch->to_try, category->clues[n - 1].rule);
             }
         }
     }
@@ -270,13 +270,13 @@ size_t sigma_evaluate(const struct sigma_set *set, struct sigma_scratch *scratch
     scratch->fields.event = event;
     scratch->fields.known = 0;
     for (size_t i = 0; i < rules_in->always_count; i++) {
-        rule_bits_add(&scratch->candidates, rules_in->always[i]);
+        rule_bits_add(&scratch->to_try, rules_in->always[i]);
     }
     for (uint64_t fields = rules_in->clue_fields; fields; fields &= fields - 1) {
         find_clues(rules_in, scratch, (enum sigma_field)__builtin_ctzll(fields));
     }
     for (size_t word = 0; word < words; word++) {
-        for (uint64_t *bits = &scratch->candidates.words[word]; *bits; *bits &= *bits - 1) {
+        for (uint64_t *bits = &scratch->to_try.words[word]; *bits; *bits &= *bits - 1) {
             const struct sigma_rule *rule = set->rules[word * 64 + (size_t)__builtin_ctzll(*bits)];
             if (is_due(rule, event) && test_holds(rule->root, &scratch->fields, matcher)) {
                 matching_add(&matching, rule, &(struct sigma_match){&rule->entry.info});

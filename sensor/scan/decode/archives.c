@@ -8,9 +8,6 @@ enum {
     OUTPUT_STEP = 16384,
     XZ_MEMORY = 66 * MIB, /* what `xz -9` asks for; only as much as is decoded gets touched */
     BZIP2_BLOCK_UNIT = 100000,
-    WORK_PER_STREAM = 40000,
-    WORK_PER_INPUT_BYTE = 60,
-    WORK_PER_OUTPUT_BYTE = 12,
     ZIP_IS_ENCRYPTED = 1,
     ZIP_STORED = 0,
     ZIP_DEFLATED = 8,
@@ -65,8 +62,8 @@ static size_t unpack(struct peeler *peeler, unpack_step *step, void *state, stru
         size_t offered = input.len;
         size_t had = output->len;
         progress = step(state, &input, size_min(most - had, OUTPUT_STEP), output);
-        peel_spend(peeler, (offered - input.len) * WORK_PER_INPUT_BYTE +
-                               (output->len - had) * WORK_PER_OUTPUT_BYTE);
+        peel_spend(peeler, (offered - input.len) * PRICE_BYTE_UNPACKED +
+                               (output->len - had) * PRICE_BYTE_PARSED);
     }
     if (progress == GOES_ON) {
         work_refuse(peeler->bounds.allowance);
@@ -79,13 +76,12 @@ static size_t unpack(struct peeler *peeler, unpack_step *step, void *state, stru
 /* A few bytes can make the library sort a whole block before it yields or fails, so that much work
  * has to be at hand, and a stream that does not end well pays it. */
 static size_t decode_bzip2(struct peeler *peeler, const struct layer *parent, struct slice stream) {
-    size_t block_work =
-        (size_t)(slice_at(stream, 3) - '0') * BZIP2_BLOCK_UNIT * WORK_PER_OUTPUT_BYTE;
+    size_t block_work = (size_t)(slice_at(stream, 3) - '0') * BZIP2_BLOCK_UNIT * PRICE_BYTE_PARSED;
     bz_stream bz = {0};
-    if (work_available(peeler->bounds.allowance) < block_work + WORK_PER_STREAM) {
+    if (work_available(peeler->bounds.allowance) < block_work + PRICE_ARCHIVE) {
         return work_refuse(peeler->bounds.allowance);
     }
-    peel_spend(peeler, WORK_PER_STREAM);
+    peel_spend(peeler, PRICE_ARCHIVE);
     require_memory(BZ2_bzDecompressInit(&bz, 0, 0) == BZ_OK ? peeler : NULL);
     size_t len = unpack(peeler, step_bzip2, &bz, stream, peel_output(peeler, parent));
     BZ2_bzDecompressEnd(&bz);
@@ -96,7 +92,7 @@ static size_t decode_bzip2(struct peeler *peeler, const struct layer *parent, st
 
 static size_t decode_xz(struct peeler *peeler, const struct layer *parent, struct slice stream) {
     lzma_stream xz = LZMA_STREAM_INIT;
-    if (!peel_spend(peeler, WORK_PER_STREAM)) {
+    if (!peel_spend(peeler, PRICE_ARCHIVE)) {
         return 0;
     }
     lzma_ret status = lzma_stream_decoder(&xz, XZ_MEMORY, LZMA_IGNORE_CHECK);

@@ -10,7 +10,6 @@ enum {
     NO_HEADER = -15,
     OUTPUT_STEP = 16384,
     USUAL_RATIO = 16,
-    WORK_PER_ATTEMPT = 300
 };
 
 static bool starts_gzip(struct slice bytes) {
@@ -82,7 +81,7 @@ static size_t decode_at(struct peeler *peeler, const struct layer *parent, struc
     if (!starts_gzip(stream) && !starts_zlib(stream)) {
         return at + 1;
     }
-    if (!peel_spend(peeler, WORK_PER_ATTEMPT)) {
+    if (!peel_spend(peeler, PRICE_ITEM)) {
         return bytes.len;
     }
     struct buffer *output = peel_output(peeler, parent);
@@ -111,7 +110,7 @@ void decode_deflate(struct peeler *peeler, const struct layer *parent, struct sl
 }
 
 void inflate_zip_member(struct peeler *peeler, const struct layer *parent, struct slice stream) {
-    if (!peel_spend(peeler, WORK_PER_ATTEMPT)) {
+    if (!peel_spend(peeler, PRICE_ITEM)) {
         return;
     }
     int status = inflate_stream(peeler, stream, NO_HEADER, peel_spare_bytes(peeler),

@@ -6,7 +6,9 @@
 #include "scan/character.h"
 
 /* Far enough to hold the shortest proof under three of the bulkiest encodings. */
-enum { NEIGHBOURHOOD = 1024, WORK_PER_BYTE = 4 };
+enum {
+    NEIGHBOURHOOD = 1024,
+};
 
 struct escape {
     enum encoding encoding;
@@ -38,7 +40,7 @@ static void decode(const struct escape *escape, struct peeler *peeler, const str
                 break;
             }
         }
-        peel_spend(peeler, span_of(text, near).len * WORK_PER_BYTE);
+        peel_spend(peeler, span_of(text, near).len * PRICE_BYTE_DECODED);
         escape->unescape(span_of(text, near), peel_output(peeler, parent));
         peel_descend(peeler, parent, escape->encoding, span_of(text, near));
     }

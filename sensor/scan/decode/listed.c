@@ -2,7 +2,9 @@
 #include "peel.h"
 #include "scan/character.h"
 
-enum { LONGEST_NUMBER = 6, WORK_PER_CHARACTER = 6 };
+enum {
+    LONGEST_NUMBER = 6,
+};
 
 #define IS_IN_NUMBER(c) \
     (IN_RANGE(c, '0', '9') || IN_RANGE((c) | 0x20, 'a', 'f') || ((c) | 0x20) == 'x')
@@ -95,7 +97,7 @@ void decode_listed(struct peeler *peeler, const struct layer *parent, struct sli
     size_t shortest = peeler->bounds.shortest;
     for (struct span run = {0}; byteset_next_run(&in_list, bytes, 3 * shortest - 1, &run);) {
         struct slice text = span_of(bytes, run);
-        if (has_many_items(text, shortest) && peel_spend(peeler, text.len * WORK_PER_CHARACTER)) {
+        if (has_many_items(text, shortest) && peel_spend(peeler, text.len * PRICE_BYTE_PARSED)) {
             decode_lists(peeler, parent, text, 10);
             decode_lists(peeler, parent, text, 16);
         }

@@ -1,10 +1,5 @@
 #include "peel.h"
 
-/* A layer is scanned by every decoder and visitor. In noise they soon find that nothing is there.
- */
-enum { WORK_PER_TEXT_BYTE = 4, WORK_PER_NOISE_BYTE = 2, WORK_PER_LAYER = 150 };
-enum { WORK_TO_SEARCH = 40 }; /* a guess at what each inflated byte will cost */
-
 #define BIT(encoding) (1U << (encoding))
 
 void decode_nothing(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
@@ -42,7 +37,7 @@ void peel_suggest(struct peeler *peeler, const struct layer *layer, enum encodin
 }
 
 size_t peel_spare_bytes(const struct peeler *peeler) {
-    return work_available(peeler->bounds.allowance) / 2 / WORK_TO_SEARCH;
+    return work_available(peeler->bounds.allowance) / 2 / PRICE_BYTE_UNPACKED;
 }
 
 bool peel_spend(struct peeler *peeler, size_t work) {
@@ -89,7 +84,7 @@ static ALWAYS_INLINE void run_decoders(struct peeler *peeler, const struct layer
 }
 
 static void explore_text(struct peeler *peeler, const struct layer *layer, struct slice text) {
-    if (peel_spend(peeler, text.len * WORK_PER_TEXT_BYTE + WORK_PER_LAYER)) {
+    if (peel_spend(peeler, text.len * PRICE_BYTE_DECODED + PRICE_CALL)) {
         peeler->visitor.text(peeler->visitor.context, layer, text);
         run_decoders(peeler, layer, text, true);
     }
@@ -97,7 +92,7 @@ static void explore_text(struct peeler *peeler, const struct layer *layer, struc
 
 static void explore(struct peeler *peeler, struct layer *layer) {
     if (layer->bytes.len < peeler->bounds.shortest ||
-        !peel_spend(peeler, layer->bytes.len * WORK_PER_NOISE_BYTE + WORK_PER_LAYER)) {
+        !peel_spend(peeler, layer->bytes.len * PRICE_BYTE_SCANNED + PRICE_CALL)) {
         return;
     }
     layer->is_printable = layer->is_text && byteset_has_all(&text_bytes, layer->bytes);

@@ -6,7 +6,7 @@
 #include "base/vector.h"
 #include "peel.h"
 
-enum { SEPARATOR = 0xff, WORK_PER_DIGIT = 2, WORK_PER_RUN = 40, SHORTEST_LINE = 16 };
+enum { SEPARATOR = 0xff, SHORTEST_LINE = 16 };
 
 struct radix {
     enum encoding encoding;
@@ -213,7 +213,7 @@ static bool next_run(const struct radix *radix, const struct peeler *peeler, str
 static ALWAYS_INLINE void decode_run(const struct radix *radix, struct peeler *peeler,
                                      const struct layer *parent, struct slice run) {
     struct buffer *packed = &peeler->digits[parent->encodings.count];
-    if (!peel_spend(peeler, run.len * WORK_PER_DIGIT + WORK_PER_RUN)) {
+    if (!peel_spend(peeler, run.len * PRICE_BYTE_SCANNED + PRICE_STEP)) {
         return;
     }
     size_t count = pack(radix, run, packed);

@@ -5,9 +5,6 @@
 #include "peel.h"
 
 enum {
-    WORK_PER_BYTE = 2,
-    WORK_PER_SAMPLE = 30,
-    WORK_FOR_ALL_KEYS = 2500,
     XOR_SAMPLE = 64,
     SHORTEST_XOR_SAMPLE = 24,
     XOR_STEP = 256,
@@ -84,7 +81,7 @@ static void apply_key(struct slice text, uint8_t key, uint8_t *restrict to) {
 
 static void undo(struct peeler *peeler, const struct layer *parent, enum encoding encoding,
                  void (*transform)(struct slice, struct buffer *), struct slice text) {
-    if (!(parent->barred >> encoding & 1) && peel_spend(peeler, text.len * WORK_PER_BYTE)) {
+    if (!(parent->barred >> encoding & 1) && peel_spend(peeler, text.len * PRICE_BYTE_SCANNED)) {
         transform(text, peel_output(peeler, parent));
         peel_descend(peeler, parent, encoding, text);
     }
@@ -92,7 +89,7 @@ static void undo(struct peeler *peeler, const struct layer *parent, enum encodin
 
 static void undo_key(struct peeler *peeler, const struct layer *parent, uint8_t key) {
     struct slice text = parent->bytes;
-    if (peel_spend(peeler, text.len * WORK_PER_BYTE)) {
+    if (peel_spend(peeler, text.len * PRICE_BYTE_SCANNED)) {
         struct buffer *output = peel_output(peeler, parent);
         apply_key(text, key, buffer_room(output, text.len));
         output->len = text.len;
@@ -193,7 +190,7 @@ static uint8_t key_by_samples(struct peeler *peeler, const struct layer *layer) 
     size_t tried = 0;
     size_t step = bytes.len < 2 * (size_t)XOR_STEP ? XOR_SAMPLE : XOR_STEP;
     for (size_t at = 0; at + SHORTEST_XOR_SAMPLE <= bytes.len && !key && tried < MOST_XOR_SAMPLES &&
-                        peel_spend(peeler, WORK_PER_SAMPLE);
+                        peel_spend(peeler, PRICE_STEP);
          at += step) {
         struct slice sample = slice_range(bytes, at, at + XOR_SAMPLE);
         struct span run = {0};
@@ -204,7 +201,7 @@ static uint8_t key_by_samples(struct peeler *peeler, const struct layer *layer) 
         }
         unsigned quarters = possible_quarters(sample);
         if (quarters && slice_has_distinct_bytes(sample, LEAST_DISTINCT) &&
-            !is_plain(layer, sample) && peel_spend(peeler, WORK_FOR_ALL_KEYS)) {
+            !is_plain(layer, sample) && peel_spend(peeler, PRICE_SETUP)) {
             tried++;
             key = find_key(peeler, sample, quarters);
         }
@@ -259,7 +256,7 @@ void decode_scrambled_digits(struct peeler *peeler, const struct layer *parent, 
     uint8_t rotated[DIGIT_SAMPLE];
     run = slice_trim(run);
     size_t len = size_min(run.len, DIGIT_SAMPLE);
-    if (len < SHORTEST_CREDENTIAL || !peel_spend(peeler, 2 * (size_t)WORK_PER_SAMPLE)) {
+    if (len < SHORTEST_CREDENTIAL || !peel_spend(peeler, 2 * (size_t)PRICE_STEP)) {
         return;
     }
     for (size_t i = 0; i < len; i++) {

@@ -3,7 +3,7 @@
 #include "peel.h"
 #include "scan/character.h"
 
-enum { WORK_PER_ZERO = 8, WORK_PER_UNIT = 6, FIRST_WIDE = 0x0f00, LEAST_WIDE_UNITS = 24 };
+enum { FIRST_WIDE = 0x0f00, LEAST_WIDE_UNITS = 24 };
 
 struct units {
     struct slice bytes;
@@ -52,7 +52,7 @@ static size_t decode_around(struct peeler *peeler, const struct layer *parent, s
         run.end += 2;
     }
     size_t count = (run.end - run.start) / 2;
-    if (count >= least && peel_spend(peeler, count * WORK_PER_UNIT)) {
+    if (count >= least && peel_spend(peeler, count * PRICE_BYTE_PARSED)) {
         transcode(units, run, peel_output(peeler, parent));
         peel_descend(peeler, parent, ENCODING_UTF16, span_of(units.bytes, run));
     }
@@ -88,5 +88,5 @@ void decode_utf16(struct peeler *peeler, const struct layer *parent, struct slic
             at++;
         }
     }
-    peel_spend(peeler, zeros * WORK_PER_ZERO);
+    peel_spend(peeler, zeros * PRICE_BYTE_PARSED);
 }

@@ -1,7 +1,7 @@
+#include "agent/arrivals.h"
 #include "agent/dns_answers.h"
 #include "agent/outbound.h"
 #include "agent/reading.h"
-#include "agent/trigger_candidates.h"
 #include "one_agent.h"
 
 static enum grade grade_of_sending(struct agent *agent, struct slice text) {
@@ -64,13 +64,12 @@ TEST(a_short_reply_of_unknown_length_keeps_no_spare_room) {
     static const uint8_t text[600];
     struct one_agent one;
     struct agent *agent = one_agent_start(&one);
-    struct trigger_candidate *candidate = NULL;
-    candidate_open(agent, &(struct candidate_source){CANDIDATE_PAGE, .expected_len = -1},
-                   &candidate);
-    size_t when_empty = agent->candidate_bytes;
-    candidate_add(candidate, slice_make(text, sizeof text));
-    candidate_close(candidate);
-    assert_int_equal(agent->candidate_bytes, when_empty + sizeof text);
+    struct arrival *arrival = NULL;
+    arrival_open(agent, &(struct arrival_source){ARRIVAL_PAGE, .expected_len = -1}, &arrival);
+    size_t when_empty = agent->arrival_bytes;
+    arrival_add(arrival, slice_make(text, sizeof text));
+    arrival_close(arrival);
+    assert_int_equal(agent->arrival_bytes, when_empty + sizeof text);
     one_agent_finish(&one);
 }
 

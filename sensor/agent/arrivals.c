@@ -1,0 +1,220 @@
+#include "arrivals.h"
+
+#include "agent_set.h"
+
+#define PAGE_SIZE_KEPT MIB
+#define AGENT_ARRIVAL_BYTES (6 * MIB)
+enum {
+    LONGEST_NAME = 128,
+};
+
+static void charge(struct arrival *arrival, size_t size) {
+    arrival->agent->arrival_bytes += size - arrival->charged;
+    arrival->agent->set->arrival_bytes += size - arrival->charged;
+    arrival->charged = size;
+}
+
+static void let_go_of_handle(struct arrival *arrival) {
+    if (arrival->handle) {
+        *arrival->handle = NULL;
+        arrival->handle = NULL;
+    }
+}
+
+/* One whose length was not known has been given room for a usual page, which may be far too much.
+ */
+void arrival_close(struct arrival *arrival) {
+    if (!arrival) {
+        return;
+    }
+    let_go_of_handle(arrival);
+    struct buffer roomy = arrival->bytes;
+    if (roomy.capacity - roomy.len > roomy.len / 2 + KIB) {
+        arrival->bytes = (struct buffer){0};
+        buffer_add(&arrival->bytes, buffer_slice(&roomy));
+        charge(arrival, arrival->charged + arrival->bytes.capacity - roomy.capacity);
+        buffer_free(&roomy);
+    }
+}
+
+static void forget(struct agent *agent, struct link *link) {
+    struct arrival *arrival = CONTAINER_OF(link, struct arrival, in_agent);
+    timer_stop(&arrival->expiry);
+    let_go_of_handle(arrival);
+    charge(arrival, 0);
+    list_remove(&agent->arrivals, link);
+    buffer_free(&arrival->bytes);
+    buffer_free(&arrival->words);
+    free(arrival);
+}
+
+void arrival_expire(struct timer *timer) {
+    struct arrival *arrival = CONTAINER_OF(timer, struct arrival, expiry);
+    forget(arrival->agent, &arrival->in_agent);
+}
+
+void arrivals_clear(struct agent *agent) {
+    LIST_EACH (link, &agent->arrivals) {
+        forget(agent, link);
+    }
+}
+
+static void make_room(struct agent *agent) {
+    struct agent_set *set = agent->set;
+    for (struct link *link = agent->arrivals.first, *next;
+         link && agent->arrival_bytes > AGENT_ARRIVAL_BYTES; link = next) {
+        next = link->next;
+        forget(agent, link);
+        set->counters->limit_triggers++;
+    }
+    while (set->arrival_bytes > set->limits->trigger_bytes) {
+        set->counters->limit_triggers += timer_queue_expire_first(&set->arrival_timers);
+    }
+}
+
+void arrival_open(struct agent *agent, const struct arrival_source *source,
+                  struct arrival **handle) {
+    struct slice host = slice_first(source->host, LONGEST_NAME);
+    struct slice path = slice_first(source->path, LONGEST_NAME);
+    arrival_close(*handle);
+    make_room(agent);
+    struct arrival *arrival = *handle = reallocate(NULL, sizeof *arrival + host.len + path.len + 1);
+    *arrival = (struct arrival){
+        .agent = agent, .handle = handle, .source = *source, .opened_at = agent->set->clock->now};
+    slice_to_string(host, arrival->names, host.len + 1);
+    slice_to_string(path, arrival->names + host.len, path.len + 1);
+    arrival->source.host = slice_make(arrival->names, host.len);
+    arrival->source.path = slice_make(arrival->names + host.len, path.len);
+    list_append(&agent->arrivals, &arrival->in_agent);
+    timer_start(&arrival->expiry, &agent->set->arrival_timers);
+    charge(arrival, sizeof *arrival + 2 * (size_t)LONGEST_NAME);
+}
+
+static size_t size_kept(const struct arrival *arrival) {
+    return arrival->source.kind == ARRIVAL_PAGE ? PAGE_SIZE_KEPT : TRIGGER_SIZE;
+}
+
+static void keep(struct arrival *arrival, struct slice bytes) {
+    enum { FEW_BYTES = 256, USUAL_PAGE = 8192 };
+    size_t capacity = arrival->bytes.capacity;
+    if (bytes.len > FEW_BYTES && capacity - arrival->bytes.len < bytes.len) {
+        size_t expected =
+            arrival->source.expected_len > 0 ? (size_t)arrival->source.expected_len : USUAL_PAGE;
+        buffer_grow(
+            &arrival->bytes,
+            size_max(size_less(size_min(expected, arrival->seen + TRIGGER_SIZE), arrival->seen),
+                     bytes.len));
+    }
+    buffer_room(&arrival->bytes, size_less(FEW_BYTES, arrival->bytes.len));
+    buffer_add(&arrival->bytes, bytes);
+    if (arrival->bytes.capacity != capacity) {
+        charge(arrival, arrival->charged + arrival->bytes.capacity - capacity);
+    }
+}
+
+/* A URL has no space, and has a slash, plain or escaped. So whole words before the first such sign
+ * can be left out. */
+static void keep_possible_urls(struct arrival *arrival, struct slice text) {
+    struct slice words = slice_first(text, slice_find_any(text, "/%"));
+    size_t first_space = slice_find_byte(words, ' ');
+    keep(arrival, slice_first(words, first_space));
+    keep(arrival, slice_from(text, slice_find_last_byte(words, ' ')));
+}
+
+void arrival_add(struct arrival *arrival, struct slice bytes) {
+    if (!arrival) {
+        return;
+    }
+    size_t charged = arrival->charged;
+    bytes = slice_first(bytes, size_kept(arrival) - arrival->seen);
+    bool needs_only_urls =
+        arrival->source.kind == ARRIVAL_MODEL_REPLY && !arrival->source.codings.count;
+    (needs_only_urls ? keep_possible_urls : keep)(arrival, bytes);
+    arrival->seen += bytes.len;
+    if (arrival->seen == size_kept(arrival)) {
+        arrival_close(arrival);
+    }
+    if (arrival->charged != charged) {
+        make_room(arrival->agent);
+    }
+}
+
+/* A line end keeps the two sides from joining into one URL. A compressed text cannot go on. */
+void arrival_gap(struct arrival *arrival) {
+    if (arrival && arrival->source.codings.count) {
+        arrival_close(arrival);
+    } else {
+        arrival_add(arrival, SLICE("\n"));
+    }
+}
+
+static void gather(void *buffer, struct slice bytes) {
+    buffer_add(buffer, bytes);
+}
+
+/* One that is complete keeps its text in place of the coded bytes. */
+struct slice arrival_text(struct arrival *arrival, struct allowance *allowance,
+                          struct buffer *scratch) {
+    struct agent_set *set = arrival->agent->set;
+    struct content content;
+    size_t refusals = allowance->refusals;
+    if (!arrival->source.codings.count) {
+        return buffer_slice(&arrival->bytes);
+    }
+    if (!work_spend(allowance, arrival->bytes.len * PRICE_BYTE_UNPACKED)) {
+        return NO_BYTES;
+    }
+    content_init(&content, arrival->source.codings, size_kept(arrival),
+                 (struct content_env){set->limits, &set->uncounted, NULL, allowance});
+    content_feed(&content, buffer_slice(&arrival->bytes), gather, scratch);
+    content_free(&content);
+    if (arrival->handle || allowance->refusals != refusals) {
+        return buffer_slice(scratch);
+    }
+    charge(arrival, arrival->charged + scratch->capacity - arrival->bytes.capacity);
+    buffer_free(&arrival->bytes);
+    arrival->bytes = *scratch;
+    arrival->source.codings.count = 0;
+    *scratch = (struct buffer){0};
+    return buffer_slice(&arrival->bytes);
+}
+
+static void extract_words(struct arrival *arrival, struct slice text) {
+    struct words *words = &arrival->agent->set->page_words;
+    struct buffer attributes = {0};
+    size_t capacity = arrival->words.capacity;
+    words_extract(words, text);
+    arrival->words.len = 0;
+    buffer_add(&arrival->words, buffer_slice(&words->text));
+    buffer_add(&attributes, buffer_slice(&words->attributes));
+    words_extract(words, buffer_slice(&attributes));
+    buffer_add(&arrival->words, buffer_slice(&words->text));
+    buffer_free(&attributes);
+    words_wipe_and_trim(words);
+    charge(arrival, arrival->charged + arrival->words.capacity - capacity);
+}
+
+struct slice arrival_words(struct arrival *arrival, struct allowance *allowance) {
+    struct buffer scratch = {0};
+    size_t refusals = allowance->refusals;
+    if (arrival->seen != arrival->seen_by_words) {
+        struct slice text = arrival_text(arrival, allowance, &scratch);
+        if (allowance->refusals == refusals &&
+            work_spend(allowance, text.len * PRICE_BYTE_PARSED)) {
+            extract_words(arrival, text);
+            arrival->seen_by_words = arrival->seen;
+        }
+        buffer_free(&scratch);
+    }
+    return buffer_slice(&arrival->words);
+}
+
+bool arrivals_may_search(const struct agent *agent, const struct allowance *part) {
+    return !part->refusals && agent->arrival_bytes <= 2 * AGENT_ARRIVAL_BYTES;
+}
+
+void arrivals_end_search(struct agent *agent, const struct allowance *part) {
+    agent->set->counters->limit_outside_search += !arrivals_may_search(agent, part);
+    work_put_back(&agent->allowance, part);
+    make_room(agent);
+}

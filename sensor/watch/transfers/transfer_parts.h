@@ -1,0 +1,25 @@
+/* The three things that a message can be, for transfer.c alone. Each `_begin` does nothing if the
+ * message is not of its kind. */
+#pragma once
+
+#include "transfer.h"
+#include "watch/connections/connection.h"
+
+/* transfer_send.c */
+void send_begin(struct transfer *transfer, enum side side, const struct message_info *message);
+void send_end(struct transfer *transfer, enum side side);
+
+/* transfer_read.c */
+void read_begin(struct transfer *transfer, enum side side, const struct message_info *message);
+void read_data(struct transfer *transfer, enum side side, struct slice bytes);
+void read_flush(struct transfer *transfer);
+/* Bytes of the reply itself. */
+void read_reply(struct transfer *transfer, struct slice bytes);
+/* What follows is a reply of its own. */
+void read_next_reply(struct transfer *transfer);
+/* The same for its limit, but small replies are remembered together. */
+void read_join_next_reply(struct transfer *transfer);
+void read_end(struct transfer *transfer);
+
+/* transfer_trigger.c */
+void trigger_begin(struct transfer *transfer, enum side side, const struct message_info *message);
