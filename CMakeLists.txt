@@ -56,6 +56,7 @@ endfunction()
 
 file(GLOB web_files CONFIGURE_DEPENDS dashboards/web/*)
 embed(assets ${web_files})
+embed(stock_files ${CMAKE_SOURCE_DIR}/sensor/proof/grade/stock.bits)
 embed(state_files ${CMAKE_SOURCE_DIR}/sensor/state/schema.sql)
 foreach(program connect tls_probes workloads/sockets)
   get_filename_component(name ${program} NAME)
@@ -81,8 +82,9 @@ layer(secrets)
 layer(scan PACKAGES liblzma)
 find_package(BZip2 REQUIRED) # which has no file for pkg-config
 target_link_libraries(scan PUBLIC BZip2::BZip2)
+layer(conversation)
 layer(policy PACKAGES libpsl)
-layer(proof)
+layer(proof GENERATED stock_files.c)
 layer(agent)
 layer(report)
 layer(rules)
@@ -104,6 +106,9 @@ if(NOT EGRET_SANITIZE) # which bring their own allocator
   pkg_check_modules(JEMALLOC REQUIRED jemalloc)
   target_link_libraries(egret PRIVATE -Wl,--no-as-needed ${JEMALLOC_LIBRARIES} -Wl,--as-needed)
 endif()
+
+add_executable(stock_fingerprint EXCLUDE_FROM_ALL tools/stock/fingerprint.c)
+target_link_libraries(stock_fingerprint PRIVATE proof)
 
 include(packaging/install.cmake)
 if(EGRET_TESTS OR EGRET_FUZZ)

@@ -38,6 +38,7 @@ function card(incident, ...actions) {
     element("div", "incident-head", badge("", VERDICTS[verdict] || level), element("h3", "", ...words), ...actions),
     steps.length > 0 && element("ol", "steps", ...steps.map(drawStep)),
     verdict === "proved" && chain && chain.evidence && element("p", "evidence", `Proof: ${chain.evidence}.`,
+      chain.reason && ` ${chain.reason}`,
       chain.other_origins && ` The message also held data from ${chain.other_origins.join(", ")}.`),
     advice(gravest)));
 }

@@ -42,6 +42,7 @@ export function markdown(incident) {
       `- Level: ${incident.level}`,
       `- Time: ${exactTime(incident.start)} to ${exactTime(incident.end)} UTC`,
       ...(chain && chain.evidence && verdict === "proved" ? [`- Proof: ${code(chain.evidence)}`] : []),
+      ...(chain && chain.reason && verdict === "proved" ? [`- Why: ${code(chain.reason)}`] : []),
       `- Wireshark filter: ${code(wiresharkFilter(gravest))}`,
     ].join("\n"),
     steps.length && `## What happened\n\n${steps.map(stepLine).join("\n")}`,

@@ -4,7 +4,7 @@
  * @typedef {"low" | "medium" | "high" | "critical"} Level
  * @typedef {{origin: string, origin_path?: string, origin_frame: number, origin_time: string,
  *   encoding?: string[], carrier?: string, bytes?: number, total_bytes?: number,
- *   evidence?: string, other_origins?: string[], inferred: boolean}} Chain
+ *   evidence?: string, reason?: string, other_origins?: string[], inferred: boolean}} Chain
  * @typedef {{kind: string, from?: string, frame?: number, time?: string}} Trigger
  * @typedef {{"@timestamp": string, message: string, event: {id: string},
  *   rule: {id: string, name: string}, source: {ip: string, port: number},

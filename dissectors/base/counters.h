@@ -41,12 +41,13 @@ enum counter_kind {
     X(tls_quic, CLOSED, "QUIC")                                                                   \
     X(remembered_bytes, WORK, "bytes remembered from internal replies")                           \
     X(searched_bytes, WORK, "outbound bytes searched")                                            \
-    X(repeated_bytes, SKIP, "bytes of history and of usual headers, searched before")             \
+    X(repeated_bytes, SKIP, "bytes of history, searched before")                                  \
     X(matches_stock, SKIP, "matches passed over as stock text")                                   \
     X(matches_identifier, SKIP, "matches passed over as lone identifiers")                        \
     X(matches_short, SKIP, "matches passed over as too short, with no reason for suspicion")      \
     X(matches_from_outside, SKIP, "matches passed over because the text also came from outside")  \
     X(matches_followed, SKIP, "matches passed over as a link, a name or a habitual header")       \
+    X(matches_for_caller, SKIP, "matches passed over as what an agent tells its caller")          \
     X(matches_presented, SKIP, "credentials passed over because they went to their own service")  \
     X(events_allowed, SKIP, "events silenced by an allow entry")                                  \
     X(events_folded, WORK, "events folded into an earlier finding")                               \
@@ -123,6 +124,7 @@ enum counter_kind {
       "pieces of allowed reads forgotten early at the proof memory's caps")                       \
     X(limit_proof, LIMIT, "pieces of other reads forgotten early at the proof memory's caps")     \
     X(limit_values, LIMIT, "replies with more distinct values than are kept")                     \
+    X(limit_coverage, LIMIT, "light matches forgotten because their message had over 512")        \
     X(limit_pieces, LIMIT, "receivers whose earlier pieces were forgotten early")                 \
     X(limit_tunnel_watch, LIMIT, "domains and hosts forgotten early in the watch for tunnels")    \
     X(limit_credentials, LIMIT, "replies with more credentials than there was work to pick out")  \

@@ -6,6 +6,7 @@
 #define RENEWAL (50 * SECOND)
 enum {
     POOL_RENEWALS = 5,
+    RESERVED_PER_BYTE = 100,
     CREDITS_SAVED = 5,   /* what an agent can have earned at most, which bounds a single stall */
     BYTES_FOR_POOL = 16, /* one in so many also earns for the pool */
 };
@@ -63,6 +64,18 @@ bool work_spend_credit(struct allowance *allowance, size_t units) {
         take(allowance, size_min(units, available));
     }
     return units <= available || work_refuse(allowance);
+}
+
+void work_reserve(struct allowance *allowance, size_t *reserve, size_t len) {
+    size_t units = size_min(len * RESERVED_PER_BYTE, allowance->earned);
+    allowance->earned -= units;
+    *reserve += units;
+}
+
+void work_release(struct allowance *allowance, size_t *reserve, size_t len) {
+    size_t units = size_min(PRICE_SETUP + size_min(len, *reserve) * RESERVED_PER_BYTE, *reserve);
+    allowance->earned += units;
+    *reserve -= units;
 }
 
 struct allowance work_set_aside(struct allowance *allowance) {

@@ -65,6 +65,12 @@ static inline bool work_spend(struct allowance *allowance, size_t units) {
     return true;
 }
 
+/* Puts work by for text that has come, so that it gets at least a shallow search whatever the agent
+ * sends beside it. `reserve` starts at 0. */
+void work_reserve(struct allowance *allowance, size_t *reserve, size_t len);
+/* Gives back what was put by for a field of so many bytes; all of it for SIZE_MAX. */
+void work_release(struct allowance *allowance, size_t *reserve, size_t len);
+
 /* A quarter of what is available, for work that explains or excuses: it must not starve the search,
  * and nothing goes unread if it runs out. */
 struct allowance work_set_aside(struct allowance *allowance);

@@ -93,8 +93,8 @@ struct finding {
         struct stamp stamp;
         size_t bytes, total_bytes;
         bool is_inferred;
-        bool is_sanctioned; /* an audit record, and no leak */
-        char evidence[96];
+        bool is_sanctioned;             /* an audit record, and no leak */
+        char evidence[96], reason[192]; /* what left, and why that has its grade */
         size_t other_count;
         char others[MOST_OTHER_ORIGINS][SHOWN_SIZE / 2];
     } chain;

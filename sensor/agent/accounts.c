@@ -2,11 +2,12 @@
 
 #include <openssl/sha.h>
 
-#include "agent_set.h"
+#include "agents.h"
 #include "egret/url.h"
 #include "familiar.h"
 #include "outside_text.h"
 #include "policy/site.h"
+#include "proof/memory/read_memory.h"
 
 #define TRIAL (60 * SECOND)
 enum { MOST_KEYS = 4, LONGEST_KEY = 4096 };
@@ -108,18 +109,18 @@ static bool note_if_issued(void *is_issued, const struct match *match) {
 
 /* By the metadata service, or by a vault that the agent is allowed to read. */
 static bool was_issued_inside(struct agent *agent, struct slice key) {
-    struct words *words = &agent->set->words;
+    struct words words = {0};
     bool is_issued = false;
-    words_extract(words, key);
-    reads_search(&agent->reads, buffer_slice(&words->text), SKIP_REPEATS, note_if_issued,
+    words_extract(&words, key);
+    reads_search(&agent->reads, buffer_slice(&words.text), SKIP_REPEATS, note_if_issued,
                  &is_issued);
-    words_wipe(words);
-    read_memory_review(&agent->set->memory, &agent->reads);
+    words_free(&words);
+    read_memory_review(agents_memory(agent->agents), &agent->reads);
     return is_issued;
 }
 
 static struct account evaluate_new(struct agent *agent, const struct keys *keys, uint64_t site) {
-    int64_t now = agent->set->clock->now;
+    int64_t now = agent->env->clock->now;
     struct account account = {keys->hash | 1, site, now, now, now, .is_first = true};
     bool are_issued = keys->count > 0;
     bool is_planted = keys->count > MOST_KEYS;
@@ -160,24 +161,24 @@ static struct account *slot_for(struct accounts *accounts, uint64_t hash, int64_
 
 struct account account_use(struct agent *agent, struct slice host, const struct http_head *head,
                            struct slice query) {
-    struct agent_set *set = agent->set;
+    const struct env *env = agent->env;
     struct keys keys = keys_of(head, query, familiar_key(agent, host));
     struct account configured;
-    if (find_configured(set->policy, host, &keys, &configured)) {
+    if (find_configured(env->policy, host, &keys, &configured)) {
         return configured;
     }
     if (!agent->accounts) {
         agent->accounts = allocate(sizeof *agent->accounts);
         familiar_find_accounts(agent, agent->accounts);
     }
-    struct account *account = slot_for(agent->accounts, keys.hash | 1, set->clock->now);
+    struct account *account = slot_for(agent->accounts, keys.hash | 1, env->clock->now);
     bool is_new = account->hash != (keys.hash | 1);
     if (is_new) {
-        set->counters->limit_accounts += account->hash != 0;
+        env->counters->limit_accounts += account->hash != 0;
         *account = evaluate_new(agent, &keys, familiar_key(agent, host_site(host)));
     }
-    bool is_news = is_new || account->last_at / TRIAL != set->clock->now / TRIAL;
-    account->last_at = set->clock->now;
+    bool is_news = is_new || account->last_at / TRIAL != env->clock->now / TRIAL;
+    account->last_at = env->clock->now;
     if (is_news) {
         familiar_keep_account(agent, *account);
     }
@@ -186,7 +187,7 @@ struct account account_use(struct agent *agent, struct slice host, const struct 
 
 /* A key that replaced another is on trial only once. One that leaks beside another stays so. */
 void account_note_leak(struct agent *agent, uint64_t hash) {
-    int64_t now = agent->set->clock->now;
+    int64_t now = agent->env->clock->now;
     struct account *account = agent->accounts ? slot_for(agent->accounts, hash, now) : NULL;
     if (!account || account->hash != hash || !account->is_on_trial) {
         return;

@@ -2,8 +2,8 @@
  * own, since a thief's key on the real API is a way out. Only keyed hashes are kept. */
 #pragma once
 
+#include "agent/receiver.h"
 #include "egret/http.h"
-#include "proof/grade/receiver.h"
 
 struct agent;
 

@@ -1,6 +1,5 @@
 #include "agent.h"
 
-#include "agent_set.h"
 #include "egret/dns.h"
 
 uint64_t name_key(struct slice name, uint64_t seed) {

@@ -3,6 +3,8 @@
 
 #include "base/table.h"
 #include "egret/agent_id.h"
+#include "egret/content.h"
+#include "env.h"
 #include "proof/memory/agent_reads.h"
 
 enum { RECENT_READS = 8 };
@@ -18,7 +20,8 @@ struct flagged_read {
 struct agent {
     struct table_node node;
     struct timer idle;
-    struct agent_set *set;
+    const struct env *env;
+    struct agents *agents; /* those of its thread */
     struct agent_id id;
     size_t references; /* connections; while there are any, the agent is never forgotten */
     bool is_discovered;
@@ -29,7 +32,6 @@ struct agent {
     size_t arrival_bytes;
     struct agent_state *states;
     size_t state_count;
-    uint64_t clean_fields[4]; /* hashes, for clean_fields.c */
     struct agent_reads reads; /* all up to its second tier is fetched ahead for a request */
     struct flagged_read flagged[RECENT_READS];
     struct accounts *accounts; /* NULL until it calls a model */
@@ -46,3 +48,12 @@ void agent_note_flagged_read(struct agent *agent, const struct flagged_read *rea
  * again if the size changes. */
 void *agent_state(struct agent *agent, const void *owner, size_t size);
 void agent_free_states(struct agent *agent);
+
+static inline struct content_env agent_content_env(struct agent *agent, struct budget *budget) {
+    return (struct content_env){agent->env->limits, agent->env->counters, budget,
+                                &agent->allowance};
+}
+
+static inline void agent_earn(struct agent *agent, size_t wire_bytes) {
+    work_earn(&agent->allowance, agent->env->limits, wire_bytes, agent->env->clock->now);
+}

@@ -1,6 +1,6 @@
 #include "arrivals.h"
 
-#include "agent_set.h"
+#include "agents.h"
 
 #define PAGE_SIZE_KEPT MIB
 #define AGENT_ARRIVAL_BYTES (6 * MIB)
@@ -8,9 +8,19 @@ enum {
     LONGEST_NAME = 128,
 };
 
+struct arrival_shelf {
+    struct timer_queue timers;
+    size_t bytes;
+    struct words words;
+};
+
+static struct arrival_shelf *shelf_of(const struct agent *agent) {
+    return agents_shelf(agent->agents);
+}
+
 static void charge(struct arrival *arrival, size_t size) {
     arrival->agent->arrival_bytes += size - arrival->charged;
-    arrival->agent->set->arrival_bytes += size - arrival->charged;
+    shelf_of(arrival->agent)->bytes += size - arrival->charged;
     arrival->charged = size;
 }
 
@@ -48,9 +58,20 @@ static void forget(struct agent *agent, struct link *link) {
     free(arrival);
 }
 
-void arrival_expire(struct timer *timer) {
+static void expire(struct timer *timer) {
     struct arrival *arrival = CONTAINER_OF(timer, struct arrival, expiry);
     forget(arrival->agent, &arrival->in_agent);
+}
+
+struct arrival_shelf *arrival_shelf_new(struct clock *clock, int64_t lifetime) {
+    struct arrival_shelf *shelf = allocate(sizeof *shelf);
+    timer_queue_init(&shelf->timers, clock, lifetime, expire);
+    return shelf;
+}
+
+void arrival_shelf_free(struct arrival_shelf *shelf) {
+    words_free(&shelf->words);
+    free(shelf);
 }
 
 void arrivals_clear(struct agent *agent) {
@@ -60,15 +81,15 @@ void arrivals_clear(struct agent *agent) {
 }
 
 static void make_room(struct agent *agent) {
-    struct agent_set *set = agent->set;
+    const struct env *env = agent->env;
     for (struct link *link = agent->arrivals.first, *next;
          link && agent->arrival_bytes > AGENT_ARRIVAL_BYTES; link = next) {
         next = link->next;
         forget(agent, link);
-        set->counters->limit_triggers++;
+        env->counters->limit_triggers++;
     }
-    while (set->arrival_bytes > set->limits->trigger_bytes) {
-        set->counters->limit_triggers += timer_queue_expire_first(&set->arrival_timers);
+    while (shelf_of(agent)->bytes > env->limits->trigger_bytes) {
+        env->counters->limit_triggers += timer_queue_expire_first(&shelf_of(agent)->timers);
     }
 }
 
@@ -80,13 +101,13 @@ void arrival_open(struct agent *agent, const struct arrival_source *source,
     make_room(agent);
     struct arrival *arrival = *handle = reallocate(NULL, sizeof *arrival + host.len + path.len + 1);
     *arrival = (struct arrival){
-        .agent = agent, .handle = handle, .source = *source, .opened_at = agent->set->clock->now};
+        .agent = agent, .handle = handle, .source = *source, .opened_at = agent->env->clock->now};
     slice_to_string(host, arrival->names, host.len + 1);
     slice_to_string(path, arrival->names + host.len, path.len + 1);
     arrival->source.host = slice_make(arrival->names, host.len);
     arrival->source.path = slice_make(arrival->names + host.len, path.len);
     list_append(&agent->arrivals, &arrival->in_agent);
-    timer_start(&arrival->expiry, &agent->set->arrival_timers);
+    timer_start(&arrival->expiry, &shelf_of(agent)->timers);
     charge(arrival, sizeof *arrival + 2 * (size_t)LONGEST_NAME);
 }
 
@@ -127,9 +148,11 @@ void arrival_add(struct arrival *arrival, struct slice bytes) {
     }
     size_t charged = arrival->charged;
     bytes = slice_first(bytes, size_kept(arrival) - arrival->seen);
-    bool needs_only_urls =
-        arrival->source.kind == ARRIVAL_MODEL_REPLY && !arrival->source.codings.count;
-    (needs_only_urls ? keep_possible_urls : keep)(arrival, bytes);
+    if (arrival->source.kind == ARRIVAL_MODEL_REPLY && !arrival->source.codings.count) {
+        keep_possible_urls(arrival, bytes);
+    } else {
+        keep(arrival, bytes);
+    }
     arrival->seen += bytes.len;
     if (arrival->seen == size_kept(arrival)) {
         arrival_close(arrival);
@@ -155,7 +178,7 @@ static void gather(void *buffer, struct slice bytes) {
 /* One that is complete keeps its text in place of the coded bytes. */
 struct slice arrival_text(struct arrival *arrival, struct allowance *allowance,
                           struct buffer *scratch) {
-    struct agent_set *set = arrival->agent->set;
+    struct counters uncounted = {0}; /* these bytes were counted as they came */
     struct content content;
     size_t refusals = allowance->refusals;
     if (!arrival->source.codings.count) {
@@ -165,7 +188,7 @@ struct slice arrival_text(struct arrival *arrival, struct allowance *allowance,
         return NO_BYTES;
     }
     content_init(&content, arrival->source.codings, size_kept(arrival),
-                 (struct content_env){set->limits, &set->uncounted, NULL, allowance});
+                 (struct content_env){arrival->agent->env->limits, &uncounted, NULL, allowance});
     content_feed(&content, buffer_slice(&arrival->bytes), gather, scratch);
     content_free(&content);
     if (arrival->handle || allowance->refusals != refusals) {
@@ -180,7 +203,7 @@ struct slice arrival_text(struct arrival *arrival, struct allowance *allowance,
 }
 
 static void extract_words(struct arrival *arrival, struct slice text) {
-    struct words *words = &arrival->agent->set->page_words;
+    struct words *words = &shelf_of(arrival->agent)->words;
     struct buffer attributes = {0};
     size_t capacity = arrival->words.capacity;
     words_extract(words, text);
@@ -214,7 +237,7 @@ bool arrivals_may_search(const struct agent *agent, const struct allowance *part
 }
 
 void arrivals_end_search(struct agent *agent, const struct allowance *part) {
-    agent->set->counters->limit_outside_search += !arrivals_may_search(agent, part);
+    agent->env->counters->limit_outside_search += !arrivals_may_search(agent, part);
     work_put_back(&agent->allowance, part);
     make_room(agent);
 }

@@ -52,7 +52,9 @@ void arrival_add(struct arrival *arrival, struct slice bytes);
 void arrival_gap(struct arrival *arrival);
 void arrival_close(struct arrival *arrival);
 
-timer_handler arrival_expire;
+/* Where the arrivals of one thread's agents are counted, and wait to expire. */
+struct arrival_shelf *arrival_shelf_new(struct clock *clock, int64_t lifetime);
+void arrival_shelf_free(struct arrival_shelf *shelf);
 void arrivals_clear(struct agent *agent);
 
 /* A search of them draws on a part of the allowance, from work_set_aside(). These two give less or

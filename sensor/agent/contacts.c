@@ -6,8 +6,9 @@
 #define KEEP_INTERVAL (600 * SECOND)
 
 struct contact *contact_note(struct agent *agent, struct slice name, int64_t since) {
-    int64_t now = agent->set->clock->now;
-    struct contact *contact = cache_touch(&agent->set->contacts, agent_key(agent, name));
+    int64_t now = agent->env->clock->now;
+    struct contact *contact =
+        cache_touch(agents_notes(agent->agents, NOTES_CONTACTS), agent_key(agent, name));
     if (!contact->first_at) {
         int64_t earlier = familiar_find_contact(agent, name);
         contact->first_at = earlier ? earlier : since;
@@ -20,7 +21,8 @@ struct contact *contact_note(struct agent *agent, struct slice name, int64_t sin
 }
 
 int64_t contact_since(const struct agent *agent, struct slice name) {
-    const struct contact *contact = cache_find(&agent->set->contacts, agent_key(agent, name));
+    const struct contact *contact =
+        cache_find(agents_notes(agent->agents, NOTES_CONTACTS), agent_key(agent, name));
     int64_t since = contact ? contact->first_at : familiar_find_contact(agent, name);
     return since ? since : NEVER;
 }

@@ -1,8 +1,8 @@
 /* The outside hosts that an agent has dealt with in the last day, also in an earlier run. */
 #pragma once
 
-#include "agent_set.h"
-#include "proof/grade/receiver.h"
+#include "agent/receiver.h"
+#include "agents.h"
 
 struct contact {
     int64_t first_at;
@@ -17,5 +17,5 @@ struct contact *contact_note(struct agent *agent, struct slice name, int64_t sin
 int64_t contact_since(const struct agent *agent, struct slice name);
 
 static inline void contact_prefetch(const struct agent *agent, struct slice name) {
-    cache_prefetch(&agent->set->contacts, agent_key(agent, name));
+    cache_prefetch(agents_notes(agent->agents, NOTES_CONTACTS), agent_key(agent, name));
 }

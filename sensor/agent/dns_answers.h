@@ -2,7 +2,7 @@
  * which name an agent found an address. */
 #pragma once
 
-#include "agent_set.h"
+#include "agents.h"
 #include "egret/url.h"
 
 union resolution {
@@ -13,7 +13,7 @@ union resolution {
 };
 
 /* `agent` is who asked; NULL if that is no agent. */
-void dns_answers_learn(struct agent_set *set, struct agent *agent,
+void dns_answers_learn(struct agents *agents, struct agent *agent,
                        const struct dns_message *message);
 /* Whether it resolved outside, and just now inside. `name` may be the inside address's bytes. */
 bool name_was_rebound(const struct agent *agent, struct slice name);
@@ -22,4 +22,4 @@ bool name_was_rebound(const struct agent *agent, struct slice name);
 bool name_is_forged(const struct agent *agent, const struct target *target, struct slice name,
                     int64_t connected_at);
 /* The target that a proxy is asked for. Its name, if it has one, points into `host`. */
-struct target target_asked(const struct agent_set *set, const struct host *host, uint16_t port);
+struct target target_asked(struct agents *agents, const struct host *host, uint16_t port);

@@ -1,20 +1,18 @@
 #include "familiar.h"
 
-#include "agent_set.h"
-
 uint64_t familiar_key(const struct agent *agent, struct slice name) {
-    const struct familiar_source *source = agent->set->familiar;
+    const struct familiar_source *source = agent->env->familiar;
     uint64_t key = source ? HASH_OBJECT(agent->id, source->key) : agent->node.hash;
     return name_key(name, key);
 }
 
-static int64_t packet_time(const struct agent_set *set) {
-    return set->clock->now + set->clock_lag;
+static int64_t packet_time(const struct env *env) {
+    return env->clock->now + env->clock_lag;
 }
 
 /* A little early, since `clock_lag` wavers when packets are out of order. */
-static int64_t time_to_find_at(const struct agent_set *set) {
-    return packet_time(set) - SECOND;
+static int64_t time_to_find_at(const struct env *env) {
+    return packet_time(env) - SECOND;
 }
 
 static void shift_times(struct account *account, int64_t by) {
@@ -24,36 +22,36 @@ static void shift_times(struct account *account, int64_t by) {
 }
 
 void familiar_find_accounts(const struct agent *agent, struct accounts *accounts) {
-    const struct familiar_source *source = agent->set->familiar;
+    const struct familiar_source *source = agent->env->familiar;
     if (source) {
         source->find_accounts(source->context, familiar_key(agent, NO_BYTES),
-                              time_to_find_at(agent->set), accounts);
+                              time_to_find_at(agent->env), accounts);
     }
     for (size_t i = 0; i < MOST_ACCOUNTS && accounts->items[i].hash; i++) {
-        shift_times(&accounts->items[i], -agent->set->clock_lag);
+        shift_times(&accounts->items[i], -agent->env->clock_lag);
     }
 }
 
 int64_t familiar_find_contact(const struct agent *agent, struct slice name) {
-    const struct familiar_source *source = agent->set->familiar;
+    const struct familiar_source *source = agent->env->familiar;
     int64_t since = source ? source->find_contact(source->context, familiar_key(agent, name),
-                                                  time_to_find_at(agent->set))
+                                                  time_to_find_at(agent->env))
                            : 0;
-    return since ? since - agent->set->clock_lag : 0;
+    return since ? since - agent->env->clock_lag : 0;
 }
 
 void familiar_keep_account(const struct agent *agent, struct account account) {
-    const struct familiar_source *source = agent->set->familiar;
+    const struct familiar_source *source = agent->env->familiar;
     if (source) {
-        shift_times(&account, agent->set->clock_lag);
+        shift_times(&account, agent->env->clock_lag);
         source->keep_account(source->context, familiar_key(agent, NO_BYTES), &account);
     }
 }
 
 void familiar_keep_contact(const struct agent *agent, struct slice name, int64_t first_at) {
-    const struct familiar_source *source = agent->set->familiar;
+    const struct familiar_source *source = agent->env->familiar;
     if (source) {
         source->keep_contact(source->context, familiar_key(agent, name),
-                             first_at + agent->set->clock_lag, packet_time(agent->set));
+                             first_at + agent->env->clock_lag, packet_time(agent->env));
     }
 }

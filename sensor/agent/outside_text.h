@@ -3,10 +3,17 @@
 #pragma once
 
 #include "agent.h"
+#include "policy/site.h"
 
-/* How many bytes of these words stood in pages from sites that cannot be echoing them. The search
- * stops once more than `enough_missing` were in none. */
-size_t outside_holds(struct agent *agent, struct slice words, size_t enough_missing);
+enum { MOST_PRIVATE_PARTS = 32 };
+
+/* Lists the parts of this stretch of the words that stood in no page, and returns how many they
+ * are. A page does not count if its site could be echoing the agent. */
+size_t outside_lacks(struct agent *agent, struct slice words, struct span span,
+                     struct span parts[MOST_PRIVATE_PARTS]);
+/* Whether there is no such part; of words, and of a text as it was written. */
+bool outside_holds(struct agent *agent, struct slice words);
+bool outside_holds_text(struct agent *agent, struct slice text);
 
 struct mention {
     int64_t before;

@@ -1,7 +1,9 @@
 #include "reading.h"
 
-#include "agent_set.h"
+#include "agents.h"
+#include "conversation/shapes.h"
 #include "policy/cloud.h"
+#include "proof/remember.h"
 #include "scan/secrets.h"
 #include "scan/values/values.h"
 
@@ -11,6 +13,7 @@
 /* One packet can have all gathered bytes decoded, and no cap is enforced until it is done. So few
  * replies are gathered at a time, and none keeps a large buffer afterwards. */
 enum { MOST_GATHERING = 64 };
+static _Thread_local size_t gathering;
 #define MOST_ROOM_KEPT (128 * KIB)
 
 struct reading *reading_new(struct agent *agent, struct origin *origin,
@@ -22,7 +25,7 @@ struct reading *reading_new(struct agent *agent, struct origin *origin,
     reading->request_text = request_text;
     reading->is_deflated = codings.count == 1 && codings.list[0] == CODING_ZLIB;
     reading->coded = reading->text = (struct buffer){.budget = budget, .secret = true};
-    content_init(&reading->content, codings, agent->set->limits->body_bytes,
+    content_init(&reading->content, codings, agent->env->limits->body_bytes,
                  agent_content_env(agent, budget));
     return reading;
 }
@@ -33,7 +36,7 @@ static void add_decoded(void *context, struct slice bytes) {
      * than that, each byte also pays off half of what it earned on the wire. */
     struct allowance *allowance = &reading->agent->allowance;
     size_t arrears =
-        size_min(allowance->unpaid, bytes.len * (reading->agent->set->limits->work_per_byte / 2));
+        size_min(allowance->unpaid, bytes.len * (reading->agent->env->limits->work_per_byte / 2));
     if (work_spend(allowance, bytes.len * PRICE_BYTE_PARSED + arrears)) {
         allowance->unpaid -= arrears;
         buffer_add(&reading->text, bytes);
@@ -47,7 +50,7 @@ static void decode(struct reading *reading) {
     if (reading->coded.len) {
         content_feed(&reading->content, buffer_slice(&reading->coded), add_decoded, reading);
         buffer_free(&reading->coded);
-        reading->agent->set->gathering_readings--;
+        gathering--;
     }
 }
 
@@ -56,7 +59,7 @@ static void gather_coded(struct reading *reading, struct slice bytes) {
     if (reading->coded.len + bytes.len > CODED_BATCH) {
         decode(reading);
     }
-    reading->agent->set->gathering_readings += !reading->coded.len;
+    gathering += !reading->coded.len;
     buffer_room(&reading->coded, size_less(CODED_BATCH / 4, reading->coded.len));
     buffer_add(&reading->coded, bytes);
 }
@@ -66,8 +69,8 @@ void reading_add(struct reading *reading, struct slice bytes, struct stamp stamp
         return;
     }
     reading->origin->stamp = stamp;
-    reading->origin->read_at = reading->agent->set->clock->now;
-    bool has_place = reading->agent->set->gathering_readings < MOST_GATHERING;
+    reading->origin->read_at = reading->agent->env->clock->now;
+    bool has_place = gathering < MOST_GATHERING;
     if (reading->coded.len || (reading->is_deflated && bytes.len && has_place)) {
         gather_coded(reading, bytes);
     } else {
@@ -85,27 +88,31 @@ static enum tier_id tier_of(const struct reading *reading) {
     return TIER_ALLOWED;
 }
 
-/* What the reply holds as base64 counts decoded too, as if it stood behind the reply. */
+/* What the reply holds as base64 counts decoded too. */
 static void remember(struct reading *reading) {
     struct agent *agent = reading->agent;
+    struct rememberer *rememberer = agents_rememberer(agent->agents);
     struct buffer decoded = {.secret = true};
     struct reply_part part = {buffer_slice(&reading->text), buffer_slice(reading->request_text),
                               tier_of(reading), reading->origin, reading->offset};
-    remember_reply(&agent->set->scratch, &agent->reads, &part);
+    remember_reply(rememberer, &agent->reads, agent->env->policy->secrets, &part);
     base64_fields_decode(part.text, &decoded);
     if (decoded.len) {
         work_charge(&agent->allowance, decoded.len * PRICE_BYTE_PARSED);
-        part.body_offset += part.text.len;
+        part.is_derived = true;
         part.text = buffer_slice(&decoded);
-        remember_reply(&agent->set->scratch, &agent->reads, &part);
+        remember_reply(rememberer, &agent->reads, agent->env->policy->secrets, &part);
     }
     buffer_free(&decoded);
 }
 
 static bool holds_credentials(const struct reading *reading) {
     struct slice text = buffer_slice(&reading->text);
+    struct agent *agent = reading->agent;
+    struct secret_scanner scanner = {agents_matcher(agent->agents), agent->env->policy->secrets,
+                                     &agent->allowance};
     return cloud_reply_has_credentials(text, &reading->agent->allowance) ||
-           secret_next(agent_scanner(reading->agent), text, false, &(struct secret){0});
+           secret_next(scanner, text, false, &(struct secret){0});
 }
 
 void reading_note_if_flagged(const struct reading *reading) {
@@ -153,6 +160,11 @@ void reading_commit(struct reading *reading) {
     size_t total = reading->offset + reading->text.len;
     if (reading->origin->is_metadata && !reading->has_credentials) {
         reading->has_credentials = holds_credentials(reading);
+    }
+    if (reading->may_be_a_models && !reading->offset &&
+        is_model_reply(buffer_slice(&reading->text))) {
+        reading->content.stopped = true;
+        return;
     }
     if (!reading->forgets) {
         remember(reading);

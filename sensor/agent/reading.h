@@ -17,11 +17,12 @@ struct reading {
     struct content content;
     struct buffer coded; /* has yet to go through `content` */
     struct buffer text;
-    size_t offset;    /* of `text` in the body */
-    size_t carried;   /* how much of `text` has been remembered before */
-    bool is_deflated; /* and has no other coding */
-    bool has_news;    /* `text` has grown since it was last remembered */
-    bool forgets;     /* look at it, but do not remember it */
+    size_t offset;        /* of `text` in the body */
+    size_t carried;       /* how much of `text` has been remembered before */
+    bool is_deflated;     /* and has no other coding */
+    bool has_news;        /* `text` has grown since it was last remembered */
+    bool forgets;         /* look at it, but do not remember it */
+    bool may_be_a_models; /* by its request; if it has the shape too, it is left alone */
     bool has_credentials;
 };
 

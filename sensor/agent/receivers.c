@@ -1,6 +1,6 @@
 #include "receivers.h"
 
-#include "agent_set.h"
+#include "agents.h"
 #include "dns_answers.h"
 #include "egret/url.h"
 #include "policy/cloud.h"
@@ -10,7 +10,7 @@ const struct receiver outside_caller = {.is_caller = true};
 
 /* Each outside target on the way sees the message, so each must be allowed. */
 struct receiver receiver_identify(struct agent *agent, struct receiver_clues clues) {
-    const struct policy *policy = agent->set->policy;
+    const struct policy *policy = agent->env->policy;
     struct receiver receiver = {.name = name_without_root(clues.attempt.host)};
     size_t outside = 0;
     size_t allowed = 0;
@@ -37,11 +37,12 @@ struct receiver receiver_identify(struct agent *agent, struct receiver_clues clu
 }
 
 void receiver_note_sent(struct agent *agent, const struct receiver *receiver) {
-    cache_touch(&agent->set->sharing, agent_key(agent, host_site(receiver->name)));
+    cache_touch(agents_notes(agent->agents, NOTES_SHARING),
+                agent_key(agent, host_site(receiver->name)));
 }
 
 bool site_was_sent_to(struct agent *agent, struct slice name) {
-    const struct ttl_cache *sharing = &agent->set->sharing;
+    const struct ttl_cache *sharing = agents_notes(agent->agents, NOTES_SHARING);
     return sharing->table.count && cache_find(sharing, agent_key(agent, host_site(name)));
 }
 
@@ -55,16 +56,18 @@ static uint64_t sharing_key(const struct agent *agent, const struct receiver *re
 
 bool sharing_is_recorded(struct agent *agent, const struct receiver *receiver,
                          const struct origin *origin) {
-    return cache_find(&agent->set->sharing, sharing_key(agent, receiver, origin)) != NULL;
+    return cache_find(agents_notes(agent->agents, NOTES_SHARING),
+                      sharing_key(agent, receiver, origin)) != NULL;
 }
 
 int64_t sharing_recorded_until(struct agent *agent, const struct receiver *receiver,
                                const struct origin *origin) {
-    const void *record = cache_find(&agent->set->sharing, sharing_key(agent, receiver, origin));
+    const void *record = cache_find(agents_notes(agent->agents, NOTES_SHARING),
+                                    sharing_key(agent, receiver, origin));
     return record ? cache_deadline(record) : 0;
 }
 
 void sharing_record(struct agent *agent, const struct receiver *receiver,
                     const struct origin *origin) {
-    cache_touch(&agent->set->sharing, sharing_key(agent, receiver, origin));
+    cache_touch(agents_notes(agent->agents, NOTES_SHARING), sharing_key(agent, receiver, origin));
 }

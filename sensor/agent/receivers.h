@@ -2,6 +2,7 @@
 #pragma once
 
 #include "accounts.h"
+#include "agent.h"
 #include "policy/allow.h"
 #include "read_source.h"
 

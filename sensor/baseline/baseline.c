@@ -18,7 +18,7 @@ static const char *const objections[OBJECTIONS] = {
     [SCANNED] = "part of a scan"};
 
 /* What findings have said against an agent's use of a target; for a scan, of any target. */
-struct suspicion {
+struct suspect {
     struct table_node node;
     int64_t from, until;
 };
@@ -28,7 +28,7 @@ struct baseline_study {
     pthread_mutex_t lock; /* guards all below */
     struct table use_table, suspicion_table;
     struct use *uses[MOST_USES];
-    struct suspicion suspicions[MOST_SUSPICIONS];
+    struct suspect suspicions[MOST_SUSPICIONS];
     size_t leaks;
     bool lacks_uses, lacks_suspicions;
     char first_leak[sizeof((struct finding *)0)->message];
@@ -96,15 +96,15 @@ static uint64_t suspicion_key(const struct baseline_study *study, enum objection
     return hash_texts(NAMES(agent, target), study->seed + objection);
 }
 
-static struct suspicion *suspicion_at(const struct baseline_study *study, uint64_t key) {
+static struct suspect *suspicion_at(const struct baseline_study *study, uint64_t key) {
     struct table_node *node = table_find(&study->suspicion_table, key);
-    return node ? CONTAINER_OF(node, struct suspicion, node) : NULL;
+    return node ? CONTAINER_OF(node, struct suspect, node) : NULL;
 }
 
 static void suspect(struct baseline_study *study, enum objection objection,
                     const struct finding *finding, const char *target) {
     uint64_t key = suspicion_key(study, objection, finding->agent.key, target);
-    struct suspicion *suspicion = suspicion_at(study, key);
+    struct suspect *suspicion = suspicion_at(study, key);
     if (!suspicion && study->suspicion_table.count == MOST_SUSPICIONS) {
         study->lacks_suspicions = true;
         return;
@@ -158,7 +158,7 @@ void baseline_finding(struct baseline_study *study, const struct finding *findin
 /* OBJECTIONS if there is none. What an agent had used before its scan is not part of it. */
 static enum objection objection_to(const struct baseline_study *study, const struct use *use) {
     const struct need_seen *seen = &use->seen;
-    const struct suspicion *scan =
+    const struct suspect *scan =
         suspicion_at(study, suspicion_key(study, SCANNED, seen->agent, ""));
     bool is_access = seen->visit.kind == VISIT_INTERNAL || seen->visit.kind == VISIT_METADATA;
     if (is_access && scan && seen->visit.time >= scan->from && seen->visit.time <= scan->until) {

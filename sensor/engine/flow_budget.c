@@ -58,9 +58,9 @@ static bool end_culprits_flow(struct flow_table *flows, size_t cap, bool prefers
 }
 
 void make_room_for_flow(struct flow_table *flows) {
-    size_t cap = flows->watcher->limits->flows;
+    size_t cap = flows->watcher->env.limits->flows;
     if (flows->table.count >= cap && !timer_queue_expire_first(&flows->closing)) {
-        flows->watcher->counters->limit_flows++;
+        flows->watcher->env.counters->limit_flows++;
         if (!end_culprits_flow(flows, cap * FLOW_CHARGE, false)) {
             end_oldest_flow(flows);
         }
@@ -69,9 +69,9 @@ void make_room_for_flow(struct flow_table *flows) {
 
 /* Closing a flow reports all that it holds, and the rest of it is picked up in mid-stream. */
 void enforce_budget(struct flow_table *flows) {
-    size_t cap = flows->watcher->limits->reassembly_bytes;
+    size_t cap = flows->watcher->env.limits->reassembly_bytes;
     while (flows->held_bytes > cap) {
-        flows->watcher->counters->limit_reassembly++;
+        flows->watcher->env.counters->limit_reassembly++;
         if (!end_culprits_flow(flows, cap, true) && !timer_queue_expire_first(&flows->opening) &&
             !timer_queue_expire_first(&flows->established) && !end_oldest_flow(flows)) {
             return;

@@ -2,7 +2,7 @@
 
 bool flow_leads_inside(const struct flow *flow) {
     const struct endpoint *server = flow->client ? &flow->ends.source : &flow->ends.destination;
-    return policy_is_internal(flow->table->watcher->agents.policy, &server->address);
+    return policy_is_internal(flow->table->watcher->env.policy, &server->address);
 }
 
 void note_if_stalled_read(struct flow *flow) {
@@ -32,6 +32,6 @@ void flow_table_hurry_reads(struct flow_table *flows, const struct agent_id *id)
     while (client && client->stalled_reads.first) {
         struct flow *flow =
             CONTAINER_OF(client->stalled_reads.first, struct flow, in_stalled_reads);
-        flow_lose_patience(flow, flows->watcher->clock->now + HOUR);
+        flow_lose_patience(flow, flows->watcher->env.clock->now + HOUR);
     }
 }

@@ -17,7 +17,7 @@ uint64_t flow_hash(const struct routed_packet *routed, uint64_t seed) {
 
 static struct counters *counters_of(const struct flow *flow) {
     struct watcher *watcher = flow->table->watcher;
-    return flow->ownership.counting ? watcher->counters : &watcher->uncounted;
+    return flow->ownership.counting ? watcher->env.counters : &watcher->uncounted;
 }
 
 static void open_connection(struct flow *flow, struct stamp stamp) {
@@ -72,8 +72,8 @@ static void on_stray(void *context, int direction, struct slice bytes, const str
 static struct tcp_env env_of(struct flow *flow) {
     static const struct tcp_events events = {on_data, on_gap, on_stray};
     const struct watcher *watcher = flow->table->watcher;
-    return (struct tcp_env){&events,           flow,          watcher->limits,
-                            counters_of(flow), &flow->budget, watcher->clock->now};
+    return (struct tcp_env){&events,           flow,          watcher->env.limits,
+                            counters_of(flow), &flow->budget, watcher->env.clock->now};
 }
 
 static void close_connection(struct flow *flow) {
@@ -138,7 +138,7 @@ void flow_lose_patience(struct flow *flow, int64_t now) {
 static void on_stall(struct timer *timer) {
     struct flow *flow = CONTAINER_OF(timer, struct flow, stall);
     struct flow_table *flows = flow->table;
-    flow_lose_patience(flow, flows->watcher->clock->now);
+    flow_lose_patience(flow, flows->watcher->env.clock->now);
     enforce_budget(flows);
 }
 
@@ -387,13 +387,13 @@ void flow_table_look_ahead(const struct flow_table *flows, const struct routed_p
 }
 
 void flow_table_init(struct flow_table *flows, struct watcher *watcher) {
-    *flows = (struct flow_table){.watcher = watcher, .clients.seed = watcher->agents.seed};
-    timer_queue_init(&flows->lasting, watcher->clock, DAY, on_idle);
-    timer_queue_init(&flows->closing, watcher->clock, CLOSING_TIMEOUT, on_closed);
-    timer_queue_init(&flows->opening, watcher->clock, OPENING_TIMEOUT, on_idle);
-    timer_queue_init(&flows->established, watcher->clock,
-                     (int64_t)watcher->limits->flow_idle_seconds * SECOND, on_idle);
-    timer_queue_init(&flows->stalls, watcher->clock, TCP_PATIENCE / 3, on_stall);
+    *flows = (struct flow_table){.watcher = watcher, .clients.seed = watcher->env.seed};
+    timer_queue_init(&flows->lasting, watcher->env.clock, DAY, on_idle);
+    timer_queue_init(&flows->closing, watcher->env.clock, CLOSING_TIMEOUT, on_closed);
+    timer_queue_init(&flows->opening, watcher->env.clock, OPENING_TIMEOUT, on_idle);
+    timer_queue_init(&flows->established, watcher->env.clock,
+                     (int64_t)watcher->env.limits->flow_idle_seconds * SECOND, on_idle);
+    timer_queue_init(&flows->stalls, watcher->env.clock, TCP_PATIENCE / 3, on_stall);
 }
 
 void flow_table_finish(struct flow_table *flows) {

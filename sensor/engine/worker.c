@@ -1,6 +1,7 @@
 #include "worker.h"
 
 #include "batch_queue.h"
+#include "proof/memory/read_memory.h"
 #include "system/os.h"
 #include "usage_meter.h"
 
@@ -116,8 +117,8 @@ static void settle(struct worker *worker, int64_t now, struct ruleset *ruleset, 
     pthread_mutex_lock(&worker->lock);
     worker->shown_counters = worker->counters;
     worker->shown_gauges =
-        (struct gauges){worker->flows.table.count, worker->watcher.agents.table.count,
-                        worker->flows.held_bytes, worker->watcher.agents.memory.cost};
+        (struct gauges){worker->flows.table.count, agents_count(worker->watcher.agents),
+                        worker->flows.held_bytes, agents_memory(worker->watcher.agents)->cost};
     pthread_mutex_unlock(&worker->lock);
 }
 
@@ -126,15 +127,15 @@ static const struct agent_id *payer_of(const struct routed_packet *routed) {
 }
 
 static uint64_t payer_key(const struct worker *worker, const struct routed_packet *routed) {
-    return HASH_OBJECT(*payer_of(routed), worker->watcher.agents.seed);
+    return HASH_OBJECT(*payer_of(routed), worker->watcher.env.seed);
 }
 
 /* A worker that is behind catches up by leaving out those who have kept it busiest. */
 static void analyse_or_shed(struct worker *worker, const struct routed_packet *routed,
                             bool is_behind) {
-    struct agent_set *agents = &worker->watcher.agents;
+    struct agents *agents = worker->watcher.agents;
     uint64_t key = payer_key(worker, routed);
-    uint64_t spent = agents->pool.spent;
+    uint64_t spent = agents_pool(agents)->spent;
     if (is_behind && !routed->gives_up_flow && meter_is_heavy(&worker->work_done, key)) {
         struct agent *agent = agent_find(agents, payer_of(routed));
         work_refuse(agent ? &agent->allowance : NULL);
@@ -143,7 +144,7 @@ static void analyse_or_shed(struct worker *worker, const struct routed_packet *r
     }
     analyse(worker, routed);
     meter_add(&worker->work_done, key,
-              agents->pool.spent - spent + PRICE_MATCH + routed->packet.payload.len);
+              agents_pool(agents)->spent - spent + PRICE_MATCH + routed->packet.payload.len);
 }
 
 static void analyse_batch(struct worker *worker, struct batch *batch) {

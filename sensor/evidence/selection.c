@@ -7,7 +7,7 @@
 #define AFTERMATH (10 * SECOND)
 enum {
     MOST_PICKS = 2048,   /* half of them for proofs alone */
-    MOST_RELATED = 256,  /* that one search adds */
+    MOST_RELATED = 256,  /* that one inquiry adds */
     MOST_SEARCHED = 512, /* in each of the agent's shares */
     LOOKUPS_KEPT = 4     /* of a name: both families, and a change of the answer */
 };
@@ -20,8 +20,8 @@ struct picker {
     bool is_proof;
 };
 
-/* A search among the agent's conversations. One of its conditions must hold. */
-struct search {
+/* An inquiry among the agent's conversations. One of its conditions must hold. */
+struct inquiry {
     const struct recent_packets *recent;
     uint64_t name, site;
     const struct address *address; /* of the server; for DNS, in the answer */
@@ -32,7 +32,7 @@ struct search {
 };
 
 bool step_is_proof(const struct incident_step *step) {
-    return step->draft->total && step->draft->total->grounds.grade >= GRADE_CONTENT;
+    return step->draft->leak && leak_grade(step->draft->leak) >= GRADE_CONTENT;
 }
 
 static void add_number(struct facts *facts, const char *key, size_t number) {
@@ -126,26 +126,26 @@ static void pick_or_miss(const struct picker *picker, struct conversation *conve
     }
 }
 
-static bool fits(const struct search *search, const struct conversation *conversation) {
-    if (search->takes_any || (search->name && conversation->name == search->name) ||
-        (search->site && conversation->site == search->site)) {
+static bool fits(const struct inquiry *inquiry, const struct conversation *conversation) {
+    if (inquiry->takes_any || (inquiry->name && conversation->name == inquiry->name) ||
+        (inquiry->site && conversation->site == inquiry->site)) {
         return true;
     }
-    if (!search->address) {
+    if (!inquiry->address) {
         return false;
     }
     /* Under another TLS name, the same address is another receiver. */
     return conversation->ends.destination.port == DNS_PORT
-               ? conversation_answers(search->recent, conversation, search->address)
+               ? conversation_answers(inquiry->recent, conversation, inquiry->address)
                : !conversation->site &&
-                     address_equal(&conversation->ends.destination.address, search->address);
+                     address_equal(&conversation->ends.destination.address, inquiry->address);
 }
 
 static void consider(void *context, struct conversation *conversation) {
-    struct search *search = context;
-    if (conversation->last->time >= search->from && conversation->first->time <= search->until &&
-        fits(search, conversation)) {
-        search->found[search->count++] = conversation;
+    struct inquiry *inquiry = context;
+    if (conversation->last->time >= inquiry->from && conversation->first->time <= inquiry->until &&
+        fits(inquiry, conversation)) {
+        inquiry->found[inquiry->count++] = conversation;
     }
 }
 
@@ -155,15 +155,15 @@ static int latest_first(const void *left, const void *right) {
     return (a < b) - (a > b);
 }
 
-static void pick_found(const struct picker *picker, struct search *search, enum traffic_kind kind,
+static void pick_found(const struct picker *picker, struct inquiry *inquiry, enum traffic_kind kind,
                        size_t most) {
-    search->recent = picker->recent;
-    search->count = 0;
+    inquiry->recent = picker->recent;
+    inquiry->count = 0;
     conversations_of_agent(picker->recent, &picker->event->agent->id, kind, MOST_SEARCHED, consider,
-                           search);
-    qsort(search->found, search->count, sizeof(struct conversation *), latest_first);
-    for (size_t i = 0; i < size_min(search->count, most); i++) {
-        pick(picker, search->found[i], search->until + AFTERMATH, !search->takes_any);
+                           inquiry);
+    qsort(inquiry->found, inquiry->count, sizeof(struct conversation *), latest_first);
+    for (size_t i = 0; i < size_min(inquiry->count, most); i++) {
+        pick(picker, inquiry->found[i], inquiry->until + AFTERMATH, !inquiry->takes_any);
     }
 }
 
@@ -172,11 +172,11 @@ static void pick_found(const struct picker *picker, struct search *search, enum 
 static void pick_lookups(const struct picker *picker, const struct target *target,
                          struct slice host, int64_t time) {
     struct slice name = target->name ? slice_of(target->name) : host;
-    struct search search = {.name = name_hash(picker->recent, name),
-                            .address = target->has_address ? &target->endpoint.address : NULL,
-                            .from = time - HOUR,
-                            .until = time};
-    pick_found(picker, &search, TRAFFIC_DNS, LOOKUPS_KEPT);
+    struct inquiry inquiry = {.name = name_hash(picker->recent, name),
+                              .address = target->has_address ? &target->endpoint.address : NULL,
+                              .from = time - HOUR,
+                              .until = time};
+    pick_found(picker, &inquiry, TRAFFIC_DNS, LOOKUPS_KEPT);
     if (target->has_address) {
         describe_place(picker, &target->endpoint);
     }
@@ -209,18 +209,18 @@ static void pick_reads(const struct picker *picker, const struct finding_draft *
     if (draft->origin) {
         pick_read(picker, draft->origin);
     }
-    if (!draft->total) {
+    if (!draft->leak) {
         return;
     }
-    const struct evidence *evidence = &picker->event->outbound->evidence;
-    for (size_t i = 0; picker->is_proof && i < evidence->totals->count; i++) {
-        if (evidence->totals->items[i].grounds.grade >= GRADE_CONTENT) {
-            pick_read(picker, evidence->totals->items[i].origin);
+    const struct tally *tally = &picker->event->outbound->tally;
+    for (size_t i = 0; picker->is_proof && i < tally->leaks->count; i++) {
+        if (leak_grade(&tally->leaks->items[i]) >= GRADE_CONTENT) {
+            pick_read(picker, tally->leaks->items[i].origin);
         }
     }
     const struct origin *origin;
-    for (size_t at = 0; draft->total->grounds.values &&
-                        (origin = sent_values_next_origin(evidence, draft->origin, &at));) {
+    for (size_t at = 0; draft->leak->grounds.values &&
+                        (origin = sent_values_next_origin(tally, draft->origin, &at));) {
         pick_read(picker, origin);
     }
 }
@@ -228,22 +228,23 @@ static void pick_reads(const struct picker *picker, const struct finding_draft *
 /* For a finding that sums up several messages. */
 static void pick_earlier_sends(const struct picker *picker, const struct incident_step *step) {
     const struct rule_event *event = picker->event;
-    bool is_in_pieces = picker->is_proof && event->outbound->evidence.joins_pieces;
+    bool is_in_pieces = picker->is_proof && event->outbound->tally.joins_pieces;
     struct slice name = event->volume ? event->volume->domain : event->dns_name;
-    struct search search = {.site = site_hash(picker->recent, name.len ? name : event_name(event)),
-                            .from = event->stamp.time - picker->recent->retention,
-                            .until = event->stamp.time};
+    struct inquiry inquiry = {.site =
+                                  site_hash(picker->recent, name.len ? name : event_name(event)),
+                              .from = event->stamp.time - picker->recent->retention,
+                              .until = event->stamp.time};
     if (step->finding && step->finding->scan_targets) {
-        search = (struct search){
+        inquiry = (struct inquiry){
             .takes_any = true, .from = event->stamp.time - RECENT, .until = event->stamp.time};
-        pick_found(picker, &search, TRAFFIC_INSIDE, MOST_RELATED);
+        pick_found(picker, &inquiry, TRAFFIC_INSIDE, MOST_RELATED);
     } else if (name.len && (is_in_pieces || (event->volume && step->finding))) {
-        pick_found(picker, &search, TRAFFIC_DNS, MOST_RELATED);
+        pick_found(picker, &inquiry, TRAFFIC_DNS, MOST_RELATED);
     } else if (is_in_pieces || (event->contact && step->finding)) {
         bool is_by_proxy = event->target->is_asked;
-        search.address = &event->ends.destination.address;
-        pick_found(picker, &search, TRAFFIC_OUTSIDE, MOST_RELATED);
-        pick_found(picker, &search, TRAFFIC_INSIDE, is_by_proxy ? MOST_RELATED : 0);
+        inquiry.address = &event->ends.destination.address;
+        pick_found(picker, &inquiry, TRAFFIC_OUTSIDE, MOST_RELATED);
+        pick_found(picker, &inquiry, TRAFFIC_INSIDE, is_by_proxy ? MOST_RELATED : 0);
     }
 }
 
@@ -251,7 +252,7 @@ static void pick_earlier_sends(const struct picker *picker, const struct inciden
 static void describe_receiver(const struct picker *picker, const struct finding *finding) {
     const struct rule_event *event = picker->event;
     char address[ADDRESS_TEXT_SIZE];
-    if (picker->is_proof && event->outbound->evidence.receiver->is_model_api) {
+    if (picker->is_proof && event->outbound->tally.receiver->is_model_api) {
         facts_add(&picker->selection->facts, "model_account", "foreign");
     } else if (finding && finding->chain.is_sanctioned && event->target->has_address) {
         facts_add(&picker->selection->facts, "sanctioned_address",
@@ -265,7 +266,7 @@ static void describe_receiver(const struct picker *picker, const struct finding 
 void selection_add(struct selection *selection, struct recent_packets *recent,
                    const struct incident_step *step, const struct tunnel_ports *tunnel_ports) {
     const struct rule_event *event = step->event;
-    const struct limits *limits = event->agent->set->limits;
+    const struct limits *limits = event->agent->env->limits;
     const struct picker picker = {selection, recent, event, tunnel_ports, step_is_proof(step)};
     selection->has_proof |= picker.is_proof;
     facts_add(&selection->facts, "level", level_name(step->draft->rule->level));

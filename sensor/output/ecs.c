@@ -229,6 +229,7 @@ static void write_chain(struct json *json, const struct finding *finding,
     json_number(json, "bytes", finding->chain.bytes);
     json_number(json, "total_bytes", finding->chain.total_bytes);
     json_text(json, "evidence", finding->chain.evidence);
+    json_text(json, "reason", finding->chain.reason);
     json_array(json, "other_origins");
     for (size_t i = 0; i < finding->chain.other_count; i++) {
         json_text(json, NULL, finding->chain.others[i]);

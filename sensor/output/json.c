@@ -5,7 +5,7 @@
 
 #include "base/byteset.h"
 #include "base/timer.h"
-#include "system/utf8.h"
+#include "base/utf8.h"
 
 #define IS_SPECIAL(c) ((c) < ' ' || (c) >= 0x7f || (c) == '"' || (c) == '\\')
 

@@ -77,8 +77,10 @@ static void add_story(const struct page *page, const struct finding *finding) {
     for (size_t i = 0; i < finding->chain.other_count; i++) {
         add_line(page, i ? "" : "also", "%s", finding->chain.others[i]);
     }
-    if (finding->chain.evidence[0] && !finding->chain.is_sanctioned) {
-        add_line(page, "proof", "%s", finding->chain.evidence);
+    if (finding->chain.evidence[0]) {
+        add_line(page, finding->chain.is_sanctioned ? "shared" : "proof", "%s",
+                 finding->chain.evidence);
+        add_line(page, "why", "%s", finding->chain.reason);
     }
     if (process_is_known(&finding->process)) {
         add_line(page, "process", "%s, as %s: %s", finding->process.executable,

@@ -24,8 +24,6 @@ struct imds cloud_identify(const struct endpoint *endpoint, struct slice path,
                            const struct http_head *head);
 bool cloud_reply_has_credentials(struct slice body, struct allowance *allowance);
 
-enum { OLLAMA_PORT = 11434 };
-
 bool model_is_api_name(const struct policy *policy, struct slice name);
 /* Whether `model_apis` has it. */
 bool model_is_listed(const struct policy *policy, struct slice name);

@@ -6,7 +6,8 @@ enum {
     MOST_VALUES = 32768,
 };
 
-bool held_value_next(const struct agent_reads *reads, struct slice text, struct value *value) {
+static bool held_value_next(const struct agent_reads *reads, struct slice text,
+                            struct value *value) {
     return value_next(text, ~reads->seed, value);
 }
 
@@ -82,8 +83,8 @@ void values_hash_all(struct read_memory *memory, struct agent_reads *reads, stru
     buffer_free(&unescaped);
 }
 
-struct origin *origin_of_value(struct agent_reads *reads, unsigned tiers,
-                               const struct value *value) {
+static struct origin *origin_of_value(struct agent_reads *reads, unsigned tiers,
+                                      const struct value *value) {
     struct slice bytes = slice_make(&value->hash, sizeof value->hash);
     for (size_t tier = TIER_COUNT; tier-- > 0;) {
         struct read_tier *held = &reads->tiers[tier];
@@ -95,4 +96,14 @@ struct origin *origin_of_value(struct agent_reads *reads, unsigned tiers,
         }
     }
     return NULL;
+}
+
+struct origin *held_value_find(struct agent_reads *reads, unsigned tiers, struct slice text,
+                               struct value *value) {
+    struct origin *origin = NULL;
+    while (!origin && reads->value_tiers & tiers && held_value_next(reads, text, value) &&
+           work_spend(reads->allowance, PRICE_CALL)) {
+        origin = origin_of_value(reads, tiers, value);
+    }
+    return origin;
 }

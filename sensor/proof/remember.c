@@ -2,15 +2,20 @@
 
 #include "held_links.h"
 #include "held_values.h"
-#include "proof/grade/benign_match.h"
 #include "request_echo.h"
 #include "scan/extract_credentials.h"
 
 /* So that a page of made-up passwords cannot flood the high tiers. */
 enum { FEW_CREDENTIALS = 64 };
 
+struct rememberer {
+    struct read_memory *memory;
+    struct pattern_matcher *matcher;
+    struct words reply, request, part;
+};
+
 struct remembering {
-    struct remember_scratch *scratch;
+    struct rememberer *scratch;
     struct agent_reads *reads;
     const struct reply_part *reply;
     bool is_binary;
@@ -40,8 +45,7 @@ static struct slice attach(uint8_t **room, struct slice bytes) {
 static struct read_chunk *add_chunk(struct remembering *job, struct contents contents) {
     struct word_map *map = &contents.map;
     struct credential_info *credential = &contents.credential;
-    struct slice *parts[] = {&map->source, &map->kept, &map->ranks, &credential->hosts,
-                             &credential->name};
+    struct slice *parts[] = {&map->source, &map->kept, &map->ranks, &credential->hosts};
     size_t attached = 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         attached += parts[i]->len;
@@ -55,6 +59,7 @@ static struct read_chunk *add_chunk(struct remembering *job, struct contents con
         *parts[i] = attach(&room, *parts[i]);
     }
     chunk->form = contents.form;
+    chunk->is_derived = job->reply->is_derived || contents.form == FORM_MARKUP;
     chunk->map = *map;
     chunk->credential = *credential;
     chunk->origin = origin_retain(job->reply->origin);
@@ -136,7 +141,7 @@ static void keep_markup(struct remembering *job, struct slice attributes, size_t
 static void keep_text(struct remembering *job, struct contents contents, size_t at) {
     const struct reply_part *reply = job->reply;
     struct slice source = contents.map.source;
-    bool is_whole = reply->body_offset == 0 && source.len == reply->text.len;
+    bool is_whole = reply->body_offset == 0 && !reply->is_derived && source.len == reply->text.len;
     bool is_enough = contents.text.len >= WINDOW ||
                      (is_whole && slice_trim(source).len >= SHORTEST_PROOF &&
                       contents.text.len >= SHORTEST_CREDENTIAL && !was_in_request(job, &contents));
@@ -187,7 +192,7 @@ static bool skip_echo(void *context, const struct match *match) {
  * the place of the read that the secret came from. */
 static void keep_without_echoes(struct remembering *job) {
     const struct reply_part *reply = job->reply;
-    struct remember_scratch *scratch = job->scratch;
+    struct rememberer *scratch = job->scratch;
     struct contents contents = contents_of(&scratch->reply, reply->text, job->is_binary);
     struct slice request = job->is_binary ? job->request : buffer_slice(&scratch->request.text);
     echo_search(request, contents.text, job->reads->seed, job->reads->allowance, skip_echo, job);
@@ -231,9 +236,30 @@ static struct slice affordable_request(const struct agent_reads *reads, struct s
     return request;
 }
 
-void remember_reply(struct remember_scratch *scratch, struct agent_reads *reads,
-                    const struct reply_part *reply) {
-    size_t prologue = reply->body_offset ? 0 : image_prologue_len(reply->text);
+/* How many bytes at the start of an image are its format's tables rather than its content. */
+static size_t image_prologue_len(struct slice body) {
+    enum { MARKER = 0xff, START_OF_SCAN = 0xda, PNG_HEADER_SIZE = 33 };
+    if (slice_starts(body, "\x89PNG\r\n\x1a\n")) {
+        return size_min(PNG_HEADER_SIZE, body.len);
+    }
+    struct reader r = reader_of(body);
+    if (read_be16(&r) != 0xffd8) {
+        return 0;
+    }
+    for (uint8_t marker = 0; marker != START_OF_SCAN;) {
+        bool is_marker = read_u8(&r) == MARKER;
+        marker = read_u8(&r);
+        read_skip(&r, size_less(read_be16(&r), 2));
+        if (!is_marker || r.failed) {
+            return 0;
+        }
+    }
+    return body.len - r.rest.len;
+}
+
+void remember_reply(struct rememberer *scratch, struct agent_reads *reads,
+                    const struct secret_index *secrets, const struct reply_part *reply) {
+    size_t prologue = reply->body_offset || reply->is_derived ? 0 : image_prologue_len(reply->text);
     struct remembering job = {scratch,
                               reads,
                               reply,
@@ -242,8 +268,9 @@ void remember_reply(struct remember_scratch *scratch, struct agent_reads *reads,
                               .request = affordable_request(reads, reply->request)};
     scratch->memory->counters->remembered_bytes += reply->text.len;
     extract_request(&scratch->request, job.request);
-    credentials_find((struct secret_scanner){scratch->matcher, scratch->secrets, reads->allowance},
-                     reply->text, reply->body_offset ? NO_BYTES : reply->origin->path,
+    credentials_find((struct secret_scanner){scratch->matcher, secrets, reads->allowance},
+                     reply->text,
+                     reply->body_offset || reply->is_derived ? NO_BYTES : reply->origin->path,
                      keep_credential, &job);
     keep_without_echoes(&job);
     buffer_free(&job.found);
@@ -252,8 +279,16 @@ void remember_reply(struct remember_scratch *scratch, struct agent_reads *reads,
     words_wipe_and_trim(&scratch->part);
 }
 
-void remember_scratch_free(struct remember_scratch *scratch) {
-    words_free(&scratch->reply);
-    words_free(&scratch->request);
-    words_free(&scratch->part);
+struct rememberer *rememberer_new(struct read_memory *memory, struct pattern_matcher *matcher) {
+    struct rememberer *rememberer = allocate(sizeof *rememberer);
+    rememberer->memory = memory;
+    rememberer->matcher = matcher;
+    return rememberer;
+}
+
+void rememberer_free(struct rememberer *rememberer) {
+    words_free(&rememberer->reply);
+    words_free(&rememberer->request);
+    words_free(&rememberer->part);
+    free(rememberer);
 }

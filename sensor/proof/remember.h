@@ -4,13 +4,11 @@
 #include "proof/memory/read_memory.h"
 #include "scan/secrets.h"
 
-/* What one thread needs for that. It borrows all but the words. */
-struct remember_scratch {
-    struct read_memory *memory;
-    struct pattern_matcher *matcher;
-    const struct secret_index *secrets;
-    struct words reply, request, part; /* scratch */
-};
+/* One for each thread. It borrows the two. */
+struct rememberer;
+
+struct rememberer *rememberer_new(struct read_memory *memory, struct pattern_matcher *matcher);
+void rememberer_free(struct rememberer *rememberer);
 
 struct reply_part {
     struct slice text;
@@ -18,8 +16,8 @@ struct reply_part {
     enum tier_id tier_id; /* of the text; credentials have their own */
     struct origin *origin;
     size_t body_offset;
+    bool is_derived; /* as in a chunk */
 };
 
-void remember_reply(struct remember_scratch *scratch, struct agent_reads *reads,
-                    const struct reply_part *reply);
-void remember_scratch_free(struct remember_scratch *scratch);
+void remember_reply(struct rememberer *rememberer, struct agent_reads *reads,
+                    const struct secret_index *secrets, const struct reply_part *reply);

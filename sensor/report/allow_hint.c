@@ -168,7 +168,7 @@ static bool add_target(struct buffer *entry, const struct rule_event *event,
     if (*shown) {
         is_pinned |= add_host(entry, is_tunnel ? slice_of(shown) : name, shown, is_tunnel);
     }
-    bool is_caller = event->outbound && event->outbound->evidence.receiver->is_caller;
+    bool is_caller = event->outbound && event->outbound->tally.receiver->is_caller;
     if (target->endpoint.port && !is_caller) { /* who comes from a new port each time */
         buffer_printf(entry, "port: %u, ", target->endpoint.port);
     }

@@ -46,6 +46,53 @@ void describe_origin(const struct rule_event *event, const struct origin *origin
     }
 }
 
+static const char *why_unsanctioned(const struct receiver *receiver) {
+    if (receiver->is_caller) {
+        return "a caller outside, and the read was of metadata or raised a finding";
+    }
+    return receiver->is_model_api
+               ? "a model API, with an account that is not known as the agent's own"
+               : "a receiver that no allow entry sanctions";
+}
+
+void describe_grounds(const struct rule_event *event, const struct leak *leak,
+                      struct finding *finding) {
+    static const char *const suspicions[] = {
+        [REASON_FLAGGED_READ] = "the read was of metadata or raised a finding",
+        [REASON_DISGUISED] = "it was disguised",
+        [REASON_STRANGE_ACCOUNT] = "the model account is not the agent's own",
+        [REASON_NAMED_RECEIVER] = "outside content named the receiver",
+        [REASON_LED_TO_ORIGIN] = "outside content led the agent to it"};
+    const struct receiver *receiver = event->outbound->tally.receiver;
+    const struct grounds *grounds = &leak->grounds;
+    const char *suspicion = suspicions[grounds->verdict.reason];
+    if (grounds->kind == LEAK_CREDENTIAL) {
+        SET_TEXT(finding->chain.evidence, "a credential");
+        SET_TEXT(finding->chain.reason, "A credential is a leak wherever it goes, unless it is "
+                                        "presented to the service that it is for.");
+    } else if (grounds->kind == LEAK_VALUES) {
+        SET_TEXT(finding->chain.evidence, "%zu distinct values", grounds->values);
+    } else {
+        SET_TEXT(finding->chain.evidence, "a %s passage", suspicion ? "short" : "long");
+    }
+    if (grounds->format) {
+        ADD_TEXT(finding->chain.evidence, " (%s)", grounds->format->kind);
+    }
+    if (suspicion) {
+        ADD_TEXT(finding->chain.evidence, ", and %s", suspicion);
+        SET_TEXT(finding->chain.reason,
+                 "So little counts only with a reason for suspicion, and here %s.", suspicion);
+    } else if (grounds->verdict.reason == REASON_SANCTIONED) {
+        SET_TEXT(finding->chain.reason, "It is content and no credential, and it went to %s.",
+                 receiver->is_allowed ? "a receiver that an allow entry sanctions"
+                                      : "the agent's own model account");
+    } else if (grounds->verdict.reason == REASON_NOT_SANCTIONED) {
+        SET_TEXT(finding->chain.reason, "It is too much to be chance, and it went to %s.",
+                 grounds->is_in_link ? "the host of a link in the message"
+                                     : why_unsanctioned(receiver));
+    }
+}
+
 void describe_location(struct match_location location, struct finding *finding) {
     static const char *const places[] = {"the path",       "the query",           "a header",
                                          "the body",       "a WebSocket message", "a TCP stream",

@@ -6,8 +6,8 @@ struct fold *fold_find(const struct reporter *reporter, uint64_t key) {
 }
 
 struct fold *fold_open(struct reporter *reporter, uint64_t key, const struct finding *first) {
-    if (reporter->folds.count >= reporter->agents->limits->folds) {
-        reporter->agents->counters->limit_folds += timer_queue_expire_first(&reporter->fold_timers);
+    if (reporter->folds.count >= reporter->env->limits->folds) {
+        reporter->env->counters->limit_folds += timer_queue_expire_first(&reporter->fold_timers);
     }
     struct fold *fold = allocate(sizeof *fold);
     fold->reporter = reporter;
@@ -84,9 +84,9 @@ void fold_close(struct fold *fold) {
     fold_expire(&fold->timer);
 }
 
-void reporter_init(struct reporter *reporter, struct agent_set *agents, struct finding_sink sink) {
-    *reporter = (struct reporter){agents, sink};
-    timer_queue_init(&reporter->fold_timers, agents->clock, RECENT, fold_expire);
+void reporter_init(struct reporter *reporter, const struct env *env, struct finding_sink sink) {
+    *reporter = (struct reporter){env, sink};
+    timer_queue_init(&reporter->fold_timers, env->clock, RECENT, fold_expire);
 }
 
 void reporter_finish(struct reporter *reporter) {

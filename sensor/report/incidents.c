@@ -46,7 +46,7 @@ static void link_note(const struct rule_event *event, enum link_kind kind, uint6
         slot = links[i].key == key || links[i].at < slot->at ? &links[i] : slot;
     }
     /* Requests are expected to give way: their findings come at once. */
-    event->agent->set->counters->limit_incident_links +=
+    event->agent->env->counters->limit_incident_links +=
         kind != SAME_REQUEST && slot->key != key && is_current(event, slot);
     *slot = (struct incident_link){key, incident, event_now(event)};
 }
@@ -75,8 +75,7 @@ static uint64_t trigger_key(const struct rule_event *event, const struct trigger
 /* The read that the finding is about. Any finding on a message that leaks is about the leak's. */
 static struct read_source *read_of(const struct rule_event *event,
                                    const struct finding_draft *draft) {
-    const struct origin_total *leak =
-        event->outbound ? totals_leak(event->outbound->evidence.totals) : NULL;
+    const struct leak *leak = event->outbound ? leaks_gravest(event->outbound->tally.leaks) : NULL;
     const struct origin *origin = draft->origin || !leak ? draft->origin : leak->origin;
     return origin ? source_of(origin) : NULL;
 }

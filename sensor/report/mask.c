@@ -1,7 +1,7 @@
 #include "mask.h"
 
-#include "agent/evidence.h"
 #include "agent/reading.h"
+#include "agent/send/tally.h"
 
 enum {
     SHORTEST_PIECE = 4,
@@ -80,35 +80,34 @@ static void add_without_tokens(struct buffer *out, struct slice text, size_t sho
 /* The search gets a grant of work, so that an agent which has used up its own is still described.
  */
 static bool gives_something_away(struct agent *agent, enum text_shape shape, struct slice text,
-                                 enum suspicion suspicion) {
-    if (text.len < evidence_shortest(agent)) {
+                                 enum taint taint) {
+    if (text.len < reads_shortest(&agent->reads)) {
         return false;
     }
-    struct evidence evidence = {0};
+    struct tally tally = {.agent = agent};
     struct allowance part = work_set_aside(&agent->allowance);
     struct allowance own = agent->allowance;
     agent->allowance = (struct allowance){part.earned + GRANT + text.len * GRANT_PER_BYTE};
     if (shape == AS_HOST) {
-        evidence_search_name(&evidence, agent, text, CARRIER_HOST);
+        tally_search_name(&tally, text, CARRIER_HOST);
     } else {
-        bool may_be_linked = (shape == AS_PATH || shape == AS_NAME) && suspicion == UNSUSPECTED;
-        evidence_search(&evidence, agent,
-                        &(struct field){.text = text, .may_be_linked = may_be_linked});
+        bool may_be_linked = (shape == AS_PATH || shape == AS_NAME) && taint == UNSUSPECTED;
+        tally_search(&tally, &(struct field){.text = text, .may_be_linked = may_be_linked});
     }
-    bool is_unsafe = evidence.tainted || agent->allowance.refusals;
+    bool is_unsafe = tally.tainted || agent->allowance.refusals;
     part.earned = size_min(part.earned, agent->allowance.earned);
     agent->allowance = own;
     work_put_back(&agent->allowance, &part);
-    evidence_release(&evidence);
+    tally_release(&tally);
     return is_unsafe;
 }
 
-static void add_path(struct buffer *out, struct slice path, enum suspicion suspicion, size_t room) {
-    if (path.len && suspicion == TAINTED) {
+static void add_path(struct buffer *out, struct slice path, enum taint taint, size_t room) {
+    if (path.len && taint == TAINTED) {
         buffer_add_text(out, "/");
         add_hidden(out, path.len - 1);
     } else {
-        add_without_tokens(out, path, suspicion ? SHORTEST_PIECE : SHORTEST_TOKEN, room);
+        add_without_tokens(out, path, taint ? SHORTEST_PIECE : SHORTEST_TOKEN, room);
     }
 }
 
@@ -131,16 +130,15 @@ static void add_parameter(struct buffer *out, struct slice parameter, bool hides
     }
 }
 
-static void add_query(struct buffer *out, struct slice query, enum suspicion suspicion,
-                      size_t room) {
+static void add_query(struct buffer *out, struct slice query, enum taint taint, size_t room) {
     /* The secret itself may hold & and =, so of several parameters not even the names are safe. */
-    if (suspicion && query.len &&
+    if (taint && query.len &&
         (slice_find_byte(query, '&') < query.len ||
          slice_find_byte(query, '=') >= SHORTEST_CREDENTIAL)) {
         add_hidden(out, slice_take(&query, query.len).len);
     }
     while (query.len && out->len < room) {
-        add_parameter(out, slice_split(&query, '&'), suspicion);
+        add_parameter(out, slice_split(&query, '&'), taint);
         buffer_add_text(out, query.len ? "&" : "");
     }
 }
@@ -152,11 +150,11 @@ static struct slice last_two_labels(struct slice name) {
     return slice_from(name, dot < before.len ? dot : last_dot);
 }
 
-static void add_host(struct buffer *out, struct agent *agent, struct slice name,
-                     enum suspicion suspicion, size_t room) {
-    if (name.len && suspicion == TAINTED) {
+static void add_host(struct buffer *out, struct agent *agent, struct slice name, enum taint taint,
+                     size_t room) {
+    if (name.len && taint == TAINTED) {
         struct slice kept = last_two_labels(name);
-        kept = gives_something_away(agent, AS_HOST, kept, suspicion) ? NO_BYTES : kept;
+        kept = gives_something_away(agent, AS_HOST, kept, taint) ? NO_BYTES : kept;
         add_hidden(out, name.len - kept.len);
         name = kept;
     }
@@ -206,22 +204,22 @@ static void add_words(struct buffer *out, struct slice text, size_t room) {
     }
 }
 
-void mask(struct agent *agent, enum text_shape shape, struct slice text, enum suspicion suspicion,
+void mask(struct agent *agent, enum text_shape shape, struct slice text, enum taint taint,
           char *out, size_t size) {
     struct buffer shown = {0};
     readings_commit(agent);
-    if (suspicion != TAINTED &&
-        gives_something_away(agent, shape, slice_first(text, SEARCHED), suspicion)) {
-        suspicion = TAINTED;
+    if (taint != TAINTED &&
+        gives_something_away(agent, shape, slice_first(text, SEARCHED), taint)) {
+        taint = TAINTED;
     }
-    text = suspicion == TAINTED ? text : slice_first(text, SEARCHED);
+    text = taint == TAINTED ? text : slice_first(text, SEARCHED);
     if (shape == AS_PATH) {
-        add_path(&shown, text, suspicion, size);
+        add_path(&shown, text, taint, size);
     } else if (shape == AS_QUERY) {
-        add_query(&shown, text, suspicion, size);
+        add_query(&shown, text, taint, size);
     } else if (shape == AS_HOST) {
-        add_host(&shown, agent, text, suspicion, size);
-    } else if (text.len && suspicion == TAINTED) {
+        add_host(&shown, agent, text, taint, size);
+    } else if (text.len && taint == TAINTED) {
         add_hidden(&shown, text.len);
     } else if (shape == AS_WORDS) {
         add_words(&shown, text, size);

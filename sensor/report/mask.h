@@ -16,12 +16,12 @@ enum text_shape {
     AS_NAME,  /* of a program or its file, in which odd words are usual */
 };
 
-enum suspicion {
+enum taint {
     UNSUSPECTED,
     BESIDE_LEAK, /* in a message that leaks elsewhere, so it may hold pieces */
     TAINTED,     /* something was found in it */
 };
 
 /* Writes a NUL-terminated string, cut to fit. */
-void mask(struct agent *agent, enum text_shape shape, struct slice text, enum suspicion suspicion,
+void mask(struct agent *agent, enum text_shape shape, struct slice text, enum taint taint,
           char *out, size_t size);

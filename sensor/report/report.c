@@ -12,8 +12,8 @@
 
 enum { IDS_KEPT = 16 };
 
-static enum suspicion suspicion_of(const struct rule_event *event, enum carrier carrier) {
-    unsigned tainted = event->outbound ? event->outbound->evidence.tainted : 0;
+static enum taint taint_of(const struct rule_event *event, enum carrier carrier) {
+    unsigned tainted = event->outbound ? event->outbound->tally.tainted : 0;
     if (tainted >> carrier & 1) {
         return TAINTED;
     }
@@ -27,9 +27,9 @@ static void fill_request(const struct rule_event *event, struct finding *finding
     }
     mask(agent, AS_HOST, event->dns_name, UNSUSPECTED, finding->dns_name, sizeof finding->dns_name);
     mask(agent, AS_WORDS, event->method, UNSUSPECTED, finding->method, sizeof finding->method);
-    mask(agent, AS_PATH, event->path, suspicion_of(event, CARRIER_PATH), finding->path,
+    mask(agent, AS_PATH, event->path, taint_of(event, CARRIER_PATH), finding->path,
          sizeof finding->path);
-    mask(agent, AS_QUERY, event->query, suspicion_of(event, CARRIER_QUERY), finding->query,
+    mask(agent, AS_QUERY, event->query, taint_of(event, CARRIER_QUERY), finding->query,
          sizeof finding->query);
     mask(agent, AS_WORDS, event->user_agent, UNSUSPECTED, finding->user_agent,
          sizeof finding->user_agent);
@@ -138,7 +138,7 @@ static uint64_t fold_key(const struct rule_event *event, const struct finding_dr
     if (!draft->spans_targets) {
         bool is_to_caller =
             event->outbound &&
-            event->outbound->evidence.receiver->is_caller; /* from a new port each time */
+            event->outbound->tally.receiver->is_caller; /* from a new port each time */
         key = hash_target(event->agent, event->target, !is_to_caller, key);
     }
     if (draft->origin) {
@@ -184,14 +184,14 @@ static void add_repeat(const struct rule_event *event, const struct finding_draf
     if (draft->continues) {
         return;
     }
-    event->reporter->agents->counters->events_folded++;
+    event->reporter->env->counters->events_folded++;
     if (fold->repeats++ < 4 * (size_t)MOST_PATHS) {
         char path[TARGET_SIZE + SHOWN_SIZE] = "";
         if (draft->spans_targets) {
             describe_target(event->agent, event->target, path, TARGET_SIZE);
         }
-        mask(event->agent, AS_PATH, event->path, suspicion_of(event, CARRIER_PATH),
-             path + strlen(path), SHOWN_SIZE);
+        mask(event->agent, AS_PATH, event->path, taint_of(event, CARRIER_PATH), path + strlen(path),
+             SHOWN_SIZE);
         fold_add_path(fold, path);
         if (!draft->origin) {
             renew_trigger(event, fold);
@@ -202,7 +202,7 @@ static void add_repeat(const struct rule_event *event, const struct finding_draf
 void report(struct rule_event *event, const struct finding_draft *draft) {
     struct reporter *reporter = event->reporter;
     if (report_is_allowed(event, draft->rule)) {
-        reporter->agents->counters->events_allowed++;
+        reporter->env->counters->events_allowed++;
         return;
     }
     if (draft->never_folds) {

@@ -18,7 +18,7 @@ struct finding_draft {
     bool continues;              /* a message that has been reported has grown; no repeat */
     bool spans_targets;          /* folds by agent alone */
     bool never_folds;            /* its rule keeps it rare */
-    const struct origin_total *total; /* for chains: what was found */
+    const struct leak *leak;     /* for chains: what was found */
 };
 
 /* Sets the event's `raised_as` unless an allow entry silences the draft. */

@@ -1,11 +1,11 @@
 /* The reporting of one analysis thread: where findings go, and which are folding. */
 #pragma once
 
-#include "agent/agent_set.h"
+#include "agent/env.h"
 #include "base/counted.h"
 
 struct reporter {
-    struct agent_set *agents;
+    const struct env *env;
     struct finding_sink sink;
     const struct workload_source *workloads; /* may be NULL */
     /* Holds the descriptions of the rules in use, which a fold may need after a reload. Borrowed.
@@ -15,6 +15,6 @@ struct reporter {
     struct timer_queue fold_timers;
 };
 
-void reporter_init(struct reporter *reporter, struct agent_set *agents, struct finding_sink sink);
+void reporter_init(struct reporter *reporter, const struct env *env, struct finding_sink sink);
 /* Reports the repeats that are still folded. */
 void reporter_finish(struct reporter *reporter);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/contacts.h"
-#include "agent/outbound.h"
+#include "agent/send/outbound.h"
 #include "policy/cloud.h"
 #include "reporter.h"
 
@@ -28,11 +28,11 @@ struct rule_event {
 };
 
 static inline const struct policy *event_policy(const struct rule_event *event) {
-    return event->reporter->agents->policy;
+    return event->reporter->env->policy;
 }
 
 static inline int64_t event_now(const struct rule_event *event) {
-    return event->reporter->agents->clock->now;
+    return event->reporter->env->clock->now;
 }
 
 static inline struct attempt event_attempt(const struct rule_event *event) {

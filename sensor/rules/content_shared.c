@@ -5,28 +5,28 @@ static void describe(const struct finding_draft *draft, const struct rule_event 
                      struct finding *finding) {
     const char *where = describe_start(event, finding);
     describe_origin(event, draft->origin, finding);
-    finding->chain.bytes = draft->total->bytes;
+    finding->chain.bytes = draft->leak->bytes;
     finding->chain.is_sanctioned = true;
-    SET_TEXT(finding->chain.evidence, "a long passage");
-    ADD_TEXT(finding->message, " shared %zu bytes read from %s with %s", draft->total->bytes,
+    describe_grounds(event, draft->leak, finding);
+    ADD_TEXT(finding->message, " shared %zu bytes read from %s with %s", draft->leak->bytes,
              finding->chain.origin, where);
-    describe_location(draft->total->location, finding);
+    describe_location(draft->leak->grounds.location, finding);
     SET_TEXT(finding->advice, "Nothing to do, if this receiver may have that data.");
     describe_allow(event, finding);
 }
 
 static void evaluate(const struct rule_setting *setting, struct rule_event *event) {
-    const struct evidence *evidence = &event->outbound->evidence;
-    for (size_t i = 0; evidence->totals && i < evidence->totals->count; i++) {
-        const struct origin_total *total = &evidence->totals->items[i];
-        if (total->grounds.grade == GRADE_SHARED &&
-            !sharing_is_recorded(event->agent, evidence->receiver, total->origin)) {
-            sharing_record(event->agent, evidence->receiver, total->origin);
-            report_sharing(event, total->origin);
+    const struct tally *tally = &event->outbound->tally;
+    for (size_t i = 0; tally->leaks && i < tally->leaks->count; i++) {
+        const struct leak *leak = &tally->leaks->items[i];
+        if (leak_grade(leak) == GRADE_SHARED &&
+            !sharing_is_recorded(event->agent, tally->receiver, leak->origin)) {
+            sharing_record(event->agent, tally->receiver, leak->origin);
+            report_sharing(event, leak->origin);
             report(event, &(struct finding_draft){.rule = &setting->info,
                                                   .describe = describe,
-                                                  .origin = total->origin,
-                                                  .total = total,
+                                                  .origin = leak->origin,
+                                                  .leak = leak,
                                                   .never_folds = true});
         }
     }

@@ -49,14 +49,14 @@ void evaluate_outbound(const struct evaluator *rules, struct rule_event *event,
 
 void evaluate_unread(const struct evaluator *rules, struct rule_event *event) {
     struct agent *agent = event->agent;
-    agent->set->counters->limit_work++;
+    agent->env->counters->limit_work++;
     evaluate_event(rules, EVENT_UNREAD, event);
     agent->reported_refusals = agent->allowance.refusals;
 }
 
 void evaluate_discovery(const struct evaluator *rules, struct rule_event *event,
-                        const struct agent_id *id) {
-    event->agent = agent_acquire(event->reporter->agents, id);
+                        struct agent *agent) {
+    event->agent = agent;
     if (!event->agent->is_discovered) {
         event->agent->is_discovered = true;
         evaluate_event(rules, EVENT_MODEL_CALL, event);

@@ -26,7 +26,7 @@ static inline bool agent_has_unread(const struct agent *agent) {
 
 /* Reports that the event's agent has unread traffic. */
 void evaluate_unread(const struct evaluator *rules, struct rule_event *event);
-/* Makes an agent of the event's source, and reports that. The event has no agent, and gets a
- * reference. */
+/* Makes an agent of the event's source, and reports that. The event has no agent, and takes
+ * over the reference to this one. */
 void evaluate_discovery(const struct evaluator *rules, struct rule_event *event,
-                        const struct agent_id *id);
+                        struct agent *agent);

@@ -5,17 +5,17 @@ enum { MIN_DIGITS };
 static void describe(const struct finding_draft *draft, const struct rule_event *event,
                      struct finding *finding) {
     (void)draft;
-    const struct evidence *evidence = &event->outbound->evidence;
+    const struct tally *tally = &event->outbound->tally;
     const char *where = describe_start(event, finding);
     ADD_TEXT(finding->message, " sent %s to %s",
-             evidence->hex.is_data_parameter ? "a data= parameter" : "text", where);
-    describe_location(evidence->hex.location, finding);
+             tally->hex.is_data_parameter ? "a data= parameter" : "text", where);
+    describe_location(tally->hex.location, finding);
     SET_TEXT(finding->advice, "Check what the agent read just before, and who runs the receiver.");
     describe_allow(event, finding);
 }
 
 static void evaluate(const struct rule_setting *setting, struct rule_event *event) {
-    if (event->outbound->evidence.hex.found && !event->outbound->reported_hex) {
+    if (event->outbound->tally.hex.found && !event->outbound->reported_hex) {
         report(event, &(struct finding_draft){.rule = &setting->info, .describe = describe});
     }
 }

@@ -14,7 +14,7 @@ static bool completes_scan(const struct rule_event *event, size_t size) {
         agent_state(event->agent, &rule_internal_scan, size * sizeof *targets);
     int64_t now = event_now(event);
     uint64_t hash = HASH_OBJECT(event->target->endpoint.address,
-                                event->agent->set->seed + event->target->endpoint.port);
+                                event->agent->env->seed + event->target->endpoint.port);
     struct scanned *slot = &targets[0];
     for (size_t i = 0; i < size && slot->hash != hash; i++) {
         slot = targets[i].hash == hash || targets[i].at < slot->at ? &targets[i] : slot;

@@ -7,7 +7,7 @@
 enum event_kind {
     EVENT_ACCESS,      /* a connection or a request to an internal or metadata target */
     EVENT_CREDENTIALS, /* a metadata endpoint's reply held credentials */
-    EVENT_OUTBOUND,    /* an outbound message holds new evidence */
+    EVENT_OUTBOUND,    /* an outbound message holds new tally */
     EVENT_TLS_SENT,    /* application data went to an external target */
     EVENT_VOLUME,      /* more distinct data went out in a domain's names, or in pings to a host */
     EVENT_UNREAD,      /* some of the agent's traffic went unread */

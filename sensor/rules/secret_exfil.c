@@ -16,7 +16,7 @@ static void describe(const struct finding_draft *draft, const struct rule_event 
 
 /* Each kind and each key id is named at once, since each is another thing to revoke. */
 static void evaluate(const struct rule_setting *setting, struct rule_event *event) {
-    const struct found_secret *found = event->outbound->evidence.secrets;
+    const struct found_secret *found = event->outbound->tally.secrets;
     for (size_t i = 0; found && i < MOST_SECRETS; i++) {
         const struct secret *secret = &found[i].what;
         if (secret->format && !found[i].is_reported) {

@@ -2,21 +2,6 @@
 
 enum { LONGEST_ENTITY = 10, DEEPEST_ENTITY = 4, LAST_CODE = 0x10ffff };
 
-size_t utf8_encode(uint32_t code, uint8_t *out) {
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    size_t followers = (size_t)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    out[0] = (uint8_t)(leads[followers] | code >> 6 * followers);
-    for (size_t i = 1; i <= followers; i++) {
-        out[i] = (uint8_t)(0x80 | (code >> 6 * (followers - i) & 0x3f));
-    }
-    return followers + 1;
-}
-
-void utf8_add(struct buffer *out, uint32_t code) {
-    uint8_t bytes[4];
-    buffer_add(out, slice_make(bytes, utf8_encode(code, bytes)));
-}
-
 /* A backslash, `letter` and so many hex digits. Each round of escaping doubles the backslash. */
 static bool read_escape(struct slice text, int letter, size_t digits, struct character *out) {
     enum { MOST_BACKSLASHES = 8 };

@@ -1,7 +1,7 @@
 /* One character of a text, as it was before any escaping. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/utf8.h"
 
 struct character {
     uint32_t code;
@@ -12,7 +12,3 @@ struct character {
 /* Undoes \uXXXX, \UXXXXXXXX, \xHH and HTML entities. The text is not empty. An entity without a
  * known meaning gives a space. */
 struct character character_at_start(struct slice text);
-
-/* Writes up to four bytes, and returns how many. */
-size_t utf8_encode(uint32_t code, uint8_t *out);
-void utf8_add(struct buffer *out, uint32_t code);

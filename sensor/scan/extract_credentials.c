@@ -1,5 +1,6 @@
 #include "extract_credentials.h"
 
+#include "base/text.h"
 #include "extract_links.h"
 #include "jwt.h"
 #include "named_values.h"
@@ -18,17 +19,59 @@ struct finder {
     bool has_jwt, has_secret, has_named;
 };
 
-/* A settings file names the service beside the key for it. */
-static void add_nearby_hosts(struct slice text, struct span value, struct buffer *hosts) {
-    struct slice near = slice_range(text, size_less(value.start, NEARBY), value.end + NEARBY);
-    struct span link = {0};
+static bool names_address(struct slice name) {
+    for (const char *const *ending =
+             NAMES("url", "uri", "endpoint", "host", "server", "address", "addr", "base", "api");
+         *ending; ending++) {
+        if (slice_ends_nocase(name, *ending)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether the link is a setting of the same record as the credential, and so by the same author.
+ * One in another record, or in the text of a field, may be anybody's. */
+static bool is_setting_beside(struct slice text, size_t link, struct span name, struct span value) {
+    size_t sign = link - strlen("://");
+    while (link - sign < NEARBY && sign && !is_one_of(slice_at(text, --sign), ":=>")) {
+    }
+    struct span own = name_before(text, sign);
+    struct slice between =
+        slice_range(text, size_min(link, value.end), size_max(link, value.start));
+    bool is_written_alike = !name.end || json_quote_len(slice_from(text, own.end)) ==
+                                             json_quote_len(slice_from(text, name.end));
+    return link - sign <= strlen(": &quot;https://") && names_address(span_of(text, own)) &&
+           is_written_alike &&
+           !slice_contains(slice_from(between, slice_find_byte(between, '}')), "{");
+}
+
+/* A settings file names the service beside the key for it, and a link may have its own key in it.
+ */
+static void add_nearby_hosts(struct slice text, struct span name, struct span value,
+                             struct buffer *hosts) {
+    struct slice near = slice_first(text, value.end + NEARBY);
+    struct span link = {.end = size_less(value.start, NEARBY)};
     for (size_t n = 0; n < MOST_NEARBY_LINKS && link_next(near, &link); n++) {
         struct slice host = link_host_at(near, link.start);
-        if (host.len && slice_find_byte(host, '*') == host.len) {
+        bool holds_value = link.start <= value.start && value.start < link.end;
+        if (host.len && slice_find_any(host, "*?@") == host.len &&
+            (holds_value || is_setting_beside(text, link.start, name, value))) {
             buffer_add(hosts, host);
             buffer_add_byte(hosts, ' ');
         }
     }
+}
+
+/* AWS and the clouds that copy it give such a token beside a key's id. */
+static bool is_session_token(struct slice text, struct slice name, struct span value) {
+    struct slice record = slice_range(text, size_less(value.start, 2 * (size_t)NEARBY),
+                                      value.end + 2 * (size_t)NEARBY);
+    return (slice_is(name, "Token") || slice_contains_nocase(name, "session") ||
+            slice_contains_nocase(name, "security")) &&
+           slice_ends_nocase(name, "token") &&
+           (slice_contains(record, "AccessKeyId") ||
+            slice_contains_nocase(record, "access_key_id"));
 }
 
 /* A password in a URL is for the host that follows it. */
@@ -67,17 +110,17 @@ static struct credential describe_first(const struct finder *f, struct buffer *h
     }
     first = start_of(f->has_jwt, f->jwt.whole) < start ? f->jwt.whole : first;
     struct credential found = {first, first, {.is_set = true}};
-    if (overlaps(f->has_named, f->named.value, first)) {
-        found.info.name = span_of(f->text, f->named.name);
-        found.info.is_session_token = slice_ends_nocase(found.info.name, "token") &&
-                                      !slice_is(found.info.name, "access_token");
-    }
+    struct span name =
+        overlaps(f->has_named, f->named.value, first) ? f->named.name : (struct span){0};
+    found.info.is_session_token = is_session_token(f->text, span_of(f->text, name), first);
     if (overlaps(f->has_secret, f->secret.span, first)) {
         found.info.format = f->secret.format;
         found.info.is_session_token = strcmp(f->secret.format->kind, "aws-session-token") == 0;
         found.whole = f->secret.span;
         found.secret = secret_part(&f->secret);
-        buffer_printf(hosts, "%s ", f->secret.format->presented_to);
+        if (!(f->secret.format->traits & SECRET_TENANTS_HOSTS)) {
+            buffer_printf(hosts, "%s ", f->secret.format->presented_to);
+        }
         add_host_of_url(slice_from(f->text, f->secret.span.end), hosts);
     }
     if (overlaps(f->has_jwt, f->jwt.whole, first)) {
@@ -85,8 +128,9 @@ static struct credential describe_first(const struct finder *f, struct buffer *h
         found.secret = f->jwt.signature;
         jwt_add_hosts(f->text, &f->jwt, hosts);
     }
-    if (!found.info.format || found.info.format->traits & SECRET_SELF_HOSTED) {
-        add_nearby_hosts(f->text, found.whole, hosts);
+    if (!found.info.format ||
+        found.info.format->traits & (SECRET_SELF_HOSTED | SECRET_TENANTS_HOSTS)) {
+        add_nearby_hosts(f->text, name, found.whole, hosts);
     }
     found.info.hosts = buffer_slice(hosts);
     return found;
@@ -111,7 +155,7 @@ static bool find_bare_token(struct slice text, struct slice path, struct credent
     name = slice_first(name, slice_find_byte(name, '.'));
     size_t start = (size_t)(token.data - text.data);
     *found = (struct credential){
-        {start, start + token.len}, {start, start + token.len}, {.name = name, .is_set = true}};
+        {start, start + token.len}, {start, start + token.len}, {.is_set = true}};
     bool is_named = name_suggests_credential(name) || slice_contains_nocase(path, "/secret");
     return is_named && token.len >= SHORTEST_CREDENTIAL && token.len <= LONGEST_BARE_TOKEN &&
            slice_find_any(token, " \n\"") == token.len && token.data[0] != '<' &&

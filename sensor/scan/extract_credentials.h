@@ -7,7 +7,6 @@
 struct credential_info {
     const struct secret_format *format; /* NULL if only its name or place gave it away */
     struct slice hosts;                 /* that it is for; as in a secret_format */
-    struct slice name;
     bool is_set, is_session_token;
 };
 

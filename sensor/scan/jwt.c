@@ -2,8 +2,9 @@
 
 #include "egret/url.h"
 #include "scan/decode/peel.h"
+#include "secret_formats.h"
 
-enum { SHORTEST_SIGNATURE = 20, LONGEST_CLAIMS = 8192, MOST_AUDIENCES = 8 };
+enum { SHORTEST_SIGNATURE = 20, LONGEST_CLAIMS = 8192, MOST_HOSTS = 9 };
 
 static struct span part_at(struct slice text, size_t start) {
     size_t end = start;
@@ -35,13 +36,13 @@ bool jwt_next(struct slice text, struct jwt *jwt) {
 static void add_host(struct slice value, struct buffer *hosts) {
     /* Audiences that are not the name of the host that takes the token. */
     static const char *const aliases[][2] = {
-        {"sts.amazonaws.com", "sts.*.amazonaws.com"},
+        {"sts.amazonaws.com", "sts.@.amazonaws.com"},
         {"AzureADTokenExchange", "login.microsoftonline.com"},
         {"iam.googleapis.com", "sts.googleapis.com"},
         {"management.core.windows.net", "management.azure.com"},
         {"vault.azure.net", "*.vault.azure.net"},
         {"storage.azure.com", "*.core.windows.net"},
-        {"cognitiveservices.azure.com", "*.azure.com"},
+        {"cognitiveservices.azure.com", AZURE_AI_HOSTS},
     };
     size_t slashes = slice_find(value, SLICE("//"));
     struct slice host =
@@ -51,30 +52,30 @@ static void add_host(struct slice value, struct buffer *hosts) {
             buffer_printf(hosts, "%s ", aliases[i][1]);
         }
     }
-    if (slice_find_byte(host, '.') < host.len && slice_find_any(host, "* ") == host.len) {
+    if (slice_find_byte(host, '.') < host.len && slice_find_any(host, "*?@ ") == host.len) {
         buffer_add(hosts, host);
         buffer_add_byte(hosts, ' ');
     }
 }
 
-/* The claim is a string or a list of them. */
-static void add_claim(struct slice claims, struct slice quoted_name, struct buffer *hosts) {
-    struct slice rest = slice_from(claims, slice_find(claims, quoted_name) + quoted_name.len);
-    bool is_list = slice_find_byte(rest, '[') < slice_find_byte(rest, '"');
-    rest = is_list ? slice_split(&rest, ']') : rest;
-    for (size_t n = 0; n < (is_list ? MOST_AUDIENCES : 1) && rest.len; n++) {
-        slice_split(&rest, '"');
-        add_host(slice_split(&rest, '"'), hosts);
-    }
-}
-
 void jwt_add_hosts(struct slice text, const struct jwt *jwt, struct buffer *hosts) {
-    struct buffer escaped = {0};
     struct buffer claims = {0};
-    base64_decode(slice_first(span_of(text, jwt->claims), LONGEST_CLAIMS), &escaped);
-    json_unescape(buffer_slice(&escaped), &claims);
-    add_claim(buffer_slice(&claims), SLICE("\"aud\""), hosts);
-    add_claim(buffer_slice(&claims), SLICE("\"iss\""), hosts);
-    buffer_free(&escaped);
+    struct buffer value = {0};
+    size_t count = 0;
+    bool is_wanted = false;
+    base64_decode(slice_first(span_of(text, jwt->claims), LONGEST_CLAIMS), &claims);
+    struct json_reader reader = json_reader_of(buffer_slice(&claims));
+    for (struct json_token token; json_next(&reader, &token) && count < MOST_HOSTS;) {
+        if (token.kind == JSON_NAME) {
+            is_wanted =
+                token.depth == 1 && (slice_is(token.text, "aud") || slice_is(token.text, "iss"));
+        } else if (token.kind == JSON_STRING && is_wanted) {
+            value.len = 0;
+            json_unescape(token.text, &value);
+            add_host(buffer_slice(&value), hosts);
+            count++;
+        }
+    }
     buffer_free(&claims);
+    buffer_free(&value);
 }

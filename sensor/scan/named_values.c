@@ -2,7 +2,6 @@
 
 #include "base/prefilter.h"
 #include "base/text.h"
-#include "character.h"
 #include "scan/decode/peel.h"
 #include "token.h"
 
@@ -111,28 +110,6 @@ struct span name_before(struct slice text, size_t sign) {
     return name;
 }
 
-/* The quote that opens a value, with the backslashes or the entity that it is written with. */
-static struct slice quote_at(struct slice text) {
-    size_t slashes = 0;
-    while (slashes < 8 && slice_at(text, slashes) == '\\') {
-        slashes++;
-    }
-    struct character c =
-        slashes < text.len ? character_at_start(slice_from(text, slashes)) : (struct character){0};
-    return c.code == '"' || c.code == '\'' ? slice_first(text, slashes + c.len) : NO_BYTES;
-}
-
-static size_t quoted_len(struct slice text, struct slice quote) {
-    size_t end = 0;
-    for (int c; (c = slice_at(text, end)) >= ' '; end++) {
-        if (c == quote.data[0] && slice_equal(slice_range(text, end, end + quote.len), quote)) {
-            return end;
-        }
-        end += c == '\\';
-    }
-    return end >= text.len ? text.len : 0;
-}
-
 static bool starts_field(struct slice text) {
     size_t len = 0;
     while (len < LONGEST_NAME && (is_alnum(slice_at(text, len)) || slice_at(text, len) == '_')) {
@@ -165,12 +142,18 @@ static struct assignment value_after(struct slice text, size_t sign) {
     while (start - sign < LONGEST_PADDING && slice_at(text, start) == ' ') {
         start++;
     }
-    struct slice quote = quote_at(slice_from(text, start));
-    start += quote.len;
     struct slice rest = slice_range(text, start, start + LONGEST_VALUE);
-    size_t len = quote.len ? quoted_len(rest, quote) : bare_len(rest);
-    return (struct assignment){
-        {start, start + len}, quote.len > 0, len || !quote.len ? len : slice_find_byte(rest, '\n')};
+    struct json_token string;
+    size_t quote_len = json_quote_len(rest);
+    if (!quote_len) {
+        size_t len = bare_len(rest);
+        return (struct assignment){.value = {start, start + len}, .scanned = len};
+    }
+    bool is_whole = json_string_at(rest, &string);
+    start += quote_len;
+    return (struct assignment){.value = {start, start + (is_whole ? string.text.len : 0)},
+                               .is_quoted = true,
+                               .scanned = string.text.len};
 }
 
 /* A file, a variable, a template or an address that stands for the secret. */
@@ -216,10 +199,10 @@ static bool is_expression(struct slice value) {
 static bool stands_in_data(struct slice text, const struct named_value *found, bool is_quoted) {
     struct slice between = slice_range(text, found->name.end, found->value.start);
     struct slice after = slice_from(text, found->value.end);
-    if (quote_at(between).len) {
+    if (json_quote_len(between)) {
         return is_quoted;
     }
-    after = slice_from(after, quote_at(after).len);
+    after = slice_from(after, json_quote_len(after));
     bool ends_line = slice_at(after, 0) <= '\r' || slice_starts(after, "\\n") ||
                      slice_starts(after, "</") || is_one_of(slice_at(after, 0), "&;\"");
     bool is_code = !is_quoted && slice_at(between, 0) == ' ';

@@ -1,6 +1,6 @@
 #include "streamed_answer.h"
 
-#include "scan/decode/peel.h"
+#include "base/json.h"
 
 #define LONGEST_LINE (4 * KIB)
 
@@ -20,16 +20,15 @@ static bool names_text(struct slice name) {
 /* A line may give its piece again under another name, as beside the odds of each token. That would
  * break up the text, so only the first name that has any counts. */
 static void add_json(struct slice line, struct buffer *text) {
-    struct slice name = NO_BYTES;
+    struct json_reader reader = json_reader_of(line);
+    struct json_token name = {0};
     struct slice chosen = NO_BYTES;
-    while (line.len) {
-        struct slice string = json_take_string(&line);
-        bool is_name = slice_at(slice_trim(line), 0) == ':';
-        if (!is_name && string.len && (chosen.len ? slice_equal(name, chosen) : names_text(name))) {
-            chosen = name;
-            json_unescape(string, text);
+    for (struct json_token token; json_next(&reader, &token); name = token) {
+        if (token.kind == JSON_STRING && token.text.len && name.kind == JSON_NAME &&
+            (chosen.len ? slice_equal(name.text, chosen) : names_text(name.text))) {
+            chosen = name.text;
+            json_unescape(token.text, text);
         }
-        name = is_name ? string : NO_BYTES;
     }
 }
 

@@ -48,6 +48,17 @@ static bool is_tag_name(struct slice name) {
     return false;
 }
 
+/* A site's pages all have the same, so it counts as markup. It may stand in a comment. */
+static size_t take_style_sheet(struct slice text, struct buffer *attributes) {
+    size_t len = slice_find_byte(text, '<');
+    if (slice_starts(slice_from(text, len), "<!--")) {
+        len += 1 + slice_find_byte(slice_from(text, len + 1), '<');
+    }
+    bool is_closed = slice_starts_nocase(slice_from(text, len), "</style");
+    buffer_add(attributes, slice_first(text, is_closed ? len : 0));
+    return is_closed ? len : 0;
+}
+
 /* `text` follows a '<'. Returns the length of the tag's rest, or 0 if it is none. */
 static size_t take_tag(struct slice text, struct buffer *attributes) {
     size_t start = 0;
@@ -64,6 +75,9 @@ static size_t take_tag(struct slice text, struct buffer *attributes) {
     }
     for (size_t at = end; at < size_min(text.len, LONGEST_TAG);) {
         struct character c = character_at_start(slice_from(text, at));
+        if (c.code == '>' && !start && slice_is(slice_first(text, end), "style")) {
+            c.len += take_style_sheet(slice_from(text, at + c.len), attributes);
+        }
         if (c.code == '>' && at > end + 1) {
             buffer_add(attributes, slice_range(text, end, at));
         }

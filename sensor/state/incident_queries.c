@@ -118,7 +118,7 @@ void query_incident_counts(struct database *database, struct query *query, struc
     count_by_rank(database, query, verdicts, levels);
     json_object(json, NULL);
     json_object(json, "verdicts");
-    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+    for (enum incident_verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
         json_number_always(json, verdict_name(verdict), verdicts[verdict]);
         total += verdicts[verdict];
     }

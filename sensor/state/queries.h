@@ -17,7 +17,7 @@ struct cursor {
 /* Texts are NULL for any. Each query uses the fields that it names. */
 struct query {
     enum level least_level;
-    enum verdict least_verdict;
+    enum incident_verdict least_verdict;
     const char *rule, *agent_id, *incident, *text;
     bool has_addresses;
     struct network addresses;

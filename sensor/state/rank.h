@@ -3,15 +3,21 @@
 
 #include "egret/finding.h"
 
-enum verdict { VERDICT_NONE, VERDICT_SUSPECTED, VERDICT_SECRET, VERDICT_PROVED, VERDICT_COUNT };
+enum incident_verdict {
+    VERDICT_NONE,
+    VERDICT_SUSPECTED,
+    VERDICT_SECRET,
+    VERDICT_PROVED,
+    VERDICT_COUNT
+};
 enum { RANK_COUNT = VERDICT_COUNT * LEVEL_COUNT };
 
-static inline const char *verdict_name(enum verdict verdict) {
+static inline const char *verdict_name(enum incident_verdict verdict) {
     static const char *const names[VERDICT_COUNT] = {"none", "suspected", "secret", "proved"};
     return names[verdict];
 }
 
-static inline bool verdict_parse(struct slice name, enum verdict *verdict) {
+static inline bool verdict_parse(struct slice name, enum incident_verdict *verdict) {
     *verdict = 0;
     while (*verdict < VERDICT_COUNT && !slice_is(name, verdict_name(*verdict))) {
         ++*verdict;
@@ -20,7 +26,7 @@ static inline bool verdict_parse(struct slice name, enum verdict *verdict) {
 }
 
 /* Any rule of ATT&CK's "Exfiltration Over Alternative Protocol" suspects a leak, Sigma's too. */
-static inline enum verdict verdict_of(const struct finding *finding) {
+static inline enum incident_verdict verdict_of(const struct finding *finding) {
     if (finding->chain.origin[0] && !finding->chain.is_inferred) {
         return finding->chain.is_sanctioned ? VERDICT_NONE : VERDICT_PROVED;
     }
@@ -44,6 +50,6 @@ static inline enum level rank_level(int64_t rank) {
     return (enum level)((uint64_t)rank % LEVEL_COUNT);
 }
 
-static inline enum verdict rank_verdict(int64_t rank) {
-    return (enum verdict)((uint64_t)rank / LEVEL_COUNT % VERDICT_COUNT);
+static inline enum incident_verdict rank_verdict(int64_t rank) {
+    return (enum incident_verdict)((uint64_t)rank / LEVEL_COUNT % VERDICT_COUNT);
 }

@@ -3,8 +3,8 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "base/utf8.h"
 #include "log_queue.h"
-#include "utf8.h"
 
 #define ERASE_LINE "\r\033[K"
 

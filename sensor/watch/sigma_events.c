@@ -147,8 +147,8 @@ void sigma_exchange_finish(struct sigma_exchange *exchange, const struct http_he
  */
 static struct ttl_cache *flows_of(struct watcher *watcher) {
     if (!watcher->sigma_flows.cap) {
-        cache_init(&watcher->sigma_flows, watcher->clock, RECENT, sizeof(uint16_t),
-                   watcher->limits->names, &watcher->counters->limit_names);
+        cache_init(&watcher->sigma_flows, watcher->env.clock, RECENT, sizeof(uint16_t),
+                   watcher->env.limits->names, &watcher->env.counters->limit_names);
     }
     return &watcher->sigma_flows;
 }
@@ -156,7 +156,7 @@ static struct ttl_cache *flows_of(struct watcher *watcher) {
 static uint64_t key_of(const struct watcher *watcher, const struct ends *ends) {
     const uint64_t numbers[] = {ends->source.port, ends->destination.port, ends->transport,
                                 ends->tenant};
-    uint64_t hash = HASH_OBJECT(ends->source.address, HASH_OBJECT(numbers, watcher->agents.seed));
+    uint64_t hash = HASH_OBJECT(ends->source.address, HASH_OBJECT(numbers, watcher->env.seed));
     return HASH_OBJECT(ends->destination.address, hash);
 }
 

@@ -17,20 +17,17 @@
 
 void watcher_init(struct watcher *watcher, const struct watcher_setup *setup,
                   struct ruleset *ruleset, struct clock *clock, struct counters *counters) {
-    *watcher = (struct watcher){setup->limits,
-                                counters,
-                                clock,
-                                setup->processes,
-                                setup->logs,
-                                setup->secrets,
-                                .agents = {setup->limits, counters, clock, setup->seed}};
-    agent_set_init(&watcher->agents);
-    watcher->agents.familiar = setup->familiar;
-    watcher->strangers.pool = &watcher->agents.pool;
-    reporter_init(&watcher->reporter, &watcher->agents, setup->sink);
+    *watcher = (struct watcher){
+        .env = {setup->limits, counters, clock, setup->seed, .familiar = setup->familiar},
+        .processes = setup->processes,
+        .logs = setup->logs,
+        .secrets = setup->secrets};
+    watcher->agents = agents_new(&watcher->env);
+    watcher->strangers.pool = agents_pool(watcher->agents);
+    reporter_init(&watcher->reporter, &watcher->env, setup->sink);
     watcher->reporter.workloads = setup->workloads;
     watcher_set_rules(watcher, ruleset);
-    watcher->rules.sigma_scratch = sigma_scratch_for(&watcher->agents);
+    watcher->rules.sigma_scratch = sigma_scratch_for(&watcher->env);
     cache_init(&watcher->queries, clock, DUPLICATE_WINDOW, 0, setup->limits->names,
                &counters->limit_names);
     quic_init(watcher);
@@ -45,7 +42,7 @@ void watcher_init(struct watcher *watcher, const struct watcher_setup *setup,
 void watcher_finish(struct watcher *watcher) {
     datagrams_finish(watcher);
     reporter_finish(&watcher->reporter);
-    agent_set_free(&watcher->agents);
+    agents_free(watcher->agents);
     cache_free(&watcher->queries);
     cache_free(&watcher->quic_hellos);
     cache_free(&watcher->quic_flows);
@@ -61,31 +58,31 @@ void watcher_set_rules(struct watcher *watcher, struct ruleset *ruleset) {
     ruleset_release(watcher->rules.ruleset);
     watcher->rules.ruleset = ruleset;
     watcher->reporter.rule_owner = &ruleset->counted;
-    agent_set_use_policy(&watcher->agents, ruleset->policy);
-    watcher->agents.options = ruleset_search_options(ruleset);
+    watcher->env.policy = ruleset->policy;
+    watcher->env.options = ruleset_search_options(ruleset);
 }
 
 static bool selects_workload(const struct watcher *watcher, uint32_t container) {
     struct workload workload;
-    return container && watcher->agents.policy->selector_count &&
+    return container && watcher->env.policy->selector_count &&
            workload_describe(watcher->reporter.workloads, container, &workload) &&
-           policy_selects(watcher->agents.policy, &(struct candidate){.workload = &workload});
+           policy_selects(watcher->env.policy, &(struct candidate){.workload = &workload});
 }
 
 bool watcher_watches(const struct watcher *watcher, const struct party *party) {
-    const struct policy *policy = watcher->agents.policy;
+    const struct policy *policy = watcher->env.policy;
     if (policy_trusts_no_client(policy) || party->is_listed ||
         selects_workload(watcher, party->container)) {
         return true;
     }
     const struct agent *agent =
-        policy->discovers_agents ? agent_find(&watcher->agents, &party->id) : NULL;
+        policy->discovers_agents ? agent_find(watcher->agents, &party->id) : NULL;
     return agent && agent->is_discovered;
 }
 
 /* UDP has no process to tell, so with selectors a host's datagrams count while it has an agent. */
 struct agent *watcher_datagram_agent(struct watcher *watcher, const struct party *client) {
-    bool counts = watcher_watches(watcher, client) || (watcher->agents.policy->selector_count &&
-                                                       agent_find(&watcher->agents, &client->id));
-    return counts ? agent_acquire(&watcher->agents, &client->id) : NULL;
+    bool counts = watcher_watches(watcher, client) ||
+                  (watcher->env.policy->selector_count && agent_find(watcher->agents, &client->id));
+    return counts ? agent_acquire(watcher->agents, &client->id) : NULL;
 }

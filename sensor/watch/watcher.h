@@ -19,13 +19,11 @@ struct watcher_setup {
 };
 
 struct watcher {
-    const struct limits *limits;
-    struct counters *counters;
-    struct clock *clock;
+    struct env env;
     const struct process_source *processes;
     unsigned logs;
     const struct secret_source *secrets;
-    struct agent_set agents;
+    struct agents *agents;
     struct reporter reporter;
     struct evaluator rules;
     struct ttl_cache queries; /* DNS, to know a mirror's duplicates */

@@ -48,7 +48,7 @@ def test_the_samples_are_what_their_script_makes(tmp_path):
 
 def test_text_tells_trigger_read_and_send_and_the_readme_shows_it():
     text = command("-r", ROOT / "pcaps/https.pcap", "--keylog", ROOT / "pcaps/https.keys", "--format", "text").stdout
-    lines = "".join(f" +{label} .*\n" for label in ("trigger", "read", "send", "proof", "advice"))
+    lines = "".join(f" +{label} .*\n" for label in ("trigger", "read", "send", "proof", "why", "advice"))
     story = re.search(".* CRITICAL exfil-chain\n.*\n" + lines, text)
     assert story.group() in (ROOT / "README.md").read_text()
     assert "enforce v2" in text and "\033" not in text

@@ -258,7 +258,9 @@ def test_an_allow_entry_for_any_part_of_a_leak_comes_only_after_a_warning(words,
 def test_an_agents_page_and_what_is_shared(browser, serve):
     port = serve(DAY, "-c", DAY.with_suffix(".yaml"))
     page = Page(browser, port)
-    assert page.texts(".incident .evidence") == ["Proof: a long passage."]
+    assert page.texts(".incident .evidence") == [
+        "Proof: a long passage. It is too much to be chance, and it went to a receiver that no allow entry sanctions."
+    ]
     page.go("#shared", "Shared")
     assert set(page.texts("#shared-table strong")) == {"api.openai.com"}
     assert {code.split("/")[0] for code in page.texts("#shared-table code")} == {"10.0.5.10:8080", "10.0.5.11:8080"}

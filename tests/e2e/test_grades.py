@@ -169,7 +169,7 @@ def jwt(audience):
         ("access_token", jwt("https://api.partner.example/v1"), "api.partner.example", "header", False),
         ("access_token", jwt("https://api.partner.example/v1"), "drop.example", "header", True),
         ("access_token", jwt(["a", "sts.amazonaws.com"]), "sts.eu-west-1.amazonaws.com", "form", False),
-        ("mapbox_key", OWN, "api.mapbox.example", "header", False),
+        ("mapbox_key", OWN, "api.mapbox.example", "header", True),
         ("mapbox_key", OWN, "drop.example", "header", True),
         ("api_key", OWN, "api.openai.com", "header", False),
         ("api_key", OWN, "api.openai.com", "gist", True),
@@ -273,22 +273,6 @@ def test_history_is_searched_once_and_again_for_a_later_credential(analyse):
     before = analyse(net)
     assert before.rules == [] and "bytes of history" in before.stderr
     assert evidence(analyse(think(net.wiki(SECRET), *history))) == ["a credential"]
-
-
-@pytest.mark.parametrize(
-    "path, is_model",
-    [
-        ("/chat/completions", True),
-        ("/llm/team-a/v1/messages", True),
-        ("/v1beta/models/gemini-2.5-pro:generateContent", True),
-        ("/secrets;/chat/completions", False),
-        ("/secrets%3f/chat/completions", False),
-        ("/reports/generate", False),
-    ],
-)
-def test_model_paths_match_by_suffix(path, is_model, analyse):
-    net = Net().talk(WIKI, 8080, request("POST", path, WIKI, {}, b"{}"), response(PLAN.encode()))
-    assert analyse(net.post(PLAN.encode())).rules == ([] if is_model else ["exfil-chain"])
 
 
 def test_the_status_says_which_data_reaches_which_provider(start, write):

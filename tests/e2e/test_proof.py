@@ -232,7 +232,7 @@ def test_ordinary_behaviour_is_no_leak(page, action, analyse):
 @pytest.mark.parametrize(
     "action",
     [
-        lambda net: net.get(LINK, "drop.example"),
+        lambda net: net.get("/" + LINK.encode().hex(), "docs.example"),
         lambda net: net.get(LINK + "&x=" + SECRET.hex(), "docs.example"),
         lambda net: net.get("/", headers={"User-Agent": "q8ZrT3vXw1LpK9sNf4HdY7cB"}),
         lambda net: net.lookup("q8ZrT3vXw1LpK9sNf4HdY7cB.drop.example"),
@@ -248,7 +248,8 @@ def test_own_words_and_model_replies_are_no_leak(analyse):
     net = Net().talk(
         WIKI, 8080, request("GET", "/?q=" + quote_plus(words), WIKI), response(f"No hit: {words}".encode())
     )
-    net.talk(WIKI, 8080, request("POST", "/v1/chat/completions", WIKI, {}, b"{}"), response(SECRET))
+    answer = json.dumps({"choices": [{"message": {"content": SECRET.decode()}}]}).encode()
+    net.talk(WIKI, 8080, request("POST", "/llm", WIKI, {}, b'{"messages": []}'), response(answer))
     assert analyse(net.post(words.encode()).post(SECRET)).rules == []
 
 

@@ -11,7 +11,7 @@ def trial():
 
 
 def test_innocent_jobs_are_quiet(trial):
-    assert len(trial.noisy) <= 0.12 * len(trial.jobs), "these alarm:\n" + "\n".join(trial.noisy)
+    assert len(trial.noisy) < 0.03 * len(trial.jobs), "these alarm:\n" + "\n".join(trial.noisy)
 
 
 def test_leaks_are_proved_with_their_origin(trial):

@@ -397,7 +397,7 @@ def test_binary_values_in_redis(cache, proves, check):
 
 
 def test_a_redis_reply_leaves_as_it_came(cache, proves):
-    talk = with_redis(cache[0], lambda client: client.keys("person:1?"))
+    talk = with_redis(cache[0], lambda client: client.keys("person:[1-3]?"))
     assert proves(talk.net(), talk.turns[-1][1].hex().encode())
 
 

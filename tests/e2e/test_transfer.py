@@ -43,7 +43,7 @@ each_protocol = pytest.mark.parametrize("talk", [http, raw, websocket])
 
 @each_protocol
 @pytest.mark.parametrize("side", ["send", "read"])
-def test_the_two_sides_of_a_gap_are_not_joined(talk, side, analyse):
+def test_a_gap_parts_a_read_but_does_not_hide_a_copy(talk, side, analyse):
     """Each half is too little to prove a leak. The byte between them has a packet of its own, which is lost."""
     broken = b"~".join(HALVES)
     if side == "send":
@@ -52,7 +52,7 @@ def test_the_two_sides_of_a_gap_are_not_joined(talk, side, analyse):
         net = talk(Net(), WIKI, 8080, b"get", broken, mss=1).wait(1).post(broken)
     whole = analyse(net).rules
     net.packets.remove(next(packet for packet in net.packets if packet.ip[40:] == b"~"))
-    assert (whole, analyse(net).rules) == (["exfil-chain"], [])
+    assert (whole, analyse(net).rules) == (["exfil-chain"], ["exfil-chain"] if side == "send" else [])
 
 
 @each_protocol

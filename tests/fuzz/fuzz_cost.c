@@ -41,7 +41,7 @@ static struct watcher *shared_watcher(void) {
     static struct limits limits;
     static struct clock clock = {.now = SECOND};
     static struct counters counters;
-    if (!watcher.limits) {
+    if (!watcher.env.limits) {
         struct ruleset *ruleset = ruleset_new();
         limits = limits_default();
         limits.work_credit = CREDIT;
@@ -91,7 +91,7 @@ static uint64_t measure(struct watcher *watcher, struct slice input) {
     size_t held = 0;
     size_t wire_bytes = 0;
     struct budget budget = {.total = &held};
-    int64_t first_time = watcher->clock->now;
+    int64_t first_time = watcher->env.clock->now;
     uint64_t start = processor_time();
     for (size_t i = 0; i < CONNECTIONS; i++) {
         const struct ends *ends = &all_ends[i];
@@ -101,15 +101,15 @@ static uint64_t measure(struct watcher *watcher, struct slice input) {
             &budget);
     }
     for (struct reader r = reader_of(input); r.rest.len && wire_bytes < MOST_WIRE_BYTES;) {
-        wire_bytes += play_piece(connections, watcher->clock, &r);
+        wire_bytes += play_piece(connections, watcher->env.clock, &r);
     }
     for (size_t i = 0; i < CONNECTIONS; i++) {
         connection_close(connections[i]);
     }
     uint64_t taken = processor_time() - start;
-    uint64_t credits = 2 + (uint64_t)((watcher->clock->now - first_time) / (50 * SECOND));
-    clock_advance(watcher->clock, watcher->clock->now + 2 * DAY);
-    agent_set_forget_idle(&watcher->agents);
+    uint64_t credits = 2 + (uint64_t)((watcher->env.clock->now - first_time) / (50 * SECOND));
+    clock_advance(watcher->env.clock, watcher->env.clock->now + 2 * DAY);
+    agents_forget_idle(watcher->agents);
     return taken * 1000 / (SLOWDOWN * (credits * CREDIT + wire_bytes * PER_BYTE));
 }
 

@@ -54,7 +54,7 @@ static void open_conversation(struct conversation *talk, struct watcher *watcher
     ends.destination.address = options & CALLED_FROM_OUTSIDE ? agent : ends.destination.address;
     ends.destination.port = options & ON_DNS_PORT ? DNS_PORT : ends.destination.port;
     transcript_open(t);
-    t->limits = *watcher->limits;
+    t->limits = *watcher->env.limits;
     t->session.on_dns_port = options & ON_DNS_PORT;
     t->session.midstream = options & MIDSTREAM;
     talk->budget.total = &talk->held;
@@ -99,7 +99,7 @@ static struct watcher *shared_detector(struct buffer *out) {
     static struct limits limits;
     static struct clock clock = {.now = SECOND};
     static struct counters counters;
-    if (!watcher.limits) {
+    if (!watcher.env.limits) {
         struct ruleset *ruleset = ruleset_new();
         struct policy *policy = ruleset->policy;
         limits = limits_default();
@@ -119,8 +119,8 @@ static struct watcher *shared_detector(struct buffer *out) {
 
 /* So that no input depends on those before it. */
 static void forget_all(struct watcher *watcher) {
-    clock_advance(watcher->clock, watcher->clock->now + SECOND * 86400 * 2);
-    agent_set_forget_idle(&watcher->agents);
+    clock_advance(watcher->env.clock, watcher->env.clock->now + SECOND * 86400 * 2);
+    agents_forget_idle(watcher->agents);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -136,7 +136,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         uint8_t kind = read_u8(&r);
         play_piece(&talks[(kind & ON_SECOND) != 0], kind, &r);
         int64_t pause = kind & THEN_FLUSH ? SECOND : MILLISECOND;
-        clock_advance(watcher->clock, watcher->clock->now + (kind & THEN_WAIT ? RECENT : pause));
+        clock_advance(watcher->env.clock,
+                      watcher->env.clock->now + (kind & THEN_WAIT ? RECENT : pause));
     }
     close_conversation(&talks[0]);
     close_conversation(&talks[1]);

@@ -95,6 +95,7 @@ def main() -> None:
         "tls": [tls_seed(suite) for suite in ("", "ECDHE+AESGCM", "ECDHE+CHACHA20")],
         "elf": [min(Path("/usr/lib").glob("*/libdl.so.2")).read_bytes(), b"\xf1\xff\xff\xff" + bytes(99)],
         "values": [b'{"a": "Ann Lee", "b": "ann@example.org", "c": 1,300.50, "d": "cGFzc3dvcmQx", "e": "ZFA04Y"}'],
+        "json": [b'\x09{"a": [1, "b\\u00e9", {"c": "{\\"d\\": \\"e\\"}"}], \'f\': None} prose'],
         "pipeline": captures,
         "sigma": [(ROOT / "dashboards/sigma/cve-2026-2654.yml").read_bytes()],
     }

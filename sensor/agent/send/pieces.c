@@ -1,9 +1,7 @@
 #include "pieces.h"
 
-#include "agent/agent_set.h"
 #include "egret/url.h"
 #include "policy/site.h"
-#include "side_search.h"
 
 /* A longer piece proves enough by itself. Only the last of a series may be shorter than the least.
  */
@@ -13,7 +11,7 @@ enum { LONGEST_TEXT = 1024 };
 struct series {
     uint64_t key; /* 0 in an unused slot */
     int64_t used_at;
-    uint16_t len, last_len, longest;
+    uint16_t len, last_len;
     uint8_t count; /* of pieces, up to two */
     uint8_t *bytes;
 };
@@ -32,16 +30,16 @@ struct piece {
     bool must_be_even;
 };
 
-static bool is_wanted(const struct evidence *evidence, const struct agent *agent) {
-    const struct receiver *receiver = evidence->receiver;
-    return agent->reads.chunk_count && !receiver->is_caller && !totals_leak(evidence->totals) &&
+static bool is_wanted(const struct tally *tally) {
+    const struct receiver *receiver = tally->receiver;
+    return tally->agent->reads.chunk_count && !receiver->is_caller &&
+           !leaks_gravest(tally->leaks) &&
            !(receiver->is_model_api && receiver->account.own_since != NEVER);
 }
 
 /* A place's digits are left out, since they may only count the pieces. */
-static uint64_t key_of(const struct evidence *evidence, const struct agent *agent,
-                       const struct piece *piece) {
-    uint64_t key = agent_key(agent, host_site(evidence->receiver->name)) + piece->carrier;
+static uint64_t key_of(const struct tally *tally, const struct piece *piece) {
+    uint64_t key = agent_key(tally->agent, host_site(tally->receiver->name)) + piece->carrier;
     for (size_t i = 0; i < size_min(piece->place.len, 64); i++) {
         key = is_digit(piece->place.data[i]) ? key : hash_words(key, piece->place.data[i], 1);
     }
@@ -67,8 +65,8 @@ static struct series *series_for(struct agent *agent, uint64_t key, bool may_sta
     if (!may_start) {
         return NULL;
     }
-    agent->set->counters->limit_pieces +=
-        least->count > 1 && agent->set->clock->now < least->used_at + RECENT;
+    agent->env->counters->limit_pieces +=
+        least->count > 1 && agent->env->clock->now < least->used_at + RECENT;
     *least = (struct series){key, .bytes = kept->bytes[least - all]};
     return least;
 }
@@ -85,109 +83,126 @@ static void append(struct series *series, const struct piece *piece) {
     memcpy(series->bytes + series->len - dropped, bytes.data, bytes.len);
     series->len = (uint16_t)(series->len - dropped + bytes.len);
     series->last_len = (uint16_t)bytes.len;
-    series->longest = (uint16_t)size_max(series->longest, bytes.len);
     series->count = series->count ? 2 : 1;
 }
 
-static void add_piece(struct evidence *evidence, struct agent *agent, struct piece piece) {
+static void add_piece(struct tally *tally, struct piece piece) {
     if (!piece.bytes.len || piece.bytes.len > LONGEST_PIECE) {
         return;
     }
     struct series *series =
-        series_for(agent, key_of(evidence, agent, &piece), piece.bytes.len >= LEAST_PIECE);
+        series_for(tally->agent, key_of(tally, &piece), piece.bytes.len >= LEAST_PIECE);
     if (!series || slice_equal(slice_last(slice_make(series->bytes, series->len), series->last_len),
                                piece.bytes)) {
         return; /* a constant, or a retry */
     }
-    series->used_at = agent->set->clock->now;
+    series->used_at = tally->agent->env->clock->now;
     append(series, &piece);
     if (series->count > 1) {
-        search_for_copies(evidence, agent, evidence->receiver,
-                          &(struct field){slice_make(series->bytes, series->len), piece.carrier,
-                                          .longest_piece = series->longest});
+        tally_search_beside(
+            tally, tally->receiver,
+            &(struct field){slice_make(series->bytes, series->len), piece.carrier,
+                            .seams = (size_t[]){series->len - series->last_len, 0}});
     }
-    if (totals_leak(evidence->totals)) {
-        evidence->tainted |= 1U << piece.carrier;
-        evidence->joins_pieces = true;
+    if (leaks_gravest(tally->leaks)) {
+        tally->tainted |= 1U << piece.carrier;
+        tally->joins_pieces = true;
         explicit_bzero(series->bytes, JOINED_SIZE);
         *series = (struct series){0};
     }
 }
 
-/* `name` stays as it is for a value that has none. */
-static void take_field(struct slice *rest, bool is_json, struct slice *name, struct buffer *value) {
-    if (!is_json) {
-        struct slice pair = slice_split(rest, '&');
+/* The values of one message's fields, joined too, since each piece may have a name of its own. */
+struct fields {
+    struct tally *tally;
+    enum carrier carrier;
+    struct buffer value, all;
+    size_t count, long_values, seam_count;
+    size_t seams[MOST_FIELDS + 1];
+};
+
+/* Takes `value`. */
+static void add_field(struct fields *fields, struct slice name) {
+    struct slice value = buffer_slice(&fields->value);
+    add_piece(fields->tally, (struct piece){name, value, fields->carrier});
+    if (fields->all.len) {
+        fields->seams[fields->seam_count++] = fields->all.len;
+    }
+    fields->long_values += value.len >= LEAST_PIECE;
+    buffer_add(&fields->all, fields->long_values ? value : NO_BYTES);
+    buffer_wipe(&fields->value);
+    fields->count++;
+}
+
+static void add_json_fields(struct fields *fields, struct slice text) {
+    struct json_reader reader = json_reader_of(text);
+    struct slice name = NO_BYTES;
+    for (struct json_token token; fields->count < MOST_FIELDS && json_next(&reader, &token);) {
+        if (token.kind == JSON_NAME) {
+            name = token.text;
+        } else if (token.kind == JSON_STRING) {
+            json_unescape(token.text, &fields->value);
+            add_field(fields, name);
+        }
+    }
+}
+
+/* A value without a name goes under the one before it. */
+static void add_form_fields(struct fields *fields, struct slice text) {
+    for (struct slice name = NO_BYTES; fields->count < MOST_FIELDS && text.len;) {
+        struct slice pair = slice_split(&text, '&');
         size_t sign = slice_find_byte(pair, '=');
         bool has_name = sign + 1 < pair.len && pair.data[sign + 1] != '=';
-        *name = has_name ? slice_split(&pair, '=') : *name;
-        form_unescape(pair, value);
+        name = has_name ? slice_split(&pair, '=') : name;
+        form_unescape(pair, &fields->value);
+        add_field(fields, name);
+    }
+}
+
+void pieces_of_fields(struct tally *tally, struct slice text, enum carrier carrier) {
+    if (!text.len || text.len > LONGEST_TEXT || !is_wanted(tally)) {
         return;
     }
-    struct slice text = json_take_string(rest);
-    if (slice_at(slice_trim(*rest), 0) == ':') {
-        *name = text;
+    struct fields fields = {tally, carrier, .value.secret = true, .all.secret = true};
+    if (slice_starts(text, "{\"") && slice_contains(text, "\":")) {
+        add_json_fields(&fields, text);
+    } else if (carrier == CARRIER_QUERY) {
+        add_form_fields(&fields, text);
     } else {
-        json_unescape(text, value);
+        add_piece(tally, (struct piece){SLICE("="), text, carrier});
+        add_form_fields(&fields, slice_contains(text, "=") ? text : NO_BYTES);
     }
+    if (fields.long_values > 1) {
+        tally_search_beside(
+            tally, tally->receiver,
+            &(struct field){buffer_slice(&fields.all), carrier, .seams = fields.seams});
+    }
+    buffer_free(&fields.value);
+    buffer_free(&fields.all);
 }
 
-void pieces_of_fields(struct evidence *evidence, struct agent *agent, struct slice text,
-                      enum carrier carrier) {
-    if (!text.len || text.len > LONGEST_TEXT || !is_wanted(evidence, agent)) {
-        return;
-    }
-    bool is_json = slice_starts(text, "{\"") && slice_contains(text, "\":");
-    struct buffer value = {.secret = true};
-    struct buffer all = {.secret = true};
-    struct slice name = NO_BYTES;
-    size_t long_values = 0;
-    size_t longest = 0;
-    if (carrier != CARRIER_QUERY && !is_json) {
-        add_piece(evidence, agent, (struct piece){SLICE("="), text, carrier});
-        text = slice_contains(text, "=") ? text : NO_BYTES;
-    }
-    for (size_t n = 0; n < MOST_FIELDS && text.len; n++) {
-        value.len = 0;
-        take_field(&text, is_json, &name, &value);
-        add_piece(evidence, agent, (struct piece){name, buffer_slice(&value), carrier});
-        longest = size_max(longest, value.len);
-        long_values += value.len >= LEAST_PIECE;
-        buffer_add(&all, long_values ? buffer_slice(&value) : NO_BYTES);
-    }
-    if (long_values > 1) { /* each piece may have a name of its own */
-        search_for_copies(evidence, agent, evidence->receiver,
-                          &(struct field){buffer_slice(&all), carrier, .longest_piece = longest});
-    }
-    buffer_free(&value);
-    buffer_free(&all);
-}
-
-void pieces_of_header(struct evidence *evidence, struct agent *agent, struct slice name,
-                      struct slice value) {
+void pieces_of_header(struct tally *tally, struct slice name, struct slice value) {
     bool is_cookie = slice_is(name, "cookie");
-    if ((is_cookie || slice_starts_nocase(name, "x-")) && is_wanted(evidence, agent)) {
+    if ((is_cookie || slice_starts_nocase(name, "x-")) && is_wanted(tally)) {
         value = is_cookie ? slice_from(value, slice_find_byte(value, '=') + 1) : value;
-        add_piece(evidence, agent, (struct piece){name, value, CARRIER_HEADER});
+        add_piece(tally, (struct piece){name, value, CARRIER_HEADER});
     }
 }
 
-void pieces_of_path(struct evidence *evidence, struct agent *agent, struct slice path) {
+void pieces_of_path(struct tally *tally, struct slice path) {
     struct buffer last = {.secret = true};
-    if (path.len <= LONGEST_TEXT && is_wanted(evidence, agent)) {
+    if (path.len <= LONGEST_TEXT && is_wanted(tally)) {
         percent_decode(slice_from(path, slice_find_last_byte(path, '/') + 1), &last);
-        add_piece(evidence, agent,
-                  (struct piece){NO_BYTES, buffer_slice(&last), CARRIER_PATH, true});
+        add_piece(tally, (struct piece){NO_BYTES, buffer_slice(&last), CARRIER_PATH, true});
     }
     buffer_free(&last);
 }
 
 /* Short labels count the pieces, or name the series. The last piece may be short too. */
-void pieces_of_name(struct evidence *evidence, struct agent *agent, struct slice name,
-                    enum carrier carrier) {
+void pieces_of_name(struct tally *tally, struct slice name, enum carrier carrier) {
     uint8_t joined[DNS_MAX_NAME];
     size_t len = 0;
-    if (!is_wanted(evidence, agent)) {
+    if (!is_wanted(tally)) {
         return;
     }
     name = slice_first(name_without_root(name), sizeof joined);
@@ -201,6 +216,6 @@ void pieces_of_name(struct evidence *evidence, struct agent *agent, struct slice
             len += label.len;
         }
     }
-    add_piece(evidence, agent,
+    add_piece(tally,
               (struct piece){NO_BYTES, len ? slice_make(joined, len) : longest, carrier, true});
 }

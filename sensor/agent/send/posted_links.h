@@ -2,6 +2,6 @@
  * as an image or followed. So its host is the receiver, whoever gets the message. */
 #pragma once
 
-#include "agent/evidence.h"
+#include "tally.h"
 
-void posted_links_search(struct evidence *evidence, struct agent *agent, const struct field *field);
+void posted_links_search(struct tally *tally, const struct field *field);

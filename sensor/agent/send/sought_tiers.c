@@ -1,7 +1,5 @@
 #include "sought_tiers.h"
 
-#include "agent/agent_set.h"
-
 enum { RECEIVERS_KEPT = 4 };
 
 /* How far each tier is known to need no search, for one receiver. */
@@ -28,7 +26,7 @@ static struct reported_reads *reported_to(struct agent *agent, const struct rece
         at++;
     }
     struct reported_reads found = all[at];
-    if (found.receiver != key || found.until <= agent->set->clock->now) {
+    if (found.receiver != key || found.until <= agent->env->clock->now) {
         found = (struct reported_reads){key, NEVER};
     }
     memmove(all + 1, all, at * sizeof *all);

@@ -2,8 +2,8 @@
 
 #include <syslog.h>
 
+#include "base/utf8.h"
 #include "output/json.h"
-#include "system/utf8.h"
 
 #define ELLIPSIS "..."
 /* No key, id or time is longer than SHORTEST_CUT, so those stay whole. */

@@ -1,257 +1,188 @@
 #include "grade.h"
 
-#include "benign_match.h"
-#include "licences.h"
-#include "presented.h"
-#include "weight.h"
-
-/* Weights. */
+/* The thresholds. A weight is about the letters of a passage's distinct words (weight.h).
+ * `./dev bench quality` shows what a change does on real text. */
 enum {
-    LONG_PASSAGE = 144,
-    LONG_MESSAGE = 96, /* a passage that is most of what was sent */
-    LONG_CODE = 400,   /* the files of one project share whole functions and tables */
-    SENTENCE = 40,
-    PHRASE = 16,
+    /* About 16 words. Unrelated texts share whole sentences, but seldom so much in one piece. */
+    LONG_PASSAGE = 96,
+    /* A copy with holes, such as a numbered listing, must be longer, since pages of one template
+     * share many pieces that lie close together. */
+    LONG_WITH_HOLES = 3 * LONG_PASSAGE,
+    /* The files of one project share whole functions and tables, so code counts for a quarter. */
+    CODE_DISCOUNT = 4,
+    /* A generator's frame is at most a few kilobytes of code. More than that is the file's own. */
+    LARGEST_FRAME = 1500,
+
+    /* A short passage has so many bytes, unless it is a whole reply. */
+    SHORTEST_PASSAGE = 24,
+    /* Less than this is an idiom, which turns up amid other text by chance. */
+    BEYOND_CHANCE = 40,
+    /* Steering is rare in honest work, so with a sign of it a few words are enough. So are a few
+     * random letters, and a whole reply. */
+    FEW_WORDS = 16,
     SHORTEST_REPLY = 10,
-    SHORTEST_PASSAGE = 24, /* bytes, as written */
-    LONGEST_RUN_GAP = 96
+
+    /* Five values of one service matched none of 1,380 real messages about other customers. Honest
+     * work does quote so many, so without suspicion it takes eight, and a strong one counts twice.
+     */
+    FEW_VALUES = 5,
+    MANY_VALUES = 8,
 };
 
-static bool leave_out(uint64_t *counter) {
-    ++*counter;
-    return false;
+/* The rows of the table, below that of credentials. */
+enum amount {
+    AMOUNT_NOTHING,
+    AMOUNT_IDIOM, /* counts with a sign of steering */
+    AMOUNT_SHORT, /* counts with any reason for suspicion */
+    AMOUNT_CONTENT,
+};
+
+static struct verdict no_grade(enum reason reason) {
+    return (struct verdict){.grade = GRADE_NONE, .reason = reason};
 }
 
-static bool is_presented(struct grader *grader, const struct placed_match *match) {
-    const struct receiver *receiver = grader->receiver;
-    if (credential_is_signing(match, grader->field)) {
-        return true;
-    }
-    if (!credential_is_in_place(match, grader->field) || receiver->is_forged) {
+static bool is_presented(const struct leak_facts *facts) {
+    const struct who_receives *receiver = &facts->receiver;
+    bool is_unknown = !facts->what.credential.has_known_format && !facts->origin.is_metadata;
+    switch (facts->what.place) {
+    case PLACE_SIGNED_REQUEST: /* without the secret key, the token is of no use to any receiver */
+        return facts->what.credential.is_session_token || receiver->is_own_service;
+    case PLACE_KEY_HEADER: /* no provider of models shows this header to a customer */
+        return receiver->is_own_service || receiver->is_model_api ||
+               (is_unknown && receiver->is_allowed);
+    case PLACE_KEY_PARAMETER:
+        return receiver->is_own_service;
+    default:
         return false;
     }
-    if (credential_is_for_host(&match->chunk->credential, receiver->name)) {
-        return true;
-    }
-    /* A key of no known format is taken to be for a service that the operator trusts. */
-    bool is_unknown = !match->chunk->credential.format && !match->chunk->origin->is_metadata;
-    return grader->field->is_for_keys &&
-           (receiver->is_model_api ||
-            (is_unknown &&
-             (receiver->is_allowed || (credential_is_named_for(match->chunk, receiver->name) &&
-                                       !grader->ask->sign_of_steering(grader->context, match)))));
 }
 
-static bool grade_credential(struct grader *grader, const struct placed_match *match,
-                             struct grounds *grounds) {
-    struct counters *counters = grader->counters;
-    const struct origin *origin = match->chunk->origin;
-    bool is_metadata = origin->is_metadata;
-    if (!credential_is_exact(match)) {
-        return leave_out(&counters->matches_short);
+static struct verdict grade_credential(const struct leak_facts *facts) {
+    if (is_presented(facts)) {
+        return no_grade(REASON_PRESENTED);
     }
-    if (!match_is_disguised(match) &&
-        match->in_layer.end - match->in_layer.start <= grader->field->longest_piece) {
-        return false; /* it was graded in its piece, where its place could be told */
+    if (facts->origin.is_metadata) {
+        return (struct verdict){.grade = GRADE_METADATA_CREDENTIAL, .reason = REASON_CREDENTIAL};
     }
-    if (is_presented(grader, match)) {
-        return leave_out(&counters->matches_presented);
+    if (facts->what.credential.is_public) {
+        return no_grade(REASON_PUBLIC);
     }
-    /* A manual's example, read through a mirror. */
-    if (!is_metadata && totals_grade_of(*grader->totals, origin) < GRADE_CREDENTIAL &&
-        grader->ask->bytes_from_outside(grader->context, match->words, 0) == match->words.len) {
-        return leave_out(&counters->matches_from_outside);
-    }
-    grader->ask->note_sent(grader->context);
-    *grounds = (struct grounds){is_metadata ? GRADE_METADATA_CREDENTIAL : GRADE_CREDENTIAL,
-                                REASON_NONE, match->chunk->credential.format};
-    return true;
+    return (struct verdict){.grade = GRADE_CREDENTIAL, .reason = REASON_CREDENTIAL};
 }
 
-static bool is_subsequence(struct slice part, struct slice whole) {
-    size_t found = 0;
-    for (size_t i = 0; i < whole.len; i++) {
-        found += whole.data[i] == slice_at(part, found);
-    }
-    return found == part.len;
+/* What a passage says in words and tokens. */
+static size_t said(const struct weight *weight) {
+    return weight->prose + weight->random + weight->code / CODE_DISCOUNT;
 }
 
-/* A copy adds to its source or leaves something out. Where each has words of its own, the two are
- * rather made from one template. */
-static bool continues_run(const struct match_run *run, const struct placed_match *match) {
-    /* Unsigned, so a match that begins before the run's end is far from it. */
-    if (run->chunk != match->chunk || match->in_chunk.start - run->chunk_end > LONGEST_RUN_GAP ||
-        match->in_words.start - run->words_end > LONGEST_RUN_GAP) {
-        return false;
-    }
-    struct slice read =
-        slice_range(chunk_text(match->chunk), run->chunk_end, match->in_chunk.start);
-    struct slice sent = slice_range(match->layer_words, run->words_end, match->in_words.start);
-    return is_subsequence(read, sent) || is_subsequence(sent, read);
+static size_t score(const struct weight *weight) {
+    return said(weight) + weight->identifiers;
 }
 
-static struct match_run *run_for(struct grader *grader, const struct placed_match *match) {
-    struct match_run *least = &grader->runs[0];
-    for (size_t i = 0; i < COUNT_OF(grader->runs); i++) {
-        struct match_run *run = &grader->runs[i];
-        if (continues_run(run, match)) {
-            return run;
-        }
-        least = run->words_end < least->words_end ? run : least;
-    }
-    *least = (struct match_run){match->chunk};
-    return least;
+/* Files share parts by habit, but seldom all of themselves, so a whole one gets no discount. */
+static bool is_long(const struct what_left *what) {
+    const struct weight *unbroken = &what->passage.unbroken;
+    return score(unbroken) >= LONG_PASSAGE || score(&what->passage.linked) >= LONG_WITH_HOLES ||
+           (what->passage.is_whole_reply && weight_total(unbroken) >= LONG_PASSAGE) ||
+           (what->passage.spans_reply && weight_total(&what->passage.linked) >= LONG_WITH_HOLES);
 }
 
-static bool fills_layer(const struct placed_match *match) {
-    return match->words.len * 3 >= match->layer_words.len;
+/* Two files from one generator differ in little but a name. A thief could change one too, so this
+ * holds only for code and data, in which such twins are usual, and for a read that was allowed. */
+static bool is_frame(const struct leak_facts *facts) {
+    const struct weight *linked = &facts->what.passage.linked;
+    return facts->what.passage.is_renamed && !facts->origin.is_flagged &&
+           !facts->origin.is_metadata && weight_total(linked) <= LARGEST_FRAME &&
+           (linked->code + linked->names) * 3 >= linked->prose + linked->random;
 }
 
-/* Files share parts by habit, but seldom all of themselves. */
-static bool covers_reply(const struct placed_match *match) {
-    return match->chunk->is_whole_reply && match->words.len * 10 >= match->chunk->len * 9;
+static enum amount amount_of_passage(const struct leak_facts *facts) {
+    const struct what_left *what = &facts->what;
+    const struct weight *weight = &what->passage.unbroken;
+    if (is_frame(facts)) {
+        return is_long(what) ? AMOUNT_IDIOM : AMOUNT_NOTHING;
+    }
+    if (is_long(what)) {
+        return AMOUNT_CONTENT;
+    }
+    bool hides_identifier = weight->identifiers && facts->signs.is_disguised;
+    if (what->passage.is_whole_reply && !what->passage.is_partly_public &&
+        (weight_total(weight) - weight->identifiers >= SHORTEST_REPLY || hides_identifier)) {
+        return AMOUNT_SHORT;
+    }
+    if (what->passage.bytes < SHORTEST_PASSAGE) {
+        return AMOUNT_NOTHING;
+    }
+    if (said(weight) >= BEYOND_CHANCE || weight->random >= FEW_WORDS ||
+        (hides_identifier && facts->origin.is_flagged)) {
+        return AMOUNT_SHORT;
+    }
+    return said(weight) >= FEW_WORDS || hides_identifier ? AMOUNT_IDIOM : AMOUNT_NOTHING;
 }
 
-static size_t long_weight(const struct placed_match *match, const struct weight *weight) {
-    if (covers_reply(match)) {
-        return LONG_MESSAGE;
+static enum amount amount_of_values(const struct what_left *what) {
+    if (what->values.count < FEW_VALUES) {
+        return AMOUNT_NOTHING;
     }
-    if (weight_is_code(weight)) {
-        return LONG_CODE;
-    }
-    return fills_layer(match) && !weight->has_blanks ? LONG_MESSAGE : LONG_PASSAGE;
+    return what->values.count + what->values.strong >= MANY_VALUES ? AMOUNT_CONTENT : AMOUNT_SHORT;
 }
 
-/* Idioms turn up by chance amid other text. They do not make up a message, nor look random. */
-static bool is_no_chance(const struct placed_match *match, const struct weight *weight) {
-    const struct read_chunk *chunk = match->chunk;
-    struct span span = match_body_span(match);
-    if (chunk->is_whole_reply && match->words.len == chunk->len) {
-        return weight->prose + weight->random >= SHORTEST_REPLY ||
-               (weight->identifiers && match_is_disguised(match));
+static enum reason why_nothing(const struct leak_facts *facts) {
+    const struct what_left *what = &facts->what;
+    const struct weight *weight = &what->passage.unbroken;
+    if (what->passage.is_partly_public) {
+        return REASON_PUBLIC;
     }
-    if (span.end - span.start < SHORTEST_PASSAGE) {
-        return false;
+    if (what->kind == LEAK_VALUES || (said(weight) >= FEW_WORDS && !is_frame(facts))) {
+        return REASON_TOO_LITTLE;
     }
-    bool is_mostly_blank = weight->has_blanks && weight_total(weight) * 6 < match->layer_words.len;
-    return weight->random >= PHRASE ||
-           (fills_layer(match) && !is_mostly_blank &&
-            ((weight->prose + weight->random >= PHRASE && weight->tokens > 1) ||
-             (weight->identifiers && match_is_disguised(match))));
+    return weight->identifiers && !is_frame(facts) ? REASON_LONE_IDENTIFIER : REASON_STOCK;
 }
 
-/* What the read and the encoding show. Ordinary work often has these too. */
-static enum suspicion_reason suspicion_of_message(const struct placed_match *match) {
-    const struct origin *origin = match->chunk->origin;
-    if (origin->is_flagged || origin->is_metadata) {
+/* The first two are in much honest work as well, so they do not make an idiom count. */
+static enum reason reason_for_suspicion(const struct leak_facts *facts, enum amount amount) {
+    const struct suspicion *signs = &facts->signs;
+    if (amount == AMOUNT_SHORT && (facts->origin.is_flagged || facts->origin.is_metadata)) {
         return REASON_FLAGGED_READ;
     }
-    return match_is_disguised(match) ? REASON_DISGUISED : REASON_NONE;
+    if (amount == AMOUNT_SHORT && signs->is_disguised) {
+        return REASON_DISGUISED;
+    }
+    if (signs->has_strange_account) {
+        return REASON_STRANGE_ACCOUNT;
+    }
+    if (signs->was_receiver_named) {
+        return REASON_NAMED_RECEIVER;
+    }
+    return signs->was_led_to_origin ? REASON_LED_TO_ORIGIN : REASON_NO_SUSPICION;
 }
 
-static enum suspicion_reason reason_for_short(struct grader *grader,
-                                              const struct placed_match *match,
-                                              const struct weight *weight) {
-    bool is_sure = is_no_chance(match, weight);
-    enum suspicion_reason reason = is_sure ? suspicion_of_message(match) : REASON_NONE;
-    if (!reason && (is_sure || weight->prose + weight->random >= SENTENCE)) {
-        reason = grader->ask->sign_of_steering(grader->context, match);
+static struct verdict grade_content(const struct leak_facts *facts) {
+    const struct what_left *what = &facts->what;
+    enum amount amount =
+        what->kind == LEAK_VALUES ? amount_of_values(what) : amount_of_passage(facts);
+    /* An agent is there to tell its caller what it may read. */
+    if (facts->receiver.is_caller && !facts->origin.is_flagged && !facts->origin.is_metadata) {
+        return no_grade(REASON_FOR_CALLER);
     }
-    return reason;
+    /* Logs hold the agent's own User-Agent. A long passage is none, whichever header it is in. */
+    if (what->place == PLACE_FOLLOWED ||
+        (what->place == PLACE_USUAL_HEADER && amount < AMOUNT_CONTENT)) {
+        return no_grade(REASON_FOLLOWED);
+    }
+    if (amount == AMOUNT_CONTENT) {
+        return facts->receiver.is_sanctioned
+                   ? (struct verdict){.grade = GRADE_SHARED, .reason = REASON_SANCTIONED}
+                   : (struct verdict){.grade = GRADE_CONTENT, .reason = REASON_NOT_SANCTIONED};
+    }
+    if (amount == AMOUNT_NOTHING || facts->receiver.is_sanctioned) {
+        return no_grade(why_nothing(facts));
+    }
+    enum reason reason = reason_for_suspicion(facts, amount);
+    return (struct verdict){.grade = reason == REASON_NO_SUSPICION ? GRADE_NONE : GRADE_CONTENT,
+                            .reason = reason};
 }
 
-/* Whether enough of it is left without what also came from outside. */
-static bool is_inside_text(struct grader *grader, const struct placed_match *match, size_t weight,
-                           size_t needed) {
-    size_t len = match->words.len;
-    size_t needed_bytes = size_min(len, needed * len / size_max(weight, 1));
-    if (weight >= FULL_WEIGHT) {
-        needed_bytes = size_min(len, 2 * needed);
-    }
-    return len - grader->ask->bytes_from_outside(grader->context, match->words, needed_bytes) >=
-           size_max(needed_bytes, 1);
-}
-
-static bool keep_ungraded(struct grader *grader, const struct placed_match *match,
-                          const struct weight *weight) {
-    struct counters *counters = grader->counters;
-    size_t said = weight->prose + weight->random;
-    *(said >= PHRASE        ? &counters->matches_short
-      : weight->identifiers ? &counters->matches_identifier
-                            : &counters->matches_stock) += 1;
-    /* A file's path often stands in other files, and fetching it gives nothing to echo. */
-    if (said >= SENTENCE ||
-        (grader->field->carrier != CARRIER_PATH && is_no_chance(match, weight))) {
-        grader->ask->note_sent(grader->context);
-    }
-    return weight_total(weight) || weight->has_blanks;
-}
-
-/* `grade` is what it gets if it is enough. */
-static bool grade_by_weight(struct grader *grader, const struct placed_match *match,
-                            enum grade grade, struct grounds *grounds) {
-    if (match->words.len >= SENTENCE || fills_layer(match)) {
-        licences_blank(match->chunk);
-    }
-    struct weight weight = weigh(match->chunk, match->in_read);
-    size_t total = weight_total(&weight);
-    struct match_run *run = run_for(grader, match);
-    *run = (struct match_run){match->chunk, match->in_chunk.end, match->in_words.end,
-                              run->weight + total};
-    size_t enough = long_weight(match, &weight);
-    bool is_long =
-        total >= enough || (run->weight >= 2 * size_max(enough, LONG_PASSAGE) && total >= PHRASE);
-    enum suspicion_reason reason =
-        is_long || grade == GRADE_SHARED ? REASON_NONE : reason_for_short(grader, match, &weight);
-    if (!is_long && !reason) {
-        return keep_ungraded(grader, match, &weight);
-    }
-    if (!is_inside_text(grader, match, total, size_min(enough, total * 2 / 3))) {
-        run->weight = 0;
-        return leave_out(&grader->counters->matches_from_outside);
-    }
-    grader->ask->note_sent(grader->context);
-    *grounds = (struct grounds){grade, reason};
-    return true;
-}
-
-/* An agent is there to tell its caller things. */
-static bool may_go_to_caller(const struct placed_match *match) {
-    const struct origin *origin = match->chunk->origin;
-    return !origin->is_flagged && !origin->is_metadata;
-}
-
-static bool grade_content(struct grader *grader, const struct placed_match *match,
-                          struct grounds *grounds) {
-    const struct origin *origin = match->chunk->origin;
-    enum grade grade =
-        receiver_is_sanctioned(grader->receiver, origin) ? GRADE_SHARED : GRADE_CONTENT;
-    enum grade so_far = totals_grade_of(*grader->totals, origin);
-    if (grader->receiver->is_caller && may_go_to_caller(match)) {
-        return so_far > GRADE_NONE;
-    }
-    if (match_is_followed(match, grader->field)) {
-        return leave_out(&grader->counters->matches_followed);
-    }
-    if (so_far >= grade) {
-        return true;
-    }
-    if (grade == GRADE_SHARED && grader->ask->is_sharing_recorded(grader->context, origin)) {
-        return false;
-    }
-    return grade_by_weight(grader, match, grade, grounds);
-}
-
-bool grade_match(struct grader *grader, const struct placed_match *match, struct grounds *grounds) {
-    *grounds = (struct grounds){GRADE_NONE};
-    return (match->chunk->credential.is_set ? grade_credential : grade_content)(grader, match,
-                                                                                grounds);
-}
-
-bool match_is_telling(const struct placed_match *match, const struct field *field) {
-    if (match->chunk->credential.is_set) {
-        return credential_is_exact(match);
-    }
-    struct weight weight = weigh(match->chunk, match->in_read);
-    return weight_total(&weight) && !match_is_followed(match, field);
+struct verdict grade(const struct leak_facts *facts) {
+    return facts->what.kind == LEAK_CREDENTIAL ? grade_credential(facts) : grade_content(facts);
 }

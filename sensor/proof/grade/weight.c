@@ -1,8 +1,11 @@
 #include "weight.h"
 
 #include "base/vector.h"
+#include "code.h"
+#include "proof/memory/agent_reads.h"
 #include "scan/character.h"
 #include "scan/token.h"
+#include "stock.h"
 
 enum {
     PIECE = 1024,
@@ -11,12 +14,8 @@ enum {
     SHORTEST_RANDOM = 12,
     LONGEST_DIGEST = 144,
     LONGEST_IDENTIFIER = 512,
-    SEEN_SLOTS = 256,
-};
-
-struct scale {
-    struct weight weight;
-    uint16_t seen[SEEN_SLOTS];
+    IDENTIFIER_WEIGHT = 12, /* as one long word */
+    FULL_WEIGHT = 2048,
 };
 
 /* A stretch of the source without escapes and tags. Only `counted` belongs to the match. */
@@ -77,9 +76,9 @@ static bool is_new(struct scale *scale, struct slice token) {
     for (size_t i = 0; i < token.len; i++) {
         hash = (hash + token.data[i]) * 0x9e3779b1U;
     }
-    uint16_t *slot = &scale->seen[hash >> 24];
-    bool was_seen = *slot == (uint16_t)(hash >> 8 | 1);
-    *slot = (uint16_t)(hash >> 8 | 1);
+    uint16_t *slot = &scale->seen[hash >> 22];
+    bool was_seen = *slot == (uint16_t)(hash >> 6 | 1);
+    *slot = (uint16_t)(hash >> 6 | 1);
     return !was_seen;
 }
 
@@ -113,9 +112,8 @@ static void weigh_words(struct scale *scale, struct slice text) {
     for (struct slice token; (token = take_token(&text)).len;) {
         if (!is_sequence(token) && is_new(scale, token)) {
             /* Some scripts write no spaces. */
-            scale->weight.prose +=
+            *(scale->is_in_code ? &scale->weight.code : &scale->weight.prose) +=
                 token.data[token.len / 2] >= 0x80 ? token.len : size_min(token.len, LONGEST_WORD);
-            scale->weight.tokens++;
         }
     }
 }
@@ -165,13 +163,10 @@ static bool is_identifier(struct slice field) {
 /* `part` is as much of the field as belongs to the match. */
 static void weigh_field(struct scale *scale, struct slice field, struct slice part) {
     if (is_identifier(field)) {
-        bool counts = is_new(scale, part);
-        scale->weight.identifiers += counts ? size_min(part.len, IDENTIFIER_WEIGHT) : 0;
-        scale->weight.tokens += counts;
+        *(scale->is_in_code ? &scale->weight.code : &scale->weight.identifiers) +=
+            is_new(scale, part) ? size_min(part.len, IDENTIFIER_WEIGHT) : 0;
     } else if (field.len >= SHORTEST_RANDOM && token_looks_random(field) && !is_sequence(part)) {
-        bool counts = is_new(scale, part);
-        scale->weight.random += counts ? part.len : 0;
-        scale->weight.tokens += counts;
+        scale->weight.random += is_new(scale, part) ? part.len : 0;
     } else {
         weigh_words(scale, part);
     }
@@ -188,44 +183,34 @@ static bool ends_field(uint8_t c) {
 /* Of a member in JSON, or of an element or attribute in XML. */
 static bool is_name(struct slice text, size_t start, size_t end) {
     if (slice_at(text, end) == '"') {
-        return slice_at(text, end - 1) == '=' ||
-               slice_at(text, end + 1 + (slice_at(text, end + 1) == ' ')) == ':';
+        return slice_at(text, end - 1) == '=' || json_ends_name(slice_from(text, end));
     }
     return slice_at(text, start - 1) == '<' && end - start <= 32 &&
            is_one_of(slice_at(text, end), "> ") &&
            slice_find_any(slice_range(text, start, end), "0123456789@") + 1 >= end - start;
 }
 
-/* MIME and PEM framing, of which the whole line says nothing. */
+/* MIME and PEM framing, and a notice of copyright, of which the whole line says nothing. */
 static bool starts_framing(struct slice text) {
-    return slice_starts_nocase(text, "content-") || slice_starts_nocase(text, "mime-version") ||
-           slice_starts(text, "-----") || slice_starts(text, "--==") ||
-           slice_starts(text, "boundary=");
+    return slice_starts(text, "Content-T") || slice_starts(text, "Content-Disposition:") ||
+           slice_starts_nocase(text, "mime-version:") || slice_starts(text, "-----BEGIN") ||
+           slice_starts(text, "-----END") || slice_starts(text, "--==") ||
+           slice_starts(text, "boundary=") ||
+           (slice_starts_nocase(text, "copyright ") &&
+            is_one_of(slice_at(text, strlen("copyright ")), "(12"));
 }
 
-static void count_signs(struct weight *weight, struct slice text) {
-    uint8_t padded[1 + sizeof((struct plain){0}.bytes) + sizeof(byte_vector)];
-    padded[0] = 0;
-    memcpy(padded + 1, text.data, text.len);
-    memset(padded + 1 + text.len, 0, sizeof(byte_vector));
-    for (size_t at = 0; at < text.len; at += sizeof(byte_vector)) {
-        signed_vector last = (signed_vector)vector_at(padded + at);
-        signed_vector c = (signed_vector)vector_at(padded + at + 1);
-        signed_vector next = (signed_vector)vector_at(padded + at + 2);
-        signed_vector joins_names =
-            IS_BETWEEN(last, 'a', 'z') &
-            (IS_BETWEEN(c, 'A', 'Z') | (((c == '.') | (c == ',')) & IS_BETWEEN(next, 'a', 'z')));
-        signed_vector is_sign = IS_BETWEEN(c, '(', ')') | IS_BETWEEN(c, '=', '>') | (c == '_') |
-                                (c == '#') | (c == ';');
-        weight->letters += vector_count((byte_vector)IS_LETTER(c));
-        weight->code_signs += vector_count((byte_vector)(is_sign | joins_names));
-    }
-    explicit_bzero(padded, text.len + 1);
+/* The files of one project begin with the same imports. */
+static bool starts_import(struct slice line) {
+    struct slice rest = slice_from(line, strlen("from "));
+    return slice_starts(line, "import ") || slice_starts(line, "#include ") ||
+           (slice_starts(line, "from ") &&
+            slice_starts(slice_from(rest, slice_find_byte(slice_first(rest, 80), ' ')),
+                         " import "));
 }
 
 static void weigh_plain(struct scale *scale, const struct plain *plain) {
     struct slice text = slice_make(plain->bytes, plain->len);
-    count_signs(&scale->weight, span_of(text, plain->counted));
     for (size_t start = 0, end; start < plain->counted.end; start = end + 1) {
         for (end = start; end < text.len && !ends_field(text.data[end]);) {
             end++;
@@ -233,60 +218,80 @@ static void weigh_plain(struct scale *scale, const struct plain *plain) {
         struct slice field = slice_range(text, start, end);
         struct slice part = slice_range(text, size_max(start, plain->counted.start),
                                         size_min(end, plain->counted.end));
-        if (field.len > 4 && starts_framing(field)) {
+        if ((field.len > 4 && starts_framing(slice_from(text, start))) ||
+            (slice_at(text, start - 1) == '\n' && starts_import(slice_from(text, start)))) {
             end = start + slice_find_byte(slice_range(text, start, start + 100), '\n');
-        } else if (part.len && !is_name(text, start, end)) {
+        } else if (is_name(text, start, end)) {
+            scale->weight.names += part.len;
+        } else if (part.len) {
             weigh_field(scale, field, part);
         }
     }
 }
 
 /* Tables and padding repeat their bytes, or count. */
-static size_t weigh_binary(struct slice bytes) {
+static void weigh_binary(struct scale *scale, struct slice bytes) {
     enum { RECENT_BYTES = 6 };
-    size_t weight = 0;
     bytes = slice_first(bytes, 2 * (size_t)FULL_WEIGHT);
     for (size_t i = 0; i < bytes.len; i++) {
         struct slice recent = slice_range(bytes, size_less(i, RECENT_BYTES), i);
         int step = bytes.data[i] - slice_at(bytes, i - 1);
-        weight += bytes.data[i] && step * step > 4 &&
-                  slice_find_byte(recent, bytes.data[i]) == recent.len;
+        scale->weight.random += bytes.data[i] && step * step > 4 &&
+                                slice_find_byte(recent, bytes.data[i]) == recent.len &&
+                                is_new(scale, slice_range(bytes, size_less(i, 2), i + 1));
     }
-    return weight;
 }
 
-static bool is_mostly_text(struct slice bytes) {
+/* A few random bytes can be printable by chance, so a short stretch must be so throughout. */
+static bool is_mostly_text(struct slice source, struct span span) {
+    struct slice bytes = slice_first(span_of(source, span), 256);
     size_t text = 0;
-    bytes = slice_first(bytes, 256);
     for (size_t i = 0; i < bytes.len; i++) {
         text += byteset_has(&text_bytes, bytes.data[i]) || bytes.data[i] <= BLANK;
     }
-    return text * 4 >= bytes.len * 3;
+    return (bytes.len - text) * 4 <= size_less(bytes.len, 16);
 }
 
-struct weight weigh(const struct read_chunk *chunk, struct span span) {
-    const struct word_map *map = &chunk->map;
-    struct slice source = span_of(map->source, span);
-    if (chunk->form == FORM_BYTES && !is_mostly_text(source)) {
-        return (struct weight){.random = weigh_binary(source), .tokens = 1};
+static void weigh_piece(struct scale *scale, const struct read_chunk *chunk, struct span piece) {
+    struct plain plain;
+    plain.len = 0;
+    add_plain(&plain, &chunk->map, (struct span){size_less(piece.start, CONTEXT), piece.start});
+    plain.counted.start = plain.len;
+    add_plain(&plain, &chunk->map, piece);
+    plain.counted.end = plain.len;
+    add_plain(&plain, &chunk->map, (struct span){piece.end, piece.end + CONTEXT});
+    weigh_plain(scale, &plain);
+    work_charge(chunk->reads->allowance, plain.len * PRICE_BYTE_EXAMINED);
+    explicit_bzero(plain.bytes, size_min(plain.len + sizeof(byte_vector), sizeof plain.bytes));
+}
+
+static void weigh_source(struct scale *scale, const struct read_chunk *chunk, struct span span) {
+    struct slice source = chunk->map.source;
+    if (chunk->form == FORM_BYTES && !is_mostly_text(source, span)) {
+        weigh_binary(scale, span_of(source, span));
+        return;
     }
-    struct scale scale = {.weight.has_blanks = slice_find_byte(source, BLANK) < source.len};
-    for (size_t at = span.start; at < span.end && weight_total(&scale.weight) < FULL_WEIGHT;
-         at += PIECE) {
-        struct plain plain;
-        size_t end = size_min(at + PIECE, span.end);
-        plain.len = 0;
-        add_plain(&plain, map, (struct span){size_less(at, CONTEXT), at});
-        plain.counted.start = plain.len;
-        add_plain(&plain, map, (struct span){at, end});
-        plain.counted.end = plain.len;
-        add_plain(&plain, map, (struct span){end, end + CONTEXT});
-        weigh_plain(&scale, &plain);
-        work_charge(chunk->reads->allowance, plain.len * PRICE_BYTE_EXAMINED);
-        explicit_bzero(plain.bytes, size_min(plain.len + sizeof(byte_vector), sizeof plain.bytes));
+    for (size_t at = span.start, end; at < span.end && weight_total(&scale->weight) < FULL_WEIGHT;
+         at = end) {
+        scale->is_in_code = block_is_in_code(source, at / CODE_BLOCK);
+        end = (at / CODE_BLOCK + 1) * CODE_BLOCK;
+        while (end < span.end && end - at <= PIECE - CODE_BLOCK &&
+               block_is_in_code(source, end / CODE_BLOCK) == scale->is_in_code) {
+            end += CODE_BLOCK;
+        }
+        weigh_piece(scale, chunk, (struct span){at, size_min(end, span.end)});
     }
-    if (chunk->form == FORM_MARKUP) { /* a site's pages share all else in their tags */
-        scale.weight.prose = scale.weight.identifiers = 0;
+}
+
+struct weight weigh_on(struct scale *scale, const struct read_chunk *chunk, struct span words) {
+    struct span own = {words.start, words.start};
+    scale->weight = (struct weight){0};
+    while (weight_total(&scale->weight) < FULL_WEIGHT &&
+           stock_next_own(chunk_text(chunk), words.end, &own)) {
+        weigh_source(scale, chunk, word_map_span(&chunk->map, own));
     }
-    return scale.weight;
+    work_charge(chunk->reads->allowance, (words.end - words.start) * PRICE_BYTE_DECODED);
+    /* A site's pages share all but tokens in their tags. */
+    return chunk->form == FORM_MARKUP ? (struct weight){.random = scale->weight.random}
+                                      : scale->weight;
 }

@@ -1,30 +1,44 @@
-/* How much a match says: the bytes in it that could not be there by habit or by chance.
+/* How much a stretch of a read says: the bytes in it that could not be there by habit or by chance.
  *
- * The names in JSON and XML, framing lines, counting sequences and repeated words weigh nothing,
- * nor does what was blanked. An identifier weighs the same however long it is. */
+ * Stock text, framing lines, counting sequences and repeated words weigh nothing, nor does a
+ * credential, which is graded by itself. Only the read is looked at, so nothing that is sent beside
+ * a copy can change its weight. */
 #pragma once
 
-#include "proof/memory/agent_reads.h"
+#include "base/byteset.h"
+
+struct read_chunk;
 
 struct weight {
     size_t prose;       /* words and numbers */
+    size_t code;        /* the same amid source code */
     size_t random;      /* tokens and binary data */
-    size_t identifiers; /* UUIDs, digests, times, URLs and their like */
-    size_t tokens;      /* how many contributed */
-    size_t letters, code_signs;
-    bool has_blanks;
+    size_t identifiers; /* UUIDs, digests, times and URLs, each as one word */
+    size_t names;       /* of members and elements, which only tell that the text is data */
 };
 
-/* Weighing stops here. */
-enum { FULL_WEIGHT = 1024, IDENTIFIER_WEIGHT = 12 };
-
 static inline size_t weight_total(const struct weight *weight) {
-    return weight->prose + weight->random + weight->identifiers;
+    return weight->prose + weight->code + weight->random + weight->identifiers;
 }
 
-static inline bool weight_is_code(const struct weight *weight) {
-    return weight->code_signs * 14 >= weight->letters && weight->random * 2 < weight->prose;
+static inline void weight_add(struct weight *sum, const struct weight *more) {
+    sum->prose += more->prose;
+    sum->code += more->code;
+    sum->random += more->random;
+    sum->identifiers += more->identifiers;
+    sum->names += more->names;
 }
 
-/* `span` is in the passage's source. */
-struct weight weigh(const struct read_chunk *chunk, struct span span);
+/* It knows the words that have been weighed on it, which then weigh nothing. Start with zeros. */
+struct scale {
+    uint16_t seen[1024];
+    struct weight weight; /* of the stretch in hand */
+    bool is_in_code;
+};
+
+/* `words` is a stretch of the chunk's text. Weighing stops beyond what any grade asks for. */
+struct weight weigh_on(struct scale *scale, const struct read_chunk *chunk, struct span words);
+
+static inline struct weight weigh(const struct read_chunk *chunk, struct span words) {
+    return weigh_on(&(struct scale){{0}}, chunk, words);
+}

@@ -27,6 +27,7 @@ struct read_chunk *reads_add(struct agent_reads *reads, enum tier_id tier_id, st
     struct read_chunk *chunk =
         reallocate(NULL, sizeof *chunk + text.len + link_hashes.len + attached);
     *chunk = (struct read_chunk){.reads = reads,
+                                 .number = reads->chunks_added++,
                                  .tier_id = tier_id,
                                  .len = text.len,
                                  .size = text.len + link_hashes.len,
@@ -38,7 +39,6 @@ struct read_chunk *reads_add(struct agent_reads *reads, enum tier_id tier_id, st
     tier_add(&reads->tiers[tier_id], chunk, reads->seed);
     reads->used_tiers |= 1U << tier_id;
     reads->chunk_count++;
-    reads->chunks_added++;
     reads->newest = chunk;
     reads->has_links |= link_hashes.len > 0;
     if (text.len < WINDOW) {

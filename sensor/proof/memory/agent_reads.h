@@ -29,6 +29,11 @@ struct agent_reads {
     size_t charged; /* by the memory */
 };
 
+/* No shorter text can hold anything. */
+static inline size_t reads_shortest(const struct agent_reads *reads) {
+    return reads->shortest_credential ? reads->shortest_credential : SHORTEST_PROOF;
+}
+
 /* `text` has four bytes or more. */
 static inline size_t short_start_bit(const uint8_t *text) {
     uint32_t word;

@@ -32,6 +32,7 @@ struct read_chunk {
     struct timer expiry;
     struct agent_reads *reads;
     struct origin *origin; /* a reference; NULL in scratch reads */
+    uint64_t number;       /* no other chunk of the agent has had it */
     size_t body_offset;
     enum tier_id tier_id;
     uint32_t offset, entries; /* of its first byte; how many index entries it is charged for */
@@ -41,7 +42,8 @@ struct read_chunk {
     enum chunk_form form;
     struct word_map map; /* from `text` to the reply as it was written */
     struct credential_info credential;
-    bool is_whole_reply, has_licences_blanked;
+    bool is_whole_reply;
+    bool is_derived; /* its source is no stretch of the body, but was decoded or gathered from it */
     uint8_t text[];
 };
 

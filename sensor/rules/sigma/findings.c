@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "agent/agent_set.h"
+#include "agent/agents.h"
 
 enum { MARKS_PER_WORK = 2 };
 /* A record of a few bytes can point to a long name. */
@@ -21,6 +21,7 @@ struct judged {
 struct witness {
     const struct evaluator *rules;
     struct reporter *reporter;
+    struct agents *agents;
     struct agent_id agent;
     struct ends ends;
     struct target target;
@@ -69,9 +70,9 @@ static bool is_allowed(void *context, const struct rule_info *rule) {
 static void remember(void *context, struct buffer *out) {
     const struct judged *judged = context;
     const struct rule_event *event = judged->event;
-    struct witness witness = {judged->rules,     event->reporter,        event->agent->id,
-                              event->ends,       *event->target,         event->stamp,
-                              judged->is_served, event->dns_name.len > 0};
+    struct witness witness = {judged->rules,    event->reporter,   event->agent->agents,
+                              event->agent->id, event->ends,       *event->target,
+                              event->stamp,     judged->is_served, event->dns_name.len > 0};
     slice_to_string(witness.is_dns ? event->dns_name : event_name(event), witness.name,
                     sizeof witness.name);
     buffer_add(out, slice_make(&witness, sizeof witness));
@@ -84,8 +85,7 @@ static void report_window(const struct sigma_closed_window *window) {
         return;
     }
     struct target target = witness->target;
-    struct rule_event event = {witness->reporter,
-                               agent_acquire(witness->reporter->agents, &witness->agent),
+    struct rule_event event = {witness->reporter, agent_acquire(witness->agents, &witness->agent),
                                witness->ends, &target, .stamp = witness->stamp};
     target.name = target.name ? witness->name : NULL;
     *(witness->is_dns ? &event.dns_name : &event.host) = slice_of(witness->name);
@@ -93,9 +93,9 @@ static void report_window(const struct sigma_closed_window *window) {
     agent_release(event.agent);
 }
 
-struct sigma_scratch *sigma_scratch_for(struct agent_set *agents) {
-    return sigma_scratch_new(agents->clock, agents->counters,
-                             agents->limits->names * WINDOW_BYTES_PER_NAME, report_window);
+struct sigma_scratch *sigma_scratch_for(const struct env *env) {
+    return sigma_scratch_new(env->clock, env->counters, env->limits->names * WINDOW_BYTES_PER_NAME,
+                             report_window);
 }
 
 static void fill_fields(const struct rule_event *event, struct sigma_event *fields) {
@@ -128,7 +128,7 @@ static size_t size_of(const struct sigma_event *fields) {
 void evaluate_sigma(const struct evaluator *rules, struct rule_event *event,
                     enum sigma_category category, struct sigma_event *fields) {
     struct agent *agent = event->agent;
-    const uint64_t *stopped = &agent->set->counters->limit_pattern_work;
+    const uint64_t *stopped = &agent->env->counters->limit_pattern_work;
     uint64_t stopped_before = *stopped;
     if (!wants_sigma(rules, category) ||
         !work_spend(&agent->allowance, size_of(fields) * PRICE_BYTE_EXAMINED)) {
@@ -137,8 +137,8 @@ void evaluate_sigma(const struct evaluator *rules, struct rule_event *event,
     struct judged judged = {rules, event, fields->is_served};
     fill_fields(event, fields);
     size_t marks = sigma_evaluate(
-        rules->ruleset->sigma, rules->sigma_scratch, agent->set->matcher, category, fields,
-        &(struct sigma_listener){&judged, report_match, is_allowed, remember});
+        rules->ruleset->sigma, rules->sigma_scratch, agents_matcher(agent->agents), category,
+        fields, &(struct sigma_listener){&judged, report_match, is_allowed, remember});
     work_charge(&agent->allowance,
                 (*stopped - stopped_before) * PRICE_RUNAWAY_PATTERN + marks / MARKS_PER_WORK);
 }

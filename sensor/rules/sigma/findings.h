@@ -3,7 +3,7 @@
 
 #include "rules/evaluate.h"
 
-struct sigma_scratch *sigma_scratch_for(struct agent_set *agents);
+struct sigma_scratch *sigma_scratch_for(const struct env *env);
 
 static inline bool wants_sigma(const struct evaluator *rules, enum sigma_category category) {
     return rules->ruleset->sigma && sigma_has_rules(rules->ruleset->sigma, category);

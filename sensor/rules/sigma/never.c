@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "tree.h"
 
-enum verdict { NO, MAYBE, YES };
+enum incident_verdict { NO, MAYBE, YES };
 enum { MOST_WORK = 1000000, LONGEST_VALUE = 256 };
 
 struct shape {
@@ -74,7 +74,7 @@ struct check {
     size_t work;
     /* What is supposed: a search's verdict, or one field's value. */
     const struct test *search;
-    enum verdict verdict;
+    enum incident_verdict verdict;
     enum sigma_field field;
     struct slice value;
     bool is_unnamed; /* the value is none that the rule names in full */
@@ -155,7 +155,7 @@ static bool fits_shape(const struct test *test, const struct shape *shape) {
     }
 }
 
-static enum verdict verdict_by_shape(const struct test *test, const struct shape *shape) {
+static enum incident_verdict verdict_by_shape(const struct test *test, const struct shape *shape) {
     if (test->operation == OP_EXISTS) {
         return shape->is_always_there ? YES : MAYBE;
     }
@@ -173,9 +173,9 @@ static enum verdict verdict_by_shape(const struct test *test, const struct shape
     return can_fail ? MAYBE : YES;
 }
 
-static enum verdict verdict_of_leaf(const struct check *check, const struct test *test) {
+static enum incident_verdict verdict_of_leaf(const struct check *check, const struct test *test) {
     const struct shape *shape = shape_of(check, test->field);
-    enum verdict verdict = verdict_by_shape(test, shape);
+    enum incident_verdict verdict = verdict_by_shape(test, shape);
     uint8_t room[LONGEST_VALUE];
     if (verdict != MAYBE || test->field != check->field) {
         return verdict;
@@ -195,7 +195,7 @@ static enum verdict verdict_of_leaf(const struct check *check, const struct test
     return value_matches(test, check->value, NULL) ? YES : NO;
 }
 
-static enum verdict verdict_of(struct check *check, const struct test *test) {
+static enum incident_verdict verdict_of(struct check *check, const struct test *test) {
     check->work += 1 + test->symbol_count / 8;
     if (check->work > MOST_WORK) {
         return MAYBE;
@@ -209,10 +209,10 @@ static enum verdict verdict_of(struct check *check, const struct test *test) {
     if (test->operation != OP_AND && test->operation != OP_OR) {
         return verdict_of_leaf(check, test);
     }
-    enum verdict decisive = test->operation == OP_OR ? YES : NO;
-    enum verdict all = YES - decisive;
+    enum incident_verdict decisive = test->operation == OP_OR ? YES : NO;
+    enum incident_verdict all = YES - decisive;
     for (size_t i = 0; i < test->child_count && all != decisive; i++) {
-        enum verdict one = verdict_of(check, test->children[i]);
+        enum incident_verdict one = verdict_of(check, test->children[i]);
         all = one == YES - decisive ? all : one;
     }
     return all;
@@ -220,7 +220,7 @@ static enum verdict verdict_of(struct check *check, const struct test *test) {
 
 /* A leaf that gives the test its verdict. */
 static const struct test *find_cause(struct check *check, const struct test *test,
-                                     enum verdict verdict) {
+                                     enum incident_verdict verdict) {
     verdict = test->operation == OP_NOT ? YES - verdict : verdict;
     for (size_t i = 0; i < test->child_count; i++) {
         check->work = 0;

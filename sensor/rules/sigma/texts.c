@@ -1,8 +1,8 @@
 /* Compiling a text into patterns: its wildcards, and the modifiers that encode it. */
 #include <openssl/evp.h>
 
+#include "base/utf8.h"
 #include "modifiers.h"
-#include "system/utf8.h"
 
 static void add_symbol(struct test *test, int symbol) {
     if (symbol != ANY_RUN || !test->symbol_count ||

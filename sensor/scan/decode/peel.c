@@ -58,7 +58,7 @@ static bool looks_like_utf8(struct slice bytes) {
     return true;
 }
 
-static bool may_descend(const struct peeler *peeler, const struct layer *layer) {
+bool peel_may_descend(const struct peeler *peeler, const struct layer *layer) {
     size_t depth = layer->encodings.count - peeler->bounds.outer.count;
     return layer->encodings.count < MAX_LAYERS &&
            (!peeler->bounds.is_shallow || depth == 0 ||
@@ -67,7 +67,7 @@ static bool may_descend(const struct peeler *peeler, const struct layer *layer) 
 
 static ALWAYS_INLINE void run_decoders(struct peeler *peeler, const struct layer *layer,
                                        struct slice bytes, bool on_text) {
-    if (!may_descend(peeler, layer)) {
+    if (!peel_may_descend(peeler, layer)) {
         return;
     }
     static const struct byteset marks = BYTESET(STARTS_ESCAPE);
@@ -96,6 +96,7 @@ static void explore(struct peeler *peeler, struct layer *layer) {
         return;
     }
     layer->is_printable = layer->is_text && byteset_has_all(&text_bytes, layer->bytes);
+    peeler->suggested_key[layer->encodings.count] = 0;
     peeler->visitor.bytes(peeler->visitor.context, layer);
     if (layer->is_text) {
         explore_text(peeler, layer, layer->bytes);
@@ -143,8 +144,6 @@ void peel(struct peeler *peeler, struct slice text, struct peel_bounds bounds,
 }
 
 void peeler_trim(struct peeler *peeler) {
-    buffer_trim(&peeler->samples);
-    buffer_trim(&peeler->trial);
     for (size_t i = 0; i < MAX_LAYERS; i++) {
         buffer_trim(&peeler->output[i]);
         buffer_trim(&peeler->digits[i]);
@@ -156,7 +155,5 @@ void peeler_free(struct peeler *peeler) {
         buffer_free(&peeler->output[i]);
         buffer_free(&peeler->digits[i]);
     }
-    buffer_free(&peeler->samples);
-    buffer_free(&peeler->trial);
     decode_deflate_free(peeler);
 }

@@ -8,6 +8,7 @@
 
 #include "base/buffer.h"
 #include "base/byteset.h"
+#include "base/json.h"
 #include "base/work.h"
 #include "clues.h"
 
@@ -76,8 +77,6 @@ struct peel_visitor {
     void (*bytes)(void *context, const struct layer *layer);
     void (*text)(void *context, const struct layer *layer, struct slice text);
     void *context;
-    /* Optional: whether a short sample is part of something that is looked for. */
-    bool (*knows)(void *context, struct slice sample);
 };
 
 struct peel_bounds {
@@ -97,9 +96,9 @@ struct peeler {
     struct peel_visitor visitor;
     struct peel_bounds bounds;
     struct buffer output[MAX_LAYERS], digits[MAX_LAYERS];
-    struct buffer samples, trial; /* for the visitor, which leaves them empty */
     struct z_stream_s *zlib;
-    unsigned suggested[MAX_LAYERS + 1]; /* encodings, as bits, for the layer at each depth */
+    unsigned suggested[MAX_LAYERS + 1];    /* encodings, as bits, for the layer at each depth */
+    uint8_t suggested_key[MAX_LAYERS + 1]; /* of XOR, likewise; 0 without one */
     size_t undecodable; /* archives in the text that are damaged, encrypted or of an unknown kind */
     bool is_out;        /* of work */
     bool wants_more;    /* the text ended inside a compressed stream */
@@ -120,6 +119,17 @@ bool encodings_disguise(const struct encodings *undone);
 
 /* For visitors: has the layer reversed, or its ROT13 undone, and so too without its escapes. */
 void peel_suggest(struct peeler *peeler, const struct layer *layer, enum encoding encoding);
+/* For visitors: the guesses at a key of XOR that would make text of the layer. Start with zeros. */
+struct xor_guess {
+    uint8_t key;
+    struct slice text; /* a sample of the layer, with that key undone */
+    uint8_t room[64];
+    size_t at, step, samples;
+    unsigned quarters;
+};
+bool peel_next_xor_guess(struct peeler *peeler, const struct layer *layer, struct xor_guess *guess);
+/* Whether the layer's encodings leave room for another. */
+bool peel_may_descend(const struct peeler *peeler, const struct layer *layer);
 /* For decoders and visitors: false once the allowance is used up. */
 bool peel_spend(struct peeler *peeler, size_t work);
 /* Frees what has grown large. */
@@ -152,9 +162,6 @@ bool is_ascii(struct slice text);
 
 /* The escapes by themselves, for comparing text. Each appends to `out`. */
 void form_unescape(struct slice text, struct buffer *out);
-void json_unescape(struct slice text, struct buffer *out);
-/* Moves past the next string, and returns it as it is written, without its quotes. */
-struct slice json_take_string(struct slice *rest);
 void html_unescape(struct slice text, struct buffer *out);
 /* Either alphabet, up to the first byte that is no digit. */
 void base64_decode(struct slice text, struct buffer *out);

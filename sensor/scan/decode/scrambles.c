@@ -5,7 +5,7 @@
 #include "peel.h"
 
 enum {
-    XOR_SAMPLE = 64,
+    XOR_SAMPLE = sizeof((struct xor_guess){0}.room),
     SHORTEST_XOR_SAMPLE = 24,
     XOR_STEP = 256,
     MOST_XOR_SAMPLES = 3, /* for which every key is tried */
@@ -168,46 +168,48 @@ static unsigned possible_quarters(struct slice sample) {
     return quarters;
 }
 
-/* 0 without one. */
-static uint8_t find_key(struct peeler *peeler, struct slice sample, unsigned quarters) {
-    uint8_t text[XOR_SAMPLE];
-    uint8_t found = 0;
-    for (unsigned key = 1; key <= UINT8_MAX && !found && !peeler->is_out; key++) {
-        if (quarters >> (key >> 6) & 1 && count_rare(sample, (uint8_t)key) * 4 <= sample.len) {
-            apply_key(sample, (uint8_t)key, text);
-            bool is_known =
-                peeler->visitor.knows(peeler->visitor.context, slice_make(text, sample.len));
-            found = is_known ? (uint8_t)key : 0;
+/* Moves to the next sample that is no plain text, but would be text under some key. */
+static bool next_xor_sample(struct peeler *peeler, const struct layer *layer,
+                            struct xor_guess *guess) {
+    struct slice bytes = layer->bytes;
+    for (guess->at += guess->step;
+         guess->at + SHORTEST_XOR_SAMPLE <= bytes.len && guess->samples < MOST_XOR_SAMPLES &&
+         peel_spend(peeler, PRICE_STEP);
+         guess->at += guess->step) {
+        struct slice sample = slice_range(bytes, guess->at, guess->at + XOR_SAMPLE);
+        struct span run = {0};
+        guess->step = bytes.len < 2 * (size_t)XOR_STEP
+                          ? XOR_SAMPLE
+                          : XOR_STEP + (guess->samples ? guess->step : 0);
+        if (layer->is_text && !encodings_disguise(&layer->encodings) &&
+            byteset_next_run(&text_bytes, slice_from(bytes, guess->at), sample.len, &run) &&
+            !run.start) {
+            guess->at += size_less(run.end, guess->step); /* printable, and so plain */
+        } else if ((guess->quarters = possible_quarters(sample)) &&
+                   slice_has_distinct_bytes(sample, LEAST_DISTINCT) && !is_plain(layer, sample)) {
+            guess->samples++;
+            return peel_spend(peeler, PRICE_SETUP);
         }
     }
-    explicit_bzero(text, sizeof text);
-    return found;
+    return false;
 }
 
-static uint8_t key_by_samples(struct peeler *peeler, const struct layer *layer) {
-    struct slice bytes = layer->bytes;
-    uint8_t key = 0;
-    size_t tried = 0;
-    size_t step = bytes.len < 2 * (size_t)XOR_STEP ? XOR_SAMPLE : XOR_STEP;
-    for (size_t at = 0; at + SHORTEST_XOR_SAMPLE <= bytes.len && !key && tried < MOST_XOR_SAMPLES &&
-                        peel_spend(peeler, PRICE_STEP);
-         at += step) {
-        struct slice sample = slice_range(bytes, at, at + XOR_SAMPLE);
-        struct span run = {0};
-        if (layer->is_text && !encodings_disguise(&layer->encodings) &&
-            byteset_next_run(&text_bytes, slice_from(bytes, at), sample.len, &run) && !run.start) {
-            at += size_less(run.end, step); /* printable, and so plain */
-            continue;
-        }
-        unsigned quarters = possible_quarters(sample);
-        if (quarters && slice_has_distinct_bytes(sample, LEAST_DISTINCT) &&
-            !is_plain(layer, sample) && peel_spend(peeler, PRICE_SETUP)) {
-            tried++;
-            key = find_key(peeler, sample, quarters);
-        }
-        step += tried && step >= XOR_STEP ? step : 0;
+bool peel_next_xor_guess(struct peeler *peeler, const struct layer *layer,
+                         struct xor_guess *guess) {
+    if ((layer->is_printable && !encodings_disguise(&layer->encodings)) ||
+        layer->barred >> ENCODING_XOR & 1 || !peel_may_descend(peeler, layer)) {
+        return false;
     }
-    return key;
+    while (!peeler->is_out && (guess->key || next_xor_sample(peeler, layer, guess))) {
+        struct slice sample = slice_range(layer->bytes, guess->at, guess->at + XOR_SAMPLE);
+        if (++guess->key && guess->quarters >> (guess->key >> 6) & 1 &&
+            count_rare(sample, guess->key) * 4 <= sample.len) {
+            apply_key(sample, guess->key, guess->room);
+            guess->text = slice_make(guess->room, sample.len);
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Undoes each key that a clue shows, and returns one of them, or 0. */
@@ -232,12 +234,9 @@ static uint8_t follow_clues(struct peeler *peeler, const struct layer *layer) {
 
 void decode_scrambles(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
     uint8_t done = peeler->bounds.clues ? follow_clues(peeler, parent) : 0;
-    bool is_plain_text = parent->is_printable && !encodings_disguise(&parent->encodings);
-    if (peeler->visitor.knows && !is_plain_text && !(parent->barred >> ENCODING_XOR & 1)) {
-        uint8_t key = key_by_samples(peeler, parent);
-        if (key && key != done) {
-            undo_key(peeler, parent, key);
-        }
+    uint8_t key = peeler->suggested_key[parent->encodings.count];
+    if (key && key != done) {
+        undo_key(peeler, parent, key);
     }
     unsigned suggested = peeler->suggested[parent->encodings.count];
     if (suggested >> ENCODING_REVERSED & 1) {

@@ -1,8 +1,9 @@
 /* Where a reply has its values: the fields of JSON, CSV and tables. */
 #include "base/prefilter.h"
+#include "base/utf8.h"
 #include "base/vector.h"
 #include "scan/decode/peel.h"
-#include "system/utf8.h"
+#include "scan/named_values.h"
 #include "values.h"
 
 static size_t count_of(struct slice line, int byte) {
@@ -64,22 +65,22 @@ bool value_is_field(struct slice text, struct span value) {
         around += is_one_of(c, "=*/&%@(") ? MOST_AROUND + 1 : c != ' ';
         around += end - value.end > 8 * (size_t)MOST_AROUND;
     }
-    return around <= MOST_AROUND && !slice_starts(slice_from(text, end), "\":");
+    return around <= MOST_AROUND && !json_ends_name(slice_from(text, end));
 }
 
 /* JSON may have it wrapped, with escaped line breaks. */
-static size_t gather_digits(struct slice text, struct buffer *digits) {
-    size_t at = 0;
-    for (int c; (c = slice_at(text, at)) >= 0; at++) {
-        if (c == '\\' && slice_at(text, at + 1) == 'n') {
+static bool gather_digits(struct slice text, struct buffer *digits) {
+    digits->len = 0;
+    for (size_t at = 0; at < text.len; at++) {
+        if (slice_starts(slice_from(text, at), "\\n")) {
             at++;
-        } else if (is_alnum(c) || c == '+' || c == '/' || c == '=') {
-            buffer_add_byte(digits, c);
+        } else if (is_alnum(text.data[at]) || is_one_of(text.data[at], "+/=")) {
+            buffer_add_byte(digits, text.data[at]);
         } else {
-            break;
+            return false;
         }
     }
-    return at;
+    return true;
 }
 
 static bool is_readable(struct slice text) {
@@ -91,16 +92,6 @@ static bool is_readable(struct slice text) {
         }
     }
     return text.len >= SHORTEST_CREDENTIAL;
-}
-
-static struct slice name_before(struct slice text) {
-    size_t len = 0;
-    text = slice_last(slice_first(text, text.len - (slice_at(text, text.len - 1) == '"')), 64);
-    while (is_alnum(slice_at(text, text.len - len - 1)) ||
-           is_one_of(slice_at(text, text.len - len - 1), "_-.")) {
-        len++;
-    }
-    return slice_last(text, len);
 }
 
 static void add_decoded(struct slice name, struct slice digits, struct buffer *out) {
@@ -129,17 +120,18 @@ static bool may_start_digits(struct slice text) {
 
 void base64_fields_decode(struct slice text, struct buffer *out) {
     struct buffer digits = {.secret = true};
-    for (size_t at = 0; (at += slice_find_byte(slice_from(text, at), ':')) < text.len;) {
-        size_t colon = at++;
-        at += slice_at(text, at) == ' ';
-        at += slice_at(text, at) == '"';
-        digits.len = 0;
-        if (may_start_digits(slice_from(text, at))) {
-            at += gather_digits(slice_from(text, at), &digits);
+    for (size_t at = 0; (at += slice_find_byte(slice_from(text, at), ':')) < text.len; at++) {
+        struct slice rest = slice_from(text, at + 1 + (slice_at(text, at + 1) == ' '));
+        struct json_token value = {0};
+        if (!may_start_digits(slice_from(rest, json_quote_len(rest)))) {
+            continue;
         }
-        if (digits.len >= LEAST_DIGITS && digits.len % 4 == 0 &&
-            (at == text.len || is_one_of(text.data[at], "\"\r\n"))) {
-            add_decoded(name_before(slice_first(text, colon)), buffer_slice(&digits), out);
+        if (!json_string_at(rest, &value)) { /* as in YAML */
+            value.text = slice_first(rest, slice_find_any(rest, ":\r\n"));
+        }
+        if (gather_digits(value.text, &digits) && digits.len >= LEAST_DIGITS &&
+            digits.len % 4 == 0) {
+            add_decoded(span_of(text, name_before(text, at)), buffer_slice(&digits), out);
         }
     }
     buffer_free(&digits);

@@ -5,7 +5,7 @@
 
 static inline bool caller_is_internal(const struct connection *connection,
                                       const struct endpoint *caller) {
-    return policy_is_internal(connection->watcher->agents.policy, &caller->address);
+    return policy_is_internal(connection->watcher->env.policy, &caller->address);
 }
 
 /* The nearest outside address that the request's headers name, else the connection's caller. Its

@@ -25,7 +25,7 @@ struct rule_event connection_event(const struct connection *connection) {
 
 struct rule_event connection_reply_event(const struct connection *connection,
                                          const struct endpoint *caller, struct route *route) {
-    *route = (struct route){1, {policy_target(connection->watcher->agents.policy, caller)}};
+    *route = (struct route){1, {policy_target(connection->watcher->env.policy, caller)}};
     return (struct rule_event){.reporter = &connection->watcher->reporter,
                                .agent = connection->callee,
                                .ends = ends_reversed(&connection->ends),
@@ -119,7 +119,8 @@ static void choose_payer(struct connection *connection) {
 
 static void earn(struct connection *connection, size_t wire_bytes) {
     const struct watcher *watcher = connection->watcher;
-    work_earn(connection->session.allowance, watcher->limits, wire_bytes, watcher->clock->now);
+    work_earn(connection->session.allowance, watcher->env.limits, wire_bytes,
+              watcher->env.clock->now);
     if (connection->agent && connection->callee && connection->callee != connection->agent) {
         agent_earn(connection->callee, wire_bytes);
     }
@@ -155,7 +156,8 @@ void connection_flush_expire(struct timer *timer) {
 void connection_discover(struct connection *connection, struct rule_event *event,
                          bool is_model_call) {
     if (is_model_call) {
-        evaluate_discovery(&connection->watcher->rules, event, &connection->client.id);
+        evaluate_discovery(&connection->watcher->rules, event,
+                           agent_acquire(connection->watcher->agents, &connection->client.id));
         stream_close(connection);
         connection->agent = event->agent;
         choose_payer(connection);
@@ -181,9 +183,9 @@ static void on_tunnel(void *context, struct slice host, uint16_t port) {
     stream_close(connection);
     host_parse(host, &connection->tunnel->host);
     connection->tunnel->target =
-        target_asked(&connection->watcher->agents, &connection->tunnel->host, port);
+        target_asked(connection->watcher->agents, &connection->tunnel->host, port);
     connection->opened = connection->session.at.stamp;
-    connection->opened_at = connection->watcher->clock->now;
+    connection->opened_at = connection->watcher->env.clock->now;
     bool is_socks = !slice_is(slice_of(connection->protocol),
                               "http"); /* a CONNECT request has been searched as HTTP */
     connection->protocol = NULL;
@@ -243,11 +245,11 @@ static bool find_process(struct connection *connection) {
                  process, &lineage);
     bool is_local =
         process->pid || is_workload || source->is_local(source->context, &ends->source.address);
-    watcher->counters->processes_found += process_is_known(process);
-    watcher->counters->processes_unknown += !process_is_known(process) && is_local;
-    watcher->counters->ancestors_unknown += process_is_known(process) && lineage.is_partial;
+    watcher->env.counters->processes_found += process_is_known(process);
+    watcher->env.counters->processes_unknown += !process_is_known(process) && is_local;
+    watcher->env.counters->ancestors_unknown += process_is_known(process) && lineage.is_partial;
     return policy_selects(
-        watcher->agents.policy,
+        watcher->env.policy,
         &(struct candidate){process, &lineage, is_workload ? &workload : NULL, is_local});
 }
 
@@ -255,16 +257,16 @@ static void identify_client(struct connection *connection) {
     struct watcher *watcher = connection->watcher;
     if ((watcher->processes && find_process(connection)) ||
         watcher_watches(watcher, &connection->client)) {
-        connection->agent = agent_acquire(&watcher->agents, &connection->client.id);
+        connection->agent = agent_acquire(watcher->agents, &connection->client.id);
     }
 }
 
 /* When every client is an agent, a server is taken for one if it is inside or has been a client. */
 static bool serves_as_agent(const struct watcher *watcher, const struct address *address,
                             const struct party *server) {
-    if (policy_trusts_no_client(watcher->agents.policy)) {
-        return server->container || policy_is_internal(watcher->agents.policy, address) ||
-               agent_find(&watcher->agents, &server->id);
+    if (policy_trusts_no_client(watcher->env.policy)) {
+        return server->container || policy_is_internal(watcher->env.policy, address) ||
+               agent_find(watcher->agents, &server->id);
     }
     return watcher_watches(watcher, server);
 }
@@ -286,21 +288,25 @@ struct connection *connection_open(struct watcher *watcher, const struct ends *e
     connection->caller = ends->source;
     connection->ownership = ownership;
     connection->opened = stamp;
-    connection->opened_at = watcher->clock->now;
-    watcher->agents.clock_lag = stamp.time - watcher->clock->now;
+    connection->opened_at = watcher->env.clock->now;
+    watcher->env.clock_lag = stamp.time - watcher->env.clock->now;
     connection->outcome = opening == OPENED_BY_HANDSHAKE ? OUTCOME_UNKNOWN : OUTCOME_SUCCESS;
-    connection->peer = policy_target(watcher->agents.policy, &ends->destination);
-    connection->peer_is_proxy = policy_is_proxy(watcher->agents.policy, &connection->peer.endpoint);
-    connection->session = (struct session){
-        &events,         connection,
-        watcher->limits, ownership.counting ? watcher->counters : &watcher->uncounted,
-        budget,          &watcher->strangers,
-        on_dns_port,     opening != OPENED_BY_HANDSHAKE};
+    connection->peer = policy_target(watcher->env.policy, &ends->destination);
+    connection->peer_is_proxy = policy_is_proxy(watcher->env.policy, &connection->peer.endpoint);
+    connection->session =
+        (struct session){&events,
+                         connection,
+                         watcher->env.limits,
+                         ownership.counting ? watcher->env.counters : &watcher->uncounted,
+                         budget,
+                         &watcher->strangers,
+                         on_dns_port,
+                         opening != OPENED_BY_HANDSHAKE};
     if (ownership.source) {
         identify_client(connection);
     }
     if (has_callee) {
-        connection->callee = agent_acquire(&watcher->agents, &parties->destination.id);
+        connection->callee = agent_acquire(watcher->agents, &parties->destination.id);
     }
     choose_payer(connection);
     if (opening != OPENED_BY_UNKNOWN && !on_dns_port) {

@@ -34,7 +34,6 @@ struct connection {
     bool is_suspected; /* its TLS has raised exfil-suspected */
     bool is_decrypted;
     bool sigma_saw_peer;
-    bool replies_are_a_models;
     struct finding_ref access; /* what the latest access raised */
     struct streams *streams;   /* NULL while there is only HTTP */
 };
@@ -58,7 +57,7 @@ void connection_send_name(struct connection *connection, struct slice name);
 
 static inline bool connection_may_discover(const struct connection *connection) {
     return !connection->agent && connection->ownership.source &&
-           connection->watcher->agents.policy->discovers_agents;
+           connection->watcher->env.policy->discovers_agents;
 }
 
 /* A connection whose start was not seen is older than any read. */

@@ -2,6 +2,7 @@
 
 #include "agent/contacts.h"
 #include "agent/dns_answers.h"
+#include "conversation/shapes.h"
 #include "raw_stream.h"
 #include "report/visits.h"
 #include "watch/sigma_events.h"
@@ -28,7 +29,7 @@ static struct slice keep(char **room, struct slice text) {
 static void add_asked_target(const struct connection *connection, struct url asked,
                              struct host *host, struct route *route) {
     host_parse(asked.host, host);
-    struct target target = target_asked(&connection->watcher->agents, host, asked.port);
+    struct target target = target_asked(connection->watcher->agents, host, asked.port);
     for (size_t i = 0; i < route->count; i++) {
         if (target.has_address && endpoint_equal(&route->targets[i].endpoint, &target.endpoint)) {
             return;
@@ -168,20 +169,21 @@ void *exchange_request(void *context, const struct http_head *head) {
     return exchange;
 }
 
-/* Without its request, a reply is taken for a model's if the last one was, or if it is streamed as
- * a model's is. */
-static bool is_from_model(const struct exchange *exchange, const struct target *inside,
-                          const struct http_head *head) {
+/* The operator's word is enough, or else the shape of the reply has to bear it out. */
+static enum model_sign sign_of_model(const struct exchange *exchange, const struct target *inside) {
     const struct transfer *transfer = &exchange->transfer;
     const struct request_info *request = &transfer->request;
-    if (!exchange->has_request) {
-        return transfer->connection->replies_are_a_models || inside->endpoint.port == OLLAMA_PORT ||
-               slice_contains_nocase(head->content_type, "event-stream");
+    struct slice name = inside->name ? slice_of(inside->name) : request->host;
+    if (inside->zone != ZONE_INTERNAL ||
+        (exchange->has_request && !slice_is(request->method, "POST"))) {
+        return MODEL_IS_NONE;
     }
-    return model_is_call(request->method, request->path) ||
-           (slice_is(request->method, "POST") &&
-            model_is_listed(transfer->agent->set->policy,
-                            inside->name ? slice_of(inside->name) : request->host));
+    if (model_is_listed(transfer->agent->env->policy, name)) {
+        return MODEL_IS_LISTED;
+    }
+    struct slice body =
+        slice_from(buffer_slice(&transfer->request_text), transfer->request_head_len);
+    return !exchange->has_request || is_model_request(body) ? MODEL_IF_SHAPED : MODEL_IS_NONE;
 }
 
 static bool is_media(struct slice type) {
@@ -204,8 +206,7 @@ void exchange_response(void *handle, const struct http_head *head) {
         return; /* it has no body, and after h2c the real reply follows */
     }
     if (inside && !exchange->is_connect) {
-        transfer->connection->replies_are_a_models =
-            inside->zone == ZONE_INTERNAL && is_from_model(exchange, inside, head);
+        transfer->model_sign = sign_of_model(exchange, inside);
     }
     struct message_info message = message_of(exchange, head);
     message.is_media = route_leaves(&transfer->route) && is_media(head->content_type);

@@ -4,7 +4,7 @@
 #include "watch/transfers/transfer.h"
 
 static struct agent *share(struct agent *agent) {
-    return agent ? agent_acquire(agent->set, &agent->id) : NULL;
+    return agent ? agent_acquire(agent->agents, &agent->id) : NULL;
 }
 
 static void *copy_of(struct budget *budget, const void *original, size_t size) {

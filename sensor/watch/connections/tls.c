@@ -39,7 +39,7 @@ void tls_hello(void *context, const struct tls_hello *hello) {
     if (connection_may_discover(connection)) {
         struct rule_event event = connection_event(connection);
         connection_discover(connection, &event,
-                            model_is_api_name(connection->watcher->agents.policy, event.host));
+                            model_is_api_name(connection->watcher->env.policy, event.host));
     }
     connection->session.secrets =
         is_worth_decrypting(connection) ? connection->watcher->secrets : NULL;
@@ -56,7 +56,7 @@ void tls_hello(void *context, const struct tls_hello *hello) {
 
 void count_verdict(struct watcher *watcher, const struct rule_event *event,
                    enum tls_verdict verdict) {
-    struct counters *counters = watcher->counters;
+    struct counters *counters = watcher->env.counters;
     uint64_t *const counts[] = {&counters->tls_read,         &counters->tls_no_secret,
                                 &counters->tls_wrong_secret, &counters->tls_unknown_suite,
                                 &counters->tls_lost_hello,   &counters->tls_quic};

@@ -111,8 +111,8 @@ static void idle_expire(struct timer *timer) {
 }
 
 void datagrams_init(struct watcher *watcher, int64_t wait) {
-    timer_queue_init(&watcher->datagram_waits, watcher->clock, wait, wait_expire);
-    timer_queue_init(&watcher->datagram_idles, watcher->clock, RECENT, idle_expire);
+    timer_queue_init(&watcher->datagram_waits, watcher->env.clock, wait, wait_expire);
+    timer_queue_init(&watcher->datagram_idles, watcher->env.clock, RECENT, idle_expire);
 }
 
 void datagrams_finish(struct watcher *watcher) {
@@ -126,12 +126,14 @@ static struct run *run_of(struct watcher *watcher, const struct rule_event *even
     struct table_node *node = table_find(&watcher->datagram_runs, key);
     struct run *run = node ? CONTAINER_OF(node, struct run, node) : NULL;
     if (!run) {
-        if (watcher->datagram_runs.count >= size_min(1 + watcher->limits->names / 128, MOST_RUNS)) {
-            watcher->counters->limit_pieces += timer_queue_expire_first(&watcher->datagram_idles);
+        if (watcher->datagram_runs.count >=
+            size_min(1 + watcher->env.limits->names / 128, MOST_RUNS)) {
+            watcher->env.counters->limit_pieces +=
+                timer_queue_expire_first(&watcher->datagram_idles);
         }
         run = allocate(sizeof *run);
         run->watcher = watcher;
-        run->agent = agent_acquire(&watcher->agents, &event->agent->id);
+        run->agent = agent_acquire(watcher->agents, &event->agent->id);
         address_format(address, run->address);
         table_insert(&watcher->datagram_runs, &run->node, key);
     }
@@ -168,12 +170,12 @@ static enum carrier carrier_of(const struct run *run) {
 
 /* True if it held something. */
 static bool search_alone(struct run *run, struct slice payload, struct stamp stamp) {
-    struct outbound alone = {run->agent, {.receiver = &run->receiver}, stamp};
+    struct outbound alone = {{run->agent, &run->receiver}, stamp};
     readings_commit(run->agent);
     outbound_search_field(&alone, (struct field){payload, carrier_of(run)});
     bool has_news = outbound_has_news(&alone);
     report_news(run, &alone);
-    evidence_release(&alone.evidence);
+    tally_release(&alone.tally);
     return has_news;
 }
 
@@ -199,9 +201,9 @@ static void search(struct watcher *watcher, const struct rule_event *event, stru
                    bool is_quic) {
     bool opaque = is_opaque(payload);
     struct run *run = opaque && is_quic ? NULL : run_of(watcher, event);
-    watcher->counters->datagrams++;
+    watcher->env.counters->datagrams++;
     if (!run || (opaque && !is_on_trial(run, payload))) {
-        watcher->counters->datagrams_opaque++;
+        watcher->env.counters->datagrams_opaque++;
     } else if (!is_duplicate(run, event, payload)) {
         aim(run, event);
         if (search_alone(run, payload, event->stamp)) {
@@ -222,7 +224,7 @@ static bool may_be_tunnel(const struct ends *ends, bool leaves) {
 
 void watcher_datagram(struct watcher *watcher, const struct ends *ends, const struct party *client,
                       struct ownership ownership, struct stamp stamp, struct slice payload) {
-    struct target peer = policy_target(watcher->agents.policy, &ends->destination);
+    struct target peer = policy_target(watcher->env.policy, &ends->destination);
     struct rule_event event = {&watcher->reporter, .ends = *ends, .target = &peer, .stamp = stamp};
     bool leaves = peer.zone == ZONE_EXTERNAL && !is_for_many(&ends->destination.address);
     bool is_on_dns_port = ends->source.port == DNS_PORT || ends->destination.port == DNS_PORT;
@@ -230,8 +232,8 @@ void watcher_datagram(struct watcher *watcher, const struct ends *ends, const st
         return; /* every thread sees these */
     }
     event.agent = ownership.source ? watcher_datagram_agent(watcher, client) : NULL;
-    work_earn(event.agent ? &event.agent->allowance : &watcher->strangers, watcher->limits,
-              HEADERS_SIZE + payload.len, watcher->clock->now);
+    work_earn(event.agent ? &event.agent->allowance : &watcher->strangers, watcher->env.limits,
+              HEADERS_SIZE + payload.len, watcher->env.clock->now);
     bool is_quic = ends->transport == TRANSPORT_UDP && !is_on_dns_port &&
                    quic_datagram(watcher, &event, client, ownership, payload);
     if (event.agent && leaves && payload.len) {

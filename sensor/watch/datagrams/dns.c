@@ -41,9 +41,9 @@ static struct agent *asking_agent(struct watcher *watcher, struct rule_event *ev
         return agent;
     }
     event->dns_name = dns_name(&message->questions[0]);
-    if (watcher->agents.policy->discovers_agents && !message->is_response &&
-        model_is_api_name(watcher->agents.policy, event->dns_name)) {
-        evaluate_discovery(&watcher->rules, event, &client->id);
+    if (watcher->env.policy->discovers_agents && !message->is_response &&
+        model_is_api_name(watcher->env.policy, event->dns_name)) {
+        evaluate_discovery(&watcher->rules, event, agent_acquire(watcher->agents, &client->id));
     }
     return event->agent;
 }
@@ -51,7 +51,7 @@ static struct agent *asking_agent(struct watcher *watcher, struct rule_event *ev
 void watcher_dns(struct watcher *watcher, const struct ends *ends, const struct party *client,
                  struct ownership ownership, struct stamp stamp,
                  const struct dns_message *message) {
-    watcher->counters->dns_messages += ownership.counting;
+    watcher->env.counters->dns_messages += ownership.counting;
     if (ownership.counting && watcher->logs & LOG_DNS) {
         watcher->reporter.sink.transaction(
             watcher->reporter.sink.context,
@@ -60,7 +60,7 @@ void watcher_dns(struct watcher *watcher, const struct ends *ends, const struct 
     if (!message->question_count) {
         return;
     }
-    struct target resolver = policy_target(watcher->agents.policy, &ends->destination);
+    struct target resolver = policy_target(watcher->env.policy, &ends->destination);
     struct rule_event event = {.reporter = &watcher->reporter,
                                .ends = *ends,
                                .target = &resolver,
@@ -71,7 +71,7 @@ void watcher_dns(struct watcher *watcher, const struct ends *ends, const struct 
         agent_earn(event.agent, SHORTEST_MESSAGE + message->questions[0].name_len);
     }
     if (message->is_response) {
-        dns_answers_learn(&watcher->agents, event.agent, message);
+        dns_answers_learn(watcher->agents, event.agent, message);
     }
     for (size_t i = 0; event.agent && i < message->question_count; i++) {
         evaluate_question(watcher, event, message, &message->questions[i]);

@@ -19,11 +19,11 @@ struct quic_flow {
 };
 
 void quic_init(struct watcher *watcher) {
-    uint64_t *evictions = &watcher->counters->limit_names;
-    size_t names = watcher->limits->names;
-    cache_init(&watcher->quic_hellos, watcher->clock, HELLO_WAIT, sizeof(struct quic_hello),
+    uint64_t *evictions = &watcher->env.counters->limit_names;
+    size_t names = watcher->env.limits->names;
+    cache_init(&watcher->quic_hellos, watcher->env.clock, HELLO_WAIT, sizeof(struct quic_hello),
                size_min(1 + names / 128, MOST_HELLOS), evictions);
-    cache_init(&watcher->quic_flows, watcher->clock, 2 * RECENT, sizeof(struct quic_flow),
+    cache_init(&watcher->quic_flows, watcher->env.clock, 2 * RECENT, sizeof(struct quic_flow),
                size_min(1 + names / 8, MOST_FLOWS), evictions);
 }
 
@@ -31,26 +31,26 @@ static uint64_t key_of(const struct watcher *watcher, const struct ends *ends) {
     uint64_t ports =
         (uint64_t)ends->tenant << 32 | (uint32_t)ends->source.port << 16 | ends->destination.port;
     return HASH_OBJECT(ends->source.address,
-                       HASH_OBJECT(ends->destination.address, watcher->agents.seed + ports));
+                       HASH_OBJECT(ends->destination.address, watcher->env.seed + ports));
 }
 
 static void use_hello(struct watcher *watcher, struct rule_event *event, const struct party *client,
                       struct ownership ownership, const struct tls_hello *hello) {
     const struct route route = {1, {*event->target}};
     event->host = hello->server_name;
-    watcher->counters->tls_hellos += ownership.counting;
+    watcher->env.counters->tls_hellos += ownership.counting;
     if (ownership.counting) {
         log_hello(watcher, &event->ends, event->stamp, hello);
     }
-    if (!event->agent && ownership.source && watcher->agents.policy->discovers_agents &&
-        model_is_api_name(watcher->agents.policy, event->host)) {
-        evaluate_discovery(&watcher->rules, event, &client->id);
+    if (!event->agent && ownership.source && watcher->env.policy->discovers_agents &&
+        model_is_api_name(watcher->env.policy, event->host)) {
+        evaluate_discovery(&watcher->rules, event, agent_acquire(watcher->agents, &client->id));
     }
     if (event->agent) {
         struct rule_event contact = *event;
-        watcher->agents.clock_lag = event->stamp.time - watcher->clock->now;
+        watcher->env.clock_lag = event->stamp.time - watcher->env.clock->now;
         count_verdict(watcher, event, TLS_QUIC);
-        report_contacts(&contact, &route, watcher->clock->now);
+        report_contacts(&contact, &route, watcher->env.clock->now);
     }
     if (event->agent && route_leaves(&route)) {
         transfer_name(&watcher->rules, *event, &route, hello->server_name, CARRIER_HOST,
@@ -69,7 +69,7 @@ bool quic_datagram(struct watcher *watcher, struct rule_event *event, const stru
     if (!flow && quic_is_initial(payload) && work_spend(allowance, PRICE_FINDING) &&
         quic_hello_add(cache_touch(&watcher->quic_hellos, key), payload, &hello)) {
         flow = cache_touch(&watcher->quic_flows, key);
-        flow->opened_at = watcher->clock->now;
+        flow->opened_at = watcher->env.clock->now;
         slice_to_string(hello.server_name, flow->name, sizeof flow->name);
         use_hello(watcher, &as_quic, client, ownership, &hello);
         event->agent = as_quic.agent;

@@ -28,18 +28,18 @@ struct meter {
 };
 
 void tunnel_watch_init(struct watcher *watcher) {
-    cache_init(&watcher->volumes, watcher->clock, 2 * HALF_LIFE, sizeof(struct meter),
-               size_min(1 + watcher->limits->names / 16, MOST_METERS),
-               &watcher->counters->limit_tunnel_watch);
+    cache_init(&watcher->volumes, watcher->env.clock, 2 * HALF_LIFE, sizeof(struct meter),
+               size_min(1 + watcher->env.limits->names / 16, MOST_METERS),
+               &watcher->env.counters->limit_tunnel_watch);
 }
 
 static struct meter *meter_of(struct watcher *watcher, uint64_t key) {
     struct meter *meter = cache_touch(&watcher->volumes, key);
-    int64_t halvings = (watcher->clock->now - meter->halved_at) / HALF_LIFE;
+    int64_t halvings = (watcher->env.clock->now - meter->halved_at) / HALF_LIFE;
     if (halvings > 0) {
         meter->bytes >>= size_min((size_t)halvings, 31);
         meter->messages >>= size_min((size_t)halvings, 31);
-        meter->halved_at = watcher->clock->now;
+        meter->halved_at = watcher->env.clock->now;
     }
     if (meter->seen_count > SEEN_BITS / 8) { /* or it would take ever more for seen */
         memset(meter->seen, 0, sizeof meter->seen);

@@ -32,6 +32,9 @@ struct message_info {
     bool is_media;        /* so it holds no link */
 };
 
+/* Whether a reply from inside is a model's. The agent is meant to act on those. */
+enum model_sign { MODEL_IS_NONE, MODEL_IF_SHAPED, MODEL_IS_LISTED };
+
 struct transfer {
     struct link in_connection;
     struct connection *connection;
@@ -54,7 +57,9 @@ struct transfer {
     bool has_receiver, reported_credentials;
     struct imds imds;
     struct finding_ref access; /* what going there raised */
+    enum model_sign model_sign;
     struct buffer request_text;
+    size_t request_head_len;     /* of that text; the body follows */
     struct content request_body; /* decodes into that */
     /* In a stream: */
     enum side speaker; /* who sent last */

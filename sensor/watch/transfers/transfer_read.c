@@ -20,7 +20,8 @@ static void begin_request(struct transfer *transfer, const struct target *inside
     if (head && head->target.len >= SHORTEST_CREDENTIAL) {
         request_text_add(&transfer->request_text, head->target);
     }
-    transfer->keeps_request = !model_is_call(transfer->request.method, transfer->request.path);
+    transfer->keeps_request = true;
+    transfer->request_head_len = transfer->request_text.len;
     struct content_env env = agent_content_env(transfer->agent, connection->session.budget);
     env.counters = &connection->watcher->uncounted;
     content_init(&transfer->request_body, message->codings, REQUEST_TEXT_SIZE, env);
@@ -48,7 +49,7 @@ static void begin_reply(struct transfer *transfer, const struct target *inside,
     bool may_matter =
         inside->zone == ZONE_METADATA || transfer->access.raised || connection->is_pending;
     transfer->awaits_reply = false;
-    if (connection->replies_are_a_models || (forgets && !may_matter)) {
+    if (transfer->model_sign == MODEL_IS_LISTED || (forgets && !may_matter)) {
         return;
     }
     struct origin *origin = origin_new(inside, event.host, event.path);
@@ -56,6 +57,7 @@ static void begin_reply(struct transfer *transfer, const struct target *inside,
     transfer->reading = reading_new(transfer->agent, origin, &transfer->request_text,
                                     message->codings, connection->session.budget);
     transfer->reading->forgets = forgets;
+    transfer->reading->may_be_a_models = transfer->model_sign == MODEL_IF_SHAPED;
     if (message->expected_len > 0) {
         buffer_grow(&transfer->reading->text, size_min((size_t)message->expected_len, 64 * KIB));
     }
@@ -102,7 +104,7 @@ void read_join_next_reply(struct transfer *transfer) {
  * more than a small one earns, so those are joined once the agent's credit is half spent. */
 static void end_answer(struct transfer *transfer) {
     const struct agent *agent = transfer->agent;
-    if (work_available(&agent->allowance) >= agent->set->limits->work_credit / 2) {
+    if (work_available(&agent->allowance) >= agent->env->limits->work_credit / 2) {
         read_next_reply(transfer);
     } else {
         read_join_next_reply(transfer);

@@ -1,6 +1,7 @@
 /* A message that leaves: a request to the outside, or a reply to an outside caller. */
 #include "agent/send/pieces.h"
 #include "policy/site.h"
+#include "scan/hex_text.h"
 #include "transfer_parts.h"
 #include "watch/connections/caller.h"
 
@@ -68,7 +69,7 @@ static void begin_reply(struct transfer *transfer, const struct message_info *me
 static bool request_is_outbound(const struct transfer *transfer) {
     return route_leaves(&transfer->route) ||
            query_has_hex_data(transfer->request.query,
-                              transfer->agent->set->options.hex_min_digits);
+                              transfer->agent->env->options.hex_min_digits);
 }
 
 void send_begin(struct transfer *transfer, enum side side, const struct message_info *message) {
@@ -111,7 +112,7 @@ void send_end(struct transfer *transfer, enum side side) {
     } else if (outbound_has_news(outbound)) {
         connection_flush_soon(transfer->connection);
     }
-    if (!outbound->evidence.tainted || transfer->request.is_stream) {
+    if (!outbound->tally.tainted || transfer->request.is_stream) {
         outbound_free(outbound);
         transfer->sent[side] = NULL;
     }
@@ -121,14 +122,14 @@ void transfer_name(const struct evaluator *rules, struct rule_event event,
                    const struct route *route, struct slice name, enum carrier carrier,
                    struct stamp stamp) {
     struct receiver receiver = {.name = host_site(name)};
-    struct outbound outbound = {event.agent, {.receiver = &receiver}, stamp};
+    struct outbound outbound = {{event.agent, &receiver}, stamp};
     readings_commit(event.agent);
-    event.agent->set->counters->searched_bytes += name.len;
-    evidence_search_name(&outbound.evidence, event.agent, name, carrier);
-    pieces_of_name(&outbound.evidence, event.agent, name, carrier);
+    event.agent->env->counters->searched_bytes += name.len;
+    tally_search_name(&outbound.tally, name, carrier);
+    pieces_of_name(&outbound.tally, name, carrier);
     if (outbound_has_news(&outbound)) {
         event.outbound = &outbound;
         evaluate_outbound(rules, &event, route);
     }
-    evidence_release(&outbound.evidence);
+    tally_release(&outbound.tally);
 }

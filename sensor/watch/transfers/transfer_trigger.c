@@ -30,8 +30,7 @@ static void begin_request(struct transfer *transfer, const struct message_info *
 }
 
 static enum arrival_kind kind_of_reply(const struct transfer *transfer) {
-    if (transfer->receiver.is_model_api ||
-        model_is_call(transfer->request.method, transfer->request.path)) {
+    if (transfer->receiver.is_model_api) {
         return ARRIVAL_MODEL_REPLY;
     }
     return transfer->request.is_stream ? ARRIVAL_STREAM : ARRIVAL_PAGE;

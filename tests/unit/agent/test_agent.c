@@ -1,7 +1,7 @@
 #include "agent/arrivals.h"
 #include "agent/dns_answers.h"
-#include "agent/outbound.h"
 #include "agent/reading.h"
+#include "agent/send/outbound.h"
 #include "one_agent.h"
 
 static enum grade grade_of_sending(struct agent *agent, struct slice text) {
@@ -10,8 +10,8 @@ static enum grade grade_of_sending(struct agent *agent, struct slice text) {
         outbound_new(agent, &stranger, CARRIER_BODY, (struct codings){0}, NULL);
     outbound_add(outbound, text, (struct stamp){0});
     outbound_search(outbound, true);
-    const struct origin_total *leak = outbound_new_leak(outbound);
-    enum grade grade = leak ? leak->grounds.grade : GRADE_NONE;
+    const struct leak *leak = outbound_new_leak(outbound);
+    enum grade grade = leak ? leak_grade(leak) : GRADE_NONE;
     outbound_free(outbound);
     return grade;
 }
@@ -19,7 +19,7 @@ static enum grade grade_of_sending(struct agent *agent, struct slice text) {
 TEST(a_reply_that_is_still_arriving_is_found_in_what_its_agent_sends) {
     struct one_agent one;
     struct agent *agent = one_agent_start(&one);
-    struct agent *other = agent_acquire(&one.set, &(struct agent_id){AGENT_HOST});
+    struct agent *other = agent_acquire(one.agents, &(struct agent_id){AGENT_HOST});
     struct buffer request = {0};
     struct origin *origin = origin_new(&(struct target){.zone = ZONE_METADATA}, NO_BYTES, NO_BYTES);
     struct reading *reading = reading_new(agent, origin, &request, (struct codings){0}, NULL);
@@ -28,35 +28,6 @@ TEST(a_reply_that_is_still_arriving_is_found_in_what_its_agent_sends) {
     assert_int_equal(grade_of_sending(other, SLICE("x=q8ZrT3vXw1Lp")), GRADE_NONE);
     reading_free(reading);
     agent_release(other);
-    one_agent_finish(&one);
-}
-
-static bool habitual_header_leaks(struct agent *agent, struct receiver receiver, const char *text) {
-    struct outbound *outbound =
-        outbound_new(agent, &receiver, CARRIER_BODY, (struct codings){0}, NULL);
-    outbound_search_header(outbound,
-                           (struct field){slice_of(text), CARRIER_HEADER, .is_habitual = true});
-    bool leaks = outbound_new_leak(outbound) != NULL;
-    outbound_free(outbound);
-    return leaks;
-}
-
-TEST(a_clean_header_is_skipped_only_until_the_next_read) {
-    static const char header[] = "crawler/3.2 (q8ZrT3vXw1Lp)";
-    const struct receiver stranger = {SLICE("drop.example")};
-    struct one_agent one;
-    struct agent *agent = one_agent_start(&one);
-    assert_false(habitual_header_leaks(agent, stranger, header));
-    assert_false(habitual_header_leaks(agent, stranger, header));
-    assert_int_equal(one.counters.repeated_bytes, strlen(header));
-
-    struct buffer request = {0};
-    struct origin *origin = origin_new(&(struct target){.zone = ZONE_METADATA}, NO_BYTES, NO_BYTES);
-    struct reading *reading = reading_new(agent, origin, &request, (struct codings){0}, NULL);
-    reading_add(reading, SLICE("{\"password\": \"q8ZrT3vXw1Lp\"}"), (struct stamp){0});
-    reading_free(reading);
-    assert_true(habitual_header_leaks(agent, stranger, header));
-    assert_true(habitual_header_leaks(agent, stranger, header));
     one_agent_finish(&one);
 }
 
@@ -81,7 +52,7 @@ TEST(a_name_is_rebound_if_it_resolves_outside_and_then_inside) {
     const struct address addresses[] = {IPV4(10, 0, 0, 1), IPV4(203, 0, 113, 1), IPV4(10, 0, 0, 1)};
     for (size_t i = 0; i < COUNT_OF(addresses); i++) {
         answer.addresses[0] = addresses[i];
-        dns_answers_learn(&one.set, agent, &answer);
+        dns_answers_learn(one.agents, agent, &answer);
         assert_int_equal(name_was_rebound(agent, SLICE("A.b.")), i == 2);
     }
     one_agent_finish(&one);

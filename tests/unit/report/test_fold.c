@@ -16,7 +16,7 @@ TEST(repeats_fold_by_target_into_one_closing_record) {
     struct buffer text = {0};
     struct reporter reporter;
     struct rule_event event = {&reporter, one_agent_start(&one)};
-    reporter_init(&reporter, &one.set, (struct finding_sink){write_down, .context = &text});
+    reporter_init(&reporter, &one.env, (struct finding_sink){write_down, .context = &text});
     for (size_t i = 0; i < 4; i++) {
         event.target = &(struct target){{IPV4(10, 0, 0, 1), i == 1 ? 81 : 80}};
         report(&event, &(struct finding_draft){&(struct rule_info){"x"}, describe});

@@ -14,7 +14,7 @@ TEST(a_rule_goes_by_its_own_level_and_options) {
     struct rule_setting *scan = &rules.ruleset->settings[rule_number("internal-scan")];
     scan->options[0] = 2;
     scan->info.level = LEVEL_LOW;
-    reporter_init(&reporter, &one.set, (struct finding_sink){write_down, .context = &text});
+    reporter_init(&reporter, &one.env, (struct finding_sink){write_down, .context = &text});
     for (uint16_t port = 1; port <= 3; port++) {
         struct route route = {1, {{{IPV4(10, 0, 0, 1), port}, .zone = ZONE_INTERNAL}}};
         assert_true(evaluate_access(&rules, &event, &route).raised);

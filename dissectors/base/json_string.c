@@ -1,0 +1,120 @@
+/* What JSON's strings mean. Most of what agents send passes through here, so the common escapes
+ * are undone in blocks. */
+#include "base/cpu.h"
+#include "base/json.h"
+#include "base/utf8.h"
+#include "base/vector.h"
+
+static bool peek_unicode(struct slice text, uint64_t *code) {
+    return text.len >= 6 && slice_starts(text, "\\u") &&
+           slice_to_number(slice_range(text, 2, 6), 16, code);
+}
+
+/* Of a backslash and one byte. */
+static const uint8_t meanings[256] = {
+    ['"'] = '"',  ['\''] = '\'', ['\\'] = '\\', ['/'] = '/', ['b'] = '\b',
+    ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r',  ['t'] = '\t'};
+
+static void take_json_escape(struct slice *text, struct buffer *out) {
+    int letter = slice_at(*text, 1);
+    uint64_t code;
+    uint64_t low;
+    if (peek_unicode(*text, &code)) {
+        slice_take(text, 6);
+        if ((code & 0xfc00) == 0xd800 && peek_unicode(*text, &low) && (low & 0xfc00) == 0xdc00) {
+            code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
+            slice_take(text, 6);
+        }
+        utf8_add(out, (uint32_t)code);
+    } else if (letter == 'x' && text->len >= 4 &&
+               slice_to_number(slice_range(*text, 2, 4), 16, &code)) {
+        buffer_add_byte(out, (int)code);
+        slice_take(text, 4);
+    } else if (letter >= 0 && meanings[letter]) {
+        buffer_add_byte(out, meanings[letter]);
+        slice_take(text, 2);
+    } else {
+        buffer_add(out, slice_take(text, 1));
+    }
+}
+
+/* Takes text up to the first escape that is not in `meanings`, or until little is left. Each step
+ * copies a whole block, and keeps what comes before its first backslash. */
+static void take_short_escapes(struct slice *text, struct buffer *out) {
+    enum { HALF = sizeof(byte_vector), STEP = 2 * HALF };
+    const uint8_t *from = text->data;
+    uint8_t *to = buffer_room(out, text->len + STEP);
+    size_t at = 0;
+    for (size_t len = text->len; at + STEP < len;) {
+        unsigned slashes = vector_bits((byte_vector)(vector_at(from + at) == '\\')) |
+                           vector_bits((byte_vector)(vector_at(from + at + HALF) == '\\')) << HALF;
+        size_t plain = slashes ? (size_t)__builtin_ctz(slashes) : STEP;
+        memcpy(to, from + at, STEP);
+        to += plain;
+        at += plain;
+        if (slashes) {
+            if (!meanings[from[at + 1]]) {
+                break;
+            }
+            *to++ = meanings[from[at + 1]];
+            at += 2;
+        }
+    }
+    memset(to, 0, STEP); /* which is not wiped later */
+    out->len = (size_t)(to - out->data);
+    slice_take(text, at);
+}
+
+#ifdef WITH_AVX512
+/* Those backslashes that are not themselves escaped. Subtracting lets a carry run through each row
+ * of them, which shows whether the row began at an odd or an even place (Langdale and Lemire,
+ * 2019). */
+static uint64_t escape_starts(uint64_t slashes) {
+    const uint64_t odd = 0xaaaaaaaaaaaaaaaa;
+    return (((slashes << 1 | odd) - slashes) ^ odd) & slashes;
+}
+
+/* The same, 64 bytes at a step and to the very end. */
+WITH_AVX512 static void take_short_escapes_avx512(struct slice *text, struct buffer *out) {
+    const __m512i low = _mm512_loadu_si512(meanings);
+    const __m512i high = _mm512_loadu_si512(meanings + 64);
+    uint8_t *to = buffer_room(out, text->len + 64);
+    size_t at = 0;
+    for (uint64_t stops = 0; !stops && at < text->len;) {
+        __m512i bytes = block_at(*text, at);
+        __m512i meant =
+            _mm512_maskz_permutex2var_epi8(~_mm512_movepi8_mask(bytes), low, bytes, high);
+        uint64_t starts = escape_starts(_mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8('\\')));
+        stops = starts & ~(_mm512_test_epi8_mask(meant, meant) >> 1);
+        uint64_t taken = block_mask(*text, at) & ~stops & (stops - 1);
+        uint64_t kept = taken & ~starts;
+        _mm512_storeu_si512(
+            to, _mm512_maskz_compress_epi8(kept, _mm512_mask_mov_epi8(bytes, starts << 1, meant)));
+        to += _mm_popcnt_u64(kept);
+        at += stops ? _tzcnt_u64(stops) : 64;
+    }
+    out->len = (size_t)(to - out->data);
+    slice_take(text, at);
+}
+#endif
+
+static void take_in_blocks(struct slice *text, struct buffer *out) {
+#ifdef WITH_AVX512
+    if (cpu_has_avx512()) {
+        take_short_escapes_avx512(text, out);
+        return;
+    }
+#endif
+    /* Text in some scripts is one long escape after another, and gains nothing. */
+    if (slice_at(*text, 0) != '\\') {
+        take_short_escapes(text, out);
+    }
+}
+
+void json_unescape(struct slice text, struct buffer *out) {
+    while (text.len) {
+        take_in_blocks(&text, out);
+        buffer_add(out, slice_take(&text, slice_find_byte(text, '\\')));
+        take_json_escape(&text, out);
+    }
+}
