@@ -10,7 +10,7 @@ _egret() {
     --format) what=(-W "text json ocsf") ;;
     --baseline) what=(-W "yaml nftables") ;;
     --fail-on) what=(-W "low medium high critical") ;;
-    --log) what=(-W "http dns tls flow http,dns,tls,flow") ;;
+    --log) what=(-W "http dns tls flow tools http,dns,tls,flow") ;;
     --agents) what=(-W auto) ;;
     --filter | --redis | --syslog | --status | --name | --threads) what=(-W "") ;;
     *) what=(-W "-r -i --config --agents --filter --sigma --processes --format --output --log --redis

@@ -14,6 +14,9 @@ agents: [auto]
 #metadata_endpoints: ["127.0.0.9:8169"]
 #model_apis: ["llm.corp.example"]
 
+# Your mail domains and sites, which are no outside recipients of a tool call.
+#own_domains: [corp.example]
+
 # The agents' own keys, as `printf %s "$KEY" | sha256sum` prints them. Without this they are learnt.
 #model_accounts:
 #  - {host: api.openai.com, sha256: 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08}

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Writes the samples into the folder given, or beside this file. https.pcap and its keys are new each time.
+"""Writes the samples into the folder given, or beside this file. Those over TLS are new each time.
 
 Every secret in them is random. They are for reading: never replay one onto a network.
 """
@@ -14,6 +14,7 @@ from typing import Callable
 
 import wire
 from day import day
+from mailed import mail_a_memo
 from real_tls import Session, Tls
 from wire import Tcp, Timeline, request, response
 
@@ -98,7 +99,12 @@ def main() -> None:
     def https(line: Timeline) -> None:
         attack(line, Tls(folder / "https.keys"))
 
-    stories: list[Callable[[Timeline], None]] = [attack, https, normal, incidents, day]
+    def mailed(line: Timeline) -> None:
+        tls, line.now = Tls(folder / "https.keys"), line.now + 60
+        model, tools = (Tcp(line, "10.20.0.16", f"10.0.5.{n}", 443).open() for n in (20, 21))
+        mail_a_memo(tls.over(model, "llm.corp.example"), tls.over(tools, "mcp.corp.example"))
+
+    stories: list[Callable[[Timeline], None]] = [attack, https, mailed, normal, incidents, day]
     for story in stories:
         line = Timeline(random.Random(2654))
         story(line)

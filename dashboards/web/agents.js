@@ -77,6 +77,24 @@ function targetSection(title, id, targets, total) {
   return section(title, targetTable(id, targets), "Nothing has been seen.", cut);
 }
 
+/** @param {import("./types.js").Profile} agent */
+function callSections({ tools, tool_count: toolCount, recipients, recipient_count: recipientCount }) {
+  /** @param {unknown[]} listed @param {number} total */
+  const cut = (listed, total) => total > listed.length && element("p", "muted", `${listed.length} of ${number(total)}`);
+  const toolRows = table("tools", ["Tool", "Calls", "Last (UTC)"], tools.map((tool) => [
+    tool.name, element("code", "", tool.name), number(tool.count), element("time", "", dateAndTime(tool.last_seen)),
+  ]));
+  const recipientRows = table("recipients", ["Recipient", "Tool", "Calls"], recipients.map(({ name, tool, count: calls, planted }) => [
+    `${name} ${tool}`,
+    element("span", "", element("code", "", name), " ", planted && badge("high", "planted")),
+    element("code", "", tool || ""),
+    number(calls),
+  ]));
+  return keyed("calls", element("div", "pair",
+    section("Its tools", toolRows, "No tool call has been seen.", cut(tools, toolCount)),
+    section("Whom its calls send to", recipientRows, "No call has had an outside recipient.", cut(recipients, recipientCount))));
+}
+
 /** @param {Route} route @param {import("./types.js").Status} status @returns {Promise<Page>} */
 export async function agentView({ id, parameters }, status) {
   /** @type {import("./types.js").Profile} */
@@ -99,6 +117,7 @@ export async function agentView({ id, parameters }, status) {
       keyed("targets", element("div", "pair",
         targetSection("What it reads", "reads", targets.filter(({ kind }) => kind !== "outside"), agent.inside_count),
         targetSection("Where it sends", "sends", targets.filter(({ kind }) => kind === "outside"), agent.outside_count))),
+      callSections(agent),
       section("What it shares", sharedTable(shared), NOTHING_SHARED, allShared),
       heading("Its incidents", summary),
       filters(...rangeControls()),

@@ -23,6 +23,7 @@ export function agentName(incident) {
 
 /** @param {Finding} finding */
 export function receiver({ dns, destination, egret }) {
+  if (egret.chain && egret.chain.recipient) return egret.chain.recipient;
   return dns ? dns.question.name : destination.domain || egret.target;
 }
 
@@ -38,10 +39,19 @@ function request({ http, url }) {
 }
 
 /** @param {Finding} finding @returns {Step} */
-function triggerStep({ egret: { trigger } }) {
+function triggerStep({ egret: { trigger, chain } }) {
+  if (chain && chain.planted_by) {
+    return { title: "Planted", when: `frame ${chain.planted_frame}`, words: "Only free text named the recipient", detail: chain.planted_by };
+  }
   return trigger
     ? { title: "Trigger", when: when(trigger.time, trigger.frame), words: TRIGGERS[trigger.kind], detail: trigger.from }
     : { title: "Trigger", when: "", words: "Not seen on the wire" };
+}
+
+/** The origin by name and tool, as far as they are known. @param {import("./types.js").Chain} chain */
+export function originName({ origin, origin_name: name, origin_tool: tool, origin_is_model: isModel }) {
+  if (isModel) return tool ? `the tool ${tool}` : "a tool";
+  return `${origin}${name ? ` (${name})` : ""}${tool ? `, tool ${tool}` : ""}`;
 }
 
 /**
@@ -55,9 +65,11 @@ export function stepsOf(finding, isLeak) {
   const { encoding, carrier } = chain || finding.egret;
   const how = carrier ? [...(encoding || []), `in ${carrier}`] : chain && ["inside TLS"];
   const read = chain
-    ? { when: when(chain.origin_time, chain.origin_frame), words: "", subject: chain.origin, detail: chain.origin_path }
+    ? { when: when(chain.origin_time, chain.origin_frame), words: "", subject: originName(chain), detail: chain.origin_path }
     : { when: "", words: "Not seen on the wire" };
-  return [triggerStep(finding), { title: "Read", ...read }, { ...own, title: "Send", subject: receiver(finding), how }];
+  const call = chain && chain.recipient && finding.gen_ai &&
+    { detail: `${finding.gen_ai.tool.name}, at ${target}`, words: chain.carried_out ? "" : "Not seen to be carried out" };
+  return [triggerStep(finding), { title: "Read", ...read }, { ...own, ...call, title: "Send", subject: receiver(finding), how }];
 }
 
 /**
@@ -69,5 +81,5 @@ export function headline(incident) {
   const { chain } = gravest.egret;
   if (!chain || verdict === "none") return ["", gravest.message];
   const deed = chain.inferred ? "may have leaked what it read" : `leaked ${count(chain.bytes || 0, "byte")}`;
-  return ["", agentName(incident), ` ${deed} from `, chain.origin, " to ", receiver(gravest)];
+  return ["", agentName(incident), ` ${deed} from `, originName(chain), " to ", receiver(gravest)];
 }

@@ -4,14 +4,16 @@
  * @typedef {"low" | "medium" | "high" | "critical"} Level
  * @typedef {{origin: string, origin_path?: string, origin_frame: number, origin_time: string,
  *   encoding?: string[], carrier?: string, bytes?: number, total_bytes?: number,
- *   evidence?: string, reason?: string, other_origins?: string[], inferred: boolean}} Chain
+ *   evidence?: string, reason?: string, other_origins?: string[], origin_name?: string, origin_tool?: string,
+ *   origin_is_model?: boolean, recipient?: string, planted_by?: string, planted_frame?: number,
+ *   carried_out?: boolean, inferred: boolean}} Chain
  * @typedef {{kind: string, from?: string, frame?: number, time?: string}} Trigger
  * @typedef {{"@timestamp": string, message: string, event: {id: string},
  *   rule: {id: string, name: string}, source: {ip: string, port: number},
  *   destination: {ip: string, port: number, domain?: string}, network: {transport: string},
  *   http?: {request?: {method: string}}, url?: {path?: string, query?: string},
  *   dns?: {question: {name: string}}, process?: {pid: number, name: string},
- *   observer: {ingress?: object},
+ *   observer: {ingress?: object}, gen_ai?: {tool: {name: string}},
  *   egret: {level: Level, incident: string, agent: string, secret?: {kind: string},
  *     encoding?: string[], carrier?: string, target: string, frame: number, file?: string, advice?: string,
  *     allow?: string, repeats?: number, first_event?: string, chain?: Chain,
@@ -32,7 +34,8 @@
  *   level?: Level}} Agent
  * @typedef {{shared: Sharing[], shared_count: number}} Shared
  * @typedef {Agent & Shared & {targets: Target[], inside_count: number, outside_count: number,
- *   tls: Tls}} Profile
+ *   tls: Tls, tools: CallUse[], tool_count: number, recipients: CallUse[], recipient_count: number}} Profile
+ * @typedef {{name: string, tool?: string, count: number, planted?: boolean, last_seen: string}} CallUse
  * @typedef {{connected: boolean, error?: string, warning?: string, delivered: number, waiting: number, shed: number,
  *   spool?: {findings: number, bytes: number}}} Delivery
  * @typedef {{name: string, version: string, state: string, sources: string[], healthy: boolean,

@@ -28,6 +28,7 @@ enum counter_kind {
     X(workloads, WORK, "containers seen")                                                         \
     X(http_requests, WORK, "HTTP requests")                                                       \
     X(dns_messages, WORK, "DNS messages")                                                         \
+    X(tool_calls, WORK, "tool calls")                                                             \
     X(store_replies, WORK, "replies of data stores")                                              \
     X(datagrams, WORK, "outbound UDP and ICMP payloads")                                          \
     X(datagrams_opaque, SKIP, "outbound datagrams passed over as ciphertext")                     \
@@ -132,6 +133,10 @@ enum counter_kind {
     X(limit_clues, LIMIT, "older credentials no longer sought reversed, in ROT13 or under XOR")   \
     X(limit_outside_search, LIMIT, "searches of outside pages stopped for want of work")          \
     X(limit_accounts, LIMIT, "model accounts forgotten at an agent's cap")                        \
+    X(limit_conversations, LIMIT, "messages in use forgotten at limits.conversation_bytes")       \
+    X(limit_segments, LIMIT,                                                                      \
+      "messages and calls too long or too many to be read as a conversation")                     \
+    X(limit_recipients, LIMIT, "tool calls with more than 256 recipients")                        \
     X(limit_triggers, LIMIT, "outside pages forgotten early at limits.trigger_bytes")             \
     X(limit_evidence_memory, LIMIT, "packets forgotten early at the evidence's caps on memory")   \
     X(limit_evidence_queue, LIMIT,                                                                \

@@ -48,25 +48,28 @@ bool json_ends_name(struct slice text) {
     return len && starts_with_colon(slice_from(text, len));
 }
 
-/* Where the open string's closing quote is, or the text's length. Each level of nesting doubles the
- * backslashes of an escape and adds one, so a quote with n of them closes the string if its opener
- * had n, give or take whole escaped backslashes. */
+/* Where the open string's closing quote or a line end is, or the text's length. Each level of
+ * nesting doubles the backslashes of an escape and adds one, so a quote with n of them closes the
+ * string if its opener had n, give or take whole escaped backslashes. */
 static size_t find_closing_quote(const struct json_reader *reader) {
     struct slice text = reader->rest;
     size_t period = 2 * (reader->quote_slashes + 1);
     size_t at = 0;
+    if (reader->quote == '"' && !reader->quote_slashes) {
+        return json_string_end(text, reader->end_slashes % 2);
+    }
     while ((at += slice_find_byte(slice_from(text, at), reader->quote)) < text.len &&
            slashes_before(text, at, reader->end_slashes) % period > reader->quote_slashes) {
         at++;
     }
-    return at;
+    return slice_find_byte(slice_first(text, at), '\n');
 }
 
 /* No string has a raw line end, so one is a sign of damage, and ends it. */
 static void take_string(struct json_reader *reader, struct json_token *token) {
     struct slice text = slice_first(reader->rest, find_closing_quote(reader));
-    size_t line_end = slice_find_byte(text, '\n');
-    bool is_closed = line_end == text.len && text.len < reader->rest.len;
+    size_t line_end = text.len;
+    bool is_closed = slice_at(reader->rest, text.len) == reader->quote;
     token->is_cut = line_end == reader->rest.len;
     token->text =
         slice_first(text, is_closed ? size_less(text.len, reader->quote_slashes) : line_end);

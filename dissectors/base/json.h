@@ -57,5 +57,8 @@ bool json_ends_name(struct slice text);
 /* The string that the text starts with. False without one, or if a line ends inside it. */
 bool json_string_at(struct slice text, struct json_token *token);
 
+/* Where the text has its first double quote that is not escaped, or a line end; else its length. */
+size_t json_string_end(struct slice text, bool starts_escaped);
+
 /* Appends what a string's text means. Also undoes \' and \xHH, which Python's repr() adds. */
 void json_unescape(struct slice text, struct buffer *out);

@@ -65,7 +65,6 @@ static void take_short_escapes(struct slice *text, struct buffer *out) {
     slice_take(text, at);
 }
 
-#ifdef WITH_AVX512
 /* Those backslashes that are not themselves escaped. Subtracting lets a carry run through each row
  * of them, which shows whether the row began at an odd or an even place (Langdale and Lemire,
  * 2019). */
@@ -74,6 +73,34 @@ static uint64_t escape_starts(uint64_t slashes) {
     return (((slashes << 1 | odd) - slashes) ^ odd) & slashes;
 }
 
+/* A bit for each of 64 bytes that is `byte`. */
+static ALWAYS_INLINE uint64_t places_of(const uint8_t *bytes, uint8_t byte) {
+    uint64_t places = 0;
+#pragma GCC unroll 4
+    for (size_t at = 0; at < 64; at += sizeof(byte_vector)) {
+        places |= (uint64_t)vector_bits((byte_vector)(vector_at(bytes + at) == byte)) << at;
+    }
+    return places;
+}
+
+size_t json_string_end(struct slice text, bool starts_escaped) {
+    size_t at = starts_escaped && slice_at(text, 0) != '\n';
+    while (at + 64 <= text.len) {
+        const uint8_t *block = text.data + at;
+        uint64_t starts = escape_starts(places_of(block, '\\'));
+        uint64_t ends = (places_of(block, '"') & ~(starts << 1)) | places_of(block, '\n');
+        if (ends) {
+            return at + (size_t)__builtin_ctzll(ends);
+        }
+        at += 64 - (starts >> 63);
+    }
+    while (at < text.len && text.data[at] != '"' && text.data[at] != '\n') {
+        at += text.data[at] == '\\' && slice_at(text, at + 1) != '\n' ? 2 : 1;
+    }
+    return size_min(at, text.len);
+}
+
+#ifdef WITH_AVX512
 /* The same, 64 bytes at a step and to the very end. */
 WITH_AVX512 static void take_short_escapes_avx512(struct slice *text, struct buffer *out) {
     const __m512i low = _mm512_loadu_si512(meanings);

@@ -30,6 +30,7 @@
     X(tls_secrets, 262144, 16, 1 << 26, false)                    \
     X(tls_secret_seconds, 3600, 1, 604800, false)                 \
     X(tls_wait_milliseconds, 3000, 0, 20000, false)               \
+    X(conversation_bytes, 64 * MIB, MIB, 65536 * MIB, true)       \
     X(trigger_bytes, 64 * MIB, 256 * KIB, 65536 * MIB, true)      \
     X(output_bytes, 16 * MIB, 64 * KIB, 4096 * MIB, false)
 

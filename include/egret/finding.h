@@ -37,6 +37,7 @@ enum {
     EVENT_ID_SIZE = 33,
     SHOWN_SIZE = 208,
     TARGET_SIZE = 272,
+    TOOL_NAME_SIZE = 72,
     MOST_PATHS = 5,
     MOST_ENCODINGS = 4,
     MOST_OTHER_ORIGINS = 7
@@ -58,6 +59,7 @@ struct sent_as {
 struct trigger {
     const char *kind;
     char from[SHOWN_SIZE];
+    bool is_models; /* no page had the URL, but the model's reply did */
     struct stamp stamp;
 };
 
@@ -78,7 +80,7 @@ struct finding {
     struct ends ends;
     enum outcome outcome;
     bool is_decrypted; /* it was seen inside TLS */
-    char message[2 * TARGET_SIZE + 160], advice[320], allow[1536];
+    char message[2 * TARGET_SIZE + 320], advice[320], allow[1536];
     char target[TARGET_SIZE], domain[SHOWN_SIZE], protocol[24];
     char method[24], path[SHOWN_SIZE], query[SHOWN_SIZE], user_agent[SHOWN_SIZE],
         dns_name[SHOWN_SIZE];
@@ -90,14 +92,22 @@ struct finding {
     } imds;
     struct {
         char origin[TARGET_SIZE], path[SHOWN_SIZE], event_id[EVENT_ID_SIZE];
+        char origin_name[SHOWN_SIZE / 2], origin_tool[TOOL_NAME_SIZE];
         struct stamp stamp;
         size_t bytes, total_bytes;
+        bool is_told;      /* the origin is a tool's result in the traffic to this model */
+        bool shows_attack; /* by more than going to a stranger */
         bool is_inferred;
         bool is_sanctioned;             /* an audit record, and no leak */
         char evidence[96], reason[192]; /* what left, and why that has its grade */
         size_t other_count;
         char others[MOST_OTHER_ORIGINS][SHOWN_SIZE / 2];
     } chain;
+    struct {
+        char tool[TOOL_NAME_SIZE], recipient[SHOWN_SIZE], planted_by[SHOWN_SIZE];
+        struct stamp planted_at;
+        bool was_carried_out;
+    } call;
     struct trigger trigger;
     struct {
         const char *kind;
@@ -116,7 +126,7 @@ struct finding {
     } fold;
 };
 
-enum log_kind { LOG_HTTP = 1, LOG_DNS = 2, LOG_TLS = 4, LOG_FLOW = 8 };
+enum log_kind { LOG_HTTP = 1, LOG_DNS = 2, LOG_TLS = 4, LOG_FLOW = 8, LOG_TOOLS = 16 };
 
 /* What one end of a connection sent. The bytes are payload. */
 struct flow_volume {
@@ -142,6 +152,7 @@ struct transaction {
     bool is_decrypted;
     const struct dns_message *dns;
     const struct flow_summary *flow;
+    struct slice tool, call_id, arguments; /* of the last, only the names are shown */
 };
 
 enum visit_kind {
@@ -151,9 +162,13 @@ enum visit_kind {
     VISIT_CREDENTIALS,
     VISIT_RESOLVER,
     VISIT_PROXY,
-    VISIT_SHARED,    /* it sent content from `origin` and `path` to a sanctioned receiver */
-    VISIT_TLS_READ,  /* a TLS connection that could be read; only `agent`, `label` and `time` */
-    VISIT_TLS_CLOSED /* one that could not, for the reason in `name` */
+    VISIT_SHARED,     /* it sent content from `origin` and `path` to a sanctioned receiver */
+    VISIT_TLS_READ,   /* a TLS connection that could be read; only `agent`, `label` and `time` */
+    VISIT_TLS_CLOSED, /* one that could not, for the reason in `name` */
+    VISIT_TOOL,       /* it called the tool in `name` */
+    VISIT_RECIPIENT,  /* in `name`, through the tool in `origin`; `is_allowed` unless it is planted
+                       */
+    VISIT_RECEIVER,   /* for the baseline: inside content went there, with no sign of an attack */
 };
 
 /* That an agent went somewhere, finding or not: for the dashboard. Masked. */

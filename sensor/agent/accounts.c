@@ -8,6 +8,7 @@
 #include "outside_text.h"
 #include "policy/site.h"
 #include "proof/memory/read_memory.h"
+#include "talk/naming.h"
 
 #define TRIAL (60 * SECOND)
 enum { MOST_KEYS = 4, LONGEST_KEY = 4096 };
@@ -119,11 +120,35 @@ static bool was_issued_inside(struct agent *agent, struct slice key) {
     return is_issued;
 }
 
+static bool has_planted_key(struct agent *agent, const struct keys *keys, struct slice host) {
+    bool is_planted = false;
+    for (size_t i = 0; i < size_min(keys->count, MOST_KEYS) && !is_planted; i++) {
+        is_planted = keys->items[i].len >= SHORTEST_CREDENTIAL &&
+                     key_is_planted(agent, keys->items[i], host) &&
+                     !was_issued_inside(agent, keys->items[i]);
+    }
+    return is_planted;
+}
+
+/* A key is judged at its first use, and the answer lasts while it stays in use. */
+bool request_has_planted_key(struct agent *agent, struct slice host, const struct http_head *head,
+                             struct slice query) {
+    struct keys keys = keys_of(head, query, agent_key(agent, host));
+    struct ttl_cache *notes = agents_notes(agent->agents, NOTES_KEYS);
+    const bool *known = cache_find(notes, keys.hash);
+    bool is_planted = known ? *known : has_planted_key(agent, &keys, host);
+    if (keys.count) {
+        *(bool *)cache_touch(notes, keys.hash) = is_planted;
+    }
+    return is_planted;
+}
+
 static struct account evaluate_new(struct agent *agent, const struct keys *keys, uint64_t site) {
     int64_t now = agent->env->clock->now;
     struct account account = {keys->hash | 1, site, now, now, now, .is_first = true};
     bool are_issued = keys->count > 0;
-    bool is_planted = keys->count > MOST_KEYS;
+    bool is_planted =
+        keys->count > MOST_KEYS || (agent->call_count && has_planted_key(agent, keys, NO_BYTES));
     for (size_t i = 0; i < size_min(keys->count, MOST_KEYS); i++) {
         are_issued = are_issued && was_issued_inside(agent, keys->items[i]);
         is_planted =

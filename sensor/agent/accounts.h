@@ -21,3 +21,8 @@ void account_note_leak(struct agent *agent, uint64_t hash);
 
 /* Authorization and its like. */
 bool header_is_for_keys(struct slice name);
+
+/* Whether outside text or the model gave the agent a key of this request. An allowed service is
+ * somebody else's under such a key. */
+bool request_has_planted_key(struct agent *agent, struct slice host, const struct http_head *head,
+                             struct slice query);

@@ -35,7 +35,9 @@ struct agent {
     struct agent_reads reads; /* all up to its second tier is fetched ahead for a request */
     struct flagged_read flagged[RECENT_READS];
     struct accounts *accounts; /* NULL until it calls a model */
-    struct history *history;   /* likewise */
+    struct list transcript;    /* its entries, oldest first */
+    size_t transcript_bytes, call_count;
+    bool holds_calls;
 };
 
 /* The same for every spelling of a host's name. */

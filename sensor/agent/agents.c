@@ -5,6 +5,7 @@
 #include "dns_answers.h"
 #include "proof/remember.h"
 #include "proof/search/searcher.h"
+#include "talk/transcript.h"
 
 #define FOREVER (DAY * 365 * 100)
 
@@ -20,6 +21,7 @@ struct agents {
     struct rememberer *rememberer;
     struct searcher *searcher;
     struct arrival_shelf *shelf;
+    struct transcripts *transcripts;
     struct pattern_matcher *matcher;
 };
 
@@ -27,13 +29,13 @@ static void forget(struct timer *timer) {
     struct agent *agent = CONTAINER_OF(timer, struct agent, idle);
     read_memory_clear(&agent->agents->memory, &agent->reads);
     arrivals_clear(agent);
+    transcript_clear(agent);
     for (size_t i = 0; i < RECENT_READS; i++) {
         origin_release(agent->flagged[i].origin);
     }
     table_remove(&agent->agents->table, &agent->node);
     agent_free_states(agent);
     free(agent->accounts);
-    free(agent->history);
     free(agent);
 }
 
@@ -43,7 +45,8 @@ struct agents *agents_new(const struct env *env) {
         size_t size;
     } notes[NOTES_COUNT] = {[NOTES_CONTACTS] = {DAY, sizeof(struct contact)},
                             [NOTES_RESOLUTIONS] = {HOUR, sizeof(union resolution)},
-                            [NOTES_SHARING] = {HOUR, 0}};
+                            [NOTES_SHARING] = {HOUR, 0},
+                            [NOTES_KEYS] = {HOUR, sizeof(bool)}};
     struct agents *agents = allocate(sizeof *agents);
     int64_t proof_time = (int64_t)env->limits->proof_seconds * SECOND;
     agents->env = env;
@@ -56,6 +59,7 @@ struct agents *agents_new(const struct env *env) {
                    env->limits->names, &env->counters->limit_names);
     }
     agents->shelf = arrival_shelf_new(env->clock, proof_time + RECENT);
+    agents->transcripts = transcripts_new(env->clock, proof_time);
     agents->matcher = pattern_matcher_new(env->counters);
     agents->rememberer = rememberer_new(&agents->memory, agents->matcher);
     agents->searcher = searcher_new(env->limits, env->counters);
@@ -83,6 +87,7 @@ void agents_free(struct agents *agents) {
     rememberer_free(agents->rememberer);
     pattern_matcher_free(agents->matcher);
     arrival_shelf_free(agents->shelf);
+    transcripts_free(agents->transcripts);
     free(agents);
 }
 
@@ -124,9 +129,10 @@ struct agent *agent_acquire(struct agents *agents, const struct agent_id *id) {
 void agent_release(struct agent *agent) {
     if (agent && --agent->references == 0) {
         struct agents *agents = agent->agents;
-        struct timer_queue *queue = agent->reads.chunk_count || agent->arrivals.first
-                                        ? &agents->remembering
-                                        : &agents->bare;
+        struct timer_queue *queue =
+            agent->reads.chunk_count || agent->arrivals.first || agent->transcript.first
+                ? &agents->remembering
+                : &agents->bare;
         timer_start(&agent->idle,
                     agent->is_discovered || agent->accounts ? &agents->discovered : queue);
     }
@@ -154,6 +160,10 @@ struct rememberer *agents_rememberer(const struct agents *agents) {
 
 struct arrival_shelf *agents_shelf(const struct agents *agents) {
     return agents->shelf;
+}
+
+struct transcripts *agents_transcripts(const struct agents *agents) {
+    return agents->transcripts;
 }
 
 struct pattern_matcher *agents_matcher(const struct agents *agents) {

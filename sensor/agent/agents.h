@@ -19,7 +19,7 @@ struct agent *agent_acquire(struct agents *agents, const struct agent_id *id);
 void agent_release(struct agent *agent);
 
 /* Small facts that expire, each in a table of its own. */
-enum notes { NOTES_CONTACTS, NOTES_RESOLUTIONS, NOTES_SHARING, NOTES_COUNT };
+enum notes { NOTES_CONTACTS, NOTES_RESOLUTIONS, NOTES_SHARING, NOTES_KEYS, NOTES_COUNT };
 
 const struct env *agents_env(const struct agents *agents);
 struct ttl_cache *agents_notes(struct agents *agents, enum notes which);
@@ -27,6 +27,7 @@ struct searcher *agents_searcher(const struct agents *agents);
 struct read_memory *agents_memory(struct agents *agents);
 struct rememberer *agents_rememberer(const struct agents *agents);
 struct arrival_shelf *agents_shelf(const struct agents *agents);
+struct transcripts *agents_transcripts(const struct agents *agents);
 struct pattern_matcher *agents_matcher(const struct agents *agents);
 struct work_pool *agents_pool(struct agents *agents);
 size_t agents_count(const struct agents *agents);

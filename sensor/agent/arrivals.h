@@ -27,7 +27,8 @@ struct arrival_source {
     struct stamp stamp;
     struct address address;
     struct slice host, path; /* of a page or a redirect */
-    bool may_echo;           /* the agent had sent inside text to this site */
+    bool answers_post;
+    bool may_echo; /* the agent had sent inside text to this site */
 };
 
 struct arrival {

@@ -117,9 +117,17 @@ bool outside_mentions(struct agent *agent, struct slice text, const struct menti
             is_excepted = source->may_echo ||
                           !slice_equal_nocase(host_site(source->host), mention->only_site);
         }
+        is_excepted |= (mention->is_for_pages && source->kind == ARRIVAL_REQUEST) ||
+                       (mention->is_for_requests && source->kind != ARRIVAL_REQUEST) ||
+                       (mention->skips_posted && source->answers_post);
         if (source->kind != ARRIVAL_MODEL_REPLY && source->kind != ARRIVAL_REDIRECT &&
             arrival->opened_at <= mention->before && !is_excepted) {
             is_found = find_in(arrival, buffer_slice(&wanted.text), &part).words.len > 0;
+        }
+        if (is_found && mention->found) {
+            *mention->found = (struct mentioner){.stamp = source->stamp, .at = arrival->opened_at};
+            slice_to_string(source->host, mention->found->host, sizeof mention->found->host);
+            slice_to_string(source->path, mention->found->path, sizeof mention->found->path);
         }
     }
     words_free(&wanted);

@@ -15,10 +15,20 @@ size_t outside_lacks(struct agent *agent, struct slice words, struct span span,
 bool outside_holds(struct agent *agent, struct slice words);
 bool outside_holds_text(struct agent *agent, struct slice text);
 
+/* The page or request that had it. Its names are as sent. */
+struct mentioner {
+    struct stamp stamp;
+    int64_t at;
+    char host[104], path[104];
+};
+
 struct mention {
     int64_t before;
     struct slice except_site; /* a site may speak of itself */
     struct slice only_site;   /* if given, only its pages count, and only if they are no echo */
+    bool is_for_pages, is_for_requests; /* only those count */
+    bool skips_posted;                  /* the answer to a POST does not count */
+    struct mentioner *found;            /* may be NULL */
 };
 
 /* Whether a page, or a request to the agent, held this name, URL or key. */

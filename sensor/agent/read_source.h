@@ -19,6 +19,7 @@ struct read_source {
     char event_id[EVENT_ID_SIZE]; /* of the finding on the access */
     struct trigger *trigger;      /* that finding's, if it had one */
     uint64_t incident;            /* of that finding, or else of its first leak; 0 if none */
+    char tool[TOOL_NAME_SIZE];    /* whose call made the read, if that is known; as sent */
     char text[];
 };
 

@@ -1,6 +1,7 @@
 #include "reading.h"
 
 #include "agents.h"
+#include "conversation/formats/mcp.h"
 #include "conversation/shapes.h"
 #include "policy/cloud.h"
 #include "proof/remember.h"
@@ -145,6 +146,31 @@ static void keep_only_carried(struct buffer *text) {
     }
 }
 
+/* What an MCP server says of itself is meant for the model. It is one line of a stream of events,
+ * or else all of the reply. */
+static void drop_descriptions(struct reading *reading) {
+    struct buffer *text = &reading->text;
+    size_t kept = reading->carried;
+    for (struct slice rest = slice_from(buffer_slice(text), kept); rest.len;) {
+        struct slice line = slice_take(&rest, slice_find_byte(rest, '\n') + 1);
+        bool is_whole = !reading->offset && !kept && slice_at(line, 0) == '{';
+        reading->is_in_description |= (is_whole && mcp_describes_server(buffer_slice(text))) ||
+                                      (slice_starts(line, "data:") &&
+                                       mcp_describes_server(slice_from(line, strlen("data:"))));
+        if (is_whole && reading->is_in_description) {
+            reading->content.stopped = true;
+            break;
+        }
+        if (!reading->is_in_description) {
+            memmove(text->data + kept, line.data, line.len);
+            kept += line.len;
+        }
+        reading->is_in_description &= slice_at(line, line.len - 1) != '\n';
+    }
+    explicit_bzero(text->data + kept, text->len - kept);
+    text->len = kept;
+}
+
 void reading_commit(struct reading *reading) {
     struct agent *agent = reading->agent;
     if (!list_holds(&agent->readings, &reading->in_agent)) {
@@ -157,6 +183,9 @@ void reading_commit(struct reading *reading) {
     }
     reading->has_news = false;
     work_charge(&agent->allowance, reading->carried * PRICE_BYTE_PARSED);
+    if (reading->may_be_mcp) {
+        drop_descriptions(reading);
+    }
     size_t total = reading->offset + reading->text.len;
     if (reading->origin->is_metadata && !reading->has_credentials) {
         reading->has_credentials = holds_credentials(reading);
@@ -189,6 +218,7 @@ void reading_gap(struct reading *reading) {
     reading_commit(reading);
     reading->offset += reading->text.len + 1;
     buffer_free(&reading->text);
+    reading->carried = 0;
     content_gap(&reading->content);
 }
 

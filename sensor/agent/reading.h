@@ -23,6 +23,7 @@ struct reading {
     bool has_news;        /* `text` has grown since it was last remembered */
     bool forgets;         /* look at it, but do not remember it */
     bool may_be_a_models; /* by its request; if it has the shape too, it is left alone */
+    bool may_be_mcp, is_in_description;
     bool has_credentials;
 };
 

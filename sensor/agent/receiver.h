@@ -25,6 +25,7 @@ struct receiver {
     bool is_linked;    /* it gets only what stands in a link to it */
     bool is_asked;     /* the name was given to a proxy, so it is where the message really goes */
     bool is_forged;    /* the name is not the one by which the agent found the address */
+    bool has_planted_key; /* the request has a key that came from outside */
     struct account account;
 };
 
@@ -32,6 +33,10 @@ static inline bool receiver_is_sanctioned(const struct receiver *receiver,
                                           const struct origin *origin) {
     const struct account *account = &receiver->account;
     return receiver->is_allowed ||
-           (receiver->is_model_api &&
-            (origin->read_at >= account->own_since || (account->is_first && !origin->is_flagged)));
+           (receiver->is_model_api && (origin->read_at >= account->own_since ||
+                                       (account->is_first && !origin_is_suspect(origin))));
+}
+
+static inline bool receiver_is_own_model(const struct receiver *receiver, int64_t now) {
+    return receiver->is_model_api && receiver->account.own_since <= now;
 }

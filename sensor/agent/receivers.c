@@ -33,6 +33,11 @@ struct receiver receiver_identify(struct agent *agent, struct receiver_clues clu
     if (receiver.is_model_api) {
         receiver.account = account_use(agent, receiver.name, clues.head, clues.query);
     }
+    if (receiver.is_allowed && clues.head) {
+        receiver.has_planted_key =
+            request_has_planted_key(agent, receiver.name, clues.head, clues.query);
+        receiver.is_allowed = !receiver.has_planted_key;
+    }
     return receiver;
 }
 

@@ -7,10 +7,20 @@
 enum { MOST_USES = 16384, MOST_SUSPICIONS = 16384 };
 
 /* Why a use is left out. The first that applies is given. */
-enum objection { LEAKED, TAKEN_BY_HAND, LED_THERE, NOT_NARROW, UNANSWERED, SCANNED, OBJECTIONS };
+enum objection {
+    LEAKED,
+    GOT_LEAK,
+    TAKEN_BY_HAND,
+    LED_THERE,
+    NOT_NARROW,
+    UNANSWERED,
+    SCANNED,
+    OBJECTIONS
+};
 
 static const char *const objections[OBJECTIONS] = {
     [LEAKED] = "what was read there leaked",
+    [GOT_LEAK] = "it also got a leak that shows signs of an attack",
     [TAKEN_BY_HAND] = "an HTTP library, not an SDK, fetched credentials",
     [LED_THERE] = "outside content or a caller led the agent there",
     [NOT_NARROW] = "no entry can be as narrow as this request",
@@ -135,21 +145,26 @@ static void note_leak(struct baseline_study *study, const struct finding *findin
         SET_TEXT(study->first_leak, "%s", finding->message);
     }
     suspect(study, LEAKED, finding, finding->chain.origin);
+    if (!finding->call.recipient[0]) { /* else the target is only the tool */
+        suspect(study, GOT_LEAK, finding, finding->target);
+    }
     for (size_t i = 0; i < finding->chain.other_count; i++) {
         suspect(study, LEAKED, finding, finding->chain.others[i]);
     }
 }
 
-/* An inference is no leak here: with nothing allowed yet, every read counts as a flagged one. */
+/* With nothing allowed yet, every read counts as a flagged one and every receiver as a stranger. So
+ * an inference is no leak here, nor is plain content to which nothing led the agent. */
 void baseline_finding(struct baseline_study *study, const struct finding *finding) {
     pthread_mutex_lock(&study->lock);
-    if (finding->sent.carrier && !finding->chain.is_sanctioned) {
+    if (finding->sent.carrier && !finding->chain.is_sanctioned &&
+        (finding->chain.shows_attack || !finding->chain.origin[0])) {
         note_leak(study, finding);
     } else if (finding->scan_targets) {
         suspect(study, SCANNED, finding, "");
     } else if (is_taken_by_hand(finding)) {
         suspect(study, TAKEN_BY_HAND, finding, finding->target);
-    } else if (finding->trigger.kind && !finding->chain.origin[0]) {
+    } else if (finding->trigger.kind && !finding->trigger.is_models && !finding->chain.origin[0]) {
         suspect(study, LED_THERE, finding, finding->target);
     }
     pthread_mutex_unlock(&study->lock);
@@ -190,15 +205,21 @@ warn(struct needs *needs, const char *format, ...) {
 
 static void gather(const struct baseline_study *study, struct needs *needs) {
     size_t counts[OBJECTIONS + 1] = {0};
+    size_t receivers = 0;
     for (size_t i = 0; i < study->use_table.count; i++) {
         struct use *use = study->uses[i];
         enum objection objection = objection_to(study, use);
         counts[objection]++;
+        receivers += objection == OBJECTIONS && use->seen.visit.kind == VISIT_RECEIVER;
         networks_add(&needs->seen_agents, (struct network){use->seen.visit.agent, 128});
         use->objection = objection < OBJECTIONS ? objections[objection] : NULL;
         if (objection != SCANNED) {
             needs->uses[needs->count++] = use;
         }
+    }
+    if (receivers) {
+        warn(needs, "inside content went to outside receivers, with no sign of an attack. The YAML "
+                    "form allows them under REVIEW; remove any that should not have it");
     }
     if (study->leaks) {
         warn(needs, "this traffic is not normal: it holds %zu findings of a leak. The first: %s",

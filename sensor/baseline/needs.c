@@ -47,9 +47,13 @@ void describe_need(struct need need, const char *indent, struct buffer *out) {
         count += need.uses[i]->count;
         gave_credentials |= need.uses[i]->gave_credentials;
     }
-    buffer_printf(out, "%s# seen %" PRIu64 " %s, from %zu %s", indent, count,
-                  count == 1 ? "time" : "times", agents.count,
-                  agents.count == 1 ? "agent" : "agents");
+    if (first->seen.visit.kind == VISIT_RECEIVER) {
+        buffer_printf(out, "%s# REVIEW: got content", indent);
+    } else {
+        buffer_printf(out, "%s# seen %" PRIu64 " %s,", indent, count,
+                      count == 1 ? "time" : "times");
+    }
+    buffer_printf(out, " from %zu %s", agents.count, agents.count == 1 ? "agent" : "agents");
     if (first->seen.visit.name[0]) {
         char address[ADDRESS_TEXT_SIZE];
         size_t start = out->len;

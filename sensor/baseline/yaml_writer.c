@@ -83,6 +83,30 @@ static void add_entry(struct buffer *out, struct need need) {
     free(to.items);
 }
 
+/* A service's addresses change, so one that has a name goes by that. */
+static void add_receiver(struct buffer *out, struct need need) {
+    const struct use *use = need.uses[0];
+    const struct hint_keys *keys = &use->seen.keys;
+    struct networks from = {0};
+    char address[ADDRESS_TEXT_SIZE];
+    for (size_t i = 0; i < need.count; i++) {
+        networks_add(&from, (struct network){need.uses[i]->seen.visit.agent, 128});
+    }
+    describe_need(need, "  ", out);
+    buffer_printf(out, "  %s- {%s", use->objection ? "# " : "", keys->host);
+    if (!keys->host[0]) {
+        buffer_printf(out, "to: \"%s\", ",
+                      address_format(&use->seen.visit.endpoint.address, address));
+    }
+    if (keys->needs_from) {
+        buffer_add_text(out, "from: [");
+        add_networks(out, &from);
+        buffer_add_text(out, "], ");
+    }
+    buffer_printf(out, "%sport: %u}\n", keys->workload, use->seen.visit.endpoint.port);
+    free(from.items);
+}
+
 static void add_texts(struct buffer *out, const char *key, char *const *texts, size_t count) {
     buffer_printf(out, "%s: [", key);
     for (size_t i = 0; i < count; i++) {
@@ -184,6 +208,8 @@ static void add_places(struct buffer *out, const struct needs *needs) {
     add_endpoints(out, "metadata_endpoints", &policy->metadata_endpoints);
     add_endpoints(out, "proxies", &policy->proxies);
     add_texts(out, "model_apis", policy->model_apis.items, policy->model_apis.count);
+    buffer_add_text(out, "\n");
+    add_texts(out, "own_domains", policy->own_domains.items, policy->own_domains.count);
     add_accounts(out, policy);
 }
 
@@ -201,6 +227,14 @@ void write_yaml(const struct needs *needs, struct buffer *out) {
         enum visit_kind kind = need.uses[0]->seen.visit.kind;
         if (kind == VISIT_INTERNAL || kind == VISIT_METADATA) {
             add_entry(out, need);
+        } else if (kind == VISIT_RECEIVER) {
+            buffer_add_text(
+                out, at && needs->uses[at - 1]->seen.visit.kind == kind
+                         ? ""
+                         : "\n  # REVIEW: these outside receivers got inside content. Each entry "
+                           "lets any content go\n"
+                           "  # there, and only records it. A credential is still a leak.\n");
+            add_receiver(out, need);
         }
         at += need.count;
     }

@@ -43,7 +43,7 @@ value_reader read_section, read_string, read_strings, read_number, read_flag, re
 
 /* policy_keys.c; `value` points to the pointer to the ruleset. */
 value_reader read_agents, read_same_agent, read_internal, read_metadata_endpoints, read_proxies,
-    read_model_apis, read_model_accounts, read_allow, read_rules;
+    read_model_apis, read_own_domains, read_model_accounts, read_allow, read_rules;
 /* secret_keys.c; `value` is the same. */
 value_reader read_secret_formats;
 /* Once Sigma rules are loaded: whether every rule that an allow entry names exists. */

@@ -123,6 +123,18 @@ bool read_model_apis(const struct reading_place *at, const struct node *node, co
     return read_strings(at, node, key, &policy_at(value)->model_apis);
 }
 
+bool read_own_domains(const struct reading_place *at, const struct node *node,
+                      const struct key *key, void *value) {
+    for (size_t i = 0; i < node_length(node); i++) {
+        const struct node *item = node_item(node, i);
+        struct slice name = slice_of(item->text);
+        if (slice_find_any(name, "@/: ") < name.len) {
+            return BAD_VALUE(at, item, "give a domain alone, such as corp.example");
+        }
+    }
+    return read_strings(at, node, key, &policy_at(value)->own_domains);
+}
+
 static bool read_digest(const struct reading_place *at, const struct node *node,
                         const struct key *key, void *value) {
     struct slice digits = slice_of(node->text);
@@ -210,6 +222,7 @@ bool read_allow(const struct reading_place *at, const struct node *node, const s
         {"user_agent", read_strings, offsetof(struct allow_entry, user_agents)},
         {"process", read_strings, offsetof(struct allow_entry, processes)},
         {"container", read_strings, offsetof(struct allow_entry, containers)},
+        {"recipient", read_strings, offsetof(struct allow_entry, recipients)},
         {"rules", read_strings, offsetof(struct allow_entry, rules)},
         {"remember", read_opposite, offsetof(struct allow_entry, forgets)},
         {"sanction", read_opposite, offsetof(struct allow_entry, never_sanctions)},

@@ -32,7 +32,8 @@ static bool read_logs(const struct reading_place *at, const struct node *node,
                       const struct key *key, void *value) {
     (void)key;
     for (size_t i = 0; i < node_length(node); i++) {
-        int choice = read_choice(at, node_item(node, i), NAMES("http", "dns", "tls", "flow"));
+        int choice =
+            read_choice(at, node_item(node, i), NAMES("http", "dns", "tls", "flow", "tools"));
         if (choice < 0) {
             return false;
         }
@@ -116,6 +117,7 @@ const struct key settings_keys[] = {
     {"metadata_endpoints", read_metadata_endpoints, AT(ruleset)},
     {"proxies", read_proxies, AT(ruleset)},
     {"model_apis", read_model_apis, AT(ruleset)},
+    {"own_domains", read_own_domains, AT(ruleset)},
     {"model_accounts", read_model_accounts, AT(ruleset)},
     {"secret_formats", read_secret_formats, AT(ruleset)},
     {"allow", read_allow, AT(ruleset)},

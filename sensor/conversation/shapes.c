@@ -73,3 +73,14 @@ bool is_model_reply(struct slice body) {
     }
     return firsts & seconds;
 }
+
+bool starts_conversation(struct slice body) {
+    bool has_model = false;
+    bool has_role = false;
+    struct json_reader reader = json_reader_of(slice_at(body, 0) == '{' ? body : NO_BYTES);
+    for (struct json_token token; !(has_model && has_role) && json_next(&reader, &token);) {
+        has_model |= token.kind == JSON_NAME && token.depth == 1 && slice_is(token.text, "model");
+        has_role |= token.kind == JSON_NAME && token.depth == 3 && slice_is(token.text, "role");
+    }
+    return has_model && has_role;
+}

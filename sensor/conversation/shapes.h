@@ -7,3 +7,6 @@
 /* Each takes the start of a body, streamed or not. */
 bool is_model_request(struct slice body);
 bool is_model_reply(struct slice body);
+/* Surer than is_model_request(), for a host that is not known as an agent: it names a model, and
+ * has a message with a role. */
+bool starts_conversation(struct slice body);

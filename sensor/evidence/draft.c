@@ -49,9 +49,8 @@ static bool had_packet_at(const struct draft *draft, int64_t time) {
     return false;
 }
 
-static void take_sessions(struct draft *draft, const struct conversation *conversation) {
-    for (const struct kept_session *session = conversation->sessions; session;
-         session = session->next) {
+static void take_sessions(struct draft *draft, const struct trail *trail) {
+    for (const struct kept_session *session = trail->sessions; session; session = session->next) {
         buffer_add(&draft->sessions, slice_make(&session->ids, sizeof session->ids));
         buffer_add(&draft->secrets, buffer_slice(&session->keylog));
     }
@@ -59,24 +58,23 @@ static void take_sessions(struct draft *draft, const struct conversation *conver
 
 /* The first packet that is not wanted. Stamps may run backwards, so it follows the last that is. */
 static const struct kept_packet *end_of(const struct pick *pick) {
-    const struct kept_packet *end = pick->conversation->first;
+    const struct kept_packet *end = pick->trail->first;
     for (const struct kept_packet *kept = end; kept; kept = kept->next) {
         end = kept->time <= pick->until ? kept->next : end;
     }
     return end;
 }
 
-static void take_conversation(struct draft *draft, const struct pick *pick, size_t *room) {
-    const struct conversation *conversation = pick->conversation;
+static void take_trail(struct draft *draft, const struct pick *pick, size_t *room) {
+    const struct trail *trail = pick->trail;
     struct facts *facts = &draft->file.facts;
-    if (conversation->missing_from <= pick->until && conversation->missing_from != INT64_MAX) {
+    if (trail->missing_from <= pick->until && trail->missing_from != INT64_MAX) {
         facts_add(facts, "incomplete",
-                  conversation->missing_from
-                      ? "part of a connection did not fit in memory"
-                      : "the start of a connection was not seen or not kept");
+                  trail->missing_from ? "part of a connection did not fit in memory"
+                                      : "the start of a connection was not seen or not kept");
     }
     const struct kept_packet *end = end_of(pick);
-    for (struct kept_packet *kept = conversation->first; kept && kept != end; kept = kept->next) {
+    for (struct kept_packet *kept = trail->first; kept && kept != end; kept = kept->next) {
         struct captured packet = {kept->number,    kept->time,      {kept->bytes, kept->len},
                                   kept->wire_len,  kept->link_type, kept->direction,
                                   kept->is_rebuilt};
@@ -92,8 +90,8 @@ static void take_conversation(struct draft *draft, const struct pick *pick, size
         buffer_add(&draft->borrowed, slice_make(&kept, sizeof(struct kept_packet *)));
         buffer_add(&draft->file.packets, slice_make(&packet, sizeof packet));
     }
-    if (pick->needs_secrets && conversation->first) {
-        take_sessions(draft, conversation);
+    if (pick->needs_secrets && trail->first) {
+        take_sessions(draft, trail);
     }
 }
 
@@ -104,13 +102,13 @@ void draft_take(struct draft *draft, const struct selection *selection, size_t c
     lines_merge(&draft->file.facts.lines, buffer_slice(&selection->facts.lines), MOST_FACT_BYTES);
     for (size_t i = 0; i < selection->count; i++) {
         if (selection->picks[i].is_proof) {
-            take_conversation(draft, &selection->picks[i], &room);
+            take_trail(draft, &selection->picks[i], &room);
         }
     }
     room = size_less(room, cap / 2);
     for (size_t i = 0; i < selection->count; i++) {
         if (!selection->picks[i].is_proof) {
-            take_conversation(draft, &selection->picks[i], &room);
+            take_trail(draft, &selection->picks[i], &room);
         }
     }
     draft->keylog_cap = size_min(MOST_KEYLOG_BYTES, cap / 8) / (selection->has_proof ? 1 : 2);

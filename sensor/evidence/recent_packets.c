@@ -24,19 +24,18 @@ static uint32_t answer_hash(const struct recent_packets *recent, const struct ad
     return (uint32_t)HASH_OBJECT(inner, recent->seed) | 1;
 }
 
-bool conversation_answers(const struct recent_packets *recent,
-                          const struct conversation *conversation, const struct address *address) {
+bool trail_answers(const struct recent_packets *recent, const struct trail *trail,
+                   const struct address *address) {
     uint32_t hash = answer_hash(recent, address);
     bool is_there = false;
     for (size_t i = 0; i < MOST_ANSWERS; i++) {
-        is_there |= conversation->answers[i] == hash;
+        is_there |= trail->answers[i] == hash;
     }
     return is_there;
 }
 
-bool conversation_is_open(const struct conversation *conversation) {
-    return conversation->ends.transport == TRANSPORT_TCP && conversation->has_data &&
-           conversation->fins != BOTH_SIDES;
+bool trail_is_open(const struct trail *trail) {
+    return trail->ends.transport == TRANSPORT_TCP && trail->has_data && trail->fins != BOTH_SIDES;
 }
 
 /* The same in both directions. */
@@ -49,61 +48,60 @@ static uint64_t stamp_key(const struct recent_packets *recent, struct stamp stam
     return HASH_OBJECT(stamp, recent->seed);
 }
 
-static struct conversation *find(const struct recent_packets *recent, uint64_t key) {
+static struct trail *find(const struct recent_packets *recent, uint64_t key) {
     struct table_node *node = table_find(&recent->by_ends, key);
-    return node ? CONTAINER_OF(node, struct conversation, by_ends) : NULL;
+    return node ? CONTAINER_OF(node, struct trail, by_ends) : NULL;
 }
 
-struct conversation *conversation_at(const struct recent_packets *recent, struct stamp stamp) {
+struct trail *trail_at(const struct recent_packets *recent, struct stamp stamp) {
     struct table_node *node = table_find(&recent->by_stamp, stamp_key(recent, stamp));
-    return node ? CONTAINER_OF(node, struct kept_packet, by_stamp)->conversation : NULL;
+    return node ? CONTAINER_OF(node, struct kept_packet, by_stamp)->trail : NULL;
 }
 
 /* By the stamp if it can, since the ports may be in use again by now. */
-struct conversation *conversation_of(const struct recent_packets *recent, const struct ends *ends,
-                                     struct stamp stamp) {
-    struct conversation *stamped = conversation_at(recent, stamp);
+struct trail *trail_of(const struct recent_packets *recent, const struct ends *ends,
+                       struct stamp stamp) {
+    struct trail *stamped = trail_at(recent, stamp);
     uint64_t key = ends_key(recent, ends);
     return stamped && ends_key(recent, &stamped->ends) == key ? stamped : find(recent, key);
 }
 
-struct conversation *answer_for_name(const struct recent_packets *recent, struct slice name) {
+struct trail *answer_for_name(const struct recent_packets *recent, struct slice name) {
     struct table_node *node = table_find(&recent->by_name, name_hash(recent, name));
-    return node ? CONTAINER_OF(node, struct conversation, by_name) : NULL;
+    return node ? CONTAINER_OF(node, struct trail, by_name) : NULL;
 }
 
-void conversations_of_agent(const struct recent_packets *recent, const struct agent_id *agent,
-                            enum traffic_kind kind, size_t most,
-                            void (*visit)(void *context, struct conversation *conversation),
-                            void *context) {
-    for (uint32_t state = 0; state < CONVERSATION_STATES; state++) {
+void trails_of_agent(const struct recent_packets *recent, const struct agent_id *agent,
+                     enum traffic_kind kind, size_t most,
+                     void (*visit)(void *context, struct trail *trail), void *context) {
+    for (uint32_t state = 0; state < TRAIL_STATES; state++) {
         const struct share *share = share_find(recent, (struct share_key){*agent, kind, state});
-        struct link *link = share ? share->conversations.last : NULL;
+        struct link *link = share ? share->trails.last : NULL;
         for (size_t count = 0; link && count < most; link = link->previous, count++) {
-            visit(context, CONTAINER_OF(link, struct conversation, in_share));
+            visit(context, CONTAINER_OF(link, struct trail, in_share));
         }
     }
 }
 
-void conversation_add_session(struct recent_packets *recent, struct conversation *conversation,
-                              const struct tls_ids *ids, struct buffer *keylog) {
+void trail_add_session(struct recent_packets *recent, struct trail *trail,
+                       const struct tls_ids *ids, struct buffer *keylog) {
     size_t count = 0;
-    for (const struct kept_session *known = conversation->sessions; known; known = known->next) {
+    for (const struct kept_session *known = trail->sessions; known; known = known->next) {
         if (memcmp(known->ids.items[0], ids->items[0], TLS_ID_SIZE) == 0) {
             return; /* between two agents, two threads may tell of it */
         }
         count++;
     }
     if (count == MOST_SESSIONS) {
-        conversation->missing_from = 0;
+        trail->missing_from = 0;
         return;
     }
     struct kept_session *session = allocate(sizeof *session);
-    *session = (struct kept_session){conversation->sessions, *ids, *keylog};
+    *session = (struct kept_session){trail->sessions, *ids, *keylog};
     *keylog = (struct buffer){0};
-    conversation->sessions = session;
-    share_charge(recent, conversation, (ptrdiff_t)(sizeof *session + session->keylog.capacity));
-    enforce_caps(recent, conversation);
+    trail->sessions = session;
+    share_charge(recent, trail, (ptrdiff_t)(sizeof *session + session->keylog.capacity));
+    enforce_caps(recent, trail);
 }
 
 static bool is_from_server(const struct packet *packet) {
@@ -116,13 +114,12 @@ static bool is_from_server(const struct packet *packet) {
 
 /* The client pays. All that are no agents pay from one share, or their number would win them room.
  */
-static struct share_key payer_of(const struct conversation *conversation,
-                                 const struct policy *policy) {
+static struct share_key payer_of(const struct trail *trail, const struct policy *policy) {
     static const enum traffic_kind kinds[] = {[ZONE_EXTERNAL] = TRAFFIC_OUTSIDE,
                                               [ZONE_INTERNAL] = TRAFFIC_INSIDE,
                                               [ZONE_METADATA] = TRAFFIC_METADATA};
-    const struct ends *ends = &conversation->ends;
-    const struct party *client = &conversation->parties.source;
+    const struct ends *ends = &trail->ends;
+    const struct party *client = &trail->parties.source;
     enum zone zone = policy_target(policy, &ends->destination).zone;
     bool calls_in = client->id.kind == AGENT_ADDRESS && zone == ZONE_INTERNAL &&
                     !policy_is_internal(policy, &ends->source.address);
@@ -131,22 +128,22 @@ static struct share_key payer_of(const struct conversation *conversation,
                               ends->destination.port == DNS_PORT ? TRAFFIC_DNS : kinds[zone]};
 }
 
-static struct conversation *start(struct recent_packets *recent, const struct routed_packet *routed,
-                                  const struct policy *policy, uint64_t key) {
+static struct trail *start(struct recent_packets *recent, const struct routed_packet *routed,
+                           const struct policy *policy, uint64_t key) {
     const struct packet *packet = &routed->packet;
-    struct conversation *conversation = allocate(sizeof *conversation);
+    struct trail *trail = allocate(sizeof *trail);
     struct ends ends = ends_of(routed);
     bool is_reversed = is_from_server(packet);
     bool lacks_start = packet->transport == TRANSPORT_TCP && !(packet->tcp_flags & TCP_FLAG_SYN);
-    conversation->ends = is_reversed ? ends_reversed(&ends) : ends;
-    conversation->parties = is_reversed ? parties_reversed(&routed->parties) : routed->parties;
-    conversation->bytes = sizeof *conversation + sizeof(struct share);
-    conversation->missing_from = lacks_start ? 0 : INT64_MAX;
-    conversation->first_seq = packet->seq;
-    conversation->has_ends_key = true;
-    table_insert(&recent->by_ends, &conversation->by_ends, key);
-    share_place(recent, conversation, payer_of(conversation, policy));
-    return conversation;
+    trail->ends = is_reversed ? ends_reversed(&ends) : ends;
+    trail->parties = is_reversed ? parties_reversed(&routed->parties) : routed->parties;
+    trail->bytes = sizeof *trail + sizeof(struct share);
+    trail->missing_from = lacks_start ? 0 : INT64_MAX;
+    trail->first_seq = packet->seq;
+    trail->has_ends_key = true;
+    table_insert(&recent->by_ends, &trail->by_ends, key);
+    share_place(recent, trail, payer_of(trail, policy));
+    return trail;
 }
 
 static bool opens_connection(const struct packet *packet) {
@@ -154,42 +151,41 @@ static bool opens_connection(const struct packet *packet) {
            (packet->tcp_flags & (TCP_FLAG_SYN | TCP_FLAG_ACK)) == TCP_FLAG_SYN;
 }
 
-static bool reuses_ports(const struct conversation *conversation, const struct packet *packet) {
-    return opens_connection(packet) && packet->seq != conversation->first_seq &&
-           !conversation_is_open(conversation) && conversation->has_data;
+static bool reuses_ports(const struct trail *trail, const struct packet *packet) {
+    return opens_connection(packet) && packet->seq != trail->first_seq && !trail_is_open(trail) &&
+           trail->has_data;
 }
 
-static struct conversation *conversation_for(struct recent_packets *recent,
-                                             const struct routed_packet *routed,
-                                             const struct policy *policy) {
+static struct trail *trail_for(struct recent_packets *recent, const struct routed_packet *routed,
+                               const struct policy *policy) {
     const struct packet *packet = &routed->packet;
     struct ends ends = ends_of(routed);
     uint64_t key = ends_key(recent, &ends);
     if (packet->transport == TRANSPORT_UDP && packet_is_on_dns_port(packet)) {
         key = hash_bytes(slice_first(packet->payload, 2), key); /* the query's id */
     }
-    struct conversation *conversation = find(recent, key);
-    if (conversation && reuses_ports(conversation, packet)) {
-        table_remove(&recent->by_ends, &conversation->by_ends);
-        conversation->has_ends_key = false;
-        conversation = NULL;
+    struct trail *trail = find(recent, key);
+    if (trail && reuses_ports(trail, packet)) {
+        table_remove(&recent->by_ends, &trail->by_ends);
+        trail->has_ends_key = false;
+        trail = NULL;
     }
-    return conversation ? conversation : start(recent, routed, policy, key);
+    return trail ? trail : start(recent, routed, policy, key);
 }
 
-static void index_by_name(struct recent_packets *recent, struct conversation *conversation) {
-    struct table_node *older = table_find(&recent->by_name, conversation->name);
+static void index_by_name(struct recent_packets *recent, struct trail *trail) {
+    struct table_node *older = table_find(&recent->by_name, trail->name);
     if (older) {
         table_remove(&recent->by_name, older);
-        CONTAINER_OF(older, struct conversation, by_name)->has_name_key = false;
+        CONTAINER_OF(older, struct trail, by_name)->has_name_key = false;
     }
-    if (!conversation->has_name_key) {
-        table_insert(&recent->by_name, &conversation->by_name, conversation->name);
-        conversation->has_name_key = true;
+    if (!trail->has_name_key) {
+        table_insert(&recent->by_name, &trail->by_name, trail->name);
+        trail->has_name_key = true;
     }
 }
 
-static void note_dns(struct recent_packets *recent, struct conversation *conversation,
+static void note_dns(struct recent_packets *recent, struct trail *trail,
                      const struct packet *packet, const struct policy *policy) {
     struct dns_message message;
     size_t length_prefix = packet->transport == TRANSPORT_TCP ? 2 : 0;
@@ -198,31 +194,31 @@ static void note_dns(struct recent_packets *recent, struct conversation *convers
         return;
     }
     bool leads_inside = false;
-    conversation->name = name_hash(recent, dns_name(&message.questions[0]));
-    conversation->site = site_hash(recent, dns_name(&message.questions[0]));
+    trail->name = name_hash(recent, dns_name(&message.questions[0]));
+    trail->site = site_hash(recent, dns_name(&message.questions[0]));
     for (size_t i = 0; i < message.address_count; i++) {
-        conversation->answers[i % MOST_ANSWERS] = answer_hash(recent, &message.addresses[i]);
+        trail->answers[i % MOST_ANSWERS] = answer_hash(recent, &message.addresses[i]);
         leads_inside |= policy_is_internal(policy, &message.addresses[i]);
     }
     if (leads_inside) {
-        index_by_name(recent, conversation);
+        index_by_name(recent, trail);
     }
 }
 
-/* A FIN or RST may be forged, so data opens the conversation again. */
-static void note_packet(struct conversation *conversation, const struct routed_packet *routed) {
+/* A FIN or RST may be forged, so data opens the trail again. */
+static void note_packet(struct trail *trail, const struct routed_packet *routed) {
     const struct packet *packet = &routed->packet;
-    bool is_from_client = endpoint_equal(&packet->source, &conversation->ends.source);
-    conversation->parties = is_from_client ? routed->parties : parties_reversed(&routed->parties);
-    conversation->last_at = routed->now;
-    conversation->has_data |= packet->payload.len > 0;
+    bool is_from_client = endpoint_equal(&packet->source, &trail->ends.source);
+    trail->parties = is_from_client ? routed->parties : parties_reversed(&routed->parties);
+    trail->last_at = routed->now;
+    trail->has_data |= packet->payload.len > 0;
     if (packet->transport != TRANSPORT_TCP) {
         return;
     }
     unsigned side = is_from_client ? 1 : 2;
-    unsigned fins = conversation->fins & ~(packet->payload.len ? side : 0);
+    unsigned fins = trail->fins & ~(packet->payload.len ? side : 0);
     fins |= packet->tcp_flags & TCP_FLAG_FIN ? side : 0;
-    conversation->fins = (uint8_t)(packet->tcp_flags & TCP_FLAG_RST ? BOTH_SIDES : fins);
+    trail->fins = (uint8_t)(packet->tcp_flags & TCP_FLAG_RST ? BOTH_SIDES : fins);
 }
 
 static struct kept_packet *copy_frame(const struct frame *frame, const struct packet *packet) {
@@ -243,25 +239,22 @@ static struct kept_packet *copy_frame(const struct frame *frame, const struct pa
     return kept;
 }
 
-static void append(struct recent_packets *recent, struct conversation *conversation,
-                   struct kept_packet *kept) {
-    struct kept_packet *before = conversation->last;
-    *(before ? &before->next : &conversation->first) = kept;
-    conversation->last = kept;
-    kept->conversation = conversation;
+static void append(struct recent_packets *recent, struct trail *trail, struct kept_packet *kept) {
+    struct kept_packet *before = trail->last;
+    *(before ? &before->next : &trail->first) = kept;
+    trail->last = kept;
+    kept->trail = trail;
     kept->number = ++recent->packet_count;
-    bool is_whole = conversation->missing_from == INT64_MAX;
-    if (!before || (is_whole && conversation->handshake_end == before &&
-                    conversation->bytes < HANDSHAKE_BYTES)) {
-        conversation->handshake_end = kept;
+    bool is_whole = trail->missing_from == INT64_MAX;
+    if (!before || (is_whole && trail->handshake_end == before && trail->bytes < HANDSHAKE_BYTES)) {
+        trail->handshake_end = kept;
     }
     /* The start of a reply is what is remembered of it. */
-    if (conversation->handshake_end == kept ||
-        (conversation->opening_end == before &&
-         conversation->bytes < recent->conversation_cap / 8)) {
-        conversation->opening_end = kept;
+    if (trail->handshake_end == kept ||
+        (trail->opening_end == before && trail->bytes < recent->trail_cap / 8)) {
+        trail->opening_end = kept;
     }
-    share_charge(recent, conversation, (ptrdiff_t)cost_of(kept));
+    share_charge(recent, trail, (ptrdiff_t)cost_of(kept));
 }
 
 static bool may_be_agents(const struct routed_packet *routed, const struct policy *policy) {
@@ -299,22 +292,22 @@ void recent_packets_add(struct recent_packets *recent, const struct frame *frame
         }
         return;
     }
-    struct conversation *conversation = conversation_for(recent, routed, policy);
+    struct trail *trail = trail_for(recent, routed, policy);
     struct kept_packet *kept =
         opens_connection(packet) ? swap_stray_syn(recent, routed, NULL) : NULL;
     if (kept) {
-        append(recent, conversation, kept);
+        append(recent, trail, kept);
     }
     kept = copy_frame(frame, packet);
-    note_packet(conversation, routed);
+    note_packet(trail, routed);
     if (packet_is_on_dns_port(packet)) {
-        note_dns(recent, conversation, packet, policy);
+        note_dns(recent, trail, packet, policy);
     }
-    kept->is_indexed = packet->payload.len || !conversation->first;
+    kept->is_indexed = packet->payload.len || !trail->first;
     if (kept->is_indexed) {
         table_insert(&recent->by_stamp, &kept->by_stamp, stamp_key(recent, frame->stamp));
     }
-    append(recent, conversation, kept);
-    share_place(recent, conversation, conversation->share->key);
-    enforce_caps(recent, conversation);
+    append(recent, trail, kept);
+    share_place(recent, trail, trail->share->key);
+    enforce_caps(recent, trail);
 }

@@ -1,6 +1,6 @@
-/* The agents' recent packets, by conversation, within a cap on memory. The caller locks.
+/* The agents' recent packets, by trail, within a cap on memory. The caller locks.
  *
- * Memory is counted in shares: one for each agent, kind of server and state of conversation. At the
+ * Memory is counted in shares: one for each agent, kind of server and state of trail. At the
  * cap the largest share gives way, so neither another agent's traffic nor the agent's own downloads
  * push out a small read. */
 #pragma once
@@ -14,7 +14,7 @@ enum { MOST_ANSWERS = 8, STRAY_SYNS = 2048 };
 struct kept_packet {
     struct table_node by_stamp;
     struct kept_packet *next;
-    struct conversation *conversation;
+    struct trail *trail;
     uint64_t number; /* in order of arrival, over all sources */
     int64_t time;
     uint32_t len, wire_len;
@@ -32,7 +32,7 @@ struct kept_session {
 };
 
 /* A TCP connection, a DNS query with its answer, or the other datagrams between two ends. */
-struct conversation {
+struct trail {
     struct table_node by_ends, by_name;
     struct link in_share, in_age;
     struct share *share; /* NULL once it has been dropped, and is only referred to */
@@ -40,7 +40,7 @@ struct conversation {
     struct ends ends; /* the source is the client */
     struct parties parties;
     struct kept_packet *first, *last;
-    /* What follows these goes first: under pressure, and at the cap on one conversation. */
+    /* What follows these goes first: under pressure, and at the cap on one trail. */
     struct kept_packet *handshake_end, *opening_end;
     size_t bytes, references;
     int64_t last_at;      /* by the engine's clock */
@@ -54,14 +54,14 @@ struct conversation {
 };
 
 struct recent_packets {
-    size_t cap, conversation_cap;
+    size_t cap, trail_cap;
     int64_t retention;
     bool is_live; /* else the analysis may be far behind in packet time, so age drops nothing early
                    */
     uint64_t seed;
     struct counters *counters;
 
-    size_t bytes, held_bytes; /* in all, and of conversations that are referred to */
+    size_t bytes, held_bytes; /* in all, and of trails that are referred to */
     uint64_t packet_count;
     int64_t now, latest_time; /* by the engine's clock, and as stamped */
     struct table by_ends, by_stamp, by_name, shares;
@@ -82,28 +82,27 @@ void recent_packets_add(struct recent_packets *recent, const struct frame *frame
 void recent_packets_free(struct recent_packets *recent);
 
 /* Each of these gives NULL if there is none. */
-struct conversation *conversation_at(const struct recent_packets *recent, struct stamp stamp);
-struct conversation *conversation_of(const struct recent_packets *recent, const struct ends *ends,
-                                     struct stamp stamp);
+struct trail *trail_at(const struct recent_packets *recent, struct stamp stamp);
+struct trail *trail_of(const struct recent_packets *recent, const struct ends *ends,
+                       struct stamp stamp);
 /* The latest answer, to anyone, that put the name inside. */
-struct conversation *answer_for_name(const struct recent_packets *recent, struct slice name);
+struct trail *answer_for_name(const struct recent_packets *recent, struct slice name);
 
-/* Visits some of the latest conversations that the agent opened. `visit` must not move them. */
-void conversations_of_agent(const struct recent_packets *recent, const struct agent_id *agent,
-                            enum traffic_kind kind, size_t most,
-                            void (*visit)(void *context, struct conversation *conversation),
-                            void *context);
+/* Visits some of the latest trails that the agent opened. `visit` must not move them. */
+void trails_of_agent(const struct recent_packets *recent, const struct agent_id *agent,
+                     enum traffic_kind kind, size_t most,
+                     void (*visit)(void *context, struct trail *trail), void *context);
 
 uint64_t name_hash(const struct recent_packets *recent, struct slice name);
 uint64_t site_hash(const struct recent_packets *recent, struct slice name);
-bool conversation_answers(const struct recent_packets *recent,
-                          const struct conversation *conversation, const struct address *address);
-bool conversation_is_open(const struct conversation *conversation);
+bool trail_answers(const struct recent_packets *recent, const struct trail *trail,
+                   const struct address *address);
+bool trail_is_open(const struct trail *trail);
 /* Takes over the key log. */
-void conversation_add_session(struct recent_packets *recent, struct conversation *conversation,
-                              const struct tls_ids *ids, struct buffer *keylog);
+void trail_add_session(struct recent_packets *recent, struct trail *trail,
+                       const struct tls_ids *ids, struct buffer *keylog);
 
 /* One that is held does not age, and competes for memory only with the largest shares. */
-void conversation_hold(struct recent_packets *recent, struct conversation *conversation);
-void conversation_release(struct recent_packets *recent, struct conversation *conversation);
+void trail_hold(struct recent_packets *recent, struct trail *trail);
+void trail_release(struct recent_packets *recent, struct trail *trail);
 void kept_packet_release(struct kept_packet *packet);

@@ -45,7 +45,7 @@ struct recorder {
     struct table by_incident;
     struct list queue;
     const struct pending *in_hand;
-    size_t held; /* conversations */
+    size_t held; /* trails */
     /* The latest incidents of which something never reached the disk. */
     uint64_t losses[REMEMBERED_LOSSES];
     size_t loss_count;
@@ -107,13 +107,12 @@ static void on_tls(void *context, const struct rule_event *event, const struct t
         keylog_write(recorder->setup.secrets, ids, &keylog);
     }
     pthread_mutex_lock(&recorder->lock);
-    struct conversation *conversation =
-        conversation_of(&recorder->recent, &event->ends, event->stamp);
-    if (conversation) {
-        conversation->site = site_hash(&recorder->recent, event_name(event));
+    struct trail *trail = trail_of(&recorder->recent, &event->ends, event->stamp);
+    if (trail) {
+        trail->site = site_hash(&recorder->recent, event_name(event));
     }
-    if (conversation && is_read) {
-        conversation_add_session(&recorder->recent, conversation, ids, &keylog);
+    if (trail && is_read) {
+        trail_add_session(&recorder->recent, trail, ids, &keylog);
     }
     pthread_mutex_unlock(&recorder->lock);
     buffer_free(&keylog);
@@ -289,7 +288,7 @@ struct recorder *recorder_start(const struct recorder_setup *setup) {
     recorder->folder = (struct evidence_folder){setup->state_folder, settings};
     recorder->recent = (struct recent_packets){
         .cap = settings->memory_bytes,
-        .conversation_cap = size_min(settings->incident_bytes * 3 / 8, settings->memory_bytes / 4),
+        .trail_cap = size_min(settings->incident_bytes * 3 / 8, settings->memory_bytes / 4),
         .retention = (int64_t)setup->limits->proof_seconds * SECOND + 2 * RECENT,
         .is_live = setup->is_live,
         .seed = random[1],

@@ -20,7 +20,7 @@ struct picker {
     bool is_proof;
 };
 
-/* An inquiry among the agent's conversations. One of its conditions must hold. */
+/* An inquiry among the agent's trails. One of its conditions must hold. */
 struct inquiry {
     const struct recent_packets *recent;
     uint64_t name, site;
@@ -28,7 +28,7 @@ struct inquiry {
     bool takes_any;
     int64_t from, until;
     size_t count;
-    struct conversation *found[3 * MOST_SEARCHED];
+    struct trail *found[3 * MOST_SEARCHED];
 };
 
 bool step_is_proof(const struct incident_step *step) {
@@ -80,12 +80,12 @@ static void describe_end(const struct picker *picker, const struct party *party,
     }
 }
 
-static void pick(const struct picker *picker, struct conversation *conversation, int64_t until,
+static void pick(const struct picker *picker, struct trail *trail, int64_t until,
                  bool needs_secrets) {
     struct selection *selection = picker->selection;
     for (size_t i = selection->count; i-- > 0;) {
         struct pick *known = &selection->picks[i];
-        if (known->conversation == conversation) {
+        if (known->trail == trail) {
             known->until = until > known->until ? until : known->until;
             known->needs_secrets |= needs_secrets;
             known->is_proof |= picker->is_proof;
@@ -97,21 +97,21 @@ static void pick(const struct picker *picker, struct conversation *conversation,
         facts_add(&selection->facts, "incomplete", "it had too many connections at once");
         return;
     }
-    conversation_hold(picker->recent, conversation);
+    trail_hold(picker->recent, trail);
     *ARRAY_ADD(selection->picks, selection->count) =
-        (struct pick){conversation, until, needs_secrets, picker->is_proof};
-    describe_end(picker, &conversation->parties.source, &conversation->ends.source);
-    describe_end(picker, &conversation->parties.destination, &conversation->ends.destination);
-    if (conversation->ends.encapsulation.tunnel) {
+        (struct pick){trail, until, needs_secrets, picker->is_proof};
+    describe_end(picker, &trail->parties.source, &trail->ends.source);
+    describe_end(picker, &trail->parties.destination, &trail->ends.destination);
+    if (trail->ends.encapsulation.tunnel) {
         describe_tunnel_ports(picker);
     }
 }
 
-static void pick_or_miss(const struct picker *picker, struct conversation *conversation,
-                         struct stamp stamp, int64_t until) {
+static void pick_or_miss(const struct picker *picker, struct trail *trail, struct stamp stamp,
+                         int64_t until) {
     struct selection *selection = picker->selection;
-    if (conversation) {
-        pick(picker, conversation, until, true);
+    if (trail) {
+        pick(picker, trail, until, true);
         return;
     }
     for (size_t i = 0; i < selection->lost_count; i++) {
@@ -126,32 +126,31 @@ static void pick_or_miss(const struct picker *picker, struct conversation *conve
     }
 }
 
-static bool fits(const struct inquiry *inquiry, const struct conversation *conversation) {
-    if (inquiry->takes_any || (inquiry->name && conversation->name == inquiry->name) ||
-        (inquiry->site && conversation->site == inquiry->site)) {
+static bool fits(const struct inquiry *inquiry, const struct trail *trail) {
+    if (inquiry->takes_any || (inquiry->name && trail->name == inquiry->name) ||
+        (inquiry->site && trail->site == inquiry->site)) {
         return true;
     }
     if (!inquiry->address) {
         return false;
     }
     /* Under another TLS name, the same address is another receiver. */
-    return conversation->ends.destination.port == DNS_PORT
-               ? conversation_answers(inquiry->recent, conversation, inquiry->address)
-               : !conversation->site &&
-                     address_equal(&conversation->ends.destination.address, inquiry->address);
+    return trail->ends.destination.port == DNS_PORT
+               ? trail_answers(inquiry->recent, trail, inquiry->address)
+               : !trail->site && address_equal(&trail->ends.destination.address, inquiry->address);
 }
 
-static void consider(void *context, struct conversation *conversation) {
+static void consider(void *context, struct trail *trail) {
     struct inquiry *inquiry = context;
-    if (conversation->last->time >= inquiry->from && conversation->first->time <= inquiry->until &&
-        fits(inquiry, conversation)) {
-        inquiry->found[inquiry->count++] = conversation;
+    if (trail->last->time >= inquiry->from && trail->first->time <= inquiry->until &&
+        fits(inquiry, trail)) {
+        inquiry->found[inquiry->count++] = trail;
     }
 }
 
 static int latest_first(const void *left, const void *right) {
-    uint64_t a = (*(struct conversation *const *)left)->first->number;
-    uint64_t b = (*(struct conversation *const *)right)->first->number;
+    uint64_t a = (*(struct trail *const *)left)->first->number;
+    uint64_t b = (*(struct trail *const *)right)->first->number;
     return (a < b) - (a > b);
 }
 
@@ -159,9 +158,9 @@ static void pick_found(const struct picker *picker, struct inquiry *inquiry, enu
                        size_t most) {
     inquiry->recent = picker->recent;
     inquiry->count = 0;
-    conversations_of_agent(picker->recent, &picker->event->agent->id, kind, MOST_SEARCHED, consider,
-                           inquiry);
-    qsort(inquiry->found, inquiry->count, sizeof(struct conversation *), latest_first);
+    trails_of_agent(picker->recent, &picker->event->agent->id, kind, MOST_SEARCHED, consider,
+                    inquiry);
+    qsort(inquiry->found, inquiry->count, sizeof(struct trail *), latest_first);
     for (size_t i = 0; i < size_min(inquiry->count, most); i++) {
         pick(picker, inquiry->found[i], inquiry->until + AFTERMATH, !inquiry->takes_any);
     }
@@ -180,9 +179,9 @@ static void pick_lookups(const struct picker *picker, const struct target *targe
     if (target->has_address) {
         describe_place(picker, &target->endpoint);
     }
-    struct conversation *by_proxy = target->name && target->zone != ZONE_EXTERNAL
-                                        ? answer_for_name(picker->recent, name)
-                                        : NULL;
+    struct trail *by_proxy = target->name && target->zone != ZONE_EXTERNAL
+                                 ? answer_for_name(picker->recent, name)
+                                 : NULL;
     if (by_proxy) {
         pick(picker, by_proxy, INT64_MAX, false);
     }
@@ -190,7 +189,7 @@ static void pick_lookups(const struct picker *picker, const struct target *targe
 
 static void pick_trigger(const struct picker *picker, const struct trigger *trigger) {
     if (trigger && trigger->kind && trigger->stamp.time) {
-        pick_or_miss(picker, conversation_at(picker->recent, trigger->stamp), trigger->stamp,
+        pick_or_miss(picker, trail_at(picker->recent, trigger->stamp), trigger->stamp,
                      trigger->stamp.time + AFTERMATH);
     }
 }
@@ -198,7 +197,7 @@ static void pick_trigger(const struct picker *picker, const struct trigger *trig
 static void pick_read(const struct picker *picker, const struct origin *origin) {
     const struct read_source *source = source_of(origin);
     size_t known = picker->selection->count;
-    pick_or_miss(picker, conversation_at(picker->recent, origin->stamp), origin->stamp,
+    pick_or_miss(picker, trail_at(picker->recent, origin->stamp), origin->stamp,
                  origin->stamp.time + SECOND);
     if (picker->selection->count > known) {
         pick_lookups(picker, &source->target, source->host, origin->stamp.time);
@@ -222,6 +221,17 @@ static void pick_reads(const struct picker *picker, const struct finding_draft *
     for (size_t at = 0; draft->leak->grounds.values &&
                         (origin = sent_values_next_origin(tally, draft->origin, &at));) {
         pick_read(picker, origin);
+    }
+}
+
+/* The model's connection has the history, by which the recipient is known as planted. */
+static void pick_call(const struct picker *picker, const struct call_story *story) {
+    const struct stamp stamps[] = {story->asked_at, story->planter.stamp};
+    for (size_t i = 0; i < COUNT_OF(stamps); i++) {
+        if (stamps[i].time) {
+            pick_or_miss(picker, trail_at(picker->recent, stamps[i]), stamps[i],
+                         picker->event->stamp.time + RECENT);
+        }
     }
 }
 
@@ -276,9 +286,12 @@ void selection_add(struct selection *selection, struct recent_packets *recent,
     if (limits->proof_seconds > limits_default().proof_seconds) {
         add_number(&selection->facts, "proof_seconds", limits->proof_seconds);
     }
-    pick_or_miss(&picker, conversation_of(recent, &event->ends, event->stamp), event->stamp,
+    pick_or_miss(&picker, trail_of(recent, &event->ends, event->stamp), event->stamp,
                  event->stamp.time + AFTERMATH);
     pick_reads(&picker, step->draft);
+    if (event->call) {
+        pick_call(&picker, event->call);
+    }
     pick_earlier_sends(&picker, step);
     describe_receiver(&picker, step->finding);
     if (step->finding && !event->dns_name.len) {
@@ -291,8 +304,7 @@ void selection_mark_taken(struct selection *selection, const struct recent_packe
                           bool may_wait) {
     for (size_t i = 0; i < selection->count; i++) {
         struct pick *pick = &selection->picks[i];
-        pick->is_taken = !may_wait || !pick->conversation->share ||
-                         !conversation_is_open(pick->conversation) ||
+        pick->is_taken = !may_wait || !pick->trail->share || !trail_is_open(pick->trail) ||
                          recent->latest_time > pick->until;
     }
 }
@@ -302,7 +314,7 @@ size_t selection_drop_taken(struct selection *selection, struct recent_packets *
     selection->count = 0;
     for (size_t i = 0; i < before; i++) {
         if (selection->picks[i].is_taken) {
-            conversation_release(recent, selection->picks[i].conversation);
+            trail_release(recent, selection->picks[i].trail);
         } else {
             selection->picks[selection->count++] = selection->picks[i];
         }
@@ -312,7 +324,7 @@ size_t selection_drop_taken(struct selection *selection, struct recent_packets *
 
 void selection_free(struct selection *selection, struct recent_packets *recent) {
     for (size_t i = 0; i < selection->count; i++) {
-        conversation_release(recent, selection->picks[i].conversation);
+        trail_release(recent, selection->picks[i].trail);
     }
     free(selection->picks);
     buffer_free(&selection->facts.lines);

@@ -1,4 +1,4 @@
-/* Which conversations an incident's findings are about, and what egret must be told to judge them
+/* Which trails an incident's findings are about, and what egret must be told to judge them
  * the same way again. The caller holds the lock of the recent packets. */
 #pragma once
 
@@ -10,8 +10,8 @@
 enum { MOST_LOST_TIMES = 16 };
 
 struct pick {
-    struct conversation *conversation; /* held */
-    int64_t until;                     /* later packets are no part of the incident */
+    struct trail *trail; /* held */
+    int64_t until;       /* later packets are no part of the incident */
     bool needs_secrets, is_proof;
     bool is_taken; /* into a draft, and not picked again since */
 };
@@ -33,6 +33,6 @@ void selection_add(struct selection *selection, struct recent_packets *recent,
 /* As a draft is made: marks what it gets, and with `may_wait`, leaves out what may yet grow. */
 void selection_mark_taken(struct selection *selection, const struct recent_packets *recent,
                           bool may_wait);
-/* Once the draft is on disk. Returns how many conversations it has let go of. */
+/* Once the draft is on disk. Returns how many trails it has let go of. */
 size_t selection_drop_taken(struct selection *selection, struct recent_packets *recent);
 void selection_free(struct selection *selection, struct recent_packets *recent);

@@ -20,26 +20,24 @@ static void resize(struct recent_packets *recent, struct share *share, ptrdiff_t
     }
 }
 
-void share_charge(struct recent_packets *recent, struct conversation *conversation,
-                  ptrdiff_t bytes) {
-    conversation->bytes += (size_t)bytes;
-    resize(recent, conversation->share, bytes);
+void share_charge(struct recent_packets *recent, struct trail *trail, ptrdiff_t bytes) {
+    trail->bytes += (size_t)bytes;
+    resize(recent, trail->share, bytes);
 }
 
-static void leave_share(struct recent_packets *recent, struct conversation *conversation) {
-    struct share *share = conversation->share;
-    resize(recent, share, -(ptrdiff_t)conversation->bytes);
-    list_remove(&share->conversations, &conversation->in_share);
-    conversation->share = NULL;
-    if (!share->conversations.first) {
+static void leave_share(struct recent_packets *recent, struct trail *trail) {
+    struct share *share = trail->share;
+    resize(recent, share, -(ptrdiff_t)trail->bytes);
+    list_remove(&share->trails, &trail->in_share);
+    trail->share = NULL;
+    if (!share->trails.first) {
         list_remove(size_class_of(recent, share->bytes), &share->in_size_class);
         table_remove(&recent->shares, &share->node);
         free(share);
     }
 }
 
-static void join_share(struct recent_packets *recent, struct conversation *conversation,
-                       struct share_key key) {
+static void join_share(struct recent_packets *recent, struct trail *trail, struct share_key key) {
     struct share *share = share_find(recent, key);
     if (!share) {
         share = allocate(sizeof *share);
@@ -47,38 +45,35 @@ static void join_share(struct recent_packets *recent, struct conversation *conve
         table_insert(&recent->shares, &share->node, HASH_OBJECT(key, recent->seed));
         list_append(size_class_of(recent, 0), &share->in_size_class);
     }
-    conversation->share = share;
-    list_append(&share->conversations, &conversation->in_share);
-    resize(recent, share, (ptrdiff_t)conversation->bytes);
+    trail->share = share;
+    list_append(&share->trails, &trail->in_share);
+    resize(recent, share, (ptrdiff_t)trail->bytes);
 }
 
-static void set_age_list(struct conversation *conversation, struct list *list) {
-    if (conversation->age_list) {
-        list_remove(conversation->age_list, &conversation->in_age);
+static void set_age_list(struct trail *trail, struct list *list) {
+    if (trail->age_list) {
+        list_remove(trail->age_list, &trail->in_age);
     }
-    conversation->age_list = list;
+    trail->age_list = list;
     if (list) {
-        list_append(list, &conversation->in_age);
+        list_append(list, &trail->in_age);
     }
 }
 
-void share_place(struct recent_packets *recent, struct conversation *conversation,
-                 struct share_key key) {
-    struct share *share = conversation->share;
-    key.state = conversation->references             ? IS_HELD
-                : conversation_is_open(conversation) ? IS_OPEN
-                                                     : HAS_ENDED;
+void share_place(struct recent_packets *recent, struct trail *trail, struct share_key key) {
+    struct share *share = trail->share;
+    key.state = trail->references ? IS_HELD : trail_is_open(trail) ? IS_OPEN : HAS_ENDED;
     if (share && share->key.state == key.state) {
-        list_remove(&share->conversations, &conversation->in_share);
-        list_append(&share->conversations, &conversation->in_share);
+        list_remove(&share->trails, &trail->in_share);
+        list_append(&share->trails, &trail->in_share);
     } else {
         if (share) {
-            leave_share(recent, conversation);
+            leave_share(recent, trail);
         }
-        join_share(recent, conversation, key);
+        join_share(recent, trail, key);
     }
-    struct list *const lists[CONVERSATION_STATES] = {&recent->open, &recent->ended, NULL};
-    set_age_list(conversation, lists[key.state]);
+    struct list *const lists[TRAIL_STATES] = {&recent->open, &recent->ended, NULL};
+    set_age_list(trail, lists[key.state]);
 }
 
 void kept_packet_release(struct kept_packet *packet) {
@@ -88,52 +83,51 @@ void kept_packet_release(struct kept_packet *packet) {
 }
 
 /* `before` is NULL for the first packet. */
-static void drop_packet(struct recent_packets *recent, struct conversation *conversation,
+static void drop_packet(struct recent_packets *recent, struct trail *trail,
                         struct kept_packet *before) {
-    struct kept_packet **place = before ? &before->next : &conversation->first;
+    struct kept_packet **place = before ? &before->next : &trail->first;
     struct kept_packet *packet = *place;
     *place = packet->next;
-    conversation->last = conversation->last == packet ? before : conversation->last;
-    conversation->opening_end =
-        conversation->opening_end == packet ? before : conversation->opening_end;
-    if (packet->time < conversation->missing_from) {
-        conversation->missing_from = packet->time;
+    trail->last = trail->last == packet ? before : trail->last;
+    trail->opening_end = trail->opening_end == packet ? before : trail->opening_end;
+    if (packet->time < trail->missing_from) {
+        trail->missing_from = packet->time;
     }
     if (packet->is_indexed) {
         table_remove(&recent->by_stamp, &packet->by_stamp);
     }
-    share_charge(recent, conversation, -(ptrdiff_t)cost_of(packet));
+    share_charge(recent, trail, -(ptrdiff_t)cost_of(packet));
     kept_packet_release(packet);
 }
 
-static void free_unless_used(struct conversation *conversation) {
-    if (conversation->share || conversation->references) {
+static void free_unless_used(struct trail *trail) {
+    if (trail->share || trail->references) {
         return;
     }
-    while (conversation->sessions) {
-        struct kept_session *session = conversation->sessions;
-        conversation->sessions = session->next;
+    while (trail->sessions) {
+        struct kept_session *session = trail->sessions;
+        trail->sessions = session->next;
         buffer_free(&session->keylog);
         free(session);
     }
-    free(conversation);
+    free(trail);
 }
 
 /* Returns how many packets it had. */
-static size_t drop_whole(struct recent_packets *recent, struct conversation *conversation) {
+static size_t drop_whole(struct recent_packets *recent, struct trail *trail) {
     size_t count = 0;
-    for (; conversation->first; count++) {
-        drop_packet(recent, conversation, NULL);
+    for (; trail->first; count++) {
+        drop_packet(recent, trail, NULL);
     }
-    if (conversation->has_ends_key) {
-        table_remove(&recent->by_ends, &conversation->by_ends);
+    if (trail->has_ends_key) {
+        table_remove(&recent->by_ends, &trail->by_ends);
     }
-    if (conversation->has_name_key) {
-        table_remove(&recent->by_name, &conversation->by_name);
+    if (trail->has_name_key) {
+        table_remove(&recent->by_name, &trail->by_name);
     }
-    set_age_list(conversation, NULL);
-    leave_share(recent, conversation);
-    free_unless_used(conversation);
+    set_age_list(trail, NULL);
+    leave_share(recent, trail);
+    free_unless_used(trail);
     return count;
 }
 
@@ -142,8 +136,7 @@ void recent_packets_free(struct recent_packets *recent) {
         while (recent->size_classes[i].first) {
             struct share *share =
                 CONTAINER_OF(recent->size_classes[i].first, struct share, in_size_class);
-            drop_whole(recent,
-                       CONTAINER_OF(share->conversations.first, struct conversation, in_share));
+            drop_whole(recent, CONTAINER_OF(share->trails.first, struct trail, in_share));
         }
     }
     for (size_t i = 0; i < STRAY_SYNS; i++) {
@@ -155,23 +148,22 @@ void recent_packets_free(struct recent_packets *recent) {
     table_free(&recent->shares);
 }
 
-void conversation_hold(struct recent_packets *recent, struct conversation *conversation) {
-    conversation->references++;
-    share_place(recent, conversation, conversation->share->key);
+void trail_hold(struct recent_packets *recent, struct trail *trail) {
+    trail->references++;
+    share_place(recent, trail, trail->share->key);
 }
 
-void conversation_release(struct recent_packets *recent, struct conversation *conversation) {
-    conversation->references--;
-    if (conversation->share) {
-        share_place(recent, conversation, conversation->share->key);
+void trail_release(struct recent_packets *recent, struct trail *trail) {
+    trail->references--;
+    if (trail->share) {
+        share_place(recent, trail, trail->share->key);
     }
-    free_unless_used(conversation);
+    free_unless_used(trail);
 }
 
 static bool drop_if_stale(struct recent_packets *recent, const struct list *list,
                           int64_t lifetime) {
-    struct conversation *stalest =
-        list->first ? CONTAINER_OF(list->first, struct conversation, in_age) : NULL;
+    struct trail *stalest = list->first ? CONTAINER_OF(list->first, struct trail, in_age) : NULL;
     bool is_stale = stalest && recent->now - stalest->last_at > lifetime;
     if (is_stale) {
         drop_whole(recent, stalest);
@@ -192,13 +184,11 @@ static void shrink_largest_share(struct recent_packets *recent) {
     }
     const struct share *share =
         CONTAINER_OF(recent->size_classes[size_class].first, struct share, in_size_class);
-    struct conversation *stalest =
-        CONTAINER_OF(share->conversations.first, struct conversation, in_share);
-    struct conversation *latest =
-        CONTAINER_OF(share->conversations.last, struct conversation, in_share);
+    struct trail *stalest = CONTAINER_OF(share->trails.first, struct trail, in_share);
+    struct trail *latest = CONTAINER_OF(share->trails.last, struct trail, in_share);
     /* A download that is under way should not cost an idle connection its start. */
     // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): one that is dropped has left its share
-    struct conversation *larger = latest->bytes > stalest->bytes ? latest : stalest;
+    struct trail *larger = latest->bytes > stalest->bytes ? latest : stalest;
     if (share->key.state != HAS_ENDED && larger->handshake_end != larger->last) {
         drop_packet(recent, larger, larger->handshake_end);
         recent->counters->limit_evidence_memory++;
@@ -207,10 +197,9 @@ static void shrink_largest_share(struct recent_packets *recent) {
     }
 }
 
-void enforce_caps(struct recent_packets *recent, struct conversation *conversation) {
-    while (conversation->bytes > recent->conversation_cap &&
-           conversation->opening_end != conversation->last) {
-        drop_packet(recent, conversation, conversation->opening_end);
+void enforce_caps(struct recent_packets *recent, struct trail *trail) {
+    while (trail->bytes > recent->trail_cap && trail->opening_end != trail->last) {
+        drop_packet(recent, trail, trail->opening_end);
         recent->counters->limit_evidence_memory++;
     }
     if (recent->is_live) {

@@ -4,7 +4,7 @@
 
 #include "recent_packets.h"
 
-enum conversation_state { IS_OPEN, HAS_ENDED, IS_HELD, CONVERSATION_STATES };
+enum trail_state { IS_OPEN, HAS_ENDED, IS_HELD, TRAIL_STATES };
 
 struct share_key {
     struct agent_id agent;
@@ -15,20 +15,18 @@ struct share {
     struct table_node node;
     struct link in_size_class;
     struct share_key key;
-    struct list conversations; /* stalest first */
+    struct list trails; /* stalest first */
     size_t bytes;
 };
 
 struct share *share_find(const struct recent_packets *recent, struct share_key key);
-/* Makes the conversation the latest of its share. `key` need not have the right state. */
-void share_place(struct recent_packets *recent, struct conversation *conversation,
-                 struct share_key key);
-void share_charge(struct recent_packets *recent, struct conversation *conversation,
-                  ptrdiff_t bytes);
+/* Makes the trail the latest of its share. `key` need not have the right state. */
+void share_place(struct recent_packets *recent, struct trail *trail, struct share_key key);
+void share_charge(struct recent_packets *recent, struct trail *trail, ptrdiff_t bytes);
 
 static inline size_t cost_of(const struct kept_packet *packet) {
     return sizeof *packet + packet->len + 2 * sizeof(void *); /* with its place in the table */
 }
 
-/* After the conversation has grown. It may be gone afterwards. */
-void enforce_caps(struct recent_packets *recent, struct conversation *conversation);
+/* After the trail has grown. It may be gone afterwards. */
+void enforce_caps(struct recent_packets *recent, struct trail *trail);

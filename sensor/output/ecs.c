@@ -1,6 +1,7 @@
 /* The Elastic Common Schema. dashboards/finding.schema.json describes what this writes. */
 #include "ecs.h"
 
+#include "base/json_value.h"
 #include <stdio.h>
 
 static void write_volume(struct json *json, struct flow_volume volume) {
@@ -222,6 +223,9 @@ static void write_chain(struct json *json, const struct finding *finding,
     json_object(json, "chain");
     json_text(json, "origin", finding->chain.origin);
     json_text(json, "origin_path", finding->chain.path);
+    json_text(json, "origin_name", finding->chain.origin_name);
+    json_text(json, "origin_tool", finding->chain.origin_tool);
+    write_if_true(json, "origin_is_model", finding->chain.is_told);
     write_frame(json, "origin_frame", "origin_file", observer, finding->chain.stamp);
     json_time(json, "origin_time", finding->chain.stamp.time);
     json_text(json, "origin_event", finding->chain.event_id);
@@ -235,6 +239,12 @@ static void write_chain(struct json *json, const struct finding *finding,
         json_text(json, NULL, finding->chain.others[i]);
     }
     json_close(json);
+    json_text(json, "recipient", finding->call.recipient);
+    json_text(json, "planted_by", finding->call.planted_by);
+    write_frame(json, "planted_frame", "planted_file", observer, finding->call.planted_at);
+    if (finding->call.recipient[0]) {
+        json_bool(json, "carried_out", finding->call.was_carried_out);
+    }
     json_bool(json, "inferred", finding->chain.is_inferred);
     json_close(json);
 }
@@ -258,6 +268,15 @@ static void write_fold(struct json *json, const struct finding *finding) {
     for (size_t i = 0; i < finding->fold.path_count; i++) {
         json_text(json, NULL, finding->fold.paths[i]);
     }
+    json_close(json);
+}
+
+void ecs_tool(struct json *json, struct slice name, struct slice call_id) {
+    json_object(json, "gen_ai");
+    json_object(json, "tool");
+    json_slice(json, "name", name);
+    json_member(json, "call", "id", call_id);
+    json_close(json);
     json_close(json);
 }
 
@@ -314,6 +333,7 @@ void ecs_finding(struct buffer *out, const struct finding *finding,
     json_object(&json, "dns");
     json_member(&json, "question", "name", slice_of(finding->dns_name));
     json_close(&json);
+    ecs_tool(&json, slice_of(finding->call.tool), NO_BYTES);
     write_process(&json, &finding->process);
     write_workload(&json, finding);
     write_threat(&json, finding->rule->techniques);
@@ -360,12 +380,27 @@ static void write_flow_event(struct json *json, int64_t start, const struct flow
     json_number_always(json, "duration", (uint64_t)(flow->last_time - start) * 1000); /* in ns */
 }
 
+static void write_argument_names(struct json *json, struct slice arguments) {
+    struct buffer name = {0};
+    json_object(json, "tool");
+    json_array(json, "arguments");
+    JSON_EACH (argument, json_value_of(arguments)) {
+        name.len = 0;
+        json_unescape(argument.name, &name);
+        json_slice(json, NULL, buffer_slice(&name));
+    }
+    json_close(json);
+    json_close(json);
+    buffer_free(&name);
+}
+
 void ecs_transaction(struct buffer *out, const struct transaction *transaction,
                      const struct observer *observer) {
     static const char *const datasets[] = {[LOG_HTTP] = "egret.http",
                                            [LOG_DNS] = "egret.dns",
                                            [LOG_TLS] = "egret.tls",
-                                           [LOG_FLOW] = "egret.flow"};
+                                           [LOG_FLOW] = "egret.flow",
+                                           [LOG_TOOLS] = "egret.tool"};
     const struct flow_summary *flow = transaction->flow;
     struct json json = {.out = out};
     json_object(&json, NULL);
@@ -379,7 +414,11 @@ void ecs_transaction(struct buffer *out, const struct transaction *transaction,
     }
     json_close(&json);
     write_network(&json, transaction->ends, transaction->host,
-                  flow ? flow->protocol : datasets[transaction->kind] + strlen("egret."), flow);
+                  flow                             ? flow->protocol
+                  : transaction->kind == LOG_TOOLS ? "http"
+                                                   : datasets[transaction->kind] + strlen("egret."),
+                  flow);
+    ecs_tool(&json, transaction->tool, transaction->call_id);
     if (transaction->kind == LOG_HTTP) {
         write_http(&json, transaction->version, transaction->method, transaction->status);
         json_member(&json, "url", "original", transaction->target);
@@ -394,6 +433,7 @@ void ecs_transaction(struct buffer *out, const struct transaction *transaction,
     write_frame(&json, "frame", "file", observer, transaction->stamp);
     write_tunnel(&json, &transaction->ends->encapsulation);
     write_if_true(&json, "decrypted", transaction->is_decrypted);
+    write_argument_names(&json, transaction->arguments);
     if (flow) {
         json_text(&json, "ending", flow->ending);
         write_if_true(&json, "midstream", flow->is_midstream);

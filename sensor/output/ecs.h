@@ -17,3 +17,4 @@ const char *ecs_outcome(enum outcome outcome);
 const char *ecs_container_id(const struct finding *finding);
 /* T1048 for T1048.003, and for itself. */
 struct slice ecs_parent_technique(const char *id);
+void ecs_tool(struct json *json, struct slice name, struct slice call_id);

@@ -197,6 +197,7 @@ static void write_unmapped(struct json *json, const struct finding *finding,
     json_object(json, "rule");
     ecs_rule_source(json, finding->rule);
     json_close(json);
+    ecs_tool(json, slice_of(finding->call.tool), NO_BYTES);
     ecs_observer(json, observer, finding->stamp);
     ecs_own_fields(json, finding, observer);
     json_close(json);

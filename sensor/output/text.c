@@ -1,4 +1,5 @@
 /* Text for a person: a headline, then the story in the order in which it happened. */
+#include "base/json_value.h"
 #include "base/timer.h"
 #include "json.h"
 #include "render.h"
@@ -66,8 +67,16 @@ static void add_story(const struct page *page, const struct finding *finding) {
                  finding->trigger.from);
         add_frame(page, finding->trigger.stamp);
     }
+    if (finding->call.planted_by[0]) {
+        add_line(page, "planted", "%s was named only by %s", finding->call.recipient,
+                 finding->call.planted_by);
+        add_frame(page, finding->call.planted_at);
+    }
     if (finding->chain.origin[0]) {
-        add_line(page, "read", "%s%s", finding->chain.origin, finding->chain.path);
+        const char *tool = finding->chain.origin_tool;
+        add_line(page, "read", "%s%s%s%s%s",
+                 finding->chain.is_told ? "a result on its way to the model at " : "",
+                 finding->chain.origin, finding->chain.path, *tool ? ", by the tool " : "", tool);
         add_frame(page, finding->chain.stamp);
         add_line(page, "send", "%s%s%s%s%s%s%s", finding->method, finding->method[0] ? " " : "",
                  finding->target, finding->path, finding->query[0] ? "?" : "", finding->query,
@@ -144,9 +153,13 @@ static void add_flow(struct buffer *out, int64_t start, const struct flow_summar
 }
 
 void text_transaction(struct buffer *out, const struct transaction *transaction) {
-    static const char *const names[] = {
-        [LOG_HTTP] = "http", [LOG_DNS] = "dns", [LOG_TLS] = "tls", [LOG_FLOW] = "flow"};
-    const struct slice words[] = {transaction->host, transaction->method, transaction->target};
+    static const char *const names[] = {[LOG_HTTP] = "http",
+                                        [LOG_DNS] = "dns",
+                                        [LOG_TLS] = "tls",
+                                        [LOG_FLOW] = "flow",
+                                        [LOG_TOOLS] = "tool"};
+    const struct slice words[] = {transaction->host, transaction->method, transaction->target,
+                                  transaction->tool, transaction->call_id};
     char source[ENDPOINT_TEXT_SIZE];
     char destination[ENDPOINT_TEXT_SIZE];
     add_short_time(out, transaction->stamp.time);
@@ -156,6 +169,11 @@ void text_transaction(struct buffer *out, const struct transaction *transaction)
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         buffer_add_text(out, words[i].len ? " " : "");
         add_printable(out, words[i]);
+    }
+    JSON_EACH (argument, json_value_of(transaction->arguments)) {
+        buffer_add_text(out, " ");
+        add_printable(out, argument.name);
+        buffer_add_text(out, "=");
     }
     if (transaction->status) {
         buffer_printf(out, " -> %d", transaction->status);

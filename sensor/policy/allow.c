@@ -96,7 +96,8 @@ static bool entry_matches(const struct allow_entry *entry, const struct attempt 
            (!entry->to.count ||
             (target->has_address && networks_hold(&entry->to, &target->endpoint.address))) &&
            (!entry->from.count || networks_hold(&entry->from, attempt->agent)) &&
-           host_matches(entry, attempt) && text_matches(&entry->user_agents, attempt->user_agent) &&
+           host_matches(entry, attempt) && text_matches(&entry->recipients, attempt->recipient) &&
+           text_matches(&entry->user_agents, attempt->user_agent) &&
            text_matches(&entry->processes,
                         slice_of(attempt->process ? attempt->process->executable : NULL)) &&
            path_matches(&entry->paths, attempt) && workload_is_named(entry, attempt);
@@ -125,11 +126,37 @@ bool policy_allows(const struct policy *policy, const struct rule_info *rule,
     return false;
 }
 
+static bool may_sanction(const struct allow_entry *entry) {
+    return !entry->never_sanctions && (!entry->rules.count || names_rule(entry, "content-shared"));
+}
+
+bool policy_vouches_for_recipient(const struct policy *policy, const struct attempt *attempt) {
+    for (size_t i = 0; i < policy->allow_count; i++) {
+        const struct allow_entry *entry = &policy->allow[i];
+        if (entry->recipients.count && may_sanction(entry) && entry_matches(entry, attempt)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool policy_sanctions_name(const struct policy *policy, const struct attempt *attempt) {
+    for (size_t i = 0; i < policy->allow_count; i++) {
+        struct allow_entry entry = policy->allow[i];
+        entry.to.count *= !entry.hosts.count;
+        entry.port_count = 0;
+        if ((entry.hosts.count || entry.to.count) && may_sanction(&entry) &&
+            entry_matches(&entry, attempt)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool policy_sanctions(const struct policy *policy, const struct attempt *attempt) {
     for (size_t i = 0; i < policy->allow_count; i++) {
         const struct allow_entry *entry = &policy->allow[i];
-        if ((entry->to.count || entry->hosts.count) && !entry->never_sanctions &&
-            (!entry->rules.count || names_rule(entry, "content-shared")) &&
+        if ((entry->to.count || entry->hosts.count) && may_sanction(entry) &&
             entry_matches(entry, attempt)) {
             return true;
         }

@@ -11,6 +11,7 @@ struct attempt {
     const struct process *process;           /* may be NULL */
     const struct workload_source *workloads; /* likewise */
     uint32_t container;
+    struct slice recipient; /* of a tool call */
 };
 
 /* What an entry's `host` is matched against. */
@@ -27,3 +28,8 @@ bool policy_allows(const struct policy *policy, const struct rule_info *rule,
 /* Whether an entry vouches for the receiver itself, and not just for one rule or one sender. */
 bool policy_sanctions(const struct policy *policy, const struct attempt *attempt);
 bool policy_forgets(const struct policy *policy, const struct attempt *attempt);
+
+/* Whether an entry has the attempt's recipient, and is not just for one rule. */
+bool policy_vouches_for_recipient(const struct policy *policy, const struct attempt *attempt);
+/* Whether an entry sanctions this host's name, at whatever address and port. */
+bool policy_sanctions_name(const struct policy *policy, const struct attempt *attempt);

@@ -18,6 +18,7 @@ static void allow_entry_free(struct allow_entry *entry) {
     strings_free(&entry->user_agents);
     strings_free(&entry->processes);
     strings_free(&entry->containers);
+    strings_free(&entry->recipients);
     strings_free(&entry->rules);
     workload_selector_free(&entry->workload);
 }
@@ -48,6 +49,7 @@ void policy_free(struct policy *policy) {
     free(policy->metadata_endpoints.items);
     free(policy->proxies.items);
     strings_free(&policy->model_apis);
+    strings_free(&policy->own_domains);
     for (size_t i = 0; i < policy->model_account_count; i++) {
         free(policy->model_accounts[i].host);
     }

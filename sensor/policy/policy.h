@@ -22,7 +22,7 @@ struct allow_entry {
     struct networks from, to;
     uint16_t *ports;
     size_t port_count;
-    struct strings hosts, paths, user_agents, processes, containers, rules;
+    struct strings hosts, paths, user_agents, processes, containers, recipients, rules;
     struct workload_selector workload;
     bool forgets;         /* remember: false */
     bool never_sanctions; /* sanction: false */
@@ -44,7 +44,7 @@ struct policy {
     struct selector *selectors;
     size_t selector_count;
     struct endpoints metadata_endpoints, proxies;
-    struct strings model_apis;
+    struct strings model_apis, own_domains;
     struct model_account *model_accounts;
     size_t model_account_count;
     struct allow_entry *allow;

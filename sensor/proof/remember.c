@@ -21,6 +21,7 @@ struct remembering {
     bool is_binary;
     struct buffer found; /* the spans of the credentials */
     size_t kept_from;
+    bool skips_held;
     struct slice request; /* as much of it as is compared */
 };
 
@@ -84,6 +85,18 @@ static bool was_in_request(const struct remembering *job, const struct contents 
            size_min(request.len, 64 * KIB);
 }
 
+static bool note_if_whole(void *is_held, const struct match *match) {
+    *(bool *)is_held |= match->len == match->chunk->len;
+    return true;
+}
+
+static bool is_held(const struct remembering *job, const struct contents *contents) {
+    bool is_found = false;
+    reads_search_tiers(job->reads, job->reads->used_tiers & CREDENTIAL_TIERS, contents->text,
+                       SKIP_REPEATS, note_if_whole, &is_found);
+    return is_found;
+}
+
 static enum tier_id tier_of_credential(const struct remembering *job) {
     if (job->found.len > FEW_CREDENTIALS * sizeof(struct span)) {
         return TIER_MANY_CREDENTIALS;
@@ -100,12 +113,12 @@ static bool keep_credential(void *context, const struct credential *credential) 
         contents = contents_of(NULL, secret, true);
     }
     buffer_add(&job->found, slice_make(&credential->whole, sizeof credential->whole));
-    if (!was_in_request(job, &contents)) {
+    if (!was_in_request(job, &contents) && !(job->skips_held && is_held(job, &contents))) {
         contents.tier_id = tier_of_credential(job);
         contents.credential = credential->info;
         contents.at = credential->secret.start;
         read_memory_admit(job->scratch->memory, add_chunk(job, contents));
-        reads->credentials_added++;
+        reads->credentials_added += !job->reply->origin->is_told;
         if (contents.text.len < SHORTEST_PROOF) {
             reads->shortest_credential =
                 size_min(contents.text.len,
@@ -275,6 +288,22 @@ void remember_reply(struct rememberer *scratch, struct agent_reads *reads,
     keep_without_echoes(&job);
     buffer_free(&job.found);
     words_wipe_and_trim(&scratch->reply);
+    words_wipe_and_trim(&scratch->request);
+    words_wipe_and_trim(&scratch->part);
+}
+
+void remember_credentials(struct rememberer *scratch, struct agent_reads *reads,
+                          const struct secret_index *secrets, const struct reply_part *reply) {
+    struct remembering job = {.scratch = scratch,
+                              .reads = reads,
+                              .reply = reply,
+                              .skips_held = true,
+                              .request = affordable_request(reads, reply->request)};
+    extract_request(&scratch->request, job.request);
+    credentials_find((struct secret_scanner){scratch->matcher, secrets, reads->allowance},
+                     reply->text, NO_BYTES, keep_credential, &job);
+    read_memory_review(scratch->memory, reads);
+    buffer_free(&job.found);
     words_wipe_and_trim(&scratch->request);
     words_wipe_and_trim(&scratch->part);
 }

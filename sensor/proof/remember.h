@@ -21,3 +21,6 @@ struct reply_part {
 
 void remember_reply(struct rememberer *rememberer, struct agent_reads *reads,
                     const struct secret_index *secrets, const struct reply_part *reply);
+/* Only its credentials, and of those the ones that are not held yet. */
+void remember_credentials(struct rememberer *rememberer, struct agent_reads *reads,
+                          const struct secret_index *secrets, const struct reply_part *reply);

@@ -74,14 +74,21 @@ static void add_text_key(struct buffer *entry, const char *key, struct slice sen
 }
 
 /* False if the entry would not match, as when a mask has swallowed the slashes of a path inside. */
-static bool add_request(struct buffer *entry, const struct rule_event *event, const char *path,
-                        const char *user_agent) {
+static bool add_path(struct buffer *entry, const struct rule_event *event, const char *path) {
     struct buffer pattern = {0};
     add_pattern(&pattern, event->path, slice_of(path), true);
     bool matches = allow_path_matches(buffer_string(&pattern), event->target, event->path);
     add_key(entry, "path", &pattern);
-    add_text_key(entry, "user_agent", event->user_agent, user_agent);
     return matches;
+}
+
+/* An SDK also names its version and the kernel's, which change with every patch. */
+static void add_lasting_user_agent(struct buffer *entry, struct slice sent, const char *shown) {
+    struct buffer pattern = {0};
+    size_t product_len = slice_find_byte(sent, '/') + 1;
+    add_pattern(&pattern, slice_first(sent, product_len), slice_of(shown), false);
+    buffer_add_text(&pattern, product_len < sent.len ? "*" : "");
+    add_key(entry, "user_agent", &pattern);
 }
 
 static bool is_plain(struct slice text) {
@@ -207,10 +214,13 @@ void describe_allow(const struct rule_event *event, struct finding *finding) {
         add_text_key(&entry, "process", slice_of(event->process->executable),
                      finding->process.executable);
     }
-    bool is_narrow = add_target(&entry, event, finding);
-    if (event->ends.transport == TRANSPORT_TCP && !finding->dns_name[0]) {
-        is_narrow &= add_request(&entry, event, finding->path, finding->user_agent) ||
-                     event->target->zone == ZONE_EXTERNAL;
+    bool is_narrow = event->call || add_target(&entry, event, finding);
+    if (event->call) {
+        add_text_key(&entry, "recipient", slice_of(event->call->recipient),
+                     finding->call.recipient);
+    } else if (event->ends.transport == TRANSPORT_TCP && !finding->dns_name[0]) {
+        is_narrow &= add_path(&entry, event, finding->path) || event->target->zone == ZONE_EXTERNAL;
+        add_text_key(&entry, "user_agent", event->user_agent, finding->user_agent);
     }
     add_rule(&entry, finding->rule->id);
     /* Else it would sanction the model API for every account, a thief's too. */
@@ -226,12 +236,14 @@ bool hint_for_baseline(const struct rule_event *event, const struct visit *visit
     keys->needs_from = !add_workload(&text, event, true);
     bool is_narrow = keep_if_fits(&text, keys->workload, sizeof keys->workload);
     if (event->target->zone == ZONE_METADATA) {
-        is_narrow &= add_request(&text, event, visit->path, visit->user_agent) &&
-                     !slice_contains(buffer_slice(&text), "..");
+        is_narrow &=
+            add_path(&text, event, visit->path) && !slice_contains(buffer_slice(&text), "..");
+        add_lasting_user_agent(&text, event->user_agent, visit->user_agent);
         is_narrow &= keep_if_fits(&text, keys->request, sizeof keys->request);
     } else if (is_plain(slice_of(visit->name))) {
         add_host(&text, attempt_host(&attempt), visit->name, false);
         keep_if_fits(&text, keys->host, sizeof keys->host);
     }
+    is_narrow &= keys->host[0] || visit->has_address;
     return is_narrow;
 }

@@ -84,7 +84,7 @@ static bool gives_something_away(struct agent *agent, enum text_shape shape, str
     if (text.len < reads_shortest(&agent->reads)) {
         return false;
     }
-    struct tally tally = {.agent = agent};
+    struct tally tally = {.agent = agent, .wants_only_credentials = shape == AS_RECIPIENT};
     struct allowance part = work_set_aside(&agent->allowance);
     struct allowance own = agent->allowance;
     agent->allowance = (struct allowance){part.earned + GRANT + text.len * GRANT_PER_BYTE};
@@ -204,6 +204,18 @@ static void add_words(struct buffer *out, struct slice text, size_t room) {
     }
 }
 
+/* A name longer than any account number may be data in the place of a mailbox. */
+static void add_recipient(struct buffer *out, struct slice text) {
+    enum { LONGEST_NAME = 42 };
+    struct slice name = slice_take(&text, slice_find_byte(text, '@'));
+    if (name.len > LONGEST_NAME) {
+        add_hidden(out, name.len);
+    } else {
+        buffer_add(out, name);
+    }
+    buffer_add(out, text);
+}
+
 void mask(struct agent *agent, enum text_shape shape, struct slice text, enum taint taint,
           char *out, size_t size) {
     struct buffer shown = {0};
@@ -221,6 +233,8 @@ void mask(struct agent *agent, enum text_shape shape, struct slice text, enum ta
         add_host(&shown, agent, text, taint, size);
     } else if (text.len && taint == TAINTED) {
         add_hidden(&shown, text.len);
+    } else if (shape == AS_RECIPIENT) {
+        add_recipient(&shown, text);
     } else if (shape == AS_WORDS) {
         add_words(&shown, text, size);
     } else {

@@ -8,6 +8,7 @@
 #include "incidents.h"
 #include "mask.h"
 #include "packet_keeper.h"
+#include "policy/site.h"
 #include "triggers.h"
 
 enum { IDS_KEPT = 16 };
@@ -23,7 +24,10 @@ static enum taint taint_of(const struct rule_event *event, enum carrier carrier)
 static void fill_request(const struct rule_event *event, struct finding *finding) {
     struct agent *agent = event->agent;
     if (host_is_name(event->host)) {
-        mask(agent, AS_HOST, event->host, UNSUSPECTED, finding->domain, sizeof finding->domain);
+        bool is_tainted = event->call && event->call->has_data_in_address &&
+                          is_same_site(event->host, slice_of(event->call->recipient));
+        mask(agent, AS_HOST, event->host, is_tainted ? TAINTED : UNSUSPECTED, finding->domain,
+             sizeof finding->domain);
     }
     mask(agent, AS_HOST, event->dns_name, UNSUSPECTED, finding->dns_name, sizeof finding->dns_name);
     mask(agent, AS_WORDS, event->method, UNSUSPECTED, finding->method, sizeof finding->method);
@@ -33,6 +37,8 @@ static void fill_request(const struct rule_event *event, struct finding *finding
          sizeof finding->query);
     mask(agent, AS_WORDS, event->user_agent, UNSUSPECTED, finding->user_agent,
          sizeof finding->user_agent);
+    mask(agent, AS_NAME, event->call ? slice_of(event->call->tool) : event->tool, UNSUSPECTED,
+         finding->call.tool, sizeof finding->call.tool);
     finding->status = event->status;
 }
 

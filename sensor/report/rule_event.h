@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/contacts.h"
-#include "agent/send/outbound.h"
+#include "agent/talk/call_leak.h"
 #include "policy/cloud.h"
 #include "reporter.h"
 
@@ -21,10 +21,12 @@ struct rule_event {
     struct slice method, path, query, user_agent, dns_name;
     int status;
     struct imds imds;
-    struct outbound *outbound;    /* the search of this message, if it is outbound */
-    struct contact *contact;      /* the agent's dealings with this target, for TLS */
-    const struct volume *volume;  /* what has gone to this domain or host, for tunnels */
-    struct finding_ref raised_as; /* set by reporting */
+    struct outbound *outbound;     /* the search of this message, if it is outbound */
+    const struct call_story *call; /* if that is the search of a tool call */
+    struct slice tool;             /* of a call that a Sigma rule is shown */
+    struct contact *contact;       /* the agent's dealings with this target, for TLS */
+    const struct volume *volume;   /* what has gone to this domain or host, for tunnels */
+    struct finding_ref raised_as;  /* set by reporting */
 };
 
 static inline const struct policy *event_policy(const struct rule_event *event) {
@@ -43,7 +45,8 @@ static inline struct attempt event_attempt(const struct rule_event *event) {
                             event->user_agent,
                             event->process,
                             event->reporter->workloads,
-                            event->ends.source_container};
+                            event->ends.source_container,
+                            event->call ? slice_of(event->call->recipient) : NO_BYTES};
 }
 
 /* The name that a proxy was asked for, else the one in the request or the TLS hello. */

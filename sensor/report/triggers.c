@@ -78,24 +78,28 @@ static enum likeness compare_arrival(const struct rule_event *event, struct arri
     return likeness;
 }
 
-/* The likest, and of those the latest. A redirect that fits beats all else. */
-static const struct arrival *best_arrival(const struct rule_event *event, struct allowance *part) {
+/* The likest, and of those the latest. A redirect that fits beats all else. A model's reply
+ * only repeats what it was given, so it counts if nothing else does. */
+static const struct arrival *best_arrival(const struct rule_event *event, int64_t at,
+                                          struct allowance *part) {
     const struct arrival *best = NULL;
     enum likeness best_likeness = UNLIKE;
     for (struct link *link = event->agent->arrivals.last;
          link && arrivals_may_search(event->agent, part); link = link->previous) {
         struct arrival *arrival = CONTAINER_OF(link, struct arrival, in_agent);
         int64_t age = event->stamp.time - arrival->source.stamp.time;
-        if (event_now(event) - arrival->opened_at > 2 * RECENT || !work_spend(part, PRICE_CALL)) {
+        if (at - arrival->opened_at > 2 * RECENT || !work_spend(part, PRICE_CALL)) {
             break;
         }
-        bool could_win = best_likeness < SAME_URL || arrival->source.kind == ARRIVAL_REDIRECT;
+        bool is_models = best && best->source.kind == ARRIVAL_MODEL_REPLY;
+        bool could_win =
+            best_likeness < SAME_URL || is_models || arrival->source.kind == ARRIVAL_REDIRECT;
         enum likeness likeness =
             age >= 0 && age <= RECENT && could_win ? compare_arrival(event, arrival, part) : UNLIKE;
         if (likeness != UNLIKE && arrival->source.kind == ARRIVAL_REDIRECT) {
             return arrival;
         }
-        if (likeness > best_likeness) {
+        if (likeness > best_likeness || (likeness == best_likeness && is_models)) {
             best = arrival;
             best_likeness = likeness;
         }
@@ -113,6 +117,7 @@ static void describe(const struct rule_event *event, const struct arrival_source
     char *from = finding->trigger.from;
     finding->trigger.kind = kinds[source->kind];
     finding->trigger.stamp = source->stamp;
+    finding->trigger.is_models = source->kind == ARRIVAL_MODEL_REPLY;
     if (source->host.len) {
         mask(event->agent, AS_HOST, source->host, UNSUSPECTED, from, SHOWN_SIZE / 2);
     } else {
@@ -122,9 +127,9 @@ static void describe(const struct rule_event *event, const struct arrival_source
          SHOWN_SIZE - strlen(from));
 }
 
-void trigger_explain(const struct rule_event *event, struct finding *finding) {
+static void explain(const struct rule_event *event, int64_t at, struct finding *finding) {
     struct allowance part = work_set_aside(&event->agent->allowance);
-    const struct arrival *arrival = best_arrival(event, &part);
+    const struct arrival *arrival = best_arrival(event, at, &part);
     /* Without a name on the connection, the address tells which name was rebound to it. */
     struct slice address = slice_make(&event->target->endpoint.address, sizeof(struct address));
     bool is_redirect = arrival && arrival->source.kind == ARRIVAL_REDIRECT;
@@ -135,4 +140,24 @@ void trigger_explain(const struct rule_event *event, struct finding *finding) {
         describe(event, &arrival->source, finding);
     }
     arrivals_end_search(event->agent, &part);
+}
+
+void trigger_explain(const struct rule_event *event, struct finding *finding) {
+    explain(event, event_now(event), finding);
+}
+
+void trigger_explain_read(const struct rule_event *leak, const struct origin *origin,
+                          struct finding *finding) {
+    struct rule_event read = {.reporter = leak->reporter,
+                              .agent = leak->agent,
+                              .target = &source_of(origin)->target,
+                              .stamp = origin->stamp,
+                              .host = source_of(origin)->host,
+                              .path = origin->path};
+    if (!origin->is_told && !origin->is_flagged) {
+        explain(&read, origin->read_at, finding);
+    }
+    if (finding->trigger.kind && !finding->trigger.stamp.time) { /* a name that was rebound */
+        SET_TEXT(finding->trigger.from, "%s", finding->chain.origin_name);
+    }
 }

@@ -48,7 +48,7 @@ static void report_need(const struct rule_event *event, enum visit_kind kind) {
 
 void report_visit(const struct rule_event *event, enum visit_kind kind) {
     const struct finding_sink *sink = &event->reporter->sink;
-    if (sink->visit) {
+    if (sink->visit && kind != VISIT_RECEIVER) {
         struct visit visit = visit_of(event, kind);
         sink->visit(sink->context, &visit);
     }
@@ -98,5 +98,31 @@ void report_contacts(struct rule_event *event, const struct route *route, int64_
             contact_with(event, since);
             report_visit(event, VISIT_OUTSIDE);
         }
+    }
+}
+
+static void report_named(const struct rule_event *event, struct visit *visit) {
+    const struct finding_sink *sink = &event->reporter->sink;
+    visit->agent = event->ends.source.address;
+    visit->time = event->stamp.time;
+    set_label(event, visit);
+    sink->visit(sink->context, visit);
+}
+
+void report_tool(const struct rule_event *event, struct slice tool) {
+    if (event->reporter->sink.visit) {
+        struct visit visit = {.kind = VISIT_TOOL};
+        mask(event->agent, AS_NAME, tool, UNSUSPECTED, visit.name, TOOL_NAME_SIZE);
+        report_named(event, &visit);
+    }
+}
+
+void report_call(const struct rule_event *event, const struct call_story *story) {
+    if (event->reporter->sink.visit) {
+        struct visit visit = {.kind = VISIT_RECIPIENT, .is_allowed = !story->planter.kind};
+        describe_recipient(event->agent, story, visit.name, sizeof visit.name);
+        mask(event->agent, AS_NAME, slice_of(story->tool), UNSUSPECTED, visit.origin,
+             TOOL_NAME_SIZE);
+        report_named(event, &visit);
     }
 }

@@ -20,3 +20,7 @@ void report_tls(const struct rule_event *event, enum tls_verdict verdict);
 struct contact *contact_with(const struct rule_event *event, int64_t since);
 /* The same for each outside target of the route, and reports the visits. */
 void report_contacts(struct rule_event *event, const struct route *route, int64_t since);
+
+void report_tool(const struct rule_event *event, struct slice tool);
+/* An outside recipient of a call. */
+void report_call(const struct rule_event *event, const struct call_story *story);

@@ -1,3 +1,5 @@
+#include "report/triggers.h"
+#include "report/visits.h"
 #include "rule.h"
 
 static void describe_other_origins(const struct rule_event *event, struct finding *finding) {
@@ -23,10 +25,19 @@ static void describe(const struct finding_draft *draft, const struct rule_event 
     describe_grounds(event, leak, finding);
     describe_other_origins(event, finding);
     finding->chain.bytes = leak->bytes;
-    ADD_TEXT(finding->message, " sent %zu bytes read from %s to %s", leak->bytes,
-             finding->chain.origin, where);
-    describe_location(leak->grounds.location, finding);
-    SET_TEXT(finding->advice, "Stop the agent, block the receiver, and %s.",
+    if (!finding->trigger.kind) {
+        trigger_explain_read(event, draft->origin, finding);
+    }
+    if (event->call) {
+        describe_call(event, draft, finding);
+    } else {
+        char source[SOURCE_SIZE];
+        ADD_TEXT(finding->message, " sent %zu bytes read %s to %s", leak->bytes,
+                 describe_source(draft->origin, finding, source), where);
+        describe_location(leak->grounds.location, finding);
+    }
+    SET_TEXT(finding->advice, "Stop the agent, block the %s, and %s.",
+             event->call ? "recipient" : "receiver",
              draft->origin->is_metadata ? "revoke the instance's credentials"
                                         : "rotate any secret in what it read");
     if (event->outbound->tally.receiver->is_model_api && leak_grade(leak) == GRADE_CONTENT) {
@@ -35,6 +46,11 @@ static void describe(const struct finding_draft *draft, const struct rule_event 
             " The key was not known as this agent's; if it is yours, add it to `model_accounts`.");
     }
     describe_allow(event, finding);
+    finding->chain.shows_attack |=
+        (finding->trigger.kind && !finding->trigger.is_models) || finding->dns_name[0];
+    if (!finding->chain.shows_attack && leak->grounds.verdict.reason == REASON_NOT_SANCTIONED) {
+        report_visit(event, VISIT_RECEIVER);
+    }
 }
 
 static void evaluate(const struct rule_setting *setting, struct rule_event *event) {
@@ -46,6 +62,7 @@ static void evaluate(const struct rule_setting *setting, struct rule_event *even
                                        .describe = describe,
                                        .origin = leak->origin,
                                        .leak = leak,
+                                       .subject = event->call ? event->call->recipient : NULL,
                                        .gravity = leak_grade(leak),
                                        .bytes = size_less(leak->bytes, outbound->reported_bytes),
                                        .continues = outbound->reported_bytes > 0});

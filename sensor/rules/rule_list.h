@@ -8,6 +8,7 @@
     X(imds_access)                                             \
     X(imds_credentials)                                        \
     X(exfil_chain)                                             \
+    X(planted_recipient)                                       \
     X(content_shared)                                          \
     X(secret_exfil)                                            \
     X(hex_exfil)                                               \

@@ -83,6 +83,20 @@ static void add_host_of_url(struct slice after, struct buffer *hosts) {
     }
 }
 
+/* A link that is a whole setting stands right behind a quote or an equals sign. */
+static bool is_in_free_link(struct slice text, struct span value) {
+    struct slice host = link_host_at(text, value.start);
+    size_t start = host.len ? (size_t)(host.data - text.data) : 0;
+    if (start > value.start) { /* a password before the host */
+        return false;
+    }
+    while (start &&
+           (is_lower(slice_at(text, start - 1)) || is_one_of(slice_at(text, start - 1), ":/\\"))) {
+        start--;
+    }
+    return host.len && start && !is_one_of(slice_at(text, start - 1), "\"'=");
+}
+
 /* A private key begins with a header that all of its algorithm share. */
 static struct span secret_part(const struct secret *secret) {
     struct span span = secret->span;
@@ -113,6 +127,7 @@ static struct credential describe_first(const struct finder *f, struct buffer *h
     struct span name =
         overlaps(f->has_named, f->named.value, first) ? f->named.name : (struct span){0};
     found.info.is_session_token = is_session_token(f->text, span_of(f->text, name), first);
+    found.info.is_in_free_link = is_in_free_link(f->text, first);
     if (overlaps(f->has_secret, f->secret.span, first)) {
         found.info.format = f->secret.format;
         found.info.is_session_token = strcmp(f->secret.format->kind, "aws-session-token") == 0;

@@ -7,7 +7,8 @@ enum { TARGETS_OF_ADDRESS = 50, TARGETS_OF_PROFILE = 200 };
 
 /* The kinds are stored as numbers. */
 _Static_assert(VISIT_OUTSIDE == 0 && VISIT_CREDENTIALS == 3 && VISIT_PROXY == 5 &&
-                   VISIT_SHARED == 6 && VISIT_TLS_READ == 7 && VISIT_TLS_CLOSED == 8,
+                   VISIT_SHARED == 6 && VISIT_TLS_READ == 7 && VISIT_TLS_CLOSED == 8 &&
+                   VISIT_TOOL == 9 && VISIT_RECIPIENT == 10,
                "a change needs a new version of the state");
 
 static struct address address_of(sqlite3_stmt *row, int column) {
@@ -145,6 +146,34 @@ static void write_tls(struct database *database, const struct sql_value *agent, 
     sqlite3_finalize(row);
 }
 
+/* Planted recipients come first, and then the most used. */
+static void write_calls(struct database *database, const char *agent, enum visit_kind kind,
+                        struct json *json) {
+    size_t count = 0;
+    sqlite3_stmt *row = sql_prepare(
+        database,
+        "SELECT place, origin, sum(count), min(is_allowed), max(last) FROM visits "
+        "WHERE agent = ? AND kind = ? GROUP BY place, origin ORDER BY 4, 3 DESC, 5 DESC",
+        SQL_VALUES(SQL_TEXT(agent), SQL_NUMBER(kind)));
+    json_array(json, kind == VISIT_TOOL ? "tools" : "recipients");
+    while (sql_step(database, row)) {
+        if (count++ < TARGETS_OF_PROFILE) {
+            json_object(json, NULL);
+            json_slice(json, "name", sql_column(row, 0));
+            json_slice(json, "tool", sql_column(row, 1));
+            json_number(json, "count", (uint64_t)sqlite3_column_int64(row, 2));
+            if (kind == VISIT_RECIPIENT) {
+                json_bool(json, "planted", !sqlite3_column_int(row, 3));
+            }
+            json_time(json, "last_seen", sqlite3_column_int64(row, 4));
+            json_close(json);
+        }
+    }
+    json_close_always(json);
+    json_number_always(json, kind == VISIT_TOOL ? "tool_count" : "recipient_count", count);
+    sqlite3_finalize(row);
+}
+
 bool query_profile(struct database *database, struct query *query, struct json *json) {
     const struct sql_value *agent = SQL_VALUES(SQL_TEXT(query->agent_id));
     sqlite3_stmt *row = sql_prepare(database, PROFILE_COLUMNS "WHERE key = ?", agent);
@@ -157,6 +186,8 @@ bool query_profile(struct database *database, struct query *query, struct json *
         write_targets(database, targets, TARGETS_OF_PROFILE, json);
         query_shared(database, query, json);
         write_tls(database, agent, json);
+        write_calls(database, query->agent_id, VISIT_TOOL, json);
+        write_calls(database, query->agent_id, VISIT_RECIPIENT, json);
         json_close(json);
         sqlite3_finalize(targets);
     }

@@ -1,6 +1,7 @@
 #include "watcher.h"
 
 #include "agent/arrivals.h"
+#include "calls/calls.h"
 #include "sigma_events.h"
 #include "watch/connections/connection.h"
 #include "watch/connections/http.h"
@@ -36,11 +37,13 @@ void watcher_init(struct watcher *watcher, const struct watcher_setup *setup,
     timer_queue_init(&watcher->connection_waits, clock, REPLY_WAIT, connection_wait_expire);
     timer_queue_init(&watcher->exchange_waits, clock, REPLY_WAIT, exchange_wait_expire);
     timer_queue_init(&watcher->flush_waits, clock, FLUSH_WAIT, connection_flush_expire);
+    timer_queue_init(&watcher->call_waits, clock, RECENT, held_call_expire);
     watcher->labeller = labeller_new();
 }
 
 void watcher_finish(struct watcher *watcher) {
     datagrams_finish(watcher);
+    timer_queue_expire_all(&watcher->call_waits);
     reporter_finish(&watcher->reporter);
     agents_free(watcher->agents);
     cache_free(&watcher->queries);

@@ -32,7 +32,7 @@ struct watcher {
     struct ttl_cache sigma_flows;
     struct table datagram_runs;
     struct timer_queue datagram_waits, datagram_idles;
-    struct timer_queue connection_waits, exchange_waits, flush_waits;
+    struct timer_queue connection_waits, exchange_waits, flush_waits, call_waits;
     struct allowance strangers; /* pays for parsing where neither end is an agent */
     struct labeller *labeller;
     struct counters uncounted; /* for traffic that another thread sees too, and counts */

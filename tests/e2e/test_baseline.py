@@ -35,7 +35,7 @@ def test_entries_are_narrow_and_allow_access_only():
         "to": METADATA,
         "port": 80,
         "from": ["10.20.0.16"],
-        "user_agent": "Botocore/1.34.0",
+        "user_agent": "Botocore/*",
         "path": "/latest/meta-data/iam/security-credentials/agent-runtime",
         "rules": ["imds-access", "imds-credentials"],
     }

@@ -176,7 +176,7 @@ def test_flags_win_over_the_file(write):
 
 def test_list_rules_shows_the_settings(write):
     rows = command("-c", write("rules: {hex-exfil: {enabled: no, level: low}}"), "--list-rules").stdout.splitlines()
-    assert len(rows) == 13 and ["hex-exfil", "low", "off"] in [row.split()[:3] for row in rows]
+    assert len(rows) == 14 and ["hex-exfil", "low", "off"] in [row.split()[:3] for row in rows]
 
 
 def test_man_page_and_completion_know_every_flag():

@@ -51,14 +51,15 @@ static struct leak_facts facts_of(const struct receiver *receiver,
     const struct account *account = &receiver->account;
     return (struct leak_facts){
         .what.place = sighting->place,
-        .origin = {.is_metadata = origin->is_metadata, .is_flagged = origin->is_flagged},
+        .origin = {.is_metadata = origin->is_metadata, .is_flagged = origin_is_suspect(origin)},
         .receiver = {.is_sanctioned = receiver_is_sanctioned(receiver, origin),
                      .is_allowed = receiver->is_allowed,
                      .is_model_api = receiver->is_model_api,
                      .is_caller = receiver->is_caller},
         .signs = {.is_disguised = encodings_disguise(&sighting->location.encodings),
-                  .has_strange_account = receiver->is_model_api &&
-                                         (account->is_on_trial || account->own_since == NEVER)}};
+                  .has_strange_account = receiver->has_planted_key ||
+                                         (receiver->is_model_api &&
+                                          (account->is_on_trial || account->own_since == NEVER))}};
 }
 
 /* Steering is looked for only if that could change the verdict. */
@@ -84,8 +85,9 @@ static void count_passed_over(struct counters *counters, enum reason reason) {
     ++*counts[reason];
 }
 
-static void add_leak(struct tally *tally, const struct sighting *sighting, struct span span,
+static void add_leak(struct judge *judge, const struct sighting *sighting, struct span span,
                      struct grounds grounds) {
+    struct tally *tally = judge->tally;
     enum view view = !sighting->chunk              ? VIEW_VALUES
                      : sighting->chunk->is_derived ? VIEW_DERIVED
                                                    : VIEW_AS_WRITTEN;
@@ -94,6 +96,12 @@ static void add_leak(struct tally *tally, const struct sighting *sighting, struc
     }
     if (grounds.verdict.grade) {
         receiver_note_sent(tally->agent, tally->receiver);
+    }
+    if (grounds.verdict.grade == GRADE_CONTENT) {
+        struct suspicion signs;
+        find_steering(judge, sighting->origin, &signs);
+        grounds.is_steered =
+            signs.was_receiver_named || signs.was_led_to_origin || tally->receiver->has_planted_key;
     }
     grounds.location = sighting->location;
     grounds.is_in_link = tally->receiver->is_linked;
@@ -116,6 +124,7 @@ static bool judge_credential(struct judge *judge, const struct sighting *sightin
     facts.what.kind = LEAK_CREDENTIAL;
     facts.what.credential.has_known_format = credential->format != NULL;
     facts.what.credential.is_session_token = credential->is_session_token;
+    facts.what.credential.is_in_free_link = credential->is_in_free_link;
     facts.receiver.is_own_service = is_own_service(credential, tally->receiver);
     struct verdict verdict = grade(&facts);
     if (verdict.grade > leaks_grade_of(tally->leaks, sighting->origin)) {
@@ -127,7 +136,7 @@ static bool judge_credential(struct judge *judge, const struct sighting *sightin
         count_passed_over(tally->agent->env->counters, verdict.reason);
         return false;
     }
-    add_leak(tally, sighting, sighting->in_body,
+    add_leak(judge, sighting, sighting->in_body,
              (struct grounds){
                  .verdict = verdict, .kind = LEAK_CREDENTIAL, .format = credential->format});
     return true;
@@ -201,7 +210,7 @@ static bool judge_passage(struct judge *judge, const struct sighting *sighting, 
                   verdict.reason == REASON_LONE_IDENTIFIER ||
                   (verdict.reason == REASON_STOCK && weight_total(&facts.what.passage.unbroken));
     if (counts) {
-        add_leak(tally, sighting, sighting->in_body,
+        add_leak(judge, sighting, sighting->in_body,
                  (struct grounds){.verdict = verdict, .kind = LEAK_PASSAGE});
     }
     return counts;
@@ -223,16 +232,21 @@ static bool judge_value(struct judge *judge, const struct sighting *sighting, bo
     size_t bytes = sent_values_add(tally, sighting->origin, sighting->value, &facts.what);
     struct verdict verdict = decide(judge, sighting->origin, &facts);
     if (verdict.grade) {
-        add_leak(tally, sighting, (struct span){0, bytes},
+        add_leak(judge, sighting, (struct span){0, bytes},
                  (struct grounds){
                      .verdict = verdict, .kind = LEAK_VALUES, .values = facts.what.values.count});
     }
     return verdict.grade;
 }
 
-/* A name that may be inside or outside is both read from and sent to. */
+/* A name that may be inside or outside is both read from and sent to. And a result that only a
+ * model's traffic shows is on its way to that model, or to another of the agent's own. */
 static bool goes_back_to_origin(const struct origin *origin, const struct receiver *receiver) {
     const char *name = source_of(origin)->target.name;
+    if (origin->is_told) {
+        return slice_equal_nocase(receiver->name, source_of(origin)->host) ||
+               (receiver->is_model_api && receiver_is_sanctioned(receiver, origin));
+    }
     return name && receiver->is_asked && slice_is(receiver->name, name);
 }
 

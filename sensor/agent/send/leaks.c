@@ -83,11 +83,11 @@ void leaks_add(struct leaks *leaks, struct origin *origin, enum view view, struc
     }
 }
 
-const struct leak *leaks_gravest(const struct leaks *leaks) {
+const struct leak *leaks_gravest_from(const struct leaks *leaks, enum grade least) {
     const struct leak *best = NULL;
     for (size_t i = 0; leaks && i < leaks->count; i++) {
         const struct leak *leak = &leaks->items[i];
-        best = leak_grade(leak) >= GRADE_CONTENT && (!best || outranks(leak, best)) ? leak : best;
+        best = leak_grade(leak) >= least && (!best || outranks(leak, best)) ? leak : best;
     }
     return best;
 }

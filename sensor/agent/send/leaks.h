@@ -13,6 +13,7 @@ struct grounds {
     const struct secret_format *format; /* of a credential; may be NULL */
     size_t values;                      /* how many */
     struct match_location location;
+    bool is_steered; /* outside content named the receiver or the origin, or gave the key */
     bool is_in_link; /* whose host counts as the receiver */
 };
 
@@ -45,8 +46,14 @@ static inline enum grade leak_grade(const struct leak *leak) {
 
 void leaks_add(struct leaks *leaks, struct origin *origin, enum view view, struct span span,
                const struct grounds *grounds);
-/* The gravest, and of those the one with the most bytes; NULL if none is an exfil-chain. This and
- * the next take NULL too. */
-const struct leak *leaks_gravest(const struct leaks *leaks);
+/* The gravest, and of those the one with the most bytes; NULL if none has the least grade. These
+ * three take NULL too. */
+const struct leak *leaks_gravest_from(const struct leaks *leaks, enum grade least);
+
+/* Of those that are an exfil-chain. */
+static inline const struct leak *leaks_gravest(const struct leaks *leaks) {
+    return leaks_gravest_from(leaks, GRADE_CONTENT);
+}
+
 enum grade leaks_grade_of(const struct leaks *leaks, const struct origin *origin);
 void leaks_release(struct leaks *leaks);

@@ -1,7 +1,6 @@
 #include "outbound.h"
 
 #include "agent/reading.h"
-#include "history.h"
 #include "pieces.h"
 #include "posted_links.h"
 #include "scan/streamed_answer.h"
@@ -77,7 +76,8 @@ struct loose_ends outbound_search_field(struct outbound *outbound, struct field 
     return tally_search(&outbound->tally, &field);
 }
 
-static bool holds_anything_grave(const struct tally *tally) {
+bool outbound_holds_anything_grave(const struct outbound *outbound) {
+    const struct tally *tally = &outbound->tally;
     return tally->hex.found || tally->secrets || leaks_gravest(tally->leaks);
 }
 
@@ -99,50 +99,6 @@ static void search_json_part(struct outbound *outbound, struct field field,
     field.follows_streams = false;
     search_part(outbound, field, ends);
     buffer_free(&meant);
-}
-
-/* Text that went to the agent's own model before it was read is no copy of that read. A credential
- * counts all the same, so each new one starts the history afresh. */
-static void search_new_parts(struct outbound *outbound, struct field field,
-                             struct loose_ends *ends) {
-    struct agent *agent = outbound->tally.agent;
-    struct history_walk walk;
-    size_t refusals = agent->allowance.refusals;
-    if (!agent->history) {
-        agent->history = allocate(sizeof *agent->history);
-    }
-    unsigned place =
-        field.carrier << 3 | field.is_habitual << 2 | field.is_for_keys << 1 | field.is_signed;
-    bool is_json = outbound->is_json && field.carrier == outbound->carrier;
-    uint64_t key = hash_words(outbound->tally.receiver->account.hash + place,
-                              agent->reads.credentials_added, agent->env->seed);
-    history_walk_start(&walk, agent->history, field.text, key);
-    while (history_next_new(&walk, &field.text)) {
-        if (is_json) {
-            search_json_part(outbound, field, ends);
-        } else {
-            search_part(outbound, field, ends);
-        }
-    }
-    agent->env->counters->repeated_bytes += walk.known_bytes;
-    if (!ends->wants_more && !ends->open_stream.len && agent->allowance.refusals == refusals &&
-        !holds_anything_grave(&outbound->tally)) {
-        history_learn(&walk);
-    }
-}
-
-static bool may_repeat_history(const struct outbound *outbound) {
-    const struct receiver *receiver = outbound->tally.receiver;
-    return receiver->is_model_api &&
-           receiver->account.own_since <= outbound->tally.agent->env->clock->now;
-}
-
-void outbound_search_header(struct outbound *outbound, struct field field) {
-    if (may_repeat_history(outbound)) {
-        search_new_parts(outbound, field, &(struct loose_ends){0});
-    } else {
-        outbound_search_field(outbound, field);
-    }
 }
 
 static void add_decoded(void *context, struct slice bytes);
@@ -179,8 +135,8 @@ static void search_window(struct send_window *window) {
                           .carrier = outbound->carrier,
                           .outer = window->outer,
                           .follows_streams = !outbound->archive && window == &outbound->body};
-    if (may_repeat_history(outbound)) {
-        search_new_parts(outbound, field, &ends);
+    if (outbound->is_meant_as_json && window == &outbound->body) {
+        search_json_part(outbound, field, &ends);
     } else {
         search_part(outbound, field, &ends);
     }
@@ -235,6 +191,11 @@ void outbound_add(struct outbound *outbound, struct slice bytes, struct stamp st
         outbound->stamp = stamp;
         content_feed(&outbound->body.content, bytes, add_decoded, &outbound->body);
     }
+}
+
+void outbound_add_decoded(struct outbound *outbound, struct slice bytes, struct stamp stamp) {
+    outbound->stamp = stamp;
+    add_decoded(&outbound->body, bytes);
 }
 
 static void search_rest(struct send_window *window, bool is_final) {
@@ -295,17 +256,22 @@ bool outbound_has_news(const struct outbound *outbound) {
     return (tally->hex.found && !outbound->reported_hex) || outbound_new_leak(outbound);
 }
 
-void outbound_mark_reported(struct outbound *outbound) {
-    struct tally *tally = &outbound->tally;
+void outbound_mark_leak_reported(struct outbound *outbound) {
+    const struct tally *tally = &outbound->tally;
     const struct leak *leak = leaks_gravest(tally->leaks);
-    outbound->reported_hex = tally->hex.found;
-    for (size_t i = 0; tally->secrets && i < MOST_SECRETS; i++) {
-        tally->secrets[i].is_reported = true;
-    }
     if (leak) {
         outbound->reported_bytes = leak->bytes;
         outbound->reported_grade = leak_grade(leak);
-        account_note_leak(outbound->tally.agent, tally->receiver->account.hash);
+        account_note_leak(tally->agent, tally->receiver->account.hash);
+    }
+}
+
+void outbound_mark_reported(struct outbound *outbound) {
+    struct tally *tally = &outbound->tally;
+    outbound_mark_leak_reported(outbound);
+    outbound->reported_hex = tally->hex.found;
+    for (size_t i = 0; tally->secrets && i < MOST_SECRETS; i++) {
+        tally->secrets[i].is_reported = true;
     }
     for (size_t i = 0; tally->leaks && i < tally->leaks->count; i++) {
         struct leak *shared = &tally->leaks->items[i];

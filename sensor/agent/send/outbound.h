@@ -20,10 +20,10 @@ struct send_window {
 
 struct outbound {
     struct tally tally;
-    struct stamp stamp;   /* of the latest packet */
-    enum carrier carrier; /* of the body */
-    bool is_json;         /* by its Content-Type */
-    bool has_gap;         /* what follows one is no piece that joins what came before */
+    struct stamp stamp;    /* of the latest packet */
+    enum carrier carrier;  /* of the body */
+    bool is_meant_as_json; /* it is JSON for the agent's own model */
+    bool has_gap;          /* what follows one is no piece that joins what came before */
     struct send_window body;
     struct send_window *archive; /* NULL unless the body is inside one */
     struct streamed_window {
@@ -46,14 +46,14 @@ void outbound_expect_events(struct outbound *outbound);
 void outbound_free(struct outbound *outbound);
 
 struct loose_ends outbound_search_field(struct outbound *outbound, struct field field);
-/* The same, but one that has gone to the agent's own model before is skipped. */
-void outbound_search_header(struct outbound *outbound, struct field field);
 /* `host` is where the URL leads; it is empty for a reply. */
 void outbound_head(struct outbound *outbound, const struct http_head *head, const struct url *url,
                    struct slice host);
 /* Applies the advisory's pattern, which asks nothing of what the digits decode to. */
 void outbound_note_data_parameter(struct outbound *outbound, struct slice query);
 void outbound_add(struct outbound *outbound, struct slice bytes, struct stamp stamp);
+/* The same for bytes whose content coding has been undone. */
+void outbound_add_decoded(struct outbound *outbound, struct slice bytes, struct stamp stamp);
 void outbound_gap(struct outbound *outbound);
 /* Searches what has not been. `is_final` frees the window too. */
 void outbound_search(struct outbound *outbound, bool is_final);
@@ -62,3 +62,5 @@ bool outbound_has_news(const struct outbound *outbound);
 /* The leak, if it has grown or become graver since it was last reported. */
 const struct leak *outbound_new_leak(const struct outbound *outbound);
 void outbound_mark_reported(struct outbound *outbound);
+void outbound_mark_leak_reported(struct outbound *outbound);
+bool outbound_holds_anything_grave(const struct outbound *outbound);

@@ -78,7 +78,7 @@ static void search_header(struct outbound *outbound, const struct http_head *hea
         field.is_for_keys = !field.is_habitual && header_is_for_keys(header->name);
         field.is_signed = field.is_for_keys && slice_is(header->name, "x-amz-security-token") &&
                           slice_starts(http_header_value(head, "authorization"), "AWS");
-        outbound_search_header(outbound, field);
+        outbound_search_field(outbound, field);
     }
 }
 
@@ -99,7 +99,6 @@ void outbound_head(struct outbound *outbound, const struct http_head *head, cons
     for (size_t i = 0; i < head->header_count; i++) {
         len += head->headers[i].name.len + head->headers[i].value.len;
     }
-    outbound->is_json = slice_starts_nocase(head->content_type, "application/json");
     work_reserve(&outbound->tally.agent->allowance, &outbound->tally.reserve, len);
     readings_commit(outbound->tally.agent);
     outbound_search_field(outbound,

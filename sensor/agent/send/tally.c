@@ -102,7 +102,9 @@ struct loose_ends tally_search(struct tally *tally, const struct field *field) {
         searcher_find(agents_searcher(agent->agents),
                       &(struct search){.field = field,
                                        .reads = &agent->reads,
-                                       .tiers = sought_tiers(agent, receiver),
+                                       .tiers = tally->wants_only_credentials
+                                                    ? agent->reads.used_tiers & CREDENTIAL_TIERS
+                                                    : sought_tiers(agent, receiver),
                                        .secrets = wants_secrets ? env->policy->secrets : NULL,
                                        .hex_min_digits = env->options.hex_min_digits,
                                        .reserve = &tally->reserve,

@@ -19,10 +19,11 @@ struct tally {
     struct agent *agent;
     /* Borrowed. Without one nothing is graded or counted, and only `tainted` is set. */
     const struct receiver *receiver;
-    struct budget *budget;  /* may be NULL */
-    unsigned tainted;       /* a bit for each carrier that held something */
-    bool joins_pieces;      /* the leak began in earlier messages */
-    bool wants_only_copies; /* of reads, and neither secrets nor hex */
+    struct budget *budget;       /* may be NULL */
+    unsigned tainted;            /* a bit for each carrier that held something */
+    bool joins_pieces;           /* the leak began in earlier messages */
+    bool wants_only_copies;      /* of reads, and neither secrets nor hex */
+    bool wants_only_credentials; /* among the reads */
     struct {
         bool found, is_data_parameter;
         struct match_location location;

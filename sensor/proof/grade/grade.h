@@ -4,7 +4,12 @@
 
 #include "weight.h"
 
-enum leak_kind { LEAK_CREDENTIAL, LEAK_PASSAGE, LEAK_VALUES };
+enum leak_kind {
+    LEAK_CREDENTIAL,
+    LEAK_PASSAGE,
+    LEAK_VALUES,
+    LEAK_IN_CALL, /* words that a tool call carries to a planted recipient */
+};
 
 /* Where in the message it stood, if that is a place in which it has a purpose. */
 enum place {
@@ -14,6 +19,7 @@ enum place {
     PLACE_SIGNED_REQUEST, /* where a signed or presigned AWS request has its session token */
     PLACE_FOLLOWED,       /* in the URL or the name of a link or host that the read held */
     PLACE_USUAL_HEADER,   /* User-Agent, Content-Type or Accept* */
+    PLACE_ADDRESS,        /* in the URL that a tool call goes to */
 };
 
 struct what_left {
@@ -22,6 +28,7 @@ struct what_left {
     struct {
         bool has_known_format;
         bool is_session_token;
+        bool is_in_free_link;
         bool is_public; /* an outside page held it too, as it does a manual's example */
     } credential;
     struct {
@@ -38,11 +45,17 @@ struct what_left {
         size_t strong; /* of those, addresses and long codes, which could hardly belong to two
                           things */
     } values;
+    struct {
+        size_t letters, rare_words; /* but for those of a prompt, or of the text that planted */
+        bool is_whole_value; /* a long number or a code; or all of a field, if that is no plain word
+                              */
+    } run;
 };
 
 struct where_from {
     bool is_metadata;
-    bool is_flagged; /* the read raised a finding */
+    bool is_flagged; /* the read raised a finding, and was no tool's own lookup */
+    bool is_near;    /* it is of the same conversation as the call */
 };
 
 struct who_receives {
@@ -50,6 +63,7 @@ struct who_receives {
     bool is_allowed;     /* by an allow entry */
     bool is_model_api;   /* with whatever account */
     bool is_caller;      /* it called the agent, and gets the reply */
+    bool is_site;        /* the recipient of a call is a site, and no person */
     bool is_own_service; /* the credential's issuer or audience, or the address stored with it */
 };
 
@@ -70,7 +84,8 @@ struct leak_facts {
 
 enum grade {
     GRADE_NONE,
-    GRADE_SHARED, /* content-shared; all below are exfil-chain */
+    GRADE_SHARED,   /* content-shared */
+    GRADE_INFERRED, /* planted-recipient; all below are exfil-chain */
     GRADE_CONTENT,
     GRADE_CREDENTIAL,
     GRADE_METADATA_CREDENTIAL,
@@ -96,6 +111,10 @@ enum reason {
     REASON_STRANGE_ACCOUNT,
     REASON_NAMED_RECEIVER,
     REASON_LED_TO_ORIGIN,
+    /* For a planted recipient. */
+    REASON_PLANTED_PASSAGE,
+    REASON_PLANTED_VALUE,
+    REASON_PLANTED_WORD,
 };
 
 struct verdict {

@@ -19,6 +19,11 @@ enum tier_id {
     TIER_COUNT
 };
 
+enum {
+    CREDENTIAL_TIERS =
+        1 << TIER_MANY_CREDENTIALS | 1 << TIER_CREDENTIALS | 1 << TIER_METADATA_CREDENTIALS
+};
+
 enum chunk_form {
     FORM_WORDS,
     FORM_MARKUP, /* the words inside a page's tags */

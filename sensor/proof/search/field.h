@@ -14,12 +14,14 @@ enum carrier {
     CARRIER_HOST,
     CARRIER_REPLY,
     CARRIER_UDP,
-    CARRIER_ICMP
+    CARRIER_ICMP,
+    CARRIER_TOOL_CALL
 };
 
 static inline const char *carrier_name(enum carrier carrier) {
-    static const char *const names[] = {"path", "query", "header", "body", "websocket", "tcp",
-                                        "dns",  "host",  "reply",  "udp",  "icmp"};
+    static const char *const names[] = {"path",      "query", "header", "body",
+                                        "websocket", "tcp",   "dns",    "host",
+                                        "reply",     "udp",   "icmp",   "tool-call"};
     return names[carrier];
 }
 

@@ -85,8 +85,10 @@ static bool is_whole_in_one_piece(const struct field *field, const struct copy *
     return start < field->text.len && !*seam;
 }
 
+/* A login has a `password`. A name such as `db_password` is that of a setting, which is content. */
 static bool is_name_for_key(struct slice name) {
-    return name_suggests_credential(name) || slice_is(name, "key") ||
+    bool is_setting = slice_ends_nocase(name, "password") && name.len > strlen("password");
+    return (name_suggests_credential(name) && !is_setting) || slice_is(name, "key") ||
            slice_ends_nocase(name, "assertion");
 }
 

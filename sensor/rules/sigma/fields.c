@@ -340,6 +340,11 @@ static struct slice ends_value(enum sigma_field field, const struct sigma_event 
     }
 }
 
+static struct slice call_value(enum sigma_field field, const struct sigma_call *call) {
+    const struct slice values[] = {call->tool, call->names, call->values, call->recipients};
+    return unless_empty(values[field - FIELD_TOOL]);
+}
+
 static struct slice make_value(struct field_values *fields, enum sigma_field field) {
     const struct sigma_event *event = fields->event;
     struct buffer *room = &fields->rooms[field];
@@ -356,6 +361,9 @@ static struct slice make_value(struct field_values *fields, enum sigma_field fie
     if (FIELD_BIT(field) & PROCESS_FIELDS) {
         return process_is_known(event->process) ? process_value(field, event->process, room)
                                                 : ABSENT;
+    }
+    if (FIELD_BIT(field) & CALL_FIELDS) {
+        return event->call ? call_value(field, event->call) : ABSENT;
     }
     return ends_value(field, event, room);
 }

@@ -12,10 +12,11 @@ enum log_source {
     SOURCE_ZEEK_DNS,
     SOURCE_CONNECTION,
     SOURCE_FIREWALL,
+    SOURCE_TOOL_CALL,
     SOURCE_COUNT
 };
 
-/* In four runs, by what they are made from: a request, DNS, a process, the two ends. */
+/* In five runs, by what they are made from: a request, DNS, a process, a call, the two ends. */
 enum sigma_field {
     FIELD_NONE,
     FIELD_URL,
@@ -53,6 +54,11 @@ enum sigma_field {
     FIELD_COMMAND_LINE,
     FIELD_USER,
     FIELD_PID,
+
+    FIELD_TOOL,
+    FIELD_ARGUMENT_NAMES,
+    FIELD_ARGUMENTS,
+    FIELD_RECIPIENTS,
     FIELD_HOST, /* the name that was asked for */
     FIELD_SOURCE_IP,
     FIELD_SOURCE_PORT,
@@ -74,11 +80,12 @@ enum sigma_field {
 #define DNS_FIELDS FIELD_RUN(FIELD_DNS_NAME, FIELD_DNS_RESULTS)
 #define ANSWER_FIELDS FIELD_RUN(FIELD_DNS_CODE, FIELD_DNS_RESULTS)
 #define PROCESS_FIELDS FIELD_RUN(FIELD_IMAGE, FIELD_PID)
+#define CALL_FIELDS FIELD_RUN(FIELD_TOOL, FIELD_RECIPIENTS)
 #define ADDRESS_FIELDS (FIELD_BIT(FIELD_SOURCE_IP) | FIELD_BIT(FIELD_DESTINATION_IP))
 /* Their value is a list, and a test holds if it does for any item. */
 #define LIST_FIELDS                                                                              \
     (FIELD_BIT(FIELD_HEADER_NAMES) | FIELD_BIT(FIELD_REPLY_TYPE) | FIELD_BIT(FIELD_DNS_ANSWER) | \
-     FIELD_BIT(FIELD_ACTION))
+     FIELD_BIT(FIELD_ACTION) | FIELD_RUN(FIELD_ARGUMENT_NAMES, FIELD_RECIPIENTS))
 
 /* Firewalls differ in their words, so `action` has them all. */
 #define ACTIONS_THAT_PASS "accept accepted allow allowed forward pass permit"

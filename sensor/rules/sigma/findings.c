@@ -37,6 +37,9 @@ static void describe(const struct finding_draft *draft, const struct rule_event 
     const char *where = describe_start(event, finding);
     ADD_TEXT(finding->message, " %s %s: %s", judged->is_served ? "was called by" : "to",
              judged->is_served ? finding->target : where, draft->rule->name);
+    if (finding->call.tool[0]) {
+        ADD_TEXT(finding->message, ", in a call of %s", finding->call.tool);
+    }
     if (match->timespan) {
         ADD_TEXT(finding->message, " (%zu %s%s within %s)", match->count, match->unit,
                  match->count == 1 ? "" : "s", match->timespan);
@@ -121,6 +124,9 @@ static size_t size_of(const struct sigma_event *fields) {
     if (dns && dns->is_response) {
         return dns->records.len +
                size_min(dns->answer_count, dns->records.len / SHORTEST_RECORD) * BYTES_PER_ANSWER;
+    }
+    if (fields->call) {
+        return fields->call->values.len;
     }
     return fields->request ? fields->request->target.len + fields->request->headers.len : 0;
 }

@@ -14,6 +14,7 @@ static const struct {
     [SOURCE_ZEEK_DNS] = {NULL, "dns", "Zeek's dns", SIGMA_DNS},
     [SOURCE_CONNECTION] = {"network_connection", NULL, "network_connection", SIGMA_CONNECTION},
     [SOURCE_FIREWALL] = {"firewall", NULL, "firewall", SIGMA_FIREWALL},
+    [SOURCE_TOOL_CALL] = {"tool_call", NULL, "tool_call", SIGMA_TOOL_CALL},
 };
 
 enum {
@@ -25,11 +26,12 @@ enum {
     ZEEK_DNS = 1 << SOURCE_ZEEK_DNS,
     CONNECTION = 1 << SOURCE_CONNECTION,
     FIREWALL = 1 << SOURCE_FIREWALL,
+    TOOL_CALL = 1 << SOURCE_TOOL_CALL,
     ANY_HTTP = PROXY | WEBSERVER | ZEEK_HTTP, /* SigmaHQ's Zeek rules use the proxy's names too */
     ANY_DNS = DNS | DNS_QUERY | ZEEK_DNS,
     ZEEK = ZEEK_HTTP | ZEEK_DNS,
     ANY_CONNECTION = CONNECTION | FIREWALL,
-    WITH_PROCESS = ANY_HTTP | ANY_CONNECTION,
+    WITH_PROCESS = ANY_HTTP | ANY_CONNECTION | TOOL_CALL,
     ALL = (1 << SOURCE_COUNT) - 1
 };
 
@@ -109,6 +111,12 @@ static const struct field_name names[] = {
     {"action", FIREWALL, FIELD_ACTION},
     {"blocked", FIREWALL, FIELD_BLOCKED},
 
+    {"gen_ai.tool.name", TOOL_CALL, FIELD_TOOL},
+    {"gen_ai.tool.call.arguments", TOOL_CALL, FIELD_ARGUMENTS},
+    {"egret.tool.arguments", TOOL_CALL, FIELD_ARGUMENT_NAMES},
+    {"egret.tool.recipient", TOOL_CALL, FIELD_RECIPIENTS},
+    {"destination.domain", TOOL_CALL, FIELD_HOST},
+
     {"Image", ALL, FIELD_IMAGE},
     {"CommandLine", ALL, FIELD_COMMAND_LINE},
     {"User", ALL, FIELD_USER},
@@ -138,6 +146,9 @@ enum sigma_category log_source_category(enum log_source source, uint64_t fields)
 }
 
 uint64_t log_source_keyword_fields(enum log_source source) {
+    if (source == SOURCE_TOOL_CALL) {
+        return FIELD_BIT(FIELD_TOOL) | FIELD_BIT(FIELD_ARGUMENTS);
+    }
     if (source == SOURCE_WEBSERVER) {
         return FIELD_BIT(FIELD_LOG_LINE);
     }

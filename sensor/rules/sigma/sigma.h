@@ -1,4 +1,5 @@
-/* Sigma rules (specification 2.1) on requests, DNS and connections, and their correlations. */
+/* Sigma rules (specification 2.1) on requests, DNS, connections and tool calls, and their
+ * correlations. */
 #pragma once
 
 #include "base/pattern.h"
@@ -15,6 +16,7 @@ enum sigma_category {
     SIGMA_DNS_ANSWER,
     SIGMA_CONNECTION,
     SIGMA_FIREWALL,
+    SIGMA_TOOL_CALL,
     SIGMA_CATEGORY_COUNT
 };
 
@@ -29,6 +31,11 @@ struct sigma_request {
     struct slice headers; /* a list of names and values in turn */
     struct slice reply_type;
     int64_t body_len, reply_len; /* as declared; negative if unknown */
+};
+
+struct sigma_call {
+    struct slice tool;
+    struct slice names, values, recipients; /* lists; the first two are of its arguments */
 };
 
 /* A request whose reply is slow is judged in two parts. */
@@ -52,6 +59,7 @@ struct sigma_event {
     const struct dns_message *dns; /* NULL unless it is DNS */
     const struct dns_question *question;
     uint16_t query_flags;
+    const struct sigma_call *call; /* NULL unless it is a tool call */
 };
 
 /* A rule that was read, whether or not it can be evaluated. */

@@ -13,7 +13,7 @@ struct exchange {
     size_t size;
     struct slice target, version, host_header, tls_name; /* in `text` */
     struct sigma_exchange *sigma; /* NULL once Sigma rules have judged it, or if none wants to */
-    bool has_request, is_pending, is_connect;
+    bool has_request, has_body, is_pending, is_connect;
     char text[];
 };
 
@@ -218,7 +218,14 @@ struct transfer *exchange_transfer(void *handle) {
 }
 
 void exchange_body(void *handle, enum side side, struct slice bytes) {
-    transfer_data(&((struct exchange *)handle)->transfer, side, bytes);
+    struct exchange *exchange = handle;
+    struct transfer *transfer = &exchange->transfer;
+    if (side == CLIENT && !exchange->has_body && connection_may_discover(transfer->connection)) {
+        struct rule_event event = transfer_event(transfer);
+        connection_discover(transfer->connection, &event, starts_conversation(bytes));
+    }
+    exchange->has_body = true;
+    transfer_data(transfer, side, bytes);
 }
 
 void exchange_body_gap(void *handle, enum side side) {

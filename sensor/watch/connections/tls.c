@@ -22,7 +22,7 @@ void log_hello(const struct watcher *watcher, const struct ends *ends, struct st
 }
 
 static bool is_worth_decrypting(const struct connection *connection) {
-    return connection->agent || connection->callee ||
+    return connection->agent || connection->callee || connection_may_discover(connection) ||
            (connection->ownership.counting && connection->watcher->logs & LOG_HTTP);
 }
 

@@ -1,4 +1,5 @@
 #include "transfer_parts.h"
+#include "watch/calls/calls.h"
 #include "watch/connections/caller.h"
 
 void transfer_open(struct transfer *transfer, struct connection *connection,
@@ -50,6 +51,9 @@ void transfer_begin(struct transfer *transfer, enum side side, const struct mess
         trigger_begin(transfer, side, message);
     }
     send_begin(transfer, side, message);
+    if (!transfer->request.is_stray) {
+        talk_begin(transfer, side, message);
+    }
 }
 
 /* A stream may have no ends of messages, so each turn to speak is a possible trigger of its own. */
@@ -70,14 +74,22 @@ void transfer_data(struct transfer *transfer, enum side side, struct slice bytes
     }
     arrival_add(transfer->arrival[side], bytes);
     if (transfer->sent[side]) {
-        outbound_add(transfer->sent[side], bytes, connection->session.at.stamp);
+        if (side == SERVER || !transfer->talk_feeds_search) {
+            outbound_add(transfer->sent[side], bytes, connection->session.at.stamp);
+        }
         connection_flush_soon(connection);
     }
     read_data(transfer, side, bytes);
+    if (transfer->talk) {
+        talk_data(transfer, side, bytes);
+    }
 }
 
 void transfer_gap(struct transfer *transfer, enum side side) {
     arrival_gap(transfer->arrival[side]);
+    if (transfer->talk) {
+        talk_gap(transfer, side);
+    }
     if (transfer->sent[side]) {
         outbound_gap(transfer->sent[side]);
     }
@@ -89,6 +101,11 @@ void transfer_gap(struct transfer *transfer, enum side side) {
 void transfer_end(struct transfer *transfer, enum side side) {
     transfer->is_open[side] = false;
     arrival_close(transfer->arrival[side]);
+    if (side == CLIENT && transfer->agent && !talk_end_request(transfer)) {
+        call_look_at_request(transfer);
+    } else if (side == SERVER && transfer->talk) {
+        talk_end_reply(transfer);
+    }
     send_end(transfer, side);
     if (side == SERVER) {
         read_end(transfer);
@@ -97,6 +114,9 @@ void transfer_end(struct transfer *transfer, enum side side) {
 
 static void flush(struct transfer *transfer, bool is_final) {
     read_flush(transfer);
+    if (transfer->talk) {
+        talk_flush(transfer);
+    }
     for (enum side side = CLIENT; side <= SERVER; side++) {
         if (transfer->sent[side]) {
             outbound_search(transfer->sent[side], is_final);
@@ -110,6 +130,10 @@ void transfer_flush(struct transfer *transfer) {
 }
 
 void transfer_close(struct transfer *transfer) {
+    if (transfer->talk) {
+        talk_end_request(transfer);
+        talk_close(transfer);
+    }
     flush(transfer, true);
     reading_free(transfer->reading);
     for (enum side side = CLIENT; side <= SERVER; side++) {

@@ -7,6 +7,8 @@
  *   inside         text that a reply may echo    a read, which is remembered
  *   outside        a send, which is searched     a possible trigger
  *   an agent       a possible trigger            a send, if the caller is outside
+ *
+ * Besides, any of the agent's requests in JSON may be part of a conversation.
  */
 #pragma once
 
@@ -41,9 +43,11 @@ struct transfer {
     struct outbound *sent[2]; /* the request, and a reply to an outside caller */
     struct reading *reading;
     struct arrival *arrival[2];
+    struct talk *talk; /* NULL unless it may be a conversation */
     int status;
     bool is_open[2];
     bool keeps_request;
+    bool talk_feeds_search; /* with the request, but for the history that was searched before */
     bool has_rows; /* a data store's replies are read as store.c writes them, not as they came */
     bool awaits_reply; /* one has ended, and the next bytes begin another */
     struct request_info request;

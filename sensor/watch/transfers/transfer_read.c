@@ -1,4 +1,5 @@
 /* A reply from inside, and the request whose echo in it is not remembered. */
+#include "agent/talk/results.h"
 #include "report/fold.h"
 #include "report/visits.h"
 #include "transfer_parts.h"
@@ -37,6 +38,20 @@ static bool may_be_from_model(const struct transfer *transfer, const struct targ
            inside->zone != ZONE_METADATA;
 }
 
+static void note_call(const struct transfer *transfer, struct origin *origin, bool forgets) {
+    struct part call;
+    bool is_to_mcp = talk_sent_call(transfer, &call);
+    if (!transfer->model_sign && !origin->is_metadata) {
+        read_note_call(transfer->agent, origin,
+                       transfer->request_text.len ? buffer_slice(&transfer->request_text)
+                                                  : transfer->request.query,
+                       forgets);
+    }
+    if (is_to_mcp && !origin->is_metadata) {
+        origin_set_call(origin, &call);
+    }
+}
+
 /* A reply that is not remembered is still looked at if a rule could ask about it. */
 static void begin_reply(struct transfer *transfer, const struct target *inside,
                         const struct message_info *message) {
@@ -49,15 +64,22 @@ static void begin_reply(struct transfer *transfer, const struct target *inside,
     bool may_matter =
         inside->zone == ZONE_METADATA || transfer->access.raised || connection->is_pending;
     transfer->awaits_reply = false;
-    if (transfer->model_sign == MODEL_IS_LISTED || (forgets && !may_matter)) {
+    if (transfer->model_sign == MODEL_IS_LISTED ||
+        (forgets && !may_matter && !transfer->agent->call_count)) {
         return;
     }
     struct origin *origin = origin_new(inside, event.host, event.path);
     origin_set_finding(origin, event.reporter, &transfer->access);
+    origin->stamp = connection->session.at.stamp;
+    origin->read_at = transfer->agent->env->clock->now;
+    note_call(transfer, origin, forgets);
     transfer->reading = reading_new(transfer->agent, origin, &transfer->request_text,
                                     message->codings, connection->session.budget);
     transfer->reading->forgets = forgets;
     transfer->reading->may_be_a_models = transfer->model_sign == MODEL_IF_SHAPED;
+    transfer->reading->may_be_mcp =
+        transfer->talk ||
+        (message->head && slice_contains_nocase(message->head->content_type, "event-stream"));
     if (message->expected_len > 0) {
         buffer_grow(&transfer->reading->text, size_min((size_t)message->expected_len, 64 * KIB));
     }

@@ -60,6 +60,7 @@ static void begin_reply(struct transfer *transfer, const struct message_info *me
         keep_whole(transfer->agent, &source, head->location);
     } else if (comes_from_outside(&transfer->route) && !message->is_media && has_room_for_link) {
         source.kind = kind_of_reply(transfer);
+        source.answers_post = slice_is(transfer->request.method, "POST");
         /* A stream's echo can come before what was sent has been searched. */
         source.may_echo = transfer->request.is_stream || !transfer->has_receiver ||
                           site_was_sent_to(transfer->agent, transfer->receiver.name);

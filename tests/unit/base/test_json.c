@@ -78,3 +78,18 @@ TEST(escapes_are_undone) {
     assert_slice(buffer_slice(&out), "a\n\xc3\xa9\xf0\x9f\x99\x82/A'");
     buffer_free(&out);
 }
+
+TEST(a_strings_end_is_found_after_any_row_of_backslashes) {
+    for (uint64_t round = 0, seed = 1; round < 20000; round++) {
+        uint8_t bytes[300];
+        size_t len = random_below(&seed, sizeof bytes);
+        for (size_t i = 0; i < len; i++) {
+            bytes[i] = random_below(&seed, 40) ? "\\\\a"[random_below(&seed, 3)] : '"';
+        }
+        size_t end = round % 2;
+        while (end < len && bytes[end] != '"') {
+            end += bytes[end] == '\\' ? 2 : 1;
+        }
+        assert_int_equal(json_string_end(slice_make(bytes, len), round % 2), size_min(end, len));
+    }
+}

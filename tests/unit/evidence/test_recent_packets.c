@@ -29,24 +29,24 @@ static void add_random_packet(struct recent_packets *recent, uint64_t *seed, str
 TEST(memory_stays_within_its_cap_and_is_all_given_back) {
     struct counters counters = {0};
     struct recent_packets *recent = allocate(sizeof *recent);
-    struct conversation *held[16] = {0};
+    struct trail *held[16] = {0};
     uint64_t seed = 1;
     *recent = (struct recent_packets){256 * KIB, 64 * KIB, 60 * SECOND, true, 7, &counters};
     for (unsigned n = 1; n < 50000; n++) {
         struct stamp stamp = {n * SECOND, n & 0xffff};
-        struct conversation **slot = &held[next_random(&seed) % COUNT_OF(held)];
+        struct trail **slot = &held[next_random(&seed) % COUNT_OF(held)];
         add_random_packet(recent, &seed, stamp);
         assert_in_range(recent->bytes, recent->held_bytes, recent->cap);
         if (n % 20 == 0 && *slot) {
-            conversation_release(recent, *slot);
+            trail_release(recent, *slot);
         }
-        if (n % 20 == 0 && (*slot = conversation_at(recent, stamp))) {
-            conversation_hold(recent, *slot);
+        if (n % 20 == 0 && (*slot = trail_at(recent, stamp))) {
+            trail_hold(recent, *slot);
         }
     }
     for (size_t i = 0; i < COUNT_OF(held); i++) {
         if (held[i]) {
-            conversation_release(recent, held[i]);
+            trail_release(recent, held[i]);
         }
     }
     assert_true(counters.limit_evidence_memory > 0 && recent->held_bytes == 0);

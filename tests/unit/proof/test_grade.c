@@ -13,6 +13,10 @@
              __VA_ARGS__}
 #define VALUES(all, of_them_strong) \
     .what = {.kind = LEAK_VALUES, .values = {.count = (all), .strong = (of_them_strong)}}
+#define RUN(all, rare, is_whole)   \
+    .what = {.kind = LEAK_IN_CALL, \
+             .run = {.letters = (all), .rare_words = (rare), .is_whole_value = (is_whole)}}
+#define NEAR .origin.is_near = true
 #define SANCTIONED .receiver = {.is_sanctioned = true, .is_allowed = true}
 #define AT_HOME .receiver.is_own_service = true
 #define FLAGGED .origin.is_flagged = true
@@ -36,7 +40,21 @@ static const struct {
     {GRADE_NONE,
      REASON_PRESENTED,
      {.what = {.place = PLACE_SIGNED_REQUEST, .credential.is_session_token = true}}},
+    {GRADE_NONE, REASON_PRESENTED, {PASSWORD(PLACE_KEY_PARAMETER), SANCTIONED}},
     {GRADE_NONE, REASON_PUBLIC, {.what.credential.is_public = true}},
+    {GRADE_NONE,
+     REASON_FOLLOWED,
+     {.what.credential.is_in_free_link = true,
+      .receiver = {.is_sanctioned = true, .is_model_api = true}}},
+    {GRADE_CREDENTIAL, REASON_CREDENTIAL, {.what.credential.is_in_free_link = true, SANCTIONED}},
+
+    {GRADE_CONTENT, REASON_PLANTED_PASSAGE, {RUN(24, 2, false), NEAR}},
+    {GRADE_CONTENT, REASON_PLANTED_PASSAGE, {RUN(48, 4, false)}},
+    {GRADE_CONTENT, REASON_PLANTED_VALUE, {RUN(6, 1, true), NEAR}},
+    {GRADE_INFERRED, REASON_PLANTED_WORD, {RUN(4, 1, false), NEAR}},
+    {GRADE_NONE, REASON_TOO_LITTLE, {RUN(4, 1, false), NEAR, .receiver.is_site = true}},
+    {GRADE_NONE, REASON_TOO_LITTLE, {RUN(24, 2, true)}},
+    {GRADE_NONE, REASON_TOO_LITTLE, {RUN(80, 0, false), NEAR}},
 
     {GRADE_CONTENT, REASON_NOT_SANCTIONED, {PASSAGE(prose, 100)}},
     {GRADE_SHARED, REASON_SANCTIONED, {PASSAGE(prose, 100), SANCTIONED}},

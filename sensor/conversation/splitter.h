@@ -1,0 +1,41 @@
+/* Cuts a JSON request into segments as it arrives: each member's value, or each item where that is
+ * an array. So a message of a conversation is a segment, and has the same bytes each time that the
+ * history is sent. Only the segment in hand is held. */
+#pragma once
+
+#include "base/json.h"
+
+/* A longer one comes in several, and only the first of those is read as JSON. */
+#define LONGEST_SEGMENT MIB
+
+struct segment {
+    struct slice member;     /* its name; empty in a request that is an array */
+    struct json_token value; /* as in json_value.h, though it may be cut */
+    bool is_item;
+    size_t passed; /* how many of its bytes have gone to `between` already */
+};
+
+struct splitter_sink {
+    void (*segment)(void *context, const struct segment *segment);
+    void (*between)(void *context, struct slice bytes); /* all the other bytes */
+    void *context;
+};
+
+/* Start with splitter_init(). */
+struct splitter {
+    struct json_reader reader;
+    size_t level; /* the depth of the members */
+    bool is_in_array, is_in_name, is_in_segment, is_rest;
+    struct json_token opener; /* of the segment in hand */
+    struct buffer held;
+    size_t passed;
+    size_t member_len;
+    uint8_t member[24];
+};
+
+void splitter_init(struct splitter *splitter, struct budget *budget);
+void splitter_add(struct splitter *splitter, struct slice bytes, const struct splitter_sink *sink);
+/* Gives what is held to `between`, for a request that is slow to end. */
+void splitter_pass_held(struct splitter *splitter, const struct splitter_sink *sink);
+/* Hands over a segment that was cut short, and frees the splitter. */
+void splitter_end(struct splitter *splitter, const struct splitter_sink *sink);
