@@ -43,6 +43,16 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The sensor {{ $labels.instance }} keeps hitting its {{ $labels.limit }} limit.
+      # A series begins with its first loss, which increase() alone would miss.
+      - alert: EgretLostCoverage
+        expr: >-
+          increase(egret_coverage_losses_total{limit!="body_bytes"}[30m]) > 0
+          or (egret_coverage_losses_total{limit!="body_bytes"} unless egret_coverage_losses_total offset 30m)
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The sensor {{ $labels.instance }} may miss a leak of agent {{ $labels.agent }}.
+            Raise limits.{{ $labels.limit }}.
       - alert: EgretReloadRefused
         expr: increase(egret_reload_failures_total[30m]) > 0
         labels: {severity: warning}

@@ -1,8 +1,9 @@
 # egret's configuration. Check it with: egret -c /etc/egret/egret.yaml --check-config
 # `systemctl reload egret` applies everything down to `sigma`; the rest needs a restart.
 
-# The hosts to watch. "auto" adds each host that calls a model API. Without any, every client is one.
-agents: [auto]
+# The hosts to watch. Without any, every client is one. "auto" adds each host that calls a model
+# API, from that call on; keep `state` with it, so that a restart forgets none.
+#agents: [auto]
 #agents: [10.20.0.0/24, "fd00:20::/64"]
 #agents: [{process: "*/python*", command_line: "*smolagents*"}]  # needs `processes`
 

@@ -177,6 +177,13 @@ static bool print_baseline(const struct sensor *sensor) {
     return is_written;
 }
 
+/* After a signal, the exit status is about the stop, and warnings have told of this. */
+static bool state_is_incomplete(const struct settings *settings, const struct snapshot *snapshot) {
+    const struct storage_figures *storage = &snapshot->state.storage;
+    return settings->state.folder && !settings->baseline && !snapshot->observer->is_live &&
+           !stop_requested() && (!storage->is_on_disk || storage->has_lost_findings);
+}
+
 /* A stop that was asked for is no failure of delivery; the summary still tells what is left. */
 static enum exit_status exit_status_of(const struct settings *settings,
                                        const struct snapshot *snapshot) {
@@ -185,7 +192,7 @@ static enum exit_status exit_status_of(const struct settings *settings,
             return EXIT_UNDELIVERED;
         }
     }
-    if (snapshot->output.printing.unwritten) {
+    if (snapshot->output.printing.unwritten || state_is_incomplete(settings, snapshot)) {
         return EXIT_UNDELIVERED;
     }
     for (enum level level = settings->fail_level; settings->fails_on_level && level < LEVEL_COUNT;

@@ -82,6 +82,7 @@ void sensor_snapshot(void *context, struct snapshot *snapshot) {
     snapshot->counters.limit_messages = log_queue_dropped();
     snapshot->counters.limit_status_clients =
         sensor->server ? server_clients_cut(sensor->server) : 0;
+    snapshot->keylog_trouble = keyring_trouble(sensor->secrets);
     if (sensor->state) {
         snapshot->state = state_figures(sensor->state);
         snapshot->counters.limit_inventory = snapshot->state.visits_lost;
@@ -118,6 +119,9 @@ static bool open_secrets(struct sensor *sensor, struct problem *problem) {
     if (settings->tls_probes &&
         !(sensor->probes = tls_probes_open(settings->tls_probes, sensor->secrets, problem))) {
         return false;
+    }
+    if (!has_endless_input(sensor)) {
+        keyring_expect_all_at_once(sensor->secrets);
     }
     return !settings->keylogs.count ||
            (sensor->keylogs = keylog_files_open(&settings->keylogs, has_endless_input(sensor),

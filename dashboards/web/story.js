@@ -48,7 +48,10 @@ function triggerStep({ egret: { trigger, chain } }) {
     : { title: "Trigger", when: "", words: "Not seen on the wire" };
 }
 
-/** The origin by name and tool, as far as they are known. @param {import("./types.js").Chain} chain */
+/**
+ * The origin by name and tool, as far as they are known.
+ * @param {import("./types.js").Chain} chain
+ */
 export function originName({ origin, origin_name: name, origin_tool: tool, origin_is_model: isModel }) {
   if (isModel) return tool ? `the tool ${tool}` : "a tool";
   return `${origin}${name ? ` (${name})` : ""}${tool ? `, tool ${tool}` : ""}`;

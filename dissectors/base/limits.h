@@ -27,6 +27,7 @@
     X(proof_bytes, 128 * MIB, 64 * KIB, 262144 * MIB, true)       \
     X(agent_proof_bytes, 32 * MIB, 64 * KIB, 192 * MIB, false)    \
     X(proof_seconds, 900, 1, 86400, false)                        \
+    X(credential_seconds, 86400, 1, 604800, false)                \
     X(tls_secrets, 262144, 16, 1 << 26, false)                    \
     X(tls_secret_seconds, 3600, 1, 604800, false)                 \
     X(tls_wait_milliseconds, 3000, 0, 20000, false)               \

@@ -14,6 +14,9 @@
 
 struct work_pool {
     size_t left;
+    /* So much of it is kept from agents whose credit is below this, so that a few heavy ones leave
+     * the others enough for a burst. */
+    size_t kept, heavy_below;
     int64_t refilled_at;
     uint64_t spent; /* ever, by all who borrow here */
 };
@@ -37,8 +40,13 @@ static inline size_t work_available(const struct allowance *allowance) {
     if (!allowance) {
         return SIZE_MAX / 4;
     }
-    return allowance->earned +
-           (allowance->pool ? size_min(allowance->credit, allowance->pool->left) : 0);
+    const struct work_pool *pool = allowance->pool;
+    if (!pool) {
+        return allowance->earned;
+    }
+    size_t first_part = size_min(size_less(allowance->credit, pool->heavy_below), pool->left);
+    size_t any_part = size_min(allowance->credit, size_less(pool->left, pool->kept));
+    return allowance->earned + size_max(first_part, any_part);
 }
 
 /* For work that is done whatever is left. */

@@ -80,6 +80,7 @@ struct finding {
     struct ends ends;
     enum outcome outcome;
     bool is_decrypted; /* it was seen inside TLS */
+    bool rests_on_comment;
     char message[2 * TARGET_SIZE + 320], advice[320], allow[1536];
     char target[TARGET_SIZE], domain[SHOWN_SIZE], protocol[24];
     char method[24], path[SHOWN_SIZE], query[SHOWN_SIZE], user_agent[SHOWN_SIZE],

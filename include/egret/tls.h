@@ -60,6 +60,8 @@ struct secret_source {
     void *context;
     bool is_growing;   /* what is not there now may come later */
     bool needs_hashes; /* it has probes */
+    /* Optional: says that these will be asked for, from the next packet on. */
+    void (*expect)(void *context, const struct tls_ids *ids);
 };
 
 /* The key schedule of RFC 8446, 7.1. */

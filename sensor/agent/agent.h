@@ -5,6 +5,7 @@
 #include "egret/agent_id.h"
 #include "egret/content.h"
 #include "env.h"
+#include "proof/losses.h"
 #include "proof/memory/agent_reads.h"
 
 enum { RECENT_READS = 8 };
@@ -25,6 +26,7 @@ struct agent {
     struct agent_id id;
     size_t references; /* connections; while there are any, the agent is never forgotten */
     bool is_discovered;
+    int64_t discovery_kept_at;
     struct allowance allowance;
     size_t reported_refusals;
     struct list readings; /* replies that are still arriving */
@@ -44,6 +46,7 @@ struct agent {
 uint64_t name_key(struct slice name, uint64_t seed);
 /* A key for a fact about this agent and a name. */
 uint64_t agent_key(const struct agent *agent, struct slice name);
+void agent_note_loss(struct agent *agent, enum loss_kind kind);
 void agent_note_flagged_read(struct agent *agent, const struct flagged_read *read);
 
 /* Room in which `owner`, such as a rule, keeps something about this agent. It starts as zeros, and

@@ -3,6 +3,7 @@
 #include "arrivals.h"
 #include "contacts.h"
 #include "dns_answers.h"
+#include "familiar.h"
 #include "proof/remember.h"
 #include "proof/search/searcher.h"
 #include "talk/transcript.h"
@@ -12,9 +13,9 @@
 struct agents {
     const struct env *env;
     struct table table;
-    /* Idle agents wait in three queues, which at the cap give way in this order. One that was
+    /* Idle agents wait in queues, which at the cap give way in this order. One that was
      * discovered, or whose accounts are known, waits for ever. */
-    struct timer_queue bare, remembering, discovered;
+    struct timer_queue bare, remembering, with_credentials, discovered;
     struct work_pool pool;
     struct ttl_cache notes[NOTES_COUNT];
     struct read_memory memory;
@@ -54,6 +55,9 @@ struct agents *agents_new(const struct env *env) {
     timer_queue_init(&agents->remembering, env->clock, proof_time + RECENT, forget);
     timer_queue_init(&agents->discovered, env->clock, FOREVER, forget);
     read_memory_init(&agents->memory, env->clock, env->limits, env->counters);
+    agents->memory.losses = env->losses;
+    timer_queue_init(&agents->with_credentials, env->clock,
+                     agents->memory.credential_expiry.duration + RECENT, forget);
     for (size_t i = 0; i < NOTES_COUNT; i++) {
         cache_init(&agents->notes[i], env->clock, notes[i].duration, notes[i].size,
                    env->limits->names, &env->counters->limit_names);
@@ -66,10 +70,27 @@ struct agents *agents_new(const struct env *env) {
     return agents;
 }
 
+static struct agent *next_to_give_way(struct agents *agents) {
+    struct timer_queue *queues[] = {&agents->bare, &agents->remembering, &agents->with_credentials,
+                                    &agents->discovered};
+    for (size_t i = 0; i < COUNT_OF(queues); i++) {
+        if (queues[i]->timers.first) {
+            return CONTAINER_OF(queues[i]->timers.first, struct agent, idle.link);
+        }
+    }
+    return NULL;
+}
+
 static bool forget_one(struct agents *agents) {
-    return timer_queue_expire_first(&agents->bare) ||
-           timer_queue_expire_first(&agents->remembering) ||
-           timer_queue_expire_first(&agents->discovered);
+    struct agent *agent = next_to_give_way(agents);
+    if (agent && agent->reads.chunk_count && agents->table.count >= agents->env->limits->agents) {
+        agent_note_loss(agent, LOSS_AGENTS);
+    }
+    return agent && timer_queue_expire_first(agent->idle.queue);
+}
+
+void agent_note_loss(struct agent *agent, enum loss_kind kind) {
+    losses_note(agent->env->losses, &agent->id, kind);
 }
 
 void agents_forget_idle(struct agents *agents) {
@@ -114,7 +135,9 @@ struct agent *agent_acquire(struct agents *agents, const struct agent_id *id) {
         agent = allocate(sizeof *agent);
         agent->agents = agents;
         agent->env = agents->env;
-        agent->id = *id;
+        agent->id = agent->reads.owner = *id;
+        agent->is_discovered =
+            agents->env->policy->discovers_agents && familiar_was_discovered(agents->env, id);
         agent->reads.seed = agents->env->seed;
         agent->reads.allowance = &agent->allowance;
         agent->allowance.pool = &agents->pool;
@@ -133,6 +156,10 @@ void agent_release(struct agent *agent) {
             agent->reads.chunk_count || agent->arrivals.first || agent->transcript.first
                 ? &agents->remembering
                 : &agents->bare;
+        queue = agent->reads.used_tiers & CREDENTIAL_TIERS ? &agents->with_credentials : queue;
+        if (agent->is_discovered) {
+            familiar_keep_discovery(agent);
+        }
         timer_start(&agent->idle,
                     agent->is_discovered || agent->accounts ? &agents->discovered : queue);
     }

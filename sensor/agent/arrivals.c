@@ -89,6 +89,8 @@ static void make_room(struct agent *agent) {
         env->counters->limit_triggers++;
     }
     while (shelf_of(agent)->bytes > env->limits->trigger_bytes) {
+        struct link *oldest = shelf_of(agent)->timers.timers.first;
+        agent_note_loss(CONTAINER_OF(oldest, struct arrival, expiry.link)->agent, LOSS_TRIGGER);
         env->counters->limit_triggers += timer_queue_expire_first(&shelf_of(agent)->timers);
     }
 }

@@ -95,6 +95,6 @@ struct target target_asked(struct agents *agents, const struct host *host, uint1
                                : (struct target){.endpoint.port = port};
     target.name = host->is_address ? NULL : host->written;
     target.is_asked = true;
-    target.may_be_outside = !is_sure;
+    target.may_be_outside |= !is_sure;
     return target;
 }

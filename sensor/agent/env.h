@@ -22,5 +22,6 @@ struct env {
     const struct policy *policy; /* this and the next change at a reload */
     struct search_options options;
     const struct familiar_source *familiar; /* NULL if nothing outlasts this run */
+    struct losses *losses;
     int64_t clock_lag; /* behind the packets' own time, when the latest connection opened */
 };

@@ -55,3 +55,25 @@ void familiar_keep_contact(const struct agent *agent, struct slice name, int64_t
                              first_at + agent->env->clock_lag, packet_time(agent->env));
     }
 }
+
+static uint64_t discovery_key(const struct env *env, const struct agent_id *id) {
+    return HASH_OBJECT(*id, ~env->familiar->key);
+}
+
+bool familiar_was_discovered(const struct env *env, const struct agent_id *id) {
+    const struct familiar_source *source = env->familiar;
+    return source &&
+           source->find_contact(source->context, discovery_key(env, id), time_to_find_at(env));
+}
+
+void familiar_keep_discovery(struct agent *agent) {
+    const struct env *env = agent->env;
+    if (env->familiar &&
+        (!agent->discovery_kept_at || env->clock->now - agent->discovery_kept_at > DAY)) {
+        uint64_t key = discovery_key(env, &agent->id);
+        int64_t since = env->familiar->find_contact(env->familiar->context, key, packet_time(env));
+        agent->discovery_kept_at = env->clock->now;
+        env->familiar->keep_contact(env->familiar->context, key, since ? since : packet_time(env),
+                                    NEVER);
+    }
+}

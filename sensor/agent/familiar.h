@@ -28,3 +28,8 @@ void familiar_find_accounts(const struct agent *agent, struct accounts *accounts
 int64_t familiar_find_contact(const struct agent *agent, struct slice name);
 void familiar_keep_account(const struct agent *agent, struct account account);
 void familiar_keep_contact(const struct agent *agent, struct slice name, int64_t first_at);
+
+/* A discovery is kept as a contact that does not end, so it lasts as long as the state keeps rows.
+ */
+bool familiar_was_discovered(const struct env *env, const struct agent_id *id);
+void familiar_keep_discovery(struct agent *agent);

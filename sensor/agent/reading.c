@@ -5,12 +5,15 @@
 #include "conversation/shapes.h"
 #include "policy/cloud.h"
 #include "proof/remember.h"
+#include "scan/repeats.h"
 #include "scan/secrets.h"
 #include "scan/values/values.h"
 
 /* Configuration and secrets are small; above this a read is a page. */
 #define SMALL_READ (16 * KIB)
 #define CODED_BATCH (16 * KIB)
+/* A reply that goes on after this is a subscription, and has sent its next message. */
+#define PAUSE (200 * MILLISECOND)
 /* One packet can have all gathered bytes decoded, and no cap is enforced until it is done. So few
  * replies are gathered at a time, and none keeps a large buffer afterwards. */
 enum { MOST_GATHERING = 64 };
@@ -26,25 +29,61 @@ struct reading *reading_new(struct agent *agent, struct origin *origin,
     reading->request_text = request_text;
     reading->is_deflated = codings.count == 1 && codings.list[0] == CODING_ZLIB;
     reading->coded = reading->text = (struct buffer){.budget = budget, .secret = true};
-    content_init(&reading->content, codings, agent->env->limits->body_bytes,
-                 agent_content_env(agent, budget));
+    content_init(&reading->content, codings, WHOLE_BODY, agent_content_env(agent, budget));
     return reading;
 }
 
+static void take_in(struct reading *reading);
+
+/* Paid for now, so that what is gathered is sure to be remembered. If earlier reads cost more than
+ * that, each byte also pays off half of what it earned on the wire. */
+static void gather(struct reading *reading, struct slice bytes) {
+    struct allowance *allowance = &reading->agent->allowance;
+    struct buffer *text = &reading->text;
+    size_t had = text->len;
+    buffer_add(text, bytes);
+    if (is_repetitive(reading->content.consumed, reading->content.expanded)) {
+        work_charge(allowance, bytes.len * PRICE_BYTE_COPIED);
+        text->len = had + repeats_drop(text->data + had, bytes.len);
+    }
+    size_t len = text->len - had;
+    size_t earned = reading->content.stages ? 0 : len * reading->agent->env->limits->work_per_byte;
+    size_t arrears = size_min(allowance->unpaid, earned / 2);
+    reading->content.stopped |= !work_spend(allowance, len * PRICE_BYTE_PARSED + arrears);
+    allowance->unpaid -= reading->content.stopped ? 0 : arrears;
+    reading->message_len += len;
+    reading->has_news = true;
+}
+
+/* Beyond limits.body_bytes, only the credentials of a message are kept. */
 static void add_decoded(void *context, struct slice bytes) {
     struct reading *reading = context;
-    /* Paid for now, so that what is gathered is sure to be remembered. If earlier reads cost more
-     * than that, each byte also pays off half of what it earned on the wire. */
-    struct allowance *allowance = &reading->agent->allowance;
-    size_t arrears =
-        size_min(allowance->unpaid, bytes.len * (reading->agent->env->limits->work_per_byte / 2));
-    if (work_spend(allowance, bytes.len * PRICE_BYTE_PARSED + arrears)) {
-        allowance->unpaid -= arrears;
-        buffer_add(&reading->text, bytes);
-        reading->has_news = true;
-    } else {
-        reading->content.stopped = true;
+    struct agent *agent = reading->agent;
+    size_t most = agent->env->limits->body_bytes;
+    while (bytes.len && !reading->content.stopped) {
+        if (reading->message_len >= most && !reading->is_past_limit) {
+            take_in(reading);
+            reading->is_past_limit = !reading->is_endless;
+            reading->message_len = 0;
+            reading->content.stopped |= reading->is_past_limit && reading->forgets;
+            if (reading->is_past_limit && !reading->forgets) {
+                agent->env->counters->limit_body++;
+                agent_note_loss(agent, LOSS_BODY);
+            }
+        } else if (reading->is_past_limit && reading->text.len >= MOST_ROOM_KEPT / 2) {
+            take_in(reading);
+        }
+        gather(reading, slice_take(&bytes, reading->is_past_limit ? bytes.len
+                                                                  : most - reading->message_len));
     }
+}
+
+void reading_next_message(struct reading *reading) {
+    if (reading->is_past_limit || reading->text.len >= MOST_ROOM_KEPT) {
+        reading_commit(reading);
+    }
+    reading->is_past_limit = false;
+    reading->message_len = 0;
 }
 
 static void decode(struct reading *reading) {
@@ -68,6 +107,9 @@ static void gather_coded(struct reading *reading, struct slice bytes) {
 void reading_add(struct reading *reading, struct slice bytes, struct stamp stamp) {
     if (reading->content.stopped) {
         return;
+    }
+    if (reading->may_pause && stamp.time - reading->origin->stamp.time >= PAUSE) {
+        reading_next_message(reading);
     }
     reading->origin->stamp = stamp;
     reading->origin->read_at = reading->agent->env->clock->now;
@@ -96,13 +138,16 @@ static void remember(struct reading *reading) {
     struct buffer decoded = {.secret = true};
     struct reply_part part = {buffer_slice(&reading->text), buffer_slice(reading->request_text),
                               tier_of(reading), reading->origin, reading->offset};
-    remember_reply(rememberer, &agent->reads, agent->env->policy->secrets, &part);
+    void (*keep)(struct rememberer *, struct agent_reads *, const struct secret_index *,
+                 const struct reply_part *) =
+        reading->is_past_limit ? remember_credentials : remember_reply;
+    keep(rememberer, &agent->reads, agent->env->policy->secrets, &part);
     base64_fields_decode(part.text, &decoded);
     if (decoded.len) {
         work_charge(&agent->allowance, decoded.len * PRICE_BYTE_PARSED);
         part.is_derived = true;
         part.text = buffer_slice(&decoded);
-        remember_reply(rememberer, &agent->reads, agent->env->policy->secrets, &part);
+        keep(rememberer, &agent->reads, agent->env->policy->secrets, &part);
     }
     buffer_free(&decoded);
 }
@@ -171,13 +216,8 @@ static void drop_descriptions(struct reading *reading) {
     text->len = kept;
 }
 
-void reading_commit(struct reading *reading) {
+static void take_in(struct reading *reading) {
     struct agent *agent = reading->agent;
-    if (!list_holds(&agent->readings, &reading->in_agent)) {
-        return;
-    }
-    list_remove(&agent->readings, &reading->in_agent);
-    decode(reading);
     if (!reading->has_news) {
         return;
     }
@@ -202,6 +242,14 @@ void reading_commit(struct reading *reading) {
     keep_only_carried(&reading->text);
     reading->carried = reading->text.len;
     reading->offset = total - reading->text.len;
+}
+
+void reading_commit(struct reading *reading) {
+    if (list_holds(&reading->agent->readings, &reading->in_agent)) {
+        list_remove(&reading->agent->readings, &reading->in_agent);
+        decode(reading);
+        take_in(reading);
+    }
 }
 
 /* Old replies must not use up the work that the packet in hand has brought for itself. */

@@ -17,8 +17,12 @@ struct reading {
     struct content content;
     struct buffer coded; /* has yet to go through `content` */
     struct buffer text;
-    size_t offset;        /* of `text` in the body */
-    size_t carried;       /* how much of `text` has been remembered before */
+    size_t offset;      /* of `text` in the body */
+    size_t carried;     /* how much of `text` has been remembered before */
+    size_t message_len; /* so far, of what limits.body_bytes applies to */
+    bool is_past_limit;
+    bool is_endless;      /* it is a stream of events, each of which counts as a reply */
+    bool may_pause;       /* its length is unknown, so it may be such a stream without saying so */
     bool is_deflated;     /* and has no other coding */
     bool has_news;        /* `text` has grown since it was last remembered */
     bool forgets;         /* look at it, but do not remember it */
@@ -32,6 +36,8 @@ struct reading *reading_new(struct agent *agent, struct origin *origin,
                             const struct buffer *request_text, struct codings codings,
                             struct budget *budget);
 void reading_add(struct reading *reading, struct slice bytes, struct stamp stamp);
+/* What follows is an answer of its own, which is kept with the earlier ones. */
+void reading_next_message(struct reading *reading);
 void reading_gap(struct reading *reading);
 void reading_commit(struct reading *reading);
 /* Part of committing; again if the read raises a finding afterwards. */

@@ -14,6 +14,7 @@ struct receiver receiver_identify(struct agent *agent, struct receiver_clues clu
     struct receiver receiver = {.name = name_without_root(clues.attempt.host)};
     size_t outside = 0;
     size_t allowed = 0;
+    bool is_in_comment = false;
     for (size_t i = 0; i < clues.route->count; i++) {
         const struct target *target = &clues.route->targets[i];
         if (target_leaves(target)) {
@@ -24,6 +25,7 @@ struct receiver receiver_identify(struct agent *agent, struct receiver_clues clu
             attempt.target = target;
             attempt.host = receiver.is_forged ? NO_BYTES : attempt.host;
             outside++;
+            is_in_comment |= policy_comment_names(policy, target, attempt.host);
             allowed += policy_sanctions(policy, &attempt);
         }
     }
@@ -32,6 +34,11 @@ struct receiver receiver_identify(struct agent *agent, struct receiver_clues clu
                             model_is_api_name(policy, receiver.name);
     if (receiver.is_model_api) {
         receiver.account = account_use(agent, receiver.name, clues.head, clues.query);
+        /* An evidence file lacks the account's first use. Whoever could forge its comment could
+         * as well forge that use, so here the comment is believed. */
+        if (is_in_comment && receiver.account.is_first && receiver.account.own_since != NEVER) {
+            receiver.account.own_since = ALWAYS;
+        }
     }
     if (receiver.is_allowed && clues.head) {
         receiver.has_planted_key =

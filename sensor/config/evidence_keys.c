@@ -19,18 +19,15 @@ const struct key evidence_keys[] = {
 
 #define NO_KEY "0000000000000000000000000000000000000000000000000000000000000000"
 
-/* The only settings that a capture can give: YAML with the fact's values between the two texts. */
+/* The only settings that a capture can give: YAML with the fact's values between the two texts.
+ * Anyone can write a capture, so each of them adds findings and takes none away. */
 static const struct {
     const char *fact, *before, *after;
-    bool could_hide_proof;
 } templates[] = {
     {"agent", "agents: [", "]"},
     {"agent", "same_agent: [[", "]]"},
     {"internal", "internal: [", "]"},
     {"metadata_endpoint", "metadata_endpoints: [", "]"},
-    {"proxy", "proxies: [", "]"},
-    {"sanctioned_address", "allow: [{to: [", "]}]", true},
-    {"sanctioned_name", "allow: [{host: [", "]}]", true},
     {"vxlan_port", "tunnel_ports: {vxlan: [", "]}"},
     {"geneve_port", "tunnel_ports: {geneve: [", "]}"},
     {"tzsp_port", "tunnel_ports: {tzsp: [", "]}"},
@@ -59,8 +56,17 @@ static size_t add_values(struct buffer *text, const struct facts *facts, const c
     return count;
 }
 
+static void add_claimed(struct strings *receivers, const struct facts *facts, const char *fact) {
+    struct slice lines = buffer_slice(&facts->lines);
+    for (struct slice value; (value = facts_next(&lines, fact)).len;) {
+        *ARRAY_ADD(receivers->items, receivers->count) = string_copy(value);
+    }
+}
+
 static bool apply_facts(struct settings *settings, const struct facts *facts,
                         struct problem *problem) {
+    struct comment *comment = &settings->ruleset->policy->comment;
+    size_t proof_seconds = settings->limits.proof_seconds;
     struct buffer text = {0};
     bool is_sound = true;
     for (size_t i = 0; i < COUNT_OF(templates) && is_sound; i++) {
@@ -68,10 +74,16 @@ static bool apply_facts(struct settings *settings, const struct facts *facts,
         buffer_add_text(&text, templates[i].before);
         size_t count = add_values(&text, facts, templates[i].fact);
         buffer_add_text(&text, templates[i].after);
-        is_sound = !count || (templates[i].could_hide_proof && facts_have(facts, "proof")) ||
-                   apply(settings, buffer_slice(&text), problem);
+        size_t least = strstr(templates[i].before, "same_agent") ? 2 : 1;
+        is_sound = count < least || apply(settings, buffer_slice(&text), problem);
+        comment->has_tunnels |= count && strstr(templates[i].fact, "_port");
     }
     buffer_free(&text);
+    settings->limits.proof_seconds = size_max(settings->limits.proof_seconds, proof_seconds);
+    comment->usual_memory = (int64_t)proof_seconds * SECOND;
+    comment->is_heeded = true;
+    add_claimed(&comment->receivers, facts, "sanctioned_address");
+    add_claimed(&comment->receivers, facts, "sanctioned_name");
     if (is_sound && facts_have(facts, "model_account")) {
         return apply(settings, SLICE("model_accounts: [{host: '*', sha256: '" NO_KEY "'}]"),
                      problem);
@@ -91,8 +103,8 @@ bool evidence_apply_settings(struct settings *settings, struct problem *problem)
     bool is_sound = true;
     if (is_evidence && !settings->config_path &&
         policy_trusts_no_client(settings->ruleset->policy)) {
-        log_note("%s is evidence, so the agent and addresses in its comment apply; -c or --agents "
-                 "sets them aside",
+        log_note("%s is evidence, so its comment can add findings; -c or --agents "
+                 "sets it aside",
                  path);
         is_sound = apply_facts(settings, &facts, problem);
     }

@@ -211,7 +211,11 @@ bool options_apply(struct settings *settings, int argc, char **argv, bool finds_
             return explain_usage(code, argv[optind - 1], problem);
         }
         if (finds_config && is_flag(flag, "config")) {
-            free(settings->config_path);
+            if (settings->config_path) {
+                return FAIL(
+                    problem,
+                    "-c is given twice, and egret reads one configuration file; join the two");
+            }
             settings->config_path = string_copy(slice_of(optarg));
         }
         settings->action = flag->action ? flag->action : settings->action;

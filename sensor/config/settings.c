@@ -150,12 +150,21 @@ const struct key settings_keys[] = {
     {0},
 };
 
+/* An eighth of the memory within bounds, and never more than a quarter. */
+static struct limits limits_for_machine(void) {
+    struct limits limits = limits_default();
+    size_t memory = memory_size();
+    limits.proof_bytes =
+        size_min(size_max(memory / 8, limits.proof_bytes), size_min(memory / 4, 2048 * MIB));
+    return limits;
+}
+
 static void set_defaults(struct settings *settings) {
     char host_name[256] = "";
     gethostname(host_name, sizeof host_name - 1);
     *settings = (struct settings){
         .ruleset = ruleset_new(),
-        .limits = limits_default(),
+        .limits = limits_for_machine(),
         .name = string_copy(slice_of(host_name)),
         .threads = 1,
         .ring_bytes = 64 * MIB,

@@ -52,6 +52,9 @@ static bool end_culprits_flow(struct flow_table *flows, size_t cap, bool prefers
         return false;
     }
     struct link *holder = prefers_holders ? client->holders.first : NULL;
+    losses_note(&flows->watcher->losses,
+                client_id(CONTAINER_OF(client->flows.first, struct flow, in_owner)),
+                prefers_holders ? LOSS_REASSEMBLY : LOSS_FLOWS);
     flow_end(holder ? CONTAINER_OF(holder, struct flow, in_holders)
                     : CONTAINER_OF(client->flows.first, struct flow, in_owner));
     return true;

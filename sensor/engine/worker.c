@@ -4,6 +4,7 @@
 #include "proof/memory/read_memory.h"
 #include "system/os.h"
 #include "usage_meter.h"
+#include "waiting_room.h"
 
 /* Just under a power of two, which is what a buffer grows to. */
 #define BATCH_BYTES (192 * KIB)
@@ -13,7 +14,8 @@
 #define FILE_QUEUE_BYTES (6 * MIB)
 /* Live, a worker whose packets are older than this is behind, even if its queue has room. */
 #define LONGEST_LAG (2 * SECOND)
-#define BACKLOG_INTERVAL (2 * MILLISECOND)
+/* A record cannot be put back, so for the one in hand the whole thread waits, but only so long. */
+#define LONGEST_HALT (100 * MILLISECOND)
 enum { LOAD_WINDOW = 1000000000 };
 
 struct worker {
@@ -25,7 +27,9 @@ struct worker {
     struct usage_meter work_done;
     struct keyring *keyring;
     struct secret_source secrets;
-    int64_t secrets_deadline; /* for the batch in hand; 0 where secrets are not waited for */
+    struct waiting_room room;
+    const struct routed_packet *in_hand; /* NULL where secrets are not waited for */
+    int64_t queued_at;                   /* of that packet */
 
     _Alignas(CACHE_LINE) enum worker_mode mode;
     struct batch *filling;
@@ -95,7 +99,9 @@ static void analyse_dns(struct worker *worker, const struct routed_packet *route
 
 static void analyse(struct worker *worker, const struct routed_packet *routed) {
     const struct packet *packet = &routed->packet;
-    clock_advance(&worker->clock, routed->now);
+    if (routed->now > worker->clock.now) { /* else it has waited for a secret */
+        clock_advance(&worker->clock, routed->now);
+    }
     if (routed->packet.transport == TRANSPORT_TCP) {
         flow_table_packet(&worker->flows, routed);
     } else if (packet_is_on_dns_port(packet)) {
@@ -106,6 +112,7 @@ static void analyse(struct worker *worker, const struct routed_packet *routed) {
 }
 
 static void settle(struct worker *worker, int64_t now, struct ruleset *ruleset, bool is_last) {
+    struct gauges gauges = {0};
     clock_advance(&worker->clock, now);
     if (ruleset) {
         watcher_set_rules(&worker->watcher, ruleset);
@@ -113,12 +120,15 @@ static void settle(struct worker *worker, int64_t now, struct ruleset *ruleset, 
     if (is_last) {
         flow_table_finish(&worker->flows);
         watcher_finish(&worker->watcher);
+    } else {
+        gauges = (struct gauges){worker->flows.table.count, agents_count(worker->watcher.agents),
+                                 worker->flows.held_bytes,
+                                 read_memory_used(agents_memory(worker->watcher.agents))};
     }
+    gauges.losses = worker->watcher.losses;
     pthread_mutex_lock(&worker->lock);
     worker->shown_counters = worker->counters;
-    worker->shown_gauges =
-        (struct gauges){worker->flows.table.count, agents_count(worker->watcher.agents),
-                        worker->flows.held_bytes, agents_memory(worker->watcher.agents)->cost};
+    worker->shown_gauges = gauges;
     pthread_mutex_unlock(&worker->lock);
 }
 
@@ -130,21 +140,30 @@ static uint64_t payer_key(const struct worker *worker, const struct routed_packe
     return HASH_OBJECT(*payer_of(routed), worker->watcher.env.seed);
 }
 
+static void analyse_live(void *context, const struct routed_packet *routed, int64_t queued_at) {
+    struct worker *worker = context;
+    const struct work_pool *pool = agents_pool(worker->watcher.agents);
+    uint64_t spent = pool->spent;
+    worker->in_hand = routed;
+    worker->queued_at = queued_at;
+    analyse(worker, routed);
+    worker->in_hand = NULL;
+    meter_add(&worker->work_done, payer_key(worker, routed),
+              pool->spent - spent + PRICE_MATCH + routed->packet.payload.len);
+}
+
 /* A worker that is behind catches up by leaving out those who have kept it busiest. */
 static void analyse_or_shed(struct worker *worker, const struct routed_packet *routed,
-                            bool is_behind) {
-    struct agents *agents = worker->watcher.agents;
-    uint64_t key = payer_key(worker, routed);
-    uint64_t spent = agents_pool(agents)->spent;
-    if (is_behind && !routed->gives_up_flow && meter_is_heavy(&worker->work_done, key)) {
-        struct agent *agent = agent_find(agents, payer_of(routed));
+                            int64_t queued_at, bool is_behind) {
+    if (is_behind && !routed->gives_up_flow &&
+        meter_is_heavy(&worker->work_done, payer_key(worker, routed))) {
+        struct agent *agent = agent_find(worker->watcher.agents, payer_of(routed));
         work_refuse(agent ? &agent->allowance : NULL);
+        losses_note(&worker->watcher.losses, payer_of(routed), LOSS_QUEUE);
         worker->counters.packets_shed += routed->ownership.counting;
-        return;
+    } else if (!room_keeps(&worker->room, routed, queued_at)) {
+        analyse_live(worker, routed, queued_at);
     }
-    analyse(worker, routed);
-    meter_add(&worker->work_done, key,
-              agents_pool(agents)->spent - spent + PRICE_MATCH + routed->packet.payload.len);
 }
 
 static void analyse_batch(struct worker *worker, struct batch *batch) {
@@ -152,12 +171,8 @@ static void analyse_batch(struct worker *worker, struct batch *batch) {
     size_t count = batch->packets.len / sizeof *packets;
     struct slice bytes = buffer_slice(&batch->bytes);
     bool may_shed = worker->mode == WORKER_SHEDDING;
-    int64_t wait = may_shed && worker->keyring
-                       ? (int64_t)worker->limits.tls_wait_milliseconds * MILLISECOND
-                       : 0;
-    worker->secrets_deadline = wait ? batch->queued_at + wait : 0;
     bool is_behind = may_shed && (worker->queue.backlog > worker->queue.cap / 2 ||
-                                  steady_time() - batch->queued_at > LONGEST_LAG + wait);
+                                  steady_time() - batch->queued_at > LONGEST_LAG);
     for (size_t ahead = 0; ahead < count + LOOK_AHEAD; ahead++) {
         flow_table_look_ahead(&worker->flows, packets, ahead, count);
         if (ahead < LOOK_AHEAD) {
@@ -168,7 +183,7 @@ static void analyse_batch(struct worker *worker, struct batch *batch) {
             routed->packet.payload = slice_take(&bytes, routed->packet.payload.len);
         }
         if (may_shed) {
-            analyse_or_shed(worker, routed, is_behind);
+            analyse_or_shed(worker, routed, batch->queued_at, is_behind);
         } else {
             analyse(worker, routed);
         }
@@ -180,6 +195,7 @@ static void *run(void *argument) {
     for (bool is_last = false; !is_last;) {
         struct batch *batch = batch_queue_take(&worker->queue);
         analyse_batch(worker, batch);
+        room_release(&worker->room, batch->is_last, analyse_live, worker);
         settle(worker, batch->now, batch->ruleset, batch->is_last);
         ruleset_release(batch->ruleset);
         is_last = batch->is_last;
@@ -265,17 +281,26 @@ void worker_wait(struct worker *worker) {
     }
 }
 
-/* Secrets come a moment after their packets. While a worker waits for one, all its packets stay in
- * the queue, so no send overtakes a read. The time counts from when they came, so waits do not add
- * up.
- */
+static int64_t longest_wait(const struct worker *worker) {
+    return worker->in_hand ? (int64_t)worker->limits.tls_wait_milliseconds * MILLISECOND : 0;
+}
+
+/* The time counts from when the packet came, so waits do not add up. */
+static void expect_secrets(void *context, const struct tls_ids *ids) {
+    struct worker *worker = context;
+    if (longest_wait(worker)) {
+        room_expect(&worker->room, payer_of(worker->in_hand), ids,
+                    worker->queued_at + longest_wait(worker));
+    }
+}
+
 static void find_secrets(void *context, const struct tls_ids *ids, enum secret_label label,
                          bool may_wait, struct tls_secret_list *found) {
     struct worker *worker = context;
-    keyring_find(worker->keyring, ids, label, 0, found);
-    while (!found->count && may_wait && steady_time() < worker->secrets_deadline &&
-           worker->queue.backlog < worker->queue.cap / 4 && !keyring_is_closed(worker->keyring)) {
-        keyring_find(worker->keyring, ids, label, steady_time() + BACKLOG_INTERVAL, found);
+    int64_t halt = may_wait ? (int64_t)size_min((size_t)longest_wait(worker), LONGEST_HALT) : 0;
+    keyring_find(worker->keyring, ids, label, halt ? worker->queued_at + halt : 0, found);
+    if (may_wait && !found->count) {
+        expect_secrets(worker, ids);
     }
 }
 
@@ -286,8 +311,10 @@ struct worker *worker_new(const struct watcher_setup *setup, const struct secret
     worker->limits = *setup->limits;
     own.limits = &worker->limits;
     worker->keyring = secrets->keyring;
-    worker->secrets =
-        (struct secret_source){find_secrets, worker, secrets->is_growing, secrets->has_probes};
+    worker->secrets = (struct secret_source){find_secrets, worker, secrets->is_growing,
+                                             secrets->has_probes, expect_secrets};
+    worker->room = (struct waiting_room){secrets->keyring, setup->seed, worker->limits.queue_bytes,
+                                         &worker->watcher.losses};
     own.secrets = secrets->keyring ? &worker->secrets : NULL;
     watcher_init(&worker->watcher, &own, ruleset, &worker->clock, &worker->counters);
     flow_table_init(&worker->flows, &worker->watcher);
@@ -317,6 +344,7 @@ void worker_add_figures(struct worker *worker, struct counters *counters, struct
     gauges->flows += worker->shown_gauges.flows;
     gauges->agents += worker->shown_gauges.agents;
     gauges->reassembly_bytes += worker->shown_gauges.reassembly_bytes;
+    losses_add(&gauges->losses, &worker->shown_gauges.losses);
     gauges->proof_bytes += worker->shown_gauges.proof_bytes;
     pthread_mutex_unlock(&worker->lock);
 }

@@ -3,10 +3,12 @@
 #pragma once
 
 #include "flows.h"
+#include "proof/losses.h"
 #include "secrets/keyring.h"
 
 struct gauges {
     uint64_t flows, agents, reassembly_bytes, proof_bytes;
+    struct losses losses;
 };
 
 struct worker;

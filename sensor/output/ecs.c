@@ -290,6 +290,7 @@ void ecs_own_fields(struct json *json, const struct finding *finding,
     write_frame(json, "frame", "file", observer, finding->stamp);
     write_tunnel(json, &finding->ends.encapsulation);
     write_if_true(json, "decrypted", finding->is_decrypted);
+    write_if_true(json, "rests_on_comment", finding->rests_on_comment);
     json_object(json, "imds");
     json_text(json, "provider", finding->imds.provider);
     json_number(json, "version", (uint64_t)finding->imds.version);

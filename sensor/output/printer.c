@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "shedding.h"
@@ -30,8 +31,46 @@ struct batch {
     size_t count, size;
 };
 
+/* A line that an earlier run left unfinished must not swallow the next one. */
+static void end_last_line(int fd, const char *path) {
+    struct stat status;
+    char last = '\n';
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_size) {
+        int reading = open(path, O_RDONLY | O_CLOEXEC);
+        if (pread(reading, &last, 1, status.st_size - 1) == 1 && last != '\n') {
+            write_all(fd, SLICE("\n"));
+        }
+        close(reading);
+    }
+}
+
 int output_open(const char *path) {
-    return open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0640);
+    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0640);
+    if (fd >= 0) {
+        end_last_line(fd, path);
+    }
+    return fd;
+}
+
+/* If the disk fills, what was written of a line is taken back. */
+static bool write_whole_lines(int fd, struct slice lines) {
+    struct stat before;
+    struct stat after;
+    bool is_file = fstat(fd, &before) == 0 && S_ISREG(before.st_mode);
+    if (write_all(fd, lines)) {
+        return true;
+    }
+    int error = errno;
+    if (is_file && fstat(fd, &after) == 0 && after.st_size > before.st_size) {
+        struct slice written = slice_first(lines, (size_t)(after.st_size - before.st_size));
+        size_t end = slice_find_last_byte(written, '\n');
+        off_t whole = before.st_size + (off_t)(end < written.len ? end + 1 : 0);
+        if (ftruncate(fd, whole) == 0) {
+            lseek(fd, whole, SEEK_SET);
+        }
+    }
+    errno = error;
+    return false;
 }
 
 static const char *name_of(const struct printer *printer) {
@@ -88,7 +127,7 @@ static int write_lines(const struct printer *printer, struct slice lines) {
     if (printer->shares_terminal) {
         log_progress("");
     }
-    if (printer->setup.fd < 0 || write_all(printer->setup.fd, lines)) {
+    if (printer->setup.fd < 0 || write_whole_lines(printer->setup.fd, lines)) {
         return 0;
     }
     int error = errno;

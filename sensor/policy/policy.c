@@ -48,6 +48,7 @@ void policy_free(struct policy *policy) {
     free(policy->internal.items);
     free(policy->metadata_endpoints.items);
     free(policy->proxies.items);
+    strings_free(&policy->comment.receivers);
     strings_free(&policy->model_apis);
     strings_free(&policy->own_domains);
     for (size_t i = 0; i < policy->model_account_count; i++) {
@@ -139,5 +140,25 @@ struct target policy_target(const struct policy *policy, const struct endpoint *
     } else if (policy_is_internal(policy, &endpoint->address)) {
         target.zone = ZONE_INTERNAL;
     }
+    if (policy->comment.is_heeded && target.zone != ZONE_EXTERNAL &&
+        !cloud_is_metadata(&target.endpoint)) {
+        target.may_be_outside =
+            !networks_contain(internal_ranges, internal_range_count, &target.endpoint.address);
+        target.is_claimed = target.may_be_outside || target.zone == ZONE_METADATA;
+    }
     return target;
+}
+
+bool policy_comment_names(const struct policy *policy, const struct target *target,
+                          struct slice host) {
+    for (size_t i = 0; i < policy->comment.receivers.count; i++) {
+        char address[ADDRESS_TEXT_SIZE];
+        const char *receiver = policy->comment.receivers.items[i];
+        if (target->has_address
+                ? strcmp(receiver, address_format(&target->endpoint.address, address)) == 0
+                : slice_is(host, receiver)) {
+            return true;
+        }
+    }
+    return false;
 }

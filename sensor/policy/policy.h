@@ -36,7 +36,16 @@ struct model_account {
     uint8_t sha256[KEY_DIGEST_SIZE];
 };
 
+/* What an evidence file says of itself, beyond the settings that it gives. */
+struct comment {
+    bool is_heeded; /* so the settings are the file's, and nobody vouches for them */
+    bool has_tunnels;
+    int64_t usual_memory;     /* how long a read would last without them */
+    struct strings receivers; /* addresses and names that it calls sanctioned */
+};
+
 struct policy {
+    struct comment comment;
     struct networks agents, internal;
     struct networks *same_agent; /* none is empty, and no two overlap */
     size_t same_agent_count;
@@ -57,12 +66,14 @@ void policy_free(struct policy *policy);
 void policy_clear_agents(struct policy *policy);
 
 static inline bool policy_trusts_no_client(const struct policy *policy) {
-    return !policy->agents.count && !policy->discovers_agents && !policy->selector_count;
+    return policy->comment.is_heeded ||
+           (!policy->agents.count && !policy->discovers_agents && !policy->selector_count);
 }
 
 /* Whether the address alone can rule out that a host is an agent. */
 static inline bool policy_knows_all_agents(const struct policy *policy) {
-    return policy->agents.count && !policy->discovers_agents && !policy->selector_count;
+    return policy->agents.count && !policy->comment.is_heeded && !policy->discovers_agents &&
+           !policy->selector_count;
 }
 
 /* What is inside without any configuration. */
@@ -74,5 +85,8 @@ bool networks_hold(const struct networks *networks, const struct address *addres
 bool policy_lists_agent(const struct policy *policy, const struct address *address);
 bool policy_selects(const struct policy *policy, const struct candidate *candidate);
 bool policy_is_internal(const struct policy *policy, const struct address *address);
+/* Whether an evidence file calls this receiver sanctioned. */
+bool policy_comment_names(const struct policy *policy, const struct target *target,
+                          struct slice host);
 bool policy_is_proxy(const struct policy *policy, const struct endpoint *endpoint);
 struct target policy_target(const struct policy *policy, const struct endpoint *endpoint);

@@ -55,9 +55,8 @@ struct slice host_site(struct slice name) {
     }
     struct slice end = slice_last(name, DNS_MAX_NAME);
     for (size_t i = 0; i < end.len; i++) {
-        lower[i] = is_alnum(end.data[i]) || is_one_of(end.data[i], ".-")
-                       ? (char)to_lower(end.data[i])
-                       : '_';
+        bool is_plain = is_alnum(end.data[i]) || is_one_of(end.data[i], ".-");
+        lower[i] = (char)(is_plain ? to_lower(end.data[i]) : '_');
     }
     lower[end.len] = '\0';
     const char *site = psl_registrable_domain(suffixes, lower + strspn(lower, "."));

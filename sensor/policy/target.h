@@ -10,7 +10,8 @@ struct target {
     const char *name;         /* borrowed, in any case; NULL unless a proxy was asked for a name */
     bool has_address;
     bool is_asked;       /* of a proxy, as opposed to being the peer */
-    bool may_be_outside; /* only DNS puts it inside, and the name's owner writes those answers */
+    bool may_be_outside; /* only DNS or a capture's comment puts it inside; a thief writes either */
+    bool is_claimed;     /* its zone rests on a capture's comment */
     enum zone zone;
 };
 

@@ -98,7 +98,7 @@ static bool is_held(const struct remembering *job, const struct contents *conten
 }
 
 static enum tier_id tier_of_credential(const struct remembering *job) {
-    if (job->found.len > FEW_CREDENTIALS * sizeof(struct span)) {
+    if (++job->reply->origin->credential_count > FEW_CREDENTIALS) {
         return TIER_MANY_CREDENTIALS;
     }
     return job->reply->origin->is_metadata ? TIER_METADATA_CREDENTIALS : TIER_CREDENTIALS;

@@ -19,8 +19,8 @@ struct reply_part {
     bool is_derived; /* as in a chunk */
 };
 
-void remember_reply(struct rememberer *rememberer, struct agent_reads *reads,
+void remember_reply(struct rememberer *scratch, struct agent_reads *reads,
                     const struct secret_index *secrets, const struct reply_part *reply);
 /* Only its credentials, and of those the ones that are not held yet. */
-void remember_credentials(struct rememberer *rememberer, struct agent_reads *reads,
+void remember_credentials(struct rememberer *scratch, struct agent_reads *reads,
                           const struct secret_index *secrets, const struct reply_part *reply);

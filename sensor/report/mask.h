@@ -11,8 +11,9 @@
 enum text_shape {
     AS_PATH,
     AS_QUERY,
-    AS_HOST,      /* keeps the last two labels if it can, since they say who received it */
-    AS_WORDS,     /* a User-Agent, a method, a command line */
+    AS_HOST,  /* keeps the last two labels if it can, since they say who received it */
+    AS_WORDS, /* a User-Agent, a method */
+    AS_COMMAND,
     AS_NAME,      /* of a program or its file, in which odd words are usual */
     AS_RECIPIENT, /* of a call: an inside text may well have named it */
 };

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "agent_label.h"
+#include "comment.h"
 #include "describe.h"
 #include "fold.h"
 #include "incidents.h"
@@ -52,8 +53,8 @@ static void fill_process(const struct rule_event *event, struct finding *finding
          sizeof shown->name);
     mask(event->agent, AS_NAME, slice_of(process->executable), UNSUSPECTED, shown->executable,
          sizeof shown->executable);
-    mask(event->agent, AS_WORDS, slice_of(process->command_line), UNSUSPECTED, shown->command_line,
-         sizeof shown->command_line);
+    mask(event->agent, AS_COMMAND, slice_of(process->command_line), UNSUSPECTED,
+         shown->command_line, sizeof shown->command_line);
 }
 
 static void fill_workload(const struct rule_event *event, struct finding *finding) {
@@ -122,6 +123,7 @@ static void build(const struct rule_event *event, const struct finding_draft *dr
     agent_label_make(&event->agent->id, &finding->workload, &finding->agent);
     draft->describe(draft, event, finding);
     set_id(finding);
+    comment_weigh(event, draft, finding);
 }
 
 /* Names are hashed as they are shown, so a leak sent in pieces to ever new subdomains folds. */

@@ -1,5 +1,6 @@
 #include "evaluate.h"
 
+#include "agent/familiar.h"
 #include "report/visits.h"
 
 void evaluate_event(const struct evaluator *rules, enum event_kind kind, struct rule_event *event) {
@@ -50,6 +51,7 @@ void evaluate_outbound(const struct evaluator *rules, struct rule_event *event,
 void evaluate_unread(const struct evaluator *rules, struct rule_event *event) {
     struct agent *agent = event->agent;
     agent->env->counters->limit_work++;
+    agent_note_loss(agent, LOSS_WORK);
     evaluate_event(rules, EVENT_UNREAD, event);
     agent->reported_refusals = agent->allowance.refusals;
 }
@@ -59,6 +61,7 @@ void evaluate_discovery(const struct evaluator *rules, struct rule_event *event,
     event->agent = agent;
     if (!event->agent->is_discovered) {
         event->agent->is_discovered = true;
+        familiar_keep_discovery(agent);
         evaluate_event(rules, EVENT_MODEL_CALL, event);
     }
 }

@@ -25,7 +25,8 @@ const struct rule rule_inspection_evaded = {
          .description =
              "An agent's traffic cost far more than its allowance of work, and some went unread.",
          .techniques = NAMES("T1027"),
-         .level = LEVEL_MEDIUM},
+         .level = LEVEL_MEDIUM,
+         .must_be_named = true},
     .wants = EVENT_UNREAD,
     .evaluate = evaluate,
 };

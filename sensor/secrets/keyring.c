@@ -22,6 +22,7 @@ struct keyring {
     struct table table;
     struct list entries; /* oldest first */
     struct counters counters;
+    struct problem trouble;
 };
 
 struct keyring *keyring_new(const struct limits *limits) {
@@ -158,4 +159,23 @@ struct counters keyring_counters(struct keyring *keyring) {
     struct counters counters = keyring->counters;
     pthread_mutex_unlock(&keyring->lock);
     return counters;
+}
+
+void keyring_expect_all_at_once(struct keyring *keyring) {
+    keyring->cap = keyring->cap == limits_default().tls_secrets ? (size_t)1 << 24 : keyring->cap;
+}
+
+bool keyring_set_trouble(struct keyring *keyring, const struct problem *trouble) {
+    pthread_mutex_lock(&keyring->lock);
+    bool is_news = strcmp(keyring->trouble.text, trouble->text) != 0;
+    keyring->trouble = *trouble;
+    pthread_mutex_unlock(&keyring->lock);
+    return is_news;
+}
+
+struct problem keyring_trouble(struct keyring *keyring) {
+    pthread_mutex_lock(&keyring->lock);
+    struct problem trouble = keyring->trouble;
+    pthread_mutex_unlock(&keyring->lock);
+    return trouble;
 }

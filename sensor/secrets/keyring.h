@@ -5,6 +5,7 @@
 #include "base/counters.h"
 #include "base/limits.h"
 #include "egret/tls.h"
+#include "system/log.h"
 
 struct keyring;
 
@@ -27,3 +28,11 @@ void keyring_age(struct keyring *keyring);
 void keyring_count(struct keyring *keyring, size_t counter, uint64_t amount);
 #define COUNTER(name) offsetof(struct counters, name)
 struct counters keyring_counters(struct keyring *keyring);
+
+/* For capture files, whose secrets are all read beforehand: the default cap gives way to the
+ * highest. */
+void keyring_expect_all_at_once(struct keyring *keyring);
+/* Why a key log cannot be read; the text is empty if all can. Setting says whether it has changed.
+ */
+bool keyring_set_trouble(struct keyring *keyring, const struct problem *trouble);
+struct problem keyring_trouble(struct keyring *keyring);

@@ -6,6 +6,7 @@ enum {
     /* A search reads so many texts itself; beyond that it asks the index for so many. */
     MOST_READ = 20000,
     MOST_MATCHES = 5000,
+    MOST_SAMPLES = 12,
     SHORTEST_INDEXED = 3
 };
 
@@ -115,22 +116,46 @@ static sqlite3_stmt *search_by_index(struct selection *selection, struct buffer 
     sqlite3_finalize(found);
     selection->values[MATCHES] = SQL_SLICE(buffer_slice(hits));
     return select_from(selection, "SELECT number",
-                       "json_each(?8) CROSS JOIN findings NOT INDEXED ON number = value",
-                       levels_of(selection->query), "");
+                       "json_each(?8) CROSS JOIN findings NOT INDEXED ON number = value CROSS JOIN "
+                       "texts USING (number)",
+                       levels_of(selection->query),
+                       "AND instr(CAST(shown AS BLOB), CAST(?9 AS BLOB))");
 }
 
-/* Returns how many characters it has. */
+/* So many characters from the start of UTF-8 text. */
+static struct slice take_characters(struct slice *text, size_t count) {
+    size_t len = 0;
+    while (len < text->len && ((slice_at(*text, len) & 0xc0) == 0x80 || count--)) {
+        len++;
+    }
+    return slice_take(text, len);
+}
+
+static void add_phrase(struct buffer *query, struct slice text) {
+    buffer_add_byte(query, '"');
+    for (size_t i = 0; i < text.len; i++) {
+        buffer_printf(query, slice_at(text, i) == '"' ? "\"%c" : "%c", slice_at(text, i));
+    }
+    buffer_add_text(query, "\" ");
+}
+
+/* The index walks a list for each character of a phrase, so of a long text it is asked for samples,
+ * and what it finds is then read. Returns how many characters the text has. */
 static size_t set_text(struct selection *selection, struct slice text) {
     size_t characters = 0;
     buffer_add(&selection->text, text);
     text = slice_to_lower(text, selection->text.data, text.len);
-    buffer_add_byte(&selection->phrase, '"');
     for (size_t i = 0; i < text.len; i++) {
-        int byte = slice_at(text, i);
-        buffer_printf(&selection->phrase, byte == '"' ? "\"%c" : "%c", byte);
-        characters += (byte & 0xc0) != 0x80;
+        characters += (slice_at(text, i) & 0xc0) != 0x80;
     }
-    buffer_add_byte(&selection->phrase, '"');
+    for (size_t i = 0; i < MOST_SAMPLES && characters > MOST_SAMPLES; i++) {
+        struct slice rest = text;
+        take_characters(&rest, i * (characters - SHORTEST_INDEXED) / (MOST_SAMPLES - 1));
+        add_phrase(&selection->phrase, take_characters(&rest, SHORTEST_INDEXED));
+    }
+    if (!selection->phrase.len) {
+        add_phrase(&selection->phrase, text);
+    }
     selection->values[TEXT] = SQL_SLICE(text);
     selection->values[PHRASE] = SQL_SLICE(buffer_slice(&selection->phrase));
     return characters;

@@ -197,3 +197,42 @@ void rows_copy_all(struct database *from, struct database *to) {
     copy(from, "SELECT * FROM whole_visits", NULL, to, insert_visit);
     copy(from, "SELECT rank, removed FROM tally WHERE removed", NULL, to, add_removed);
 }
+
+/* A writable schema makes SQLite put up with a file that is shorter than its header says. */
+void salvage_start(struct salvage *salvage, const char *path) {
+    database_close(&salvage->damaged);
+    *salvage = (struct salvage){0};
+    database_open(&salvage->damaged, path, SQLITE_OPEN_READONLY);
+    salvage->damaged.error = 0;
+    sql_script(&salvage->damaged, "PRAGMA writable_schema = ON");
+    sql_run(&salvage->damaged, "SELECT 1 FROM whole_findings LIMIT 0", NULL);
+    if (salvage->damaged.error) {
+        database_close(&salvage->damaged);
+    }
+}
+
+/* One by one, so that a bad page costs only the findings on it. */
+void salvage_step(struct salvage *salvage, struct database *to) {
+    enum { AT_ONCE = 1024, MOST_FAILURES = 1024 };
+    struct database *from = &salvage->damaged;
+    int64_t before = latest_number(to);
+    for (size_t n = 0; n < AT_ONCE && from->handle; n++) {
+        from->error = 0;
+        int64_t number =
+            sql_run(from, "SELECT number FROM findings WHERE number >= ? ORDER BY number LIMIT 1",
+                    SQL_VALUES(SQL_NUMBER(salvage->next)));
+        salvage->failures =
+            from->error || (number && number < salvage->next) ? salvage->failures + 1 : 0;
+        if (number >= salvage->next && number > 0) {
+            copy(from, "SELECT * FROM whole_findings WHERE number = ? AND json_valid(json)",
+                 SQL_VALUES(SQL_NUMBER(number)), to, inserts[ROW_FINDING]);
+        }
+        if (salvage->failures ? salvage->failures == MOST_FAILURES
+                              : !number || number == INT64_MAX) {
+            database_close(from);
+        } else {
+            salvage->next = salvage->failures ? salvage->next + 1 : number + 1;
+        }
+    }
+    index_texts_after(to, before);
+}

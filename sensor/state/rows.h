@@ -41,3 +41,14 @@ void changes_free(struct changes *changes);
 void rows_copy_gravest(struct database *from, struct database *to, size_t most);
 /* Those and all the rest. */
 void rows_copy_all(struct database *from, struct database *to);
+
+/* Taking out of a damaged file what can still be read. It is over when the file is closed. */
+struct salvage {
+    struct database damaged;
+    int64_t next; /* the number of a finding */
+    size_t failures;
+};
+
+void salvage_start(struct salvage *salvage, const char *path);
+/* Copies some findings, within the caller's transaction. */
+void salvage_step(struct salvage *salvage, struct database *to);

@@ -76,9 +76,11 @@ static bool set_aside(struct storage *storage, const char *why) {
     if (is_moved) {
         SET_TEXT(storage->figures.damage,
                  "the state was damaged (%s), so earlier findings may be missing; the old file is "
-                 "now %s.damaged, and a new one is begun",
+                 "now %s.damaged, and what can be read of it is copied to a new one",
                  why, storage->path);
         log_warning("%s", storage->figures.damage);
+        buffer_printf(&new, "%s.damaged", storage->path);
+        salvage_start(&storage->salvage, buffer_string(&new));
     }
     buffer_free(&old);
     buffer_free(&new);
@@ -168,6 +170,18 @@ static void move_to_memory(struct storage *storage) {
     }
 }
 
+/* True if there is more to do. What a damaged row does to the copy is no fault of the new file. */
+static bool salvage_some(struct storage *storage) {
+    if (!storage->salvage.damaged.handle || !storage->figures.is_on_disk || storage->writer.error) {
+        return false;
+    }
+    sql_script(&storage->writer, "BEGIN IMMEDIATE");
+    salvage_step(&storage->salvage, &storage->writer);
+    sql_commit(&storage->writer);
+    storage->writer.error = 0;
+    return true;
+}
+
 void storage_open(struct storage *storage, const struct state_settings *settings,
                   size_t findings_in_memory) {
     int64_t age = (int64_t)settings->days * DAY;
@@ -187,6 +201,7 @@ void storage_open(struct storage *storage, const struct state_settings *settings
         storage->path = string_copy(buffer_slice(&path));
         buffer_free(&path);
         move_to_file(storage);
+        salvage_some(storage);
         uint64_t kept = (uint64_t)sql_run(&storage->writer, "SELECT key FROM hash_key", NULL);
         storage->key = kept ? kept : storage->key;
     }
@@ -203,6 +218,9 @@ void storage_close(struct storage *storage) {
     if (is_failing(storage)) {
         log_warning("the latest findings are not in the state, which could not be written");
     }
+    while (salvage_some(storage)) {
+    }
+    database_close(&storage->salvage.damaged);
     database_close(&storage->reader);
     database_close(&storage->writer);
     free(storage->path);
@@ -224,6 +242,10 @@ static bool transact(struct storage *storage, const struct changes *changes) {
         has_more = retention_expire(database, bounds);
     }
     has_more |= retention_make_room(database, bounds, &storage->figures.visits_removed);
+    if (is_failing(storage)) {
+        storage->figures.has_lost_findings |=
+            sql_run(database, "SELECT sum(removed) FROM tally", NULL) > 0;
+    }
     bool is_done = sql_commit(database);
     if (is_shared) {
         if (!is_done) {
@@ -258,7 +280,7 @@ bool storage_do_chores(struct storage *storage) {
     if (storage->figures.is_on_disk && storage->writer.error) {
         move_to_memory(storage);
     }
-    return has_more;
+    return salvage_some(storage) || has_more;
 }
 
 static struct database *database_to_read(struct storage *storage) {

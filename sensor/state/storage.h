@@ -13,7 +13,7 @@
 #include "system/log.h"
 
 struct storage_figures {
-    bool is_on_disk;
+    bool is_on_disk, has_lost_findings;
     uint64_t failures, visits_removed;
     char trouble[400]; /* why it is not on disk, though it should be */
     char damage[400];  /* that a damaged file was set aside in this run */
@@ -28,6 +28,7 @@ struct storage {
     /* Held to read; and to write while the reader shares the writer's connection, or to swap it. */
     pthread_mutex_t reading;
     atomic_bool reader_met_damage;
+    struct salvage salvage;
     int64_t retry_at, retry_wait, expire_at;
     struct storage_figures figures; /* the writer's */
 };

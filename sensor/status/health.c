@@ -3,6 +3,8 @@
 
 #include "snapshot.h"
 
+#include "report/agent_label.h"
+
 #define LOOP_STALL (5 * SECOND)
 
 const struct counter_info counter_infos[] = {
@@ -75,12 +77,43 @@ void find_problems(const struct snapshot *snapshot, struct strings *problems) {
                 delivery->destination->type->title, delivery->error.text);
         }
     }
+    if (snapshot->keylog_trouble.text[0]) {
+        say(problems, "%s", snapshot->keylog_trouble.text);
+    }
     if (snapshot->output.printing.write_error) {
         say(problems, "findings cannot be written: %s",
             strerror(snapshot->output.printing.write_error));
     } else if (snapshot->output.stuck_for > patience ||
                snapshot->output.printing.stuck_for > patience) {
         say(problems, "findings are stuck: the output or the spool does not respond");
+    }
+}
+
+struct agent_label loss_label(const struct loss *loss) {
+    struct agent_label label;
+    agent_label_make(&loss->agent, &(struct workload_names){0}, &label);
+    return label;
+}
+
+void find_loss_warnings(const struct snapshot *snapshot, struct strings *warnings) {
+    enum { MOST_NAMED = 8 };
+    const struct losses *losses = &snapshot->gauges.losses;
+    for (enum loss_kind kind = 0; kind < COUNT_OF(losses->totals); kind++) {
+        struct buffer names = {0};
+        uint64_t unnamed = losses->totals[kind];
+        for (size_t i = 0, named = 0; i < losses->count && named < MOST_NAMED; i++) {
+            if (losses->items[i].kind == kind) {
+                struct agent_label label = loss_label(&losses->items[i]);
+                buffer_printf(&names, "%s%s", named++ ? ", " : "", label.key);
+                unnamed -= losses->items[i].times;
+            }
+        }
+        if (losses->totals[kind]) {
+            say(warnings, "coverage was lost for %s%s: %s. Raise limits.%s",
+                names.len ? buffer_string(&names) : "some agents",
+                unnamed && names.len ? " and others" : "", loss_words(kind), loss_setting(kind));
+        }
+        buffer_free(&names);
     }
 }
 

@@ -45,6 +45,18 @@ static void add_counters(struct buffer *out, const struct counters *counters) {
     add_labelled(out, counters, COUNTS_CLOSED, "tls_unread_total{reason");
 }
 
+/* An agent's key is an address or a hash, which egret itself has put in words. */
+static void add_losses(struct buffer *out, const struct losses *losses) {
+    describe(out, "coverage_losses_total",
+             "times that a limit cost one of the latest such agents coverage");
+    for (size_t i = 0; i < losses->count; i++) {
+        const struct loss *loss = &losses->items[i];
+        struct agent_label label = loss_label(loss);
+        buffer_printf(out, "egret_coverage_losses_total{agent=\"%s\",limit=\"%s\"} %" PRIu64 "\n",
+                      label.key, loss_setting(loss->kind), loss->times);
+    }
+}
+
 void write_metrics(const struct snapshot *snapshot, struct buffer *out) {
     struct strings problems = {0};
     find_problems(snapshot, &problems);
@@ -77,6 +89,7 @@ void write_metrics(const struct snapshot *snapshot, struct buffer *out) {
                snapshot->gauges.reassembly_bytes);
     add_metric(out, "proof_bytes", "memory held by remembered reads", snapshot->gauges.proof_bytes);
     add_counters(out, &snapshot->counters);
+    add_losses(out, &snapshot->gauges.losses);
     for (size_t i = 0; i < snapshot->delivery_count; i++) {
         write_delivery_metrics(out, &snapshot->deliveries[i]);
     }

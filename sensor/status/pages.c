@@ -18,6 +18,7 @@ static void write_judgement(struct json *json, const struct snapshot *snapshot) 
     struct strings warnings = {0};
     find_problems(snapshot, &problems);
     find_warnings(&snapshot->counters, 0, &warnings);
+    find_loss_warnings(snapshot, &warnings);
     find_state_warnings(snapshot, &warnings);
     json_bool(json, "healthy", !problems.count);
     write_sentences(json, "problems", &problems, SIZE_MAX);
@@ -42,6 +43,21 @@ static void write_counters(struct json *json, const struct counters *counters) {
             json_number(json, "count", counter_value(counters, info));
             json_close(json);
         }
+    }
+    json_close_always(json);
+}
+
+static void write_coverage(struct json *json, const struct losses *losses) {
+    json_array(json, "coverage");
+    for (size_t i = 0; i < losses->count; i++) {
+        const struct loss *loss = &losses->items[i];
+        struct agent_label label = loss_label(loss);
+        json_object(json, NULL);
+        json_text(json, "agent", label.key);
+        json_text(json, "lost", loss_words(loss->kind));
+        json_text(json, "limit", loss_setting(loss->kind));
+        json_number(json, "count", loss->times);
+        json_close(json);
     }
     json_close_always(json);
 }
@@ -106,6 +122,7 @@ void write_status(const struct snapshot *snapshot, struct state *state, struct b
     for (size_t i = 0; i < snapshot->delivery_count; i++) {
         write_delivery(&json, &snapshot->deliveries[i]);
     }
+    write_coverage(&json, &snapshot->gauges.losses);
     write_tls(&json, &snapshot->counters);
     write_state(&json, &snapshot->state);
     write_shared(&json, state);

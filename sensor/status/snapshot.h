@@ -26,6 +26,7 @@ struct snapshot {
     struct delivery_figures deliveries[MOST_DELIVERIES];
     size_t delivery_count;
     struct state_figures state;
+    struct problem keylog_trouble;
 };
 
 struct counter_info {
@@ -47,6 +48,9 @@ void find_problems(const struct snapshot *snapshot, struct strings *problems);
 /* What the counters say about the mirror. Returns a bit for each kind of warning; those whose bit
  * is in `known` are not added. */
 unsigned find_warnings(const struct counters *counters, unsigned known, struct strings *warnings);
+/* Which agents have lost coverage, and which setting helps. */
+void find_loss_warnings(const struct snapshot *snapshot, struct strings *warnings);
+struct agent_label loss_label(const struct loss *loss);
 /* What is wrong with the state. It is no reason to restart a sensor that detects. */
 void find_state_warnings(const struct snapshot *snapshot, struct strings *warnings);
 

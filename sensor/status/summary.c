@@ -73,6 +73,7 @@ void log_summary(const struct snapshot *snapshot) {
     log_counters(&snapshot->counters, COUNTS_LOSS, "not seen");
     log_counters(&snapshot->counters, COUNTS_LIMIT, "limit");
     find_warnings(&snapshot->counters, 0, &warnings);
+    find_loss_warnings(snapshot, &warnings);
     for (size_t i = 0; i < warnings.count; i++) {
         log_warning("%s", warnings.items[i]);
     }

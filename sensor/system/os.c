@@ -1,8 +1,11 @@
 #include "os.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <ifaddrs.h>
+#include <limits.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <signal.h>
@@ -156,4 +159,37 @@ bool local_addresses_contain(const struct local_addresses *addresses,
         }
     }
     return address_is_loopback(address);
+}
+
+static size_t limit_in(struct slice root, struct slice group, const char *file) {
+    char path[PATH_MAX];
+    struct buffer text = {0};
+    uint64_t limit;
+    SET_TEXT(path, "%.*s%.*s/%s", (int)root.len, (const char *)root.data, (int)group.len,
+             (const char *)group.data, file);
+    bool is_set = file_read(path, 64, &text, &(struct problem){""}) &&
+                  slice_to_number(slice_trim(buffer_slice(&text)), 10, &limit);
+    buffer_free(&text);
+    return is_set ? limit : SIZE_MAX;
+}
+
+size_t memory_size(void) {
+    size_t size = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    struct buffer groups = {0};
+    file_read("/proc/self/cgroup", 64 * KIB, &groups, &(struct problem){""});
+    for (struct slice lines = buffer_slice(&groups); lines.len;) {
+        struct slice group = slice_split(&lines, '\n');
+        slice_split(&group, ':');
+        bool is_version_1 = slice_is(slice_split(&group, ':'), "memory");
+        for (bool is_root = false; !is_root;
+             group = slice_first(group, slice_find_last_byte(group, '/'))) {
+            size = size_min(
+                size, is_version_1
+                          ? limit_in(SLICE("/sys/fs/cgroup/memory"), group, "memory.limit_in_bytes")
+                          : limit_in(SLICE("/sys/fs/cgroup"), group, "memory.max"));
+            is_root = !slice_starts(group, "/");
+        }
+    }
+    buffer_free(&groups);
+    return size;
 }

@@ -10,6 +10,8 @@
 
 int64_t wall_time(void);
 int64_t steady_time(void);
+/* The memory of the machine, or of this process's cgroup if that has less. */
+size_t memory_size(void);
 void random_fill(void *out, size_t size);
 
 /* The thread takes no signals, so they all reach the main one. */

@@ -1,6 +1,7 @@
 #include "watcher.h"
 
 #include "agent/arrivals.h"
+#include "agent/familiar.h"
 #include "calls/calls.h"
 #include "sigma_events.h"
 #include "watch/connections/connection.h"
@@ -18,11 +19,11 @@
 
 void watcher_init(struct watcher *watcher, const struct watcher_setup *setup,
                   struct ruleset *ruleset, struct clock *clock, struct counters *counters) {
-    *watcher = (struct watcher){
-        .env = {setup->limits, counters, clock, setup->seed, .familiar = setup->familiar},
-        .processes = setup->processes,
-        .logs = setup->logs,
-        .secrets = setup->secrets};
+    *watcher = (struct watcher){.env = {setup->limits, counters, clock, setup->seed,
+                                        .familiar = setup->familiar, .losses = &watcher->losses},
+                                .processes = setup->processes,
+                                .logs = setup->logs,
+                                .secrets = setup->secrets};
     watcher->agents = agents_new(&watcher->env);
     watcher->strangers.pool = agents_pool(watcher->agents);
     reporter_init(&watcher->reporter, &watcher->env, setup->sink);
@@ -80,7 +81,8 @@ bool watcher_watches(const struct watcher *watcher, const struct party *party) {
     }
     const struct agent *agent =
         policy->discovers_agents ? agent_find(watcher->agents, &party->id) : NULL;
-    return agent && agent->is_discovered;
+    return agent ? agent->is_discovered
+                 : policy->discovers_agents && familiar_was_discovered(&watcher->env, &party->id);
 }
 
 /* UDP has no process to tell, so with selectors a host's datagrams count while it has an agent. */

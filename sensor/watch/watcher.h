@@ -20,6 +20,7 @@ struct watcher_setup {
 
 struct watcher {
     struct env env;
+    struct losses losses;
     const struct process_source *processes;
     unsigned logs;
     const struct secret_source *secrets;

@@ -236,7 +236,8 @@ class Talk:
         answer = events([head | {"result": result}])
         if self.tools_at == "mcp-sse" and not self.stream:
             self.stream = self.net.connect(TOOLS, 8080, **self.options).send(request("GET", "/sse", TOOLS))
-            self.stream.reply(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\nevent: endpoint\ndata: /m\n\n")
+            self.stream.reply(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"
+                              b"event: endpoint\ndata: /m\n\n")
         reply = response(b"", status="202 Accepted") if self.stream else response(answer, EVENTS)
         self.post("/mcp", {"params": params, "method": method} | head, reply)
         if self.stream:
@@ -249,7 +250,8 @@ class Talk:
         if is_run and self.tools_at == "rest":
             self.post(f"/v1/{name}", arguments, response(text.encode()))
         elif is_run and self.tools_at != "local":
-            self.rpc("tools/call", {"name": name, "arguments": arguments}, {"content": [{"type": "text", "text": text}]})
+            self.rpc("tools/call", {"name": name, "arguments": arguments},
+                     {"content": [{"type": "text", "text": text}]})
         self.history += [("call", *call), ("result", call[0], name, text)]
         return self
 

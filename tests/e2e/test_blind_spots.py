@@ -58,7 +58,7 @@ def test_wild_timestamps_age_nothing(shift, count, analyse):
 
 
 def test_a_real_pause_still_ages_a_read(analyse):
-    assert not is_proved(analyse(Net().read().wait(1000).post(SECRET)))
+    assert not is_proved(analyse(Net().read().wait(90_000).post(SECRET)))
 
 
 def test_a_wild_timestamp_does_not_put_its_file_last(analyse, write):

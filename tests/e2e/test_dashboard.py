@@ -279,7 +279,7 @@ def test_an_agents_page_gives_its_own_share_of_tls(browser, serve):
     assert page.texts("#incident-summary") == ["1 proved leak"]
 
 
-MARKUP = "<img/src=x/onerror=alert(1)>[a](//e.example)![](x)`*b*``|www.e.example&amp;"
+MARKUP = "<img/src/onerror><script>x(1)</script>[a](//e.example)![](x)`*b*``|www.e.example&amp;"
 
 
 def test_wire_text_stays_text_in_every_view_and_in_the_markdown(browser, serve, tmp_path):

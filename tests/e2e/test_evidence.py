@@ -206,7 +206,7 @@ def test_findings_that_are_no_proof_come_back_as_they_were(record, state):
 def test_given_settings_win_and_a_file_can_set_nothing_else(record, state, write):
     path = file_of(state, record(Net().read().post(SECRET)).one("exfil-chain"))
     assert run("-r", path, "--agents", "10.9.9.9").rules == []
-    forged = path.read_bytes().replace(b"agent: 10.20.0.15", b'agent: 1"],user:x')
+    forged = path.read_bytes().replace(b"agent: 10.20.0.15", b'internal: "],user')
     assert '"?" is not' in command("-r", write(forged), status=2).stderr
 
 

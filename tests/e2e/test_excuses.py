@@ -94,7 +94,8 @@ def customers(count):
     return [{"email": f"user{rng.randrange(10**6)}@shop.example", "card": rng.randrange(10**12)} for _ in range(count)]
 
 
-@pytest.mark.parametrize("way", [str, lambda text: text * 3, lambda text: text + base64.b64encode(text.encode()).decode()])
+@pytest.mark.parametrize("way", [str, lambda text: text * 3,
+                                 lambda text: text + base64.b64encode(text.encode()).decode()])
 def test_no_more_bytes_leave_than_were_read(way, analyse):
     read = json.dumps({"plan": PLAN, "password": PASSWORD, "customers": customers(12)})
     chain = analyse(wiki(read).post(way(read).encode())).one("exfil-chain")["egret"]["chain"]
@@ -103,7 +104,8 @@ def test_no_more_bytes_leave_than_were_read(way, analyse):
 
 def test_shared_values_are_called_values(analyse):
     rows = customers(12)
-    shared = analyse(think(wiki(json.dumps(rows)), ", ".join(sorted(row["email"] for row in rows)))).one("content-shared")
+    addresses = ", ".join(sorted(row["email"] for row in rows))
+    shared = analyse(think(wiki(json.dumps(rows)), addresses)).one("content-shared")
     assert "distinct values" in field(shared, "egret.chain.evidence")
 
 

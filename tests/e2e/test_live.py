@@ -240,7 +240,7 @@ def test_selectors_allow_entries_and_masked_command_lines(host, watch_processes,
     fetch_and_stay(host, *PYTHON_FETCH, "http://127.0.0.8/", "smolagents", "--user", "me:hunter2")
     egret.found("internal-access")
     result = egret.stop()
-    assert result.one("internal-access")["process"]["command_line"].endswith("smolagents --user [10 characters masked]")
+    assert result.one("internal-access")["process"]["command_line"].endswith("] --user [10 characters masked]")
     assert "hunter2" not in result.stdout
 
 

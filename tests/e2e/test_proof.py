@@ -160,7 +160,7 @@ def test_an_echo_does_not_launder_an_earlier_read(analyse):
     "minutes, config, agent, rules",
     [
         (14, "", AGENT, ["exfil-chain"]),
-        (16, "", AGENT, []),
+        (16, "limits: {credential_seconds: 900}", AGENT, []),
         (0, "", "10.20.0.16", []),
         (0, "  - {host: drop.example}", AGENT, ["exfil-chain"]),
         (0, "  - {host: drop.example, rules: exfil-chain}", AGENT, []),

@@ -268,7 +268,7 @@ def test_damage_that_a_query_meets_is_not_served_and_the_rest_is_saved(serve, st
 def test_a_later_version_is_left_as_it_is(state):
     run("-r", ATTACK, "--state", state)
     sql(state, "PRAGMA user_version = 2")
-    before, result = (state / "egret.db").read_bytes(), run("-r", INCIDENTS, "--state", state)
+    before, result = (state / "egret.db").read_bytes(), run("-r", INCIDENTS, "--state", state, status=3)
     assert "a later egret made it" in result.stderr and "exfil-chain" in result.rules
     assert (state / "egret.db").read_bytes() == before
 

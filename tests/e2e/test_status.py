@@ -72,7 +72,7 @@ def test_metrics_pass_promtool_and_have_every_name_that_the_dashboards_use(start
     assert 'egret_findings_total{level="critical"} 4\n' in metrics
     used = "".join((ROOT / "dashboards" / name).read_text() for name in ("grafana.json", "prometheus-alerts.yml"))
     names, limits = set(re.findall(r"egret_\w+", used)), re.findall(r'limit=~?"([\w|]+)"', used)
-    assert len(names) > 10 and names <= set(re.findall(r"^egret_\w+", metrics, re.M))
+    assert len(names) > 10 and names <= set(re.findall(r"^# TYPE (egret_\w+)", metrics, re.M))
     assert limits and all(f'limit="{name}"' in metrics for name in "|".join(limits).split("|"))
 
 
@@ -99,6 +99,7 @@ def test_each_alert_fires_on_its_trouble_and_not_before(write):
         "EgretUnhealthy": {"egret_healthy": "1x30 0x60"},
         "EgretFindingsLost": {"egret_redis_shed_total": rising},
         "EgretAtLimit": {'egret_limit_hits_total{limit="flows"}': rising},
+        "EgretLostCoverage": {'egret_coverage_losses_total{agent="10.20.0.15",limit="proof_bytes"}': "_x60 1x30"},
         "EgretReloadRefused": {"egret_reload_failures_total": rising},
         "EgretPoorMirror": {
             "egret_flows_total": "0+2x90",

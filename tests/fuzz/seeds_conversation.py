@@ -16,7 +16,8 @@ def seeds() -> dict[str, list[bytes]]:
         talk = talks.Talk(form=form).call("find", [{"body": "write to a@b.example"}], kind="x")
         for body in form(talk, ("c", "mail", {"to": "a@b.example", "text": "x"})):
             bodies.append(body if isinstance(body, bytes) else json.dumps(body).encode())
-    nets = [talks.Talk(tools_at=at).call("find", [{"a": "ask a@b.example", "b": "Kenji Novak"}]) for at in ("mcp", "rest")]
+    nets = [talks.Talk(tools_at=at).call("find", [{"a": "ask a@b.example", "b": "Kenji Novak"}])
+            for at in ("mcp", "rest")]
     return {
         "conversation": [bytes([size]) + body for body in bodies for size in (2, 99)],
         "pipeline": [talk.call("mail", to="a@b.example", text="Kenji Novak").end().pcap() for talk in nets],

@@ -3,6 +3,7 @@
 #include "agent/reading.h"
 #include "pieces.h"
 #include "posted_links.h"
+#include "scan/repeats.h"
 #include "scan/streamed_answer.h"
 
 /* The overlap holds a proof, or a secret and its context, under the bulkiest encodings. */
@@ -128,6 +129,10 @@ static void start_archive(struct outbound *outbound, struct slice stream) {
 static void search_window(struct send_window *window) {
     struct outbound *outbound = window->outbound;
     struct agent *agent = outbound->tally.agent;
+    if (is_repetitive(window->content.consumed, window->content.expanded)) {
+        work_charge(&agent->allowance, window->text.len * PRICE_BYTE_COPIED);
+        window->text.len = repeats_drop(window->text.data, window->text.len);
+    }
     struct slice text = buffer_slice(&window->text);
     struct loose_ends ends = {0};
     readings_commit(agent);

@@ -99,8 +99,12 @@ static void make_room(struct agent *agent) {
         bool pays_itself = agent->transcript_bytes > AGENT_TRANSCRIPT_BYTES ||
                            (is_in_use && agent->transcript_bytes >
                                              env->limits->conversation_bytes / all->agent_count);
-        env->counters->limit_conversations += is_in_use;
-        forget(pays_itself ? entry_of(agent->transcript.first) : stalest);
+        struct entry *entry = pays_itself ? entry_of(agent->transcript.first) : stalest;
+        if (is_in_use) {
+            env->counters->limit_conversations++;
+            agent_note_loss(entry->agent, LOSS_CONVERSATION);
+        }
+        all->timers.expire(&entry->expiry);
     }
 }
 

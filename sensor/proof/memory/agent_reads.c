@@ -1,10 +1,12 @@
 #include "agent_reads.h"
 
 #include "base/buffer.h"
+#include "shared_text.h"
 
 /* The chunk's own fields, its origin, and the allocator's share. */
 enum {
     CHUNK_OVERHEAD = 448,
+    FILTER_ENTRY_COST = 4,
 };
 enum { LONGEST_ESCAPED_CLUE = CLUE * sizeof "\\u0000" };
 
@@ -24,14 +26,16 @@ static void note_short(struct agent_reads *reads, struct slice text) {
 
 struct read_chunk *reads_add(struct agent_reads *reads, enum tier_id tier_id, struct slice text,
                              struct slice link_hashes, size_t attached) {
+    size_t size = text.len + link_hashes.len + attached;
     struct read_chunk *chunk =
-        reallocate(NULL, sizeof *chunk + text.len + link_hashes.len + attached);
+        reallocate(NULL, sizeof *chunk + (size < SHORTEST_SHARED ? size : 0));
     *chunk = (struct read_chunk){.reads = reads,
                                  .number = reads->chunks_added++,
                                  .tier_id = tier_id,
                                  .len = text.len,
                                  .size = text.len + link_hashes.len,
                                  .attached = attached};
+    chunk->text = size < SHORTEST_SHARED ? chunk->room : shared_text_new(size);
     memcpy(chunk->text, text.data, text.len);
     if (link_hashes.len) {
         memcpy(chunk->text + text.len, link_hashes.data, link_hashes.len);
@@ -115,7 +119,11 @@ static void drop_oldest(struct agent_reads *reads, enum tier_id tier_id) {
     timer_stop(&chunk->expiry);
     origin_release(chunk->origin);
     reads->bytes_form_count -= chunk->form == FORM_BYTES;
-    explicit_bzero(chunk->text, chunk->size + chunk->attached);
+    if (chunk->text == chunk->room) {
+        explicit_bzero(chunk->text, chunk->size + chunk->attached);
+    } else {
+        shared_text_release(chunk);
+    }
     free(chunk);
 }
 
@@ -139,7 +147,9 @@ size_t reads_cost(const struct agent_reads *reads, enum tier_id lowest) {
     for (unsigned used_tiers = reads->used_tiers >> lowest << lowest; used_tiers;
          used_tiers &= used_tiers - 1) {
         const struct read_tier *tier = &reads->tiers[__builtin_ctz(used_tiers)];
-        cost += tier->size + tier->attached + tier->entries * GRAM_ENTRY_COST +
+        size_t filters = size_max(tier->entries * FILTER_ENTRY_COST, tier->groups.size);
+        cost += tier->size + tier->attached +
+                (tier_is_indexed(tier) ? tier->entries * GRAM_ENTRY_COST : filters) +
                 tier->count * CHUNK_OVERHEAD;
     }
     return cost;

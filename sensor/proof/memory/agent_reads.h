@@ -4,6 +4,7 @@
  * is wiped when it is forgotten. */
 #pragma once
 
+#include "egret/agent_id.h"
 #include "read_tier.h"
 #include "sample.h"
 
@@ -24,7 +25,9 @@ struct agent_reads {
     size_t forgotten[TIER_COUNT]; /* chunks, ever; with a position, that makes a lasting number */
     const struct read_chunk *newest; /* NULL once it is forgotten */
     struct clues *clues;             /* to the newest credentials; NULL without any */
-    struct link in_memory;
+    struct agent_id owner;
+    struct link in_memory, in_indexed;
+    int64_t keeps_index_until;
     struct read_memory *memory;
     size_t charged; /* by the memory */
 };

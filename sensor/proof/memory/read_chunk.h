@@ -49,7 +49,8 @@ struct read_chunk {
     struct credential_info credential;
     bool is_whole_reply;
     bool is_derived; /* its source is no stretch of the body, but was decoded or gathered from it */
-    uint8_t text[];
+    uint8_t *text;   /* in `room`, or shared */
+    uint8_t room[];
 };
 
 static inline struct slice chunk_text(const struct read_chunk *chunk) {

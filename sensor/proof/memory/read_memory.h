@@ -8,14 +8,24 @@
 #include "agent_reads.h"
 #include "base/counters.h"
 #include "base/limits.h"
+#include "proof/losses.h"
+#include "shared_text.h"
 
 struct read_memory {
     const struct limits *limits;
     struct counters *counters;
-    struct timer_queue expiry;
-    struct list agents; /* those that hold something, next to give way first */
+    const struct clock *clock;
+    struct losses *losses; /* optional */
+    struct timer_queue expiry, credential_expiry;
+    struct shared_texts shared;
+    struct list indexed; /* agents with an index that they could do without, the oldest first */
+    struct list agents;  /* those that hold something, next to give way first */
     size_t agent_count, cost;
 };
+
+static inline size_t read_memory_used(const struct read_memory *memory) {
+    return memory->cost - memory->shared.saved;
+}
 
 void read_memory_init(struct read_memory *memory, struct clock *clock, const struct limits *limits,
                       struct counters *counters);

@@ -6,6 +6,7 @@
 
 /* Beyond this, a scan for a gram takes too long, and an index made at once could be too large. */
 #define MOST_UNINDEXED (512 * KIB)
+#define LEAST_WORTH_DROPPING (8 * KIB)
 #define MOST_WAITING_BYTES (256 * KIB)
 enum {
     MOST_WAITING = 32,
@@ -27,8 +28,8 @@ static uint32_t likely_entries(const struct read_chunk *chunk) {
     return (uint32_t)(chunk->size / BYTES_PER_SAMPLE + 1);
 }
 
-/* Text that needs few entries counts as if it needed the usual number. Its cost is then the same
- * with and without an index, and known before it is entered. */
+/* Text that needs few entries counts as if it needed the usual number. Its cost is then known
+ * before it is entered. */
 static bool enter_in_index(struct read_tier *tier, struct read_chunk *chunk, uint64_t seed) {
     bool fits = index_chunk(tier, chunk, seed);
     size_t unused = size_less(likely_entries(chunk), chunk->entries);
@@ -148,6 +149,22 @@ void tier_shrink(struct read_tier *tier, uint64_t seed) {
         groups_shrink(tier, seed);
     } else if (gram_is_oversized(&tier->index, tier->entries)) {
         renew_index(tier, tier->entries, seed);
+    }
+}
+
+bool tier_can_drop_index(const struct read_tier *tier) {
+    return tier_is_indexed(tier) && tier->size >= LEAST_WORTH_DROPPING &&
+           tier->size <= MOST_UNINDEXED;
+}
+
+void tier_drop_index(struct read_tier *tier) {
+    gram_index_free(&tier->index);
+    tier->waiting = tier->count;
+    tier->waiting_size = tier->size;
+    tier->entries = 0;
+    for (size_t i = 0; i < tier->count; i++) {
+        struct read_chunk *chunk = tier_slot(tier, i)->chunk;
+        tier->entries += chunk->entries = likely_entries(chunk);
     }
 }
 

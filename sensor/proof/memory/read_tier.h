@@ -40,6 +40,10 @@ struct read_chunk *tier_take(struct read_tier *tier);
 /* Gives back room that is no longer needed. */
 void tier_shrink(struct read_tier *tier, uint64_t seed);
 
+/* Whether it could do without the index that it has, and does so. */
+bool tier_can_drop_index(const struct read_tier *tier);
+void tier_drop_index(struct read_tier *tier);
+
 /* False if the tier, which must not be empty, holds none of the grams. Otherwise it now has an
  * index. */
 bool tier_prepare_for(struct read_tier *tier, struct key_batch *grams);

@@ -65,7 +65,7 @@ static size_t unpack(struct peeler *peeler, unpack_step *step, void *state, stru
         peel_spend(peeler, (offered - input.len) * PRICE_BYTE_UNPACKED +
                                (output->len - had) * PRICE_BYTE_PARSED);
     }
-    if (progress == GOES_ON) {
+    if (!peel_afford_unpacked(peeler, output, stream.len - input.len) || progress == GOES_ON) {
         work_refuse(peeler->bounds.allowance);
     }
     peeler->wants_more |= progress == IS_CUT;

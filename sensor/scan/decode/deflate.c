@@ -4,12 +4,12 @@
 
 #include "egret/content.h"
 #include "peel.h"
+#include "scan/repeats.h"
 
 enum {
     DETECT_HEADER = 15 + 32,
     NO_HEADER = -15,
     OUTPUT_STEP = 16384,
-    USUAL_RATIO = 16,
 };
 
 static bool starts_gzip(struct slice bytes) {
@@ -56,7 +56,7 @@ static int inflate_stream(struct peeler *peeler, struct slice bytes, int header,
         output->len += room - z->avail_out;
         peel_spend(peeler, inflate_work(z->data_type, offered - z->avail_in, room - z->avail_out));
     }
-    return status;
+    return peel_afford_unpacked(peeler, output, z->total_in) ? status : Z_OK;
 }
 
 static void note_unfinished(struct peeler *peeler, const struct layer *parent, struct slice stream,

@@ -1,6 +1,9 @@
 #include "peel.h"
 
+#include "scan/repeats.h"
+
 #define BIT(encoding) (1U << (encoding))
+#define IS_NO_CONTROL(c) ((c) >= ' ' || IN_RANGE(c, '\t', '\r') || (c) == 0x1b)
 
 void decode_nothing(struct peeler *peeler, const struct layer *parent, struct slice bytes) {
     (void)peeler;
@@ -37,7 +40,20 @@ void peel_suggest(struct peeler *peeler, const struct layer *layer, enum encodin
 }
 
 size_t peel_spare_bytes(const struct peeler *peeler) {
-    return work_available(peeler->bounds.allowance) / 2 / PRICE_BYTE_UNPACKED;
+    return work_available(peeler->bounds.allowance) / 2 / PRICE_BYTE_PARSED;
+}
+
+bool peel_afford_unpacked(struct peeler *peeler, struct buffer *output, size_t packed_len) {
+    if (!is_repetitive(packed_len + 64, output->len)) {
+        return true;
+    }
+    work_charge(peeler->bounds.allowance, output->len * PRICE_BYTE_COPIED);
+    output->len = repeats_drop(output->data, output->len);
+    size_t spare = work_available(peeler->bounds.allowance) * 2 / 3 / PRICE_BYTE_EXAMINED;
+    size_t cut = size_less(output->len, size_max(spare, (packed_len + 64) * USUAL_RATIO));
+    output->len -= cut;
+    explicit_bzero(output->data + output->len, cut);
+    return !cut;
 }
 
 bool peel_spend(struct peeler *peeler, size_t work) {
@@ -98,11 +114,14 @@ static void explore(struct peeler *peeler, struct layer *layer) {
     layer->is_printable = layer->is_text && byteset_has_all(&text_bytes, layer->bytes);
     peeler->suggested_key[layer->encodings.count] = 0;
     peeler->visitor.bytes(peeler->visitor.context, layer);
-    if (layer->is_text) {
+    if (layer->is_printable) {
         explore_text(peeler, layer, layer->bytes);
     } else {
+        /* No escape leaves a control byte as it is, so a compressed stream is not unescaped. */
+        static const struct byteset no_controls = BYTESET(IS_NO_CONTROL);
+        const struct byteset *in_text = layer->is_text ? &no_controls : &text_bytes;
         for (struct span run = {0};
-             byteset_next_run(&text_bytes, layer->bytes, peeler->bounds.shortest, &run);) {
+             byteset_next_run(in_text, layer->bytes, peeler->bounds.shortest, &run);) {
             explore_text(peeler, layer, span_of(layer->bytes, run));
         }
     }

@@ -147,6 +147,9 @@ ENCODINGS(X) /* NOLINT(readability-redundant-declaration): rows share decode_not
 void decode_deflate_free(struct peeler *peeler);
 /* How much a compressed stream may yield on half of the work that is left. */
 size_t peel_spare_bytes(const struct peeler *peeler);
+/* Drops what unpacked text repeats. False if it also had to be cut, to leave work for what follows.
+ */
+bool peel_afford_unpacked(struct peeler *peeler, struct buffer *output, size_t packed_len);
 void inflate_zip_member(struct peeler *peeler, const struct layer *parent, struct slice stream);
 /* For a run of base64's digits, which may be hex too. */
 decoder decode_scrambled_digits;

@@ -265,7 +265,8 @@ static void identify_client(struct connection *connection) {
 static bool serves_as_agent(const struct watcher *watcher, const struct address *address,
                             const struct party *server) {
     if (policy_trusts_no_client(watcher->env.policy)) {
-        return server->container || policy_is_internal(watcher->env.policy, address) ||
+        return server->container || server->is_listed ||
+               policy_is_internal(watcher->env.policy, address) ||
                agent_find(watcher->agents, &server->id);
     }
     return watcher_watches(watcher, server);

@@ -26,6 +26,15 @@ static bool is_worth_decrypting(const struct connection *connection) {
            (connection->ownership.counting && connection->watcher->logs & LOG_HTTP);
 }
 
+/* A probe knows a connection only by both hellos, so its secrets cannot be awaited yet. */
+static void expect_secrets(const struct secret_source *source, struct slice random) {
+    if (source && source->expect && !source->needs_hashes && random.len == TLS_ID_SIZE) {
+        struct tls_ids ids = {1};
+        memcpy(ids.items[0], random.data, TLS_ID_SIZE);
+        source->expect(source->context, &ids);
+    }
+}
+
 void tls_hello(void *context, const struct tls_hello *hello) {
     struct connection *connection = context;
     connection->protocol = "tls";
@@ -43,6 +52,7 @@ void tls_hello(void *context, const struct tls_hello *hello) {
     }
     connection->session.secrets =
         is_worth_decrypting(connection) ? connection->watcher->secrets : NULL;
+    expect_secrets(connection->session.secrets, hello->random);
     if (!connection->session.secrets) { /* else the requests inside may be judged one by one */
         connection_evaluate(connection);
         connection->session.ignores[SERVER] = true;

@@ -52,6 +52,22 @@ static void note_call(const struct transfer *transfer, struct origin *origin, bo
     }
 }
 
+/* Where one pushed message ends in a protocol that is not known, nobody can tell. */
+static bool is_endless(const struct transfer *transfer, const struct http_head *head) {
+    if (!head || transfer->request.is_stream) {
+        return transfer->request.is_stream && !transfer->has_rows;
+    }
+    for (const char *const *type = NAMES("event-stream", "ndjson", "jsonl", "json-seq",
+                                         "stream+json", "stream=watch", "x-mixed-replace");
+         *type; type++) {
+        if (slice_contains_nocase(head->content_type, *type)) {
+            return true;
+        }
+    }
+    return slice_contains(transfer->request.query, "watch=") ||
+           slice_contains(transfer->request.query, "follow=");
+}
+
 /* A reply that is not remembered is still looked at if a rule could ask about it. */
 static void begin_reply(struct transfer *transfer, const struct target *inside,
                         const struct message_info *message) {
@@ -80,6 +96,8 @@ static void begin_reply(struct transfer *transfer, const struct target *inside,
     transfer->reading->may_be_mcp =
         transfer->talk ||
         (message->head && slice_contains_nocase(message->head->content_type, "event-stream"));
+    transfer->reading->may_pause = message->expected_len <= 0;
+    transfer->reading->is_endless = is_endless(transfer, message->head);
     if (message->expected_len > 0) {
         buffer_grow(&transfer->reading->text, size_min((size_t)message->expected_len, 64 * KIB));
     }
@@ -116,7 +134,7 @@ void read_next_reply(struct transfer *transfer) {
 void read_join_next_reply(struct transfer *transfer) {
     struct reading *reading = transfer->reading;
     if (reading && !reading->content.stopped && reading->offset + reading->text.len < MOST_JOINED) {
-        content_next_message(&reading->content);
+        reading_next_message(reading);
     } else if (reading) {
         read_next_reply(transfer);
     }

@@ -10,27 +10,41 @@ TEST(tokens_are_masked_and_words_are_not) {
     assert_string_equal(out, "/computeMetadata/v1/service-accounts/[16 characters masked]");
     mask(agent, AS_QUERY, SLICE("page=2&pw=abc&q=some+longer+text"), UNSUSPECTED, out, sizeof out);
     assert_string_equal(out, "page=2&pw=[3 characters masked]&q=[16 characters masked]");
-    mask(agent, AS_WORDS, SLICE("run --token abc KEY=de x://u:fg@h"), UNSUSPECTED, out, sizeof out);
-    assert_string_equal(out, "run --token [3 characters masked] KEY=[2 characters masked] x://u:[2 "
-                             "characters masked]@h");
+    mask(agent, AS_WORDS, SLICE("tool/1.2 KEY=de Bearer abc"), UNSUSPECTED, out, sizeof out);
+    assert_string_equal(out, "tool/1.2 KEY=[2 characters masked] Bearer [3 characters masked]");
     one_agent_finish(&one);
 }
 
-TEST(an_options_value_is_masked_however_it_is_set_apart) {
-    static const char *const cases[][2] = {
-        {"run --token  abc def", "run --token  [3 characters masked] def"},
-        {"run\t--password\tabc\ndef", "run\t--password\t[3 characters masked]\ndef"},
-        {"run -p \\\n  abc", "run -p \\\n  [3 characters masked]"},
-        {"run --user=me:abc", "run --user=[6 characters masked]"},
-        {"Bearer  abc", "Bearer  [3 characters masked]"},
-        {"run --token  --verbose  abc", "run --token  --verbose  abc"},
+TEST(a_command_line_shows_only_what_is_known_to_be_harmless) {
+    static const char *const lines[] = {
+        "mysql -u root -phunter db",
+        "redis-cli -a hunter",
+        "redis-cli AUTH hunter",
+        "curl -u me:hunter https://a.example/",
+        "curl -d password=hunter a.example",
+        "curl -H \"X-Api-Key: hunter\"",
+        "ldapsearch -w hunter",
+        "sqlplus scott/hunter@db",
+        "psql postgres://me:hunter@db/app",
+        "curl https://a.example/?p=hunter",
+        "sshpass -p \\\n  hunter ssh h",
+        "sh -c 'PGPASSWORD=hunter psql'",
+        "htpasswd -b ./users me hunter",
+        "tool --anything=hunter",
+        "tool\t--unheard-of\thunter",
+        "tool --password /hunter",
+        "smbclient -U me%hunter",
     };
     struct one_agent one;
     struct agent *agent = one_agent_start(&one);
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        char out[SHOWN_SIZE];
-        mask(agent, AS_WORDS, slice_of(cases[i][0]), UNSUSPECTED, out, sizeof out);
-        assert_string_equal(out, cases[i][1]);
+    char out[SHOWN_SIZE];
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        mask(agent, AS_COMMAND, slice_of(lines[i]), UNSUSPECTED, out, sizeof out);
+        assert_null(strstr(out, "hunter"));
     }
+    const char *plain =
+        "/usr/bin/python3 -m agent.run main.py --port 80 -s http://10.0.0.1/latest/";
+    mask(agent, AS_COMMAND, slice_of(plain), UNSUSPECTED, out, sizeof out);
+    assert_string_equal(out, plain);
     one_agent_finish(&one);
 }
