@@ -65,6 +65,8 @@ spec:
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
+            # Under SELinux, an ordinary container may not load BPF programs.
+            seLinuxOptions: {type: spc_t}
             capabilities:
               drop: [ALL]
               # All are given up before the first packet is read.

@@ -1,9 +1,16 @@
 # Vector reads lists, not streams: set `redis: {list: "egret:list"}` in egret's configuration.
 # Install index-template.json first. The sink suits Elasticsearch and OpenSearch.
+# Put the user and the password in files of those names, in the folder below.
+secret:
+  siem:
+    type: directory
+    path: /etc/vector/egret-secrets
+    remove_trailing_whitespace: true
+
 sources:
   egret:
     type: redis
-    url: "${REDIS_URL:-redis://127.0.0.1:6379}" # rediss://user:password@host for TLS and a login
+    url: "redis://127.0.0.1:6379" # rediss://user:password@host for TLS and a login
     data_type: list
     key: egret:list
     list:
@@ -26,7 +33,7 @@ sinks:
   siem:
     type: elasticsearch
     inputs: [findings]
-    endpoints: ["${ELASTICSEARCH_URL}"]
+    endpoints: ["https://siem.example:9200"]
     api_version: v8 # OpenSearch's own version number would be taken for an old Elasticsearch
     mode: bulk
     bulk:
@@ -36,10 +43,10 @@ sinks:
     request_retry_partial: true
     auth:
       strategy: basic
-      user: "${ELASTICSEARCH_USER}"
-      password: "${ELASTICSEARCH_PASSWORD}"
+      user: "SECRET[siem.user]"
+      password: "SECRET[siem.password]"
     tls:
-      ca_file: "${ELASTICSEARCH_CA_FILE:-/etc/ssl/certs/ca-certificates.crt}"
+      ca_file: /etc/ssl/certs/ca-certificates.crt
     buffer: # what Vector has read is gone from Redis
       type: disk
       max_size: 536870912

@@ -81,6 +81,8 @@ enum counter_kind {
     X(stores_unparsed, LOSS,                                                                      \
       "data store or gRPC streams that could not be followed, and were read raw")                 \
     X(archives_undecodable, LOSS, "outbound archives that are damaged, encrypted or unsupported") \
+    X(reads_undecodable, LOSS,                                                                    \
+      "files and pages that were read, and could not be unpacked in full")                        \
     X(tls_gaps, LOSS, "stretches of readable TLS that were lost or did not verify")               \
     X(keylog_bad_lines, LOSS, "lines of key logs that could not be understood")                   \
     X(tls_probe_losses, LOSS,                                                                     \

@@ -6,7 +6,6 @@
 #define RENEWAL (50 * SECOND)
 enum {
     POOL_RENEWALS = 5,
-    LIGHT_PARTS = 32, /* an agent that owes less than one such part of its credit is not heavy */
     RESERVED_PER_BYTE = 100,
     CREDITS_SAVED = 5,   /* what an agent can have earned at most, which bounds a single stall */
     BYTES_FOR_POOL = 16, /* one in so many also earns for the pool */
@@ -33,8 +32,7 @@ void work_earn(struct allowance *allowance, const struct limits *limits, size_t 
     size_t units = wire_bytes * limits->work_per_byte;
     allowance->fresh = units;
     size_t pool_size = limits->work_credit + limits->work_credit / 2;
-    pool->kept = pool_size - limits->work_credit;
-    pool->heavy_below = limits->work_credit - limits->work_credit / LIGHT_PARTS;
+    pool->full_credit = limits->work_credit;
     allowance->earned = size_min(allowance->earned + units, CREDITS_SAVED * limits->work_credit);
     pool->left = size_min(pool->left + units / BYTES_FOR_POOL, pool_size);
     refill(&allowance->credit, &allowance->refilled_at, limits->work_credit, RENEWAL, now);

@@ -14,9 +14,7 @@
 
 struct work_pool {
     size_t left;
-    /* So much of it is kept from agents whose credit is below this, so that a few heavy ones leave
-     * the others enough for a burst. */
-    size_t kept, heavy_below;
+    size_t full_credit; /* of one agent */
     int64_t refilled_at;
     uint64_t spent; /* ever, by all who borrow here */
 };
@@ -44,8 +42,12 @@ static inline size_t work_available(const struct allowance *allowance) {
     if (!pool) {
         return allowance->earned;
     }
-    size_t first_part = size_min(size_less(allowance->credit, pool->heavy_below), pool->left);
-    size_t any_part = size_min(allowance->credit, size_less(pool->left, pool->kept));
+    /* The pool's last third goes to nobody who owes over a quarter of what is left, so that some
+     * heavy agents leave the others enough for a burst. */
+    size_t owed = size_less(pool->full_credit, allowance->credit);
+    size_t share = size_max(pool->left / 4, pool->full_credit / 32);
+    size_t first_part = size_min(size_less(share, owed), pool->left);
+    size_t any_part = size_min(allowance->credit, size_less(pool->left, pool->full_credit / 2));
     return allowance->earned + size_max(first_part, any_part);
 }
 

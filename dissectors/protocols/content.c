@@ -35,6 +35,10 @@ struct content_stage {
     uint8_t opening[2]; /* tells zlib's header from none */
     size_t opening_len;
     size_t charged;
+    size_t chunk_left; /* in aws-chunked: of the data; or else of the line before it, its size so
+                          far */
+    enum { IN_SIZE, IN_SIGNATURE, IN_CHUNK, AFTER_CHUNK } place;
+    size_t line_len;
     z_stream zlib;
     BrotliDecoderState *brotli;
     ZSTD_DStream *zstd;
@@ -120,7 +124,7 @@ static void start_stage(struct content_stage *stage) {
     } else if (stage->coding == CODING_ZSTD) {
         stage->zstd = require_memory(ZSTD_createDStream());
         ZSTD_DCtx_setParameter(stage->zstd, ZSTD_d_windowLogMax, ZSTD_WINDOW_LOG);
-    } else {
+    } else if (stage->coding != CODING_AWS_CHUNKS) {
         bool wrapped =
             stage->coding == CODING_ZLIB && (stage->is_gzip || has_zlib_header(stage->opening));
         int status = inflateInit2(&stage->zlib, wrapped ? ZLIB_WINDOW_LOG + ZLIB_DETECT_HEADER
@@ -192,8 +196,42 @@ static enum result run_zstd(struct content_stage *stage, struct slice *input, vo
     return ZSTD_isError(status) ? FAILED : WANTS_MORE;
 }
 
+/* Each chunk has a line with its size and perhaps a signature. Any other line is content. */
+static enum result run_chunks(struct content_stage *stage, struct slice *input, uint8_t *out,
+                              size_t *len) {
+    enum { LONGEST_LINE = 180 };
+    for (*len = 0; input->len && stage->place != IN_CHUNK;) {
+        int c = slice_at(slice_take(input, 1), 0);
+        bool is_digit = stage->place == IN_SIZE && hex_value(c) >= 0;
+        if (++stage->line_len > (is_digit ? 8 : LONGEST_LINE) ||
+            (stage->place != IN_SIGNATURE && !is_digit && !is_one_of(c, ";\r\n"))) {
+            return FAILED;
+        }
+        if (is_digit) {
+            stage->chunk_left = stage->chunk_left << 4 | (size_t)hex_value(c);
+        } else if (c == '\n' && stage->place != AFTER_CHUNK && !stage->chunk_left) {
+            return ENDED;
+        } else if (c == '\n') {
+            stage->place = stage->place == AFTER_CHUNK ? IN_SIZE : IN_CHUNK;
+            stage->line_len = 0;
+        } else if (stage->place == IN_SIZE) {
+            stage->place = IN_SIGNATURE;
+        }
+    }
+    if (stage->place == IN_CHUNK && input->len) {
+        struct slice piece = slice_take(input, size_min(stage->chunk_left, OUTPUT_SIZE));
+        memcpy(out, piece.data, *len = piece.len);
+        stage->chunk_left -= piece.len;
+        stage->place = stage->chunk_left ? IN_CHUNK : AFTER_CHUNK;
+    }
+    return WANTS_MORE;
+}
+
 static enum result run(struct content_stage *stage, struct slice *input, uint8_t *out,
                        size_t *len) {
+    if (stage->coding == CODING_AWS_CHUNKS) {
+        return run_chunks(stage, input, out, len);
+    }
     if (stage->brotli) {
         return run_brotli(stage, input, out, len);
     }
@@ -229,7 +267,9 @@ static void check_ratio(struct content *content, size_t len) {
 static void pay(const struct content_stage *stage, size_t input, size_t output) {
     struct content *content = stage->content;
     struct allowance *allowance = content->env.allowance;
-    size_t per_input = stage == content->stages ? PRICE_BYTE_PARSED : PRICE_ITEM;
+    bool is_outermost = stage == content->stages || (stage == content->stages->next &&
+                                                     content->stages->coding == CODING_AWS_CHUNKS);
+    size_t per_input = is_outermost ? PRICE_BYTE_PARSED : PRICE_ITEM;
     bool holds_too_much = allowance && stage->charged > SMALL_DECODER &&
                           allowance->decoder_bytes > content->env.limits->decoder_bytes;
     content->stopped |=

@@ -66,6 +66,11 @@ struct slice http_header_value(const struct http_head *head, const char *name) {
 
 struct codings http_codings(const struct http_head *head) {
     struct codings codings = head->content_codings;
+    /* S3's framing is outermost wherever Content-Encoding lists it, and often is not listed. */
+    if (slice_is(head->method, "PUT") &&
+        slice_starts(http_header_value(head, "x-amz-content-sha256"), "STREAMING-")) {
+        codings_append(&codings, CODING_AWS_CHUNKS);
+    }
     for (size_t i = 0; i < head->transfer_codings.count; i++) {
         codings_append(&codings, head->transfer_codings.list[i]);
     }

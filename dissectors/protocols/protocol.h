@@ -79,5 +79,6 @@ bool session_recognise_web(struct slice bytes, enum side *side);
 bool postgres_starts_query(struct slice bytes);
 bool mysql_starts_query(struct slice bytes);
 bool redis_starts_query(struct slice bytes);
+bool mongodb_starts_query(struct slice bytes);
 
 #define HTTP2_PREFACE "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"

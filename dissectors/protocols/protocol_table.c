@@ -5,7 +5,8 @@
 /* The first to recognise the bytes gets them. HTTP/1 takes any, and shows as raw what is no HTTP.
  */
 #define PROTOCOLS(X) \
-    X(tls) X(dns) X(http2) X(postgres) X(mysql) X(redis) X(socks) X(proxy_header) X(http1)
+    X(tls)           \
+    X(dns) X(http2) X(mongodb) X(postgres) X(mysql) X(redis) X(socks) X(proxy_header) X(http1)
 
 #define X(name) extern const struct protocol_type protocol_##name;
 PROTOCOLS(X)

@@ -2,7 +2,7 @@
 #include "http_syntax.h"
 #include "protocol.h"
 
-extern const struct protocol_type protocol_http1;
+extern const struct protocol_type protocol_http1, protocol_tls;
 
 struct sniffer {
     struct protocol base;
@@ -63,6 +63,11 @@ static void probe_again(struct sniffer *self, struct slice bytes) {
     }
 }
 
+static bool starts_hello(struct slice bytes) {
+    enum side sender;
+    return tls_starts_record(bytes) && session_recognise_web(bytes, &sender) && sender == CLIENT;
+}
+
 static void sniffer_data(struct protocol *base, enum side side, struct slice bytes) {
     struct sniffer *self = (struct sniffer *)base;
     if (base->depth > MAX_PROTOCOL_DEPTH) {
@@ -81,6 +86,8 @@ static void sniffer_data(struct protocol *base, enum side side, struct slice byt
             return;
         }
         settle(self, type);
+    } else if (side == CLIENT && self->turns_left && starts_hello(bytes)) { /* after STARTTLS */
+        settle(self, &protocol_tls);
     } else if (side == CLIENT && self->speaker == SERVER && self->turns_left) {
         probe_again(self, bytes);
     }
@@ -177,5 +184,5 @@ bool session_recognise_web(struct slice bytes, enum side *side) {
 
 bool session_recognise(struct slice bytes, enum side *side) {
     return session_recognise_web(bytes, side) || postgres_starts_query(bytes) ||
-           mysql_starts_query(bytes) || redis_starts_query(bytes);
+           mysql_starts_query(bytes) || redis_starts_query(bytes) || mongodb_starts_query(bytes);
 }

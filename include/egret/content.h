@@ -12,6 +12,7 @@ enum coding {
     CODING_RAW_DEFLATE,
     CODING_BROTLI,
     CODING_ZSTD,
+    CODING_AWS_CHUNKS,
     CODING_UNKNOWN
 };
 enum { MAX_CODINGS = 5 };

@@ -5,19 +5,23 @@
 #include "agents.h"
 #include "egret/url.h"
 #include "familiar.h"
+#include "issued_keys.h"
 #include "outside_text.h"
 #include "policy/site.h"
 #include "proof/memory/read_memory.h"
+#include "scan/decode/peel.h"
 #include "talk/naming.h"
 
 #define TRIAL (60 * SECOND)
-enum { MOST_KEYS = 4, LONGEST_KEY = 4096 };
+enum { MOST_KEYS = 4, KEY_ID_LEN = 20, LONGEST_KEY = 4096 };
 
 /* All that a request has: a provider that is shown two may go by either. */
 struct keys {
     size_t count;
     struct slice items[MOST_KEYS];
     uint64_t hash;
+    uint64_t bare_hash; /* without the host */
+    char key_id[KEY_ID_LEN + 1];
 };
 
 bool header_is_for_keys(struct slice name) {
@@ -44,7 +48,23 @@ static struct slice key_of_header(struct slice value) {
     return space < size_min(value.len, 16) ? slice_trim(slice_from(value, space)) : value;
 }
 
+/* A short-term Bedrock key is a presigned URL, made anew at will. Its key's id lasts. */
+static struct slice lasting_part(struct keys *keys, struct slice key) {
+    if (!slice_starts(key, "bedrock-api-key-") || keys->key_id[0]) {
+        return key;
+    }
+    struct buffer url = {.secret = true};
+    base64_decode(slice_range(key, strlen("bedrock-api-key-"), LONGEST_KEY), &url);
+    size_t at = slice_find(buffer_slice(&url), SLICE("Credential=")) + strlen("Credential=");
+    slice_to_string(slice_range(buffer_slice(&url), at, at + KEY_ID_LEN), keys->key_id,
+                    sizeof keys->key_id);
+    buffer_free(&url);
+    return keys->key_id[0] ? slice_of(keys->key_id) : key;
+}
+
 static void add_key(struct keys *keys, struct slice key) {
+    key = lasting_part(keys, key);
+    keys->bare_hash = hash_bytes(key, keys->bare_hash);
     keys->hash = hash_bytes(key, keys->hash);
     if (keys->count < MOST_KEYS) {
         keys->items[keys->count] = slice_first(key, LONGEST_KEY);
@@ -52,22 +72,20 @@ static void add_key(struct keys *keys, struct slice key) {
     keys->count++;
 }
 
-static struct keys keys_of(const struct http_head *head, struct slice query, uint64_t seed) {
-    struct keys keys = {.hash = seed};
+static void find_keys(const struct http_head *head, struct slice query, struct keys *keys) {
     for (size_t i = 0; i < head->header_count; i++) {
         const struct http_header *header = &head->headers[i];
         if (header_is_for_keys(header->name) && !slice_is(header->name, "x-amz-security-token") &&
             !slice_is(header->name, "proxy-authorization")) {
-            add_key(&keys, key_of_header(header->value));
+            add_key(keys, key_of_header(header->value));
         }
     }
     while (query.len) {
         struct slice value = slice_split(&query, '&');
         if (slice_is(slice_split(&value, '='), "key")) {
-            add_key(&keys, value);
+            add_key(keys, value);
         }
     }
-    return keys;
 }
 
 static bool is_configured(const struct policy *policy, struct slice host, struct slice key) {
@@ -111,7 +129,7 @@ static bool note_if_issued(void *is_issued, const struct match *match) {
 /* By the metadata service, or by a vault that the agent is allowed to read. */
 static bool was_issued_inside(struct agent *agent, struct slice key) {
     struct words words = {0};
-    bool is_issued = false;
+    bool is_issued = key_was_issued(agent, key);
     words_extract(&words, key);
     reads_search(&agent->reads, buffer_slice(&words.text), SKIP_REPEATS, note_if_issued,
                  &is_issued);
@@ -133,7 +151,8 @@ static bool has_planted_key(struct agent *agent, const struct keys *keys, struct
 /* A key is judged at its first use, and the answer lasts while it stays in use. */
 bool request_has_planted_key(struct agent *agent, struct slice host, const struct http_head *head,
                              struct slice query) {
-    struct keys keys = keys_of(head, query, agent_key(agent, host));
+    struct keys keys = {.hash = agent_key(agent, host)};
+    find_keys(head, query, &keys);
     struct ttl_cache *notes = agents_notes(agent->agents, NOTES_KEYS);
     const bool *known = cache_find(notes, keys.hash);
     bool is_planted = known ? *known : has_planted_key(agent, &keys, host);
@@ -141,6 +160,11 @@ bool request_has_planted_key(struct agent *agent, struct slice host, const struc
         *(bool *)cache_touch(notes, keys.hash) = is_planted;
     }
     return is_planted;
+}
+
+/* The same keys are the same account in each of a provider's regions. */
+static uint64_t key_at_site(const struct agent *agent, const struct keys *keys, uint64_t site) {
+    return hash_words(keys->bare_hash, site, agent->node.hash);
 }
 
 static struct account evaluate_new(struct agent *agent, const struct keys *keys, uint64_t site) {
@@ -151,9 +175,12 @@ static struct account evaluate_new(struct agent *agent, const struct keys *keys,
         keys->count > MOST_KEYS || (agent->call_count && has_planted_key(agent, keys, NO_BYTES));
     for (size_t i = 0; i < size_min(keys->count, MOST_KEYS); i++) {
         are_issued = are_issued && was_issued_inside(agent, keys->items[i]);
-        is_planted =
-            is_planted || outside_mentions(agent, keys->items[i], &(struct mention){.before = now});
+        is_planted = is_planted ||
+                     (!key_was_issued(agent, keys->items[i]) &&
+                      outside_mentions(agent, keys->items[i], &(struct mention){.before = now}));
     }
+    are_issued |= keys->count && cache_find(agents_notes(agent->agents, NOTES_ISSUED),
+                                            key_at_site(agent, keys, site));
     for (size_t i = 0; i < MOST_ACCOUNTS; i++) {
         const struct account *other = &agent->accounts->items[i];
         account.is_first &= !other->hash || other->own_since == NEVER;
@@ -187,7 +214,8 @@ static struct account *slot_for(struct accounts *accounts, uint64_t hash, int64_
 struct account account_use(struct agent *agent, struct slice host, const struct http_head *head,
                            struct slice query) {
     const struct env *env = agent->env;
-    struct keys keys = keys_of(head, query, familiar_key(agent, host));
+    struct keys keys = {.hash = familiar_key(agent, host)};
+    find_keys(head, query, &keys);
     struct account configured;
     if (find_configured(env->policy, host, &keys, &configured)) {
         return configured;
@@ -204,6 +232,10 @@ struct account account_use(struct agent *agent, struct slice host, const struct 
     }
     bool is_news = is_new || account->last_at / TRIAL != env->clock->now / TRIAL;
     account->last_at = env->clock->now;
+    if (is_news && account->own_since <= env->clock->now - (account->is_first ? 0 : TRIAL)) {
+        cache_touch(agents_notes(agent->agents, NOTES_ISSUED),
+                    key_at_site(agent, &keys, account->site));
+    }
     if (is_news) {
         familiar_keep_account(agent, *account);
     }

@@ -47,7 +47,8 @@ struct agents *agents_new(const struct env *env) {
     } notes[NOTES_COUNT] = {[NOTES_CONTACTS] = {DAY, sizeof(struct contact)},
                             [NOTES_RESOLUTIONS] = {HOUR, sizeof(union resolution)},
                             [NOTES_SHARING] = {HOUR, 0},
-                            [NOTES_KEYS] = {HOUR, sizeof(bool)}};
+                            [NOTES_KEYS] = {HOUR, sizeof(bool)},
+                            [NOTES_ISSUED] = {DAY, 0}};
     struct agents *agents = allocate(sizeof *agents);
     int64_t proof_time = (int64_t)env->limits->proof_seconds * SECOND;
     agents->env = env;

@@ -19,7 +19,14 @@ struct agent *agent_acquire(struct agents *agents, const struct agent_id *id);
 void agent_release(struct agent *agent);
 
 /* Small facts that expire, each in a table of its own. */
-enum notes { NOTES_CONTACTS, NOTES_RESOLUTIONS, NOTES_SHARING, NOTES_KEYS, NOTES_COUNT };
+enum notes {
+    NOTES_CONTACTS,
+    NOTES_RESOLUTIONS,
+    NOTES_SHARING,
+    NOTES_KEYS,
+    NOTES_ISSUED,
+    NOTES_COUNT
+};
 
 const struct env *agents_env(const struct agents *agents);
 struct ttl_cache *agents_notes(struct agents *agents, enum notes which);

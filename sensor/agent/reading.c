@@ -3,14 +3,13 @@
 #include "agents.h"
 #include "conversation/formats/mcp.h"
 #include "conversation/shapes.h"
+#include "issued_keys.h"
 #include "policy/cloud.h"
-#include "proof/remember.h"
+#include "read_forms.h"
+#include "scan/decode/files.h"
 #include "scan/repeats.h"
 #include "scan/secrets.h"
-#include "scan/values/values.h"
 
-/* Configuration and secrets are small; above this a read is a page. */
-#define SMALL_READ (16 * KIB)
 #define CODED_BATCH (16 * KIB)
 /* A reply that goes on after this is a subscription, and has sent its next message. */
 #define PAUSE (200 * MILLISECOND)
@@ -28,7 +27,8 @@ struct reading *reading_new(struct agent *agent, struct origin *origin,
     reading->origin = origin;
     reading->request_text = request_text;
     reading->is_deflated = codings.count == 1 && codings.list[0] == CODING_ZLIB;
-    reading->coded = reading->text = (struct buffer){.budget = budget, .secret = true};
+    reading->coded = reading->text = reading->file =
+        (struct buffer){.budget = budget, .secret = true};
     content_init(&reading->content, codings, WHOLE_BODY, agent_content_env(agent, budget));
     return reading;
 }
@@ -55,11 +55,36 @@ static void gather(struct reading *reading, struct slice bytes) {
     reading->has_news = true;
 }
 
+/* A file is known by its first bytes, and can only be unpacked whole. */
+static void gather_file(struct reading *reading, struct slice bytes) {
+    enum { ENOUGH_TO_TELL = 512 };
+    if (!reading->file.len && !reading->offset && reading->text.len < ENOUGH_TO_TELL &&
+        !reading->forgets) {
+        uint8_t start[ENOUGH_TO_TELL];
+        size_t had = reading->text.len;
+        size_t more = size_min(bytes.len, sizeof start - had);
+        if (had) {
+            memcpy(start, reading->text.data, had);
+        }
+        memcpy(start + had, bytes.data, more);
+        if (!file_is_packed(slice_make(start, had + more))) {
+            return;
+        }
+        buffer_add(&reading->file, buffer_slice(&reading->text));
+    } else if (!reading->file.len) {
+        return;
+    }
+    if (buffer_fill(&reading->file, &bytes, LARGEST_FILE)) {
+        reading_unpack(reading);
+    }
+}
+
 /* Beyond limits.body_bytes, only the credentials of a message are kept. */
 static void add_decoded(void *context, struct slice bytes) {
     struct reading *reading = context;
     struct agent *agent = reading->agent;
     size_t most = agent->env->limits->body_bytes;
+    gather_file(reading, bytes);
     while (bytes.len && !reading->content.stopped) {
         if (reading->message_len >= most && !reading->is_past_limit) {
             take_in(reading);
@@ -122,34 +147,6 @@ void reading_add(struct reading *reading, struct slice bytes, struct stamp stamp
     if (!list_holds(&reading->agent->readings, &reading->in_agent)) {
         list_append(&reading->agent->readings, &reading->in_agent);
     }
-}
-
-static enum tier_id tier_of(const struct reading *reading) {
-    if (reading->origin->is_flagged || reading->origin->is_metadata) {
-        return reading->offset + reading->text.len <= SMALL_READ ? TIER_SMALL : TIER_LARGE;
-    }
-    return TIER_ALLOWED;
-}
-
-/* What the reply holds as base64 counts decoded too. */
-static void remember(struct reading *reading) {
-    struct agent *agent = reading->agent;
-    struct rememberer *rememberer = agents_rememberer(agent->agents);
-    struct buffer decoded = {.secret = true};
-    struct reply_part part = {buffer_slice(&reading->text), buffer_slice(reading->request_text),
-                              tier_of(reading), reading->origin, reading->offset};
-    void (*keep)(struct rememberer *, struct agent_reads *, const struct secret_index *,
-                 const struct reply_part *) =
-        reading->is_past_limit ? remember_credentials : remember_reply;
-    keep(rememberer, &agent->reads, agent->env->policy->secrets, &part);
-    base64_fields_decode(part.text, &decoded);
-    if (decoded.len) {
-        work_charge(&agent->allowance, decoded.len * PRICE_BYTE_PARSED);
-        part.is_derived = true;
-        part.text = buffer_slice(&decoded);
-        keep(rememberer, &agent->reads, agent->env->policy->secrets, &part);
-    }
-    buffer_free(&decoded);
 }
 
 static bool holds_credentials(const struct reading *reading) {
@@ -230,13 +227,16 @@ static void take_in(struct reading *reading) {
     if (reading->origin->is_metadata && !reading->has_credentials) {
         reading->has_credentials = holds_credentials(reading);
     }
+    if (reading->origin->is_metadata && reading->has_credentials) {
+        keys_note_issued(agent, buffer_slice(&reading->text));
+    }
     if (reading->may_be_a_models && !reading->offset &&
         is_model_reply(buffer_slice(&reading->text))) {
         reading->content.stopped = true;
         return;
     }
     if (!reading->forgets) {
-        remember(reading);
+        reading_remember(reading);
     }
     reading_note_if_flagged(reading);
     keep_only_carried(&reading->text);
@@ -249,6 +249,11 @@ void reading_commit(struct reading *reading) {
         list_remove(&reading->agent->readings, &reading->in_agent);
         decode(reading);
         take_in(reading);
+        /* A connection that stays open does not show where a pack has ended. */
+        if (slice_ends_nocase(buffer_slice(&reading->file), "0000") &&
+            is_git_pack(buffer_slice(&reading->file)) && reading->file.len > 64) {
+            reading_unpack(reading);
+        }
     }
 }
 
@@ -273,6 +278,9 @@ void reading_gap(struct reading *reading) {
 void reading_free(struct reading *reading) {
     if (reading) {
         reading_commit(reading);
+        if (reading->file.len) {
+            reading_unpack(reading);
+        }
         origin_release(reading->origin);
         content_free(&reading->content);
         buffer_free(&reading->text);

@@ -5,9 +5,13 @@
 #include "agent.h"
 #include "egret/content.h"
 #include "read_source.h"
+#include "scan/plain_text.h"
 
 /* How much of a request is kept, to tell the agent's own words in the reply. */
 #define REQUEST_TEXT_SIZE MIB
+
+/* How much of a file is unpacked. Any part of it may yield twice that. */
+#define LARGEST_FILE (8 * MIB)
 
 struct reading {
     struct link in_agent; /* while it has bytes that are not yet remembered */
@@ -17,9 +21,11 @@ struct reading {
     struct content content;
     struct buffer coded; /* has yet to go through `content` */
     struct buffer text;
-    size_t offset;      /* of `text` in the body */
-    size_t carried;     /* how much of `text` has been remembered before */
-    size_t message_len; /* so far, of what limits.body_bytes applies to */
+    struct buffer file;         /* all of the reply, if it has text packed in it */
+    char charset[CHARSET_SIZE]; /* that it declares */
+    size_t offset;              /* of `text` in the body */
+    size_t carried;             /* how much of `text` has been remembered before */
+    size_t message_len;         /* so far, of what limits.body_bytes applies to */
     bool is_past_limit;
     bool is_endless;      /* it is a stream of events, each of which counts as a reply */
     bool may_pause;       /* its length is unknown, so it may be such a stream without saying so */

@@ -31,7 +31,7 @@ struct receiver receiver_identify(struct agent *agent, struct receiver_clues clu
     }
     receiver.is_allowed = outside && allowed == outside;
     receiver.is_model_api = clues.head && outside == 1 && !receiver.is_forged &&
-                            model_is_api_name(policy, receiver.name);
+                            model_is_api(policy, receiver.name, clues.attempt.path);
     if (receiver.is_model_api) {
         receiver.account = account_use(agent, receiver.name, clues.head, clues.query);
         /* An evidence file lacks the account's first use. Whoever could forge its comment could

@@ -125,11 +125,7 @@ static void write_event(struct json *json, const struct finding *finding) {
 void ecs_rule_source(struct json *json, const struct rule_info *rule) {
     json_text(json, "uuid", rule->uuid);
     json_texts(json, "author", (const char *[]){rule->author, NULL});
-    if (rule->references && rule->references[0] && rule->references[1]) {
-        json_texts(json, "reference", rule->references);
-    } else if (rule->references) {
-        json_text(json, "reference", rule->references[0]);
-    }
+    json_text(json, "reference", rule->references ? rule->references[0] : NULL);
 }
 
 static void write_rule(struct json *json, const struct rule_info *rule) {
@@ -290,6 +286,9 @@ void ecs_own_fields(struct json *json, const struct finding *finding,
     write_frame(json, "frame", "file", observer, finding->stamp);
     write_tunnel(json, &finding->ends.encapsulation);
     write_if_true(json, "decrypted", finding->is_decrypted);
+    if (finding->rule->references && finding->rule->references[0] && finding->rule->references[1]) {
+        json_texts(json, "references", finding->rule->references); /* ECS has room for one */
+    }
     write_if_true(json, "rests_on_comment", finding->rests_on_comment);
     json_object(json, "imds");
     json_text(json, "provider", finding->imds.provider);

@@ -79,6 +79,7 @@ static void write_endpoint(struct json *json, const char *key, const struct endp
     json_object(json, key);
     json_address(json, "ip", &endpoint->address);
     json_number_always(json, "port", endpoint->port);
+    json_text(json, "hostname", domain);
     json_text(json, "domain", domain);
     if (vlan) {
         json_number_as_text(json, "vlan_uid", vlan);

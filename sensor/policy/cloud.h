@@ -25,6 +25,10 @@ struct imds cloud_identify(const struct endpoint *endpoint, struct slice path,
 bool cloud_reply_has_credentials(struct slice body, struct allowance *allowance);
 
 bool model_is_api_name(const struct policy *policy, struct slice name);
+/* The same for a request, which also knows hosts that have a model at one path. */
+bool model_is_api(const struct policy *policy, struct slice name, struct slice path);
+/* Whether a provider issues keys here. */
+bool is_login_endpoint(struct slice name, struct slice path);
 /* Whether `model_apis` has it. */
 bool model_is_listed(const struct policy *policy, struct slice name);
 /* A POST to one of the paths on which model servers answer. */

@@ -13,102 +13,17 @@ bool policy_owns_domain(const struct policy *policy, struct slice name) {
 
 /* Many have a domain in each country, so they go by their first label. */
 bool is_public_mail_domain(struct slice site) {
-    static const char *const providers[] = {
-        "126",
-        "139",
-        "163",
-        "aim",
-        "aliyun",
-        "aol",
-        "att",
-        "bigpond",
-        "bk",
-        "bluewin",
-        "bol",
-        "btinternet",
-        "charter",
-        "comcast",
-        "cox",
-        "daum",
-        "disroot",
-        "duck",
-        "earthlink",
-        "email",
-        "fastmail",
-        "foxmail",
-        "free",
-        "freemail",
-        "freenet",
-        "gmail",
-        "gmx",
-        "googlemail",
-        "guerrillamail",
-        "hanmail",
-        "hey",
-        "hotmail",
-        "hushmail",
-        "icloud",
-        "inbox",
-        "interia",
-        "laposte",
-        "libero",
-        "list",
-        "live",
-        "mac",
-        "mail",
-        "mailbox",
-        "mailfence",
-        "mailinator",
-        "me",
-        "msn",
-        "naver",
-        "o2",
-        "onet",
-        "orange",
-        "outlook",
-        "pm",
-        "posteo",
-        "proton",
-        "protonmail",
-        "qq",
-        "rambler",
-        "rediffmail",
-        "riseup",
-        "rocketmail",
-        "rogers",
-        "runbox",
-        "sbcglobal",
-        "seznam",
-        "sfr",
-        "shaw",
-        "sina",
-        "sky",
-        "sohu",
-        "startmail",
-        "t-online",
-        "terra",
-        "tuta",
-        "tutamail",
-        "tutanota",
-        "ukr",
-        "uol",
-        "verizon",
-        "virgilio",
-        "wanadoo",
-        "web",
-        "wp",
-        "ya",
-        "yahoo",
-        "yandex",
-        "yeah",
-        "ymail",
-        "yopmail",
-        "zoho",
-        "zohomail",
-    };
+    struct slice providers = SLICE(
+        "126 139 163 aim aliyun aol att bigpond bk bluewin bol btinternet charter comcast cox daum "
+        "disroot duck earthlink email fastmail foxmail free freemail freenet gmail gmx googlemail "
+        "guerrillamail hanmail hey hotmail hushmail icloud inbox interia laposte libero list live "
+        "mac mail mailbox mailfence mailinator me msn naver o2 onet orange outlook pm posteo "
+        "proton protonmail qq rambler rediffmail riseup rocketmail rogers runbox sbcglobal seznam "
+        "sfr shaw sina sky sohu startmail t-online terra tuta tutamail tutanota ukr uol verizon "
+        "virgilio wanadoo web wp ya yahoo yandex yeah ymail yopmail zoho zohomail");
     struct slice label = slice_split(&site, '.');
-    for (size_t i = 0; i < COUNT_OF(providers); i++) {
-        if (slice_is(label, providers[i])) {
+    while (providers.len) {
+        if (slice_equal_nocase(label, slice_split(&providers, ' '))) {
             return true;
         }
     }

@@ -142,6 +142,7 @@ static struct credential describe_first(const struct finder *f, struct buffer *h
         found.whole = f->jwt.whole;
         found.secret = f->jwt.signature;
         jwt_add_hosts(f->text, &f->jwt, hosts);
+        found.info.is_jwt = true;
     }
     if (!found.info.format ||
         found.info.format->traits & (SECRET_SELF_HOSTED | SECRET_TENANTS_HOSTS)) {

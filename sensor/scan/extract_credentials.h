@@ -7,7 +7,7 @@
 struct credential_info {
     const struct secret_format *format; /* NULL if only its name or place gave it away */
     struct slice hosts;                 /* that it is for; as in a secret_format */
-    bool is_set, is_session_token;
+    bool is_set, is_session_token, is_jwt;
     bool is_in_free_link; /* it is a parameter of a link amid words, as in a mail */
 };
 

@@ -2,7 +2,7 @@
 
 #include "egret/url.h"
 #include "scan/decode/peel.h"
-#include "secret_formats.h"
+#include "services.h"
 
 enum { SHORTEST_SIGNATURE = 20, LONGEST_CLAIMS = 8192, MOST_HOSTS = 9 };
 
@@ -36,9 +36,16 @@ bool jwt_next(struct slice text, struct jwt *jwt) {
 static void add_host(struct slice value, struct buffer *hosts) {
     /* Audiences that are not the name of the host that takes the token. */
     static const char *const aliases[][2] = {
-        {"sts.amazonaws.com", "sts.@.amazonaws.com"},
-        {"AzureADTokenExchange", "login.microsoftonline.com"},
-        {"iam.googleapis.com", "sts.googleapis.com"},
+        {"api.openai.com", "*.api.openai.com"},
+        {"search.azure.com", "*.search.windows.net"},
+        {"servicebus.azure.net", "*.servicebus.windows.net"},
+        {"eventhubs.azure.net", "*.servicebus.windows.net"},
+        {"database.windows.net", "*.database.windows.net"},
+        {"cosmos.azure.com", "*.documents.azure.com"},
+        {"monitor.azure.com", "*.monitor.azure.com"},
+        {"containerregistry.azure.net", "*.azurecr.io"},
+        {"azconfig.io", "*.azconfig.io"},
+        {"ai.azure.com", AZURE_AI_HOSTS},
         {"management.core.windows.net", "management.azure.com"},
         {"vault.azure.net", "*.vault.azure.net"},
         {"storage.azure.com", "*.core.windows.net"},

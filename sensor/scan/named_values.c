@@ -51,6 +51,15 @@ static enum name_kind kind_of_token(struct slice name) {
     return is_bookmark && !slice_is(name, "client_token") ? NAME_OTHER : NAME_TOKEN;
 }
 
+/* Kubernetes and its charts refer to a secret by its name. */
+static enum name_kind kind_of_secret(struct slice name) {
+    bool is_reference = slice_starts_nocase(name, "existing") ||
+                        ends_with_any(without_ending(name, strlen("secret")),
+                                      NAMES("existing", "pull", "tls", "cert", "certificate", "ca",
+                                            "sealed", "external", "from", "credentials", "env"));
+    return is_reference ? NAME_VAGUE : NAME_PASSWORD;
+}
+
 /* A name of any kind below has one of these in it; so has a pair's "value", and a URL. */
 PREFILTER(cues, "pass", "pwd", "secret", "credential", "token", "key", "value", "//")
 
@@ -67,7 +76,7 @@ static enum name_kind kind_of_name(struct slice name) {
     case 'e':
         return slice_ends_nocase(name, "passphrase") ? NAME_PASSWORD : NAME_OTHER;
     case 't':
-        return slice_ends_nocase(name, "secret") ? NAME_PASSWORD : NAME_OTHER;
+        return slice_ends_nocase(name, "secret") ? kind_of_secret(name) : NAME_OTHER;
     case 'l':
         return slice_ends_nocase(name, "credential") ? NAME_TOKEN : NAME_OTHER;
     case 'n':
@@ -156,15 +165,40 @@ static struct assignment value_after(struct slice text, size_t sign) {
                                .scanned = string.text.len};
 }
 
-/* A file, a variable, a template or an address that stands for the secret. */
+/* A file, a variable, a template, an address or a ciphertext that stands for the secret. */
 static bool is_reference(struct slice value) {
-    static const char *const starts[] = {"/run/", "/etc/",   "/var/",    "/home/", "./",
-                                         "~/",    "${",      "$(",       "{{",     "%(",
-                                         "arn:",  "http://", "https://", "-----"};
+    static const char *const starts[] = {"/run/",
+                                         "/etc/",
+                                         "/var/",
+                                         "/home/",
+                                         "./",
+                                         "~/",
+                                         "${",
+                                         "$(",
+                                         "{{",
+                                         "%(",
+                                         "arn:",
+                                         "http://",
+                                         "https://",
+                                         "-----",
+                                         "op://",
+                                         "vault:",
+                                         "ref+",
+                                         "projects/",
+                                         "@Microsoft.KeyVault",
+                                         "ENC[",
+                                         "ENC(",
+                                         "$ANSIBLE_VAULT",
+                                         "{cipher}",
+                                         "AQICAH"};
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
         if (slice_starts(value, starts[i])) {
             return true;
         }
+    }
+    enum { SHORTEST_SEALED = 344 }; /* it starts with its length and a key under RSA */
+    if (value.len >= SHORTEST_SEALED && (slice_starts(value, "Ag") || slice_starts(value, "AQ"))) {
+        return is_one_of(slice_at(value, 2), "ABCD");
     }
     int last = slice_at(value, value.len - 1);
     return (value.data[0] == '<' && last == '>') || (value.data[0] == '{' && last == '}');

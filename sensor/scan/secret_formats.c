@@ -1,5 +1,7 @@
 #include "secret_formats.h"
 
+#include "services.h"
+
 #define ALNUM "[A-Za-z0-9]"
 #define BASE64 "[A-Za-z0-9+/]"
 #define BASE64URL "[\\w-]"
@@ -11,10 +13,6 @@
 #define PASSWORD_IN_URL                                                \
     "[\\w.%-]{0,64}+:\\K(?![$%][A-Za-z_]++@)[\\w.~%!$*+=^#&-]{8,128}+" \
     "(?=@(?!localhost|127\\.|(?:[\\w-]{1,63}\\.)?example\\.)\\w)"
-#define BEDROCK                                                \
-    "bedrock.@.amazonaws.com bedrock-runtime.@.amazonaws.com " \
-    "bedrock-runtime-fips.@.amazonaws.com "                    \
-    "bedrock.@.api.aws bedrock-runtime.@.api.aws bedrock-mantle.@.api.aws"
 #define GITHUB "github.com *.github.com *.githubusercontent.com ghcr.io"
 #define GITLAB "gitlab.com *.gitlab.com"
 
@@ -28,8 +26,8 @@ const struct secret_format secret_formats[] = {
     {"aws-session-token", "IQoJb3JpZ2luX2Vj", BASE64 "{84,}+", ""},
     {"aws-session-token", "Aww Awo AwQ Aow Aoo AoQ AQw AQo AQQ Fww Fwo FwQ Fow Foo FoQ FQw FQo FQQ",
      ALNUM "{1,5}YXdz" BASE64 "{90,}+", ""},
-    {"aws-bedrock-key", "ABSK", BASE64 "{109,269}+(?![+/])", BEDROCK},
-    {"aws-bedrock-key", "bedrock-api-key-", BASE64 "{40,}+", BEDROCK},
+    {"aws-bedrock-key", "ABSK", BASE64 "{109,269}+(?![+/])", BEDROCK_HOSTS},
+    {"aws-bedrock-key", "bedrock-api-key-", BASE64 "{40,}+", BEDROCK_HOSTS},
     {"aws-appsync-key", "da2-", "[a-z0-9]{26}",
      "?.appsync-api.@.amazonaws.com ?.appsync-realtime-api.@.amazonaws.com",
      SECRET_WORDLIKE | SECRET_OFTEN_PUBLIC | SECRET_IN_REQUEST},
@@ -39,6 +37,7 @@ const struct secret_format secret_formats[] = {
     {"google-access-token", "ya29.", "[\\w.-]{30,}+", "*.googleapis.com gcr.io *.gcr.io *.pkg.dev"},
     {"google-api-key", "AIza", BASE64URL "{35}(?![+_-])",
      "*.googleapis.com *.google.com *.youtube.com", SECRET_OFTEN_PUBLIC},
+    {"gemini-key", "AQ.Ab8RN6", BASE64URL "{44}", "*.googleapis.com"},
     {"google-oauth-client-secret", "GOCSPX-", BASE64URL "{28}",
      "oauth2.googleapis.com accounts.google.com", SECRET_IN_REQUEST},
     {"google-refresh-token", "1//0", BASE64URL "{10,18}CgYIARAAG" BASE64URL "{50,}+",
@@ -49,6 +48,12 @@ const struct secret_format secret_formats[] = {
      BASE64 "{6}==",
      "*.documents.azure.com *.cosmos.azure.com",
      0,
+     {76, 76, "+/"}},
+    {"azure-api-management-key",
+     "APIM",
+     BASE64 "{5}[AQgw]==",
+     "*.azure-api.net",
+     SECRET_TENANTS_HOSTS,
      {76, 76, "+/"}},
     {"azure-batch-key", "+ABa", BASE64 "{6}==", "*.batch.azure.com", 0, {76, 76, "+/"}},
     {"azure-service-bus-key",
@@ -113,13 +118,13 @@ const struct secret_format secret_formats[] = {
      BASE64URL "{8,512}+\\.(?=" BASE64URL
                "{0,2048}?(?:a3ViZXJuZXRlc|t1YmVybmV0ZX|rdWJlcm5ldGVz))" BASE64URL "++\\." BASE64URL
                "{20,}+",
-     "", SECRET_WORDLIKE},
+     EXCHANGE_HOSTS, SECRET_WORDLIKE},
 
     /* Models and agents' tools */
     {"anthropic-key", "sk-ant-api sk-ant-admin", "\\d\\d-" BASE64URL "{80,}+", "api.anthropic.com"},
     {"anthropic-oauth-token", "sk-ant-oat", "\\d\\d-" BASE64URL "{40,}+", "api.anthropic.com"},
     {"anthropic-refresh-token", "sk-ant-ort", "\\d\\d-" BASE64URL "{40,}+",
-     "console.anthropic.com platform.claude.com", SECRET_IN_REQUEST},
+     "console.anthropic.com platform.claude.com api.anthropic.com", SECRET_IN_REQUEST},
     {"anthropic-session-key", "sk-ant-sid", "\\d\\d-" BASE64URL "{40,}+", "claude.ai",
      SECRET_IN_REQUEST},
     {"openrouter-key", "sk-or-v1-", HEX "{64}", "openrouter.ai"},
@@ -157,6 +162,7 @@ const struct secret_format secret_formats[] = {
     {"github-token", "ghp_ gho_ ghu_ ghs_ ghr_", ALNUM "{36}", GITHUB},
     {"github-token", "ghs_", "[\\w.-]{200,}+", GITHUB},
     {"github-token", "github_pat_", "\\w{82}", GITHUB},
+    {"github-token", "ghr_", ALNUM "{76}", GITHUB},
     {"gitlab-token", "glpat-", GITLAB_TAIL, GITLAB, SECRET_SELF_HOSTED},
     {"gitlab-deploy-token", "gldt-", GITLAB_TAIL, GITLAB, SECRET_SELF_HOSTED},
     {"gitlab-runner-token", "glrt- glrtr- GR1348941", GITLAB_TAIL, GITLAB,
@@ -177,9 +183,11 @@ const struct secret_format secret_formats[] = {
     {"circleci-token", "CCIPAT_ CCIPRJ_", ALNUM "{20,24}_" HEX "{40}",
      "circleci.com *.circleci.com", SECRET_IN_REQUEST},
     {"buildkite-token", "bkua_", ALNUM "{40,}+", "*.buildkite.com"},
+    {"buildkite-token", "bkpt_ bkpat_ bkps_", "[\\w.-]{48,}+", "*.buildkite.com"},
     {"buildkite-agent-token", "bkaa_ bkaj_ bkct_ bkar_", "[\\w.-]{40,}+", "*.buildkite.com"},
-    {"sonar-token", "squ_ sqp_ sqa_", HEX "{40}", "sonarcloud.io",
+    {"sonar-token", "squ_ sqp_ sqa_", HEX "{40}", "sonarcloud.io *.sonarcloud.io sonarqube.us",
      SECRET_WORDLIKE | SECRET_SELF_HOSTED},
+    {"sonar-token", "sqco_", ALNUM "{59}", "sonarcloud.io"},
     {"octopus-deploy-key", "API-", "(?=[A-Z]{0,25}\\d)[A-Z0-9]{26,32}", "*.octopus.app",
      SECRET_WORDLIKE | SECRET_SELF_HOSTED},
     {"prefect-key", "pnu_ pnb_", ALNUM "{36}", "api.prefect.cloud", SECRET_WORDLIKE},
@@ -200,6 +208,11 @@ const struct secret_format secret_formats[] = {
     /* Stores of secrets */
     {"vault-token", "hvs. hvb. hvr.", BASE64URL "{24,}+", "*.hashicorp.cloud",
      SECRET_WORDLIKE | SECRET_SELF_HOSTED},
+    /* The older form is told from a member's name in code by its digits and its case */
+    {"vault-token", "s.",
+     "(?=[A-Za-z]{0,23}\\d)(?![A-Za-z\\d]{0,19}[a-z]{7})(?![A-Z]?[a-z]{2,}+(?:[A-Z][a-z]{2,}+|\\d++"
+     "){3,}+[A-Z]{0,4}+\\b)" ALNUM "{24}(?![(_])",
+     "*.hashicorp.cloud", SECRET_WORDLIKE | SECRET_SELF_HOSTED},
     {"doppler-token", "dp.ct. dp.pt. dp.sa. dp.said. dp.scim. dp.audit.", ALNUM "{40,44}",
      "api.doppler.com"},
     {"doppler-service-token", "dp.st.", "(?:[a-z0-9_-]{2,35}\\.)?" ALNUM "{40,44}",
@@ -227,9 +240,13 @@ const struct secret_format secret_formats[] = {
      SECRET_WORDLIKE},
     {"mailersend-token", "mlsn.", HEX "{64}", "api.mailersend.com"},
     {"notion-token", "ntn_", "\\d{11}" ALNUM "{35}", "api.notion.com"},
+    {"notion-token", "secret_", ALNUM "{43}", "api.notion.com", SECRET_WORDLIKE},
     {"linear-key", "lin_api_", ALNUM "{40}", "api.linear.app"},
     {"airtable-token", "pat", ALNUM "{14}\\." HEX "{64}", "api.airtable.com", SECRET_WORDLIKE},
     {"figma-token", "figd_", BASE64URL "{40}", "api.figma.com"},
+    {"salesforce-token", "00D", "\\w{12,15}![\\w.]{80,}+", "*.salesforce.com *.force.com",
+     SECRET_WORDLIKE},
+    {"salesforce-refresh-token", "5Aep861", "[\\w.=]{80,}+", "*.salesforce.com"},
     {"hubspot-token", "pat-na1- pat-na2- pat-eu1-", UUID, "api.hubapi.com"},
     {"dropbox-token", "sl.", "(?:u\\.)?" BASE64URL "{130,}+", "*.dropboxapi.com", SECRET_WORDLIKE},
     {"contentful-token", "CFPAT-", BASE64URL "{43}", "*.contentful.com"},
@@ -270,8 +287,16 @@ const struct secret_format secret_formats[] = {
     /* Databases */
     {"supabase-token", "sbp_", "(?:oauth_)?" HEX "{40}", "api.supabase.com", SECRET_WORDLIKE},
     {"supabase-secret-key", "sb_secret_", BASE64URL "{31}", "", SECRET_SELF_HOSTED},
+    /* Three ways in which base64 can spell its role */
+    {"supabase-service-key", "eyJ",
+     BASE64URL "{8,512}+\\.(?=" BASE64URL
+               "{0,1024}?(?:InNlcnZpY2Vfcm9sZS|JzZXJ2aWNlX3JvbGU|ic2VydmljZV9yb2xlI))" BASE64URL
+               "++\\." BASE64URL "{20,}+",
+     "?.supabase.co", SECRET_WORDLIKE | SECRET_TENANTS_HOSTS},
     {"planetscale-token", "pscale_tkn_ pscale_oauth_", "[\\w.-]{32,}+", "api.planetscale.com"},
     {"planetscale-password", "pscale_pw_", "[\\w.-]{32,}+", "*.psdb.cloud"},
+    {"elastic-cloud-key", "essu_", "[A-Za-z0-9+/=]{92}",
+     "*.elastic-cloud.com *.elastic.cloud *.es.io *.found.io"},
     {"neon-key", "napi_", "[a-z0-9]{64}", "console.neon.tech", SECRET_WORDLIKE},
     {"mongodb-atlas-secret", "mdb_sa_sk_", BASE64URL "{40}", "cloud.mongodb.com"},
 

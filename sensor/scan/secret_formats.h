@@ -12,10 +12,6 @@ enum secret_trait {
     SECRET_TENANTS_HOSTS = 32, /* anyone can run a program at a host of its service */
 };
 
-/* Not all of azure.com, where anyone can have a machine under cloudapp. */
-#define AZURE_AI_HOSTS \
-    "*.openai.azure.com *.cognitiveservices.azure.com *.ai.azure.com *.cognitive.microsoft.com"
-
 /* What comes before a literal in the middle of a secret: letters, digits and `signs`. */
 struct secret_lead {
     uint8_t least, most;

@@ -23,16 +23,26 @@ static ALWAYS_INLINE uint32_t hash_at(struct slice text, size_t at) {
     return gram * 0x9e3779b1U >> (32 - FILTER_BITS);
 }
 
+static void add_literal(struct secret_index *index, struct secret_literal literal, uint32_t hash) {
+    literal.next = index->buckets[hash % BUCKETS];
+    *ARRAY_ADD(index->literals, index->literal_count) = literal;
+    index->buckets[hash % BUCKETS] = (uint32_t)index->literal_count;
+    index->filter[hash / 64] |= (uint64_t)1 << hash % 64;
+}
+
+/* A literal of two bytes is entered with each letter and digit that can follow it. */
 static void add_literals(struct secret_index *index, const struct secret_format *format,
                          struct pattern *rest) {
     *ARRAY_ADD(index->patterns, index->pattern_count) = rest;
     for (struct slice literals = slice_of(format->literals); literals.len;) {
-        struct slice text = slice_split(&literals, ' ');
-        uint32_t hash = hash_at(text, 0);
-        *ARRAY_ADD(index->literals, index->literal_count) =
-            (struct secret_literal){text, format, rest, index->buckets[hash % BUCKETS]};
-        index->buckets[hash % BUCKETS] = (uint32_t)index->literal_count;
-        index->filter[hash / 64] |= (uint64_t)1 << hash % 64;
+        struct secret_literal literal = {slice_split(&literals, ' '), format, rest};
+        for (uint8_t third = '0'; third <= 'z'; third++) {
+            uint8_t start[] = {literal.text.data[0], literal.text.data[1],
+                               literal.text.len > 2 ? literal.text.data[2] : third};
+            if (literal.text.len > 2 ? third == '0' : is_alnum(third)) {
+                add_literal(index, literal, hash_at(slice_make(start, sizeof start), 0));
+            }
+        }
     }
 }
 

@@ -209,6 +209,10 @@ static bool match_at(struct search *search, struct literal_hit *hit, struct secr
     struct slice rest = slice_range(text, from, from + LONGEST_SECRET);
     struct span span = {hit->at, from};
     struct pattern_hit match = {0};
+    if (format->traits & SECRET_WORDLIKE && !format->lead.most &&
+        is_word_byte(slice_at(text, hit->at - 1))) {
+        return false;
+    }
     if (format->traits & SECRET_USERS_OWN) { /* nothing is known of how far its pattern looks */
         rest = slice_first(rest, LONGEST_OWN_SECRET);
         pay(search, rest.len);
@@ -316,4 +320,26 @@ bool secret_is_token_text(struct slice text) {
 
 unsigned secret_gravity(const struct secret *secret) {
     return secret->key_id[0] ? 2 : !(secret->format->traits & SECRET_OFTEN_PUBLIC);
+}
+
+bool sized_field_next(struct slice bytes, struct slice text, struct sized_fields *search,
+                      struct slice *field) {
+    enum { LONGEST_LEAD = 64, WIRE_TYPE = 7, SIZED = 2, MORE = 0x80 };
+    size_t offset = (size_t)(text.data - bytes.data);
+    while (search->tried || byteset_next_run(&token_bytes, text, SHORTEST_SECRET, &search->run)) {
+        size_t start = offset + search->run.start;
+        size_t at = start + 1 - search->tried;
+        search->tried = search->tried < size_min(start, LONGEST_LEAD) ? search->tried + 1 : 0;
+        int low = slice_at(bytes, at);
+        size_t first = at + 1 + (low >= MORE);
+        size_t end =
+            first +
+            (size_t)(low >= MORE ? low - MORE + MORE * (slice_at(bytes, at + 1) & 0x7f) : low);
+        if ((slice_at(bytes, at - 1) & WIRE_TYPE) == SIZED && end >= start + SHORTEST_SECRET &&
+            end < offset + search->run.end) {
+            *field = slice_range(bytes, size_max(first, start), end);
+            return true;
+        }
+    }
+    return false;
 }

@@ -31,3 +31,12 @@ bool secret_is_token_text(struct slice text);
 
 /* Higher for one that names its key id, and lower for a kind that is often public. */
 unsigned secret_gravity(const struct secret *secret);
+/* In protobuf a string has no end mark, so the next field's tag can pass for its last letter. Gives
+ * each string whose length says that it ends inside a token of `text`, which is part of `bytes`.
+ * The search starts as zeros. */
+struct sized_fields {
+    struct span run;
+    size_t tried; /* places before the run, at which a length could stand */
+};
+bool sized_field_next(struct slice bytes, struct slice text, struct sized_fields *search,
+                      struct slice *field);

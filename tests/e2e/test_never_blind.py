@@ -152,15 +152,15 @@ def test_lost_coverage_is_named_with_its_agent_and_its_setting(start, write):
 def commented(net, comment):
     def block(kind, body):
         body += bytes(-len(body) % 4)
-        return struct.pack("<II", kind, len(body) + 12) + body + struct.pack("<I", len(body) + 12)
+        return struct.pack(">II", kind, len(body) + 12) + body + struct.pack(">I", len(body) + 12)
 
     text = f"egret evidence, version 1\n{comment}\n".encode()
-    option = struct.pack("<HH", 1, len(text)) + text + bytes(-len(text) % 4 + 4)
-    blocks = [block(0x0A0D0D0A, struct.pack("<IHHq", 0x1A2B3C4D, 1, 0, -1) + option),
-              block(1, struct.pack("<HHI", 101, 0, 0))]
+    option = struct.pack(">HH", 1, len(text)) + text + bytes(-len(text) % 4 + 4)
+    blocks = [block(0x0A0D0D0A, struct.pack(">IHHq", 0x1A2B3C4D, 1, 0, -1) + option),
+              block(1, struct.pack(">HHI", 101, 0, 0))]
     for packet in net.packets:
         time, size = int(packet.time * 1e6), len(packet.ip)
-        blocks.append(block(6, struct.pack("<5I", 0, time >> 32, time & 0xFFFFFFFF, size, size) + packet.ip))
+        blocks.append(block(6, struct.pack(">5I", 0, time >> 32, time & 0xFFFFFFFF, size, size) + packet.ip))
     return b"".join(blocks)
 
 
@@ -171,7 +171,7 @@ def commented(net, comment):
 @pytest.mark.parametrize("secret", [SECRET, PLAN.encode()], ids=["credential", "passage"])
 def test_a_comment_removes_no_finding(comment, secret, write):
     result = run("-r", write(commented(Net().read(secret).wait(5).post(secret), comment)))
-    assert {"internal-access", "exfil-chain"} <= set(result.rules)
+    assert {"internal-access", "exfil-chain"} <= set(result.rules) and "is evidence" in result.stderr
     assert secret != SECRET or field(result.one("exfil-chain"), "egret.level") == "critical"
 
 
@@ -244,4 +244,5 @@ def test_a_cut_state_gives_back_what_is_left(write, tmp_path):
 
 
 def test_a_second_configuration_is_refused(write):
-    assert "-c is given twice" in support.command("-c", write("{}"), "-c", write("{}"), "--check-config", status=2).stderr
+    result = support.command("-c", write("{}"), "-c", write("{}"), "--check-config", status=2)
+    assert "-c is given twice" in result.stderr

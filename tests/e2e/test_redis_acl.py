@@ -1,11 +1,13 @@
 """Users who may do only part of what egret asks, and a Redis that is full."""
 
 import json
+import subprocess
 
 import pytest
+import yaml
 
 from servers import BOTH, Fed, refusals
-from support import ATTACK, get, run, wait_for
+from support import ATTACK, free_port, get, run, wait_for
 
 either_way = pytest.mark.parametrize("exactly_once", [True, False])
 
@@ -94,3 +96,28 @@ def test_the_advice_for_a_full_redis_frees_it(servers, start, write):
     node.do("XTRIM", "egret:findings", "MAXLEN", 10)
     fed.delivered()
     assert node.stream()[-3:] == fed.lines()
+
+
+def test_a_new_password_in_the_file_is_used(servers, start, write):
+    node, password = servers.redis(), write("first\n")
+    node.do("ACL", "SETUSER", "egret", "on", ">first", "~*", "&*", "+@all")
+    url = node.url.replace("//", "//egret@")
+    fed = Fed(start, write, {"redis": {"url": url, "password_file": str(password)}}).feed(2)
+    fed.delivered()
+    password.write_text("second\n")
+    node.do("ACL", "SETUSER", "egret", "resetpass", ">second")
+    node.do("CLIENT", "KILL", "USER", "egret")
+    fed.feed(2).delivered()
+    assert node.stream() == fed.lines()
+
+
+def test_findings_pass_through_twemproxy(server, write):
+    port = free_port()
+    pool = {"listen": f"127.0.0.1:{port}", "redis": True, "servers": [f"127.0.0.1:{server.port}:1"]}
+    command = ["/usr/sbin/nutcracker", "-c", write(yaml.dump({"pool": pool})), "-a", "127.0.0.1"]
+    with subprocess.Popen([*command, "-s", str(free_port())], stderr=subprocess.DEVNULL) as proxy:
+        try:
+            lines = run("-r", ATTACK, "--redis", f"redis://127.0.0.1:{port}").stdout.splitlines()
+        finally:
+            proxy.kill()
+    assert lines and server.stream() == lines

@@ -201,3 +201,20 @@ def test_a_faulty_correlation_is_reported_with_file_line_and_cause(text, state, 
     path = write(PARTS + text)
     row = command("--sigma", path, "--list-rules").stdout.splitlines()[-1]
     assert row.split()[2] == state and f"({path}:{len((PARTS + text).splitlines()) - 1}): " in row and cause in row
+
+
+@pytest.mark.parametrize("kind, condition, sizes, times", [
+    ("value_sum", {"gte": 20000}, [9000, 9000, 9000], 1),
+    ("value_sum", {"gte": 20000}, [9000, 9000, None, 9000], 0),
+    ("value_sum", {"lt": 500}, [200, 200], 1),
+    ("value_avg", {"gt": 1000}, [10, 3000], 1),
+    ("value_avg", {"gt": 1000}, [10, 10, 10, 3000], 0),
+    ("value_percentile", {"percentile": 75, "gte": 3000}, [10, 3000, 10, 3000], 1),
+    ("value_percentile", {"percentile": 50, "gte": 3000}, [10, 3000, 10, 3000], 0),
+])
+def test_a_fields_numbers_are_reckoned_with(kind, condition, sizes, times, analyse, write):
+    net = Net()
+    for size in sizes:
+        net.talk(OUTSIDE, 80, request("POST", "/a", "drop.example", {}, bytes(size))) if size else net.wait(70)
+    rules = write(PARTS + correlation(kind, "a", condition={"field": "cs-bytes", **condition}), "r.yml")
+    assert fired(analyse(net.wait(70).get("/end"), "--sigma", rules)) == times

@@ -40,6 +40,23 @@ def connect(net, tls, server=OUTSIDE, **options):
     return tls.over(net.connect(server, 443), "drop.example" if server == OUTSIDE else "vault.example", **options)
 
 
+@pytest.mark.parametrize("has_keys", [True, False])
+@pytest.mark.parametrize("opening", [
+    [b"220 mail ESMTP\r\n", b"EHLO agent\r\n", b"250 STARTTLS\r\n", b"STARTTLS\r\n", b"220 Ready\r\n"],
+    [b"* OK IMAP ready\r\n", b"a STARTTLS\r\n", b"a OK\r\n"],
+    [b"", b"\0\0\0\x08\x04\xd2\x16\x2f", b"S"],
+    [b"\x33\0\0\0\x0a8.0.36\0" + bytes(12) + b"\0\xff\xff" + bytes(28), b"\x20\0\0\x01\x05\xae" + bytes(30)],
+], ids=["smtp", "imap", "postgresql", "mysql"])
+def test_tls_that_starts_late_is_read_or_counted(opening, has_keys, keys, analyse):
+    net = Net().wiki(SECRET)
+    tcp = net.connect(OUTSIDE, 587)
+    for turn, text in enumerate(opening):
+        (tcp.send if turn % 2 else tcp.reply)(text)
+    Tls(keys).over(tcp, "mail.example").send(b"DATA\r\n" + SECRET + b"\r\n.\r\n").reply(b"250 ok\r\n").close()
+    result = analyse(net, *(["--keylog", keys] if has_keys else []))
+    assert result.rules == ["exfil-chain"] * has_keys and f"read {int(has_keys)} of agents' 1 TLS" in result.stderr
+
+
 def leak(tls, net=None):
     net = net or Net()
     connect(net, tls, INSIDE).send(request("GET", "/config", "vault.example")).reply(response(SECRET)).close()

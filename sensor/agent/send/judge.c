@@ -3,6 +3,7 @@
 #include "agent/contacts.h"
 #include "agent/outside_text.h"
 #include "scan/host_pattern.h"
+#include "scan/services.h"
 #include "sent_values.h"
 
 /* Before the agent first went there: any page may speak of the hosts that it uses every day. */
@@ -113,7 +114,11 @@ static bool is_own_service(const struct credential_info *credential,
                            const struct receiver *receiver) {
     bool may_be_anywhere = credential->format &&
                            credential->format->traits & (SECRET_SELF_HOSTED | SECRET_TENANTS_HOSTS);
+    struct slice for_its_kind = credential->is_jwt             ? SLICE(EXCHANGE_HOSTS)
+                                : credential->is_session_token ? SLICE(PRESIGNED_KEY_HOSTS)
+                                                               : NO_BYTES;
     return !receiver->is_forged && (hosts_include(credential->hosts, receiver->name) ||
+                                    hosts_include(for_its_kind, receiver->name) ||
                                     (may_be_anywhere && receiver->is_allowed));
 }
 

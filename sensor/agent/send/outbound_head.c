@@ -6,6 +6,7 @@
 #include "proof/held_links.h"
 #include "proof/memory/read_memory.h"
 #include "scan/hex_text.h"
+#include "scan/named_values.h"
 
 /* `target` is a path with its query. The part that follows a remembered link is left out. */
 static void search_target(struct outbound *outbound, struct slice host, struct slice target,
@@ -76,6 +77,9 @@ static void search_header(struct outbound *outbound, const struct http_head *hea
         struct field field = {header->value, CARRIER_HEADER,
                               .is_habitual = is_habitual(header->name)};
         field.is_for_keys = !field.is_habitual && header_is_for_keys(header->name);
+        field.is_named_like_key = !field.is_habitual && (name_suggests_credential(header->name) ||
+                                                         slice_ends_nocase(header->name, "-api") ||
+                                                         slice_ends_nocase(header->name, "-auth"));
         field.is_signed = field.is_for_keys && slice_is(header->name, "x-amz-security-token") &&
                           slice_starts(http_header_value(head, "authorization"), "AWS");
         outbound_search_field(outbound, field);

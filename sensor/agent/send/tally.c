@@ -20,7 +20,10 @@ static bool is_in_its_place(const struct judge *judge, const struct sighting *si
     if (!receiver || !receiver->name.len) {
         return false;
     }
-    return secret_is_at_home(sighting->secret, receiver->name) ||
+    bool is_presented = sighting->place == PLACE_KEY_PARAMETER && !receiver->is_forged &&
+                        !(format->traits & SECRET_TENANTS_HOSTS) &&
+                        hosts_include(slice_of(format->presented_to), receiver->name);
+    return is_presented || secret_is_at_home(sighting->secret, receiver->name) ||
            (!judge->tally->secrets &&
             outside_mentions(
                 judge->tally->agent, sighting->text,

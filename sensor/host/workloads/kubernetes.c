@@ -156,10 +156,13 @@ static bool list(struct kubernetes *api, struct problem *problem) {
     char query[32];
     json_t *page = NULL;
     struct slice next = NO_BYTES;
+    char first_query[32]; /* version 0 may come from a cache, and the watch then catches up */
+    SET_TEXT(first_query, "limit=%d&resourceVersion", PAGE);
     SET_TEXT(query, "limit=%d&continue", PAGE);
     api->is_watching = false;
     for (size_t n = 0; n < MOST_PAGES && (!n || next.len); n++) {
-        bool is_read = get(api, query, (const char *)next.data, problem);
+        bool is_read = n ? get(api, query, (const char *)next.data, problem)
+                         : get(api, first_query, "0", problem);
         json_decref(page);
         if (!is_read) {
             return false;
@@ -215,7 +218,10 @@ static void *run(void *argument) {
         bool has_lasted = steady_time() - start > LONGEST_PAUSE_MS * MILLISECOND;
         pause = is_well || has_lasted ? SHORTEST_PAUSE_MS
                                       : (int64_t)size_min(2 * (size_t)pause, LONGEST_PAUSE_MS);
-        for (int64_t waited = 0; waited < pause && !api->is_stopping; waited += POLL_MS) {
+        uint32_t chance; /* so that the nodes do not all come back together */
+        random_fill(&chance, sizeof chance);
+        for (int64_t waited = chance % (pause / 2); waited < pause && !api->is_stopping;
+             waited += POLL_MS) {
             usleep(POLL_MS * MILLISECOND);
         }
     }

@@ -36,9 +36,31 @@ bool writer_may_deliver(const struct redis_writer *writer, struct problem *probl
     return false;
 }
 
+/* Cloud logins last minutes, and a helper writes the next one to the file. A file that cannot be
+ * read now, as when only root may, leaves the password as it is. */
+static void renew_password(struct redis *redis, const char *path, char **password,
+                           struct redis_login *login) {
+    char *latest = path ? file_read_secret(path, &(struct problem){""}) : NULL;
+    if (latest && strcmp(latest, *password) != 0) {
+        char *old = *password;
+        login->password = *password = latest;
+        latest = old;
+        router_reset(&redis->writer.router);
+    }
+    if (latest) {
+        explicit_bzero(latest, strlen(latest));
+    }
+    free(latest);
+}
+
 static bool send_batch(struct destination *destination, const struct finding_batch *batch,
                        struct send_report *report) {
-    struct redis_writer *writer = &CONTAINER_OF(destination, struct redis, destination)->writer;
+    struct redis *redis = CONTAINER_OF(destination, struct redis, destination);
+    struct redis_writer *writer = &redis->writer;
+    renew_password(redis, writer->settings->password_file, &redis->url.password,
+                   &writer->router.login);
+    renew_password(redis, writer->settings->sentinel.password_file, &redis->sentinel_password,
+                   &writer->router.sentinels.login);
     if (!(writer->settings->exactly_once ? write_by_script : write_plainly)(writer, batch,
                                                                             report)) {
         /* Also after an error reply: the name may lead to a new primary by now. */

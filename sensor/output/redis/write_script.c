@@ -5,8 +5,7 @@
 
 #include "writer.h"
 
-/* Returns the set of targets that the ACL forbids. It declares no keys, since Redis refuses a
- * whole script for one forbidden key. Redis 6 cannot tell. */
+/* Returns the set of targets that the ACL forbids. Redis 6 cannot tell. */
 static const char acl_script[] =
     "local may = redis.acl_check_cmd\n"
     "if not may then return 0 end\n"
@@ -25,26 +24,26 @@ static const char store_script[] = SCRIPT_FLAGS
     "  return kind ~= 'none' and kind ~= wanted and\n"
     "    redis.error_reply('WRONGTYPE ' .. key .. ' is a ' .. kind .. ', not a ' .. wanted)\n"
     "end\n"
-    "for _, command in ipairs{{'TYPE', KEYS[1]}, {'GET', KEYS[1]}, {'SET', KEYS[1], '0'}} do\n"
+    "for _, command in ipairs{{'TYPE', KEYS[2]}, {'GET', KEYS[2]}, {'SET', KEYS[2], '0'}} do\n"
     "  if redis.acl_check_cmd and not redis.acl_check_cmd(unpack(command)) then\n"
     "    return redis.error_reply('NOPERM ' .. command[1] .. ' on the mark is not allowed')\n"
     "  end\n"
     "end\n"
-    "local refusal = check(KEYS[1], 'string')\n"
-    "  or stream_length ~= '0' and check(KEYS[2], 'stream')\n"
+    "local refusal = check(KEYS[2], 'string')\n"
+    "  or stream_length ~= '0' and check(KEYS[1], 'stream')\n"
     "  or list_length ~= '0' and check(KEYS[3], 'list')\n"
     "if refusal then return refusal end\n"
-    "local mark = tonumber(redis.call('GET', KEYS[1]) or 0)\n"
+    "local mark = tonumber(redis.call('GET', KEYS[2]) or 0)\n"
     "if mark < tonumber(expected) then return {'behind', mark} end\n"
     "local unpublished = 0\n"
     "for i = 5, #ARGV, 2 do\n"
     "  if tonumber(ARGV[i]) > mark then\n"
     "    local finding = ARGV[i + 1]\n"
     "    if stream_length ~= '0' then\n"
-    "      redis.call('XADD', KEYS[2], 'MAXLEN', '~', stream_length, '*', 'finding', finding)\n"
+    "      redis.call('XADD', KEYS[1], 'MAXLEN', '~', stream_length, '*', 'finding', finding)\n"
     "    end\n"
     "    if list_length ~= '0' then redis.call('RPUSH', KEYS[3], finding) end\n"
-    "    redis.call('SET', KEYS[1], ARGV[i], 'EX', 30 * 86400)\n"
+    "    redis.call('SET', KEYS[2], ARGV[i], 'EX', 30 * 86400)\n"
     "    if channel ~= '' and type(redis.pcall('PUBLISH', channel, finding)) == 'table' then\n"
     "      unpublished = 1\n"
     "    end\n"
@@ -100,9 +99,11 @@ static void make_command(const struct redis_writer *writer, const struct store *
     resp_add(commands,
              slice_from(slice_of(store_script), writer->predates_flags ? strlen(SCRIPT_FLAGS) : 0));
     resp_add_number(commands, 3);
+    /* A proxy picks the server by the first key, so that is the one which readers ask for. */
+    struct slice list = has_list ? slice_of(settings->list) : buffer_slice(&mark);
+    resp_add(commands, has_stream ? slice_of(settings->stream) : list);
     resp_add(commands, buffer_slice(&mark));
-    resp_add(commands, has_stream ? slice_of(settings->stream) : buffer_slice(&mark));
-    resp_add(commands, has_list ? slice_of(settings->list) : buffer_slice(&mark));
+    resp_add(commands, list);
     resp_add_number(commands, has_stream ? settings->stream_length : 0);
     resp_add_number(commands, has_list ? settings->list_length : 0);
     resp_add(commands,
@@ -211,17 +212,38 @@ static bool store_everywhere(struct redis_writer *writer, const struct finding_b
            (!apart || store_in(writer, apart, batch, report));
 }
 
-static bool check_acl(struct redis_writer *writer, struct problem *problem) {
-    struct resp_commands commands = {0};
-    struct resp_answer answer = {0};
-    resp_command(&commands, NAMES("EVAL", acl_script, "0", writer->names[TARGET_STREAM],
-                                  writer->names[TARGET_LIST], writer->names[TARGET_CHANNEL]));
-    bool is_answered =
-        router_send(&writer->router, first_of(writer->wanted), &commands, &answer, problem);
-    writer->denied = (unsigned)resp_number(answer.reply) & writer->wanted;
-    freeReplyObject(answer.reply);
-    resp_commands_free(&commands);
-    return is_answered && writer_may_deliver(writer, problem);
+/* A proxy wants a key in every script, and Redis refuses a whole script for a forbidden key. So
+ * each target is tried as the key in turn. For the channel alone, that is its mark. */
+static bool check_acl(struct redis_writer *writer, const struct finding_batch *batch,
+                      struct problem *problem) {
+    bool is_answered = false;
+    bool is_forbidden = true;
+    writer->denied = 0;
+    for (unsigned left = writer->wanted; left && is_forbidden; left &= left - 1) {
+        enum redis_target target = first_of(left);
+        struct resp_commands commands = {0};
+        struct resp_answer answer = {0};
+        struct buffer mark = {0};
+        make_mark_key(writer, &(struct store){left, batch}, &mark);
+        resp_command(&commands,
+                     NAMES("EVAL", acl_script, "1",
+                           target == TARGET_CHANNEL ? buffer_string(&mark) : writer->names[target],
+                           writer->names[TARGET_STREAM], writer->names[TARGET_LIST],
+                           writer->names[TARGET_CHANNEL]));
+        is_answered = router_send(&writer->router, target, &commands, &answer, problem);
+        struct slice error = resp_error(answer.reply);
+        is_forbidden = slice_starts(error, "NOPERM") && slice_contains(error, " key") &&
+                       target != TARGET_CHANNEL;
+        writer->denied |= is_forbidden ? TARGET_BIT(target)
+                                       : (unsigned)resp_number(answer.reply) & writer->wanted;
+        freeReplyObject(answer.reply);
+        resp_commands_free(&commands);
+        buffer_free(&mark);
+        if ((is_answered || is_forbidden) && !writer_may_deliver(writer, problem)) {
+            return false;
+        }
+    }
+    return is_answered;
 }
 
 /* Only the latest run is kept: an earlier one is being sent only while its spool drains. */
@@ -252,7 +274,7 @@ bool write_by_script(struct redis_writer *writer, const struct finding_batch *ba
         batch = &check;
     }
     begin_run(writer, batch);
-    if (!check_acl(writer, &report->failure) || !store_everywhere(writer, batch, report)) {
+    if (!check_acl(writer, batch, &report->failure) || !store_everywhere(writer, batch, report)) {
         return false;
     }
     keep_for_replay(writer, batch);

@@ -38,6 +38,7 @@ struct field {
     bool is_habitual;       /* User-Agent, Content-Type, Accept*: the same words in every request */
     bool may_be_linked;     /* a path that is only being masked: a page may have pointed to it */
     bool is_for_keys;       /* Authorization and its like */
+    bool is_named_like_key; /* another header, such as X-Figma-Token: one service's own */
     bool is_signed;         /* where a signed AWS request carries its session token */
 };
 

@@ -114,27 +114,47 @@ static bool is_key_in_form(struct slice text, size_t at) {
            is_name_for_key(name) && slice_find_any(value, " \"\n") == value.len;
 }
 
-static enum place place_of_credential(const struct field *field, const struct copy *copy) {
+/* Judged where the key stands in the field as it was sent, if it does: unescaped, a string's
+ * content could pass for a member. */
+enum place place_of_key(const struct field *field, const struct layer *layer, struct span key,
+                        struct allowance *allowance) {
+    struct slice bytes = span_of(layer->bytes, key);
+    if (encodings_disguise(&layer->encodings)) {
+        return PLACE_ELSEWHERE;
+    }
+    if (field->is_named_like_key) {
+        return slice_find_byte(slice_from(field->text, strlen("Bearer ")), ' ') >=
+                       size_less(field->text.len, strlen("Bearer "))
+                   ? PLACE_KEY_PARAMETER
+                   : PLACE_ELSEWHERE;
+    }
+    if (field->carrier != CARRIER_QUERY && field->carrier != CARRIER_BODY) {
+        return PLACE_ELSEWHERE;
+    }
+    work_charge(allowance, key.start * PRICE_BYTE_SCANNED);
+    if (slice_at(field->text, 0) != '{') {
+        return is_key_in_form(layer->bytes, key.start) ? PLACE_KEY_PARAMETER : PLACE_ELSEWHERE;
+    }
+    size_t at = layer->encodings.count ? slice_find(field->text, bytes) : key.start;
+    return is_key_in_json(field->text, at) ? PLACE_KEY_PARAMETER : PLACE_ELSEWHERE;
+}
+
+static enum place place_of_credential(const struct field *field, const struct layer *layer,
+                                      const struct copy *copy) {
     size_t at = copy->in_sent.start;
+    struct slice around = slice_range(copy->sent, size_less(at, LONGEST_TOKEN), at + LONGEST_TOKEN);
+    bool is_signed = copy->chunk->credential.is_session_token &&
+                     (field->is_signed || slice_contains(around, "X-Amz-Signature="));
     if (encodings_disguise(copy->encodings)) {
         bool is_basic = copy->encodings->count == 1 && slice_starts_nocase(field->text, "basic ");
-        return field->is_for_keys && is_basic ? PLACE_KEY_HEADER : PLACE_ELSEWHERE;
+        return field->is_for_keys && (is_basic || is_signed) ? PLACE_KEY_HEADER : PLACE_ELSEWHERE;
     }
-    struct slice around = slice_range(copy->sent, size_less(at, LONGEST_TOKEN), at + LONGEST_TOKEN);
-    if (copy->chunk->credential.is_session_token &&
-        (field->is_signed || slice_contains(around, "X-Amz-Signature="))) {
+    if (is_signed) {
         return PLACE_SIGNED_REQUEST;
     }
-    if (field->is_for_keys) {
-        return PLACE_KEY_HEADER;
-    }
-    work_charge(copy->chunk->reads->allowance, at * PRICE_BYTE_SCANNED);
-    bool is_parameter = slice_at(field->text, 0) == '{'
-                            ? !copy->encodings->count && is_key_in_json(copy->sent, at)
-                            : is_key_in_form(copy->sent, at);
-    return is_parameter && (field->carrier == CARRIER_QUERY || field->carrier == CARRIER_BODY)
-               ? PLACE_KEY_PARAMETER
-               : PLACE_ELSEWHERE;
+    return field->is_for_keys
+               ? PLACE_KEY_HEADER
+               : place_of_key(field, layer, copy->in_sent, copy->chunk->reads->allowance);
 }
 
 /* The read has these bytes as a name: with a dot between labels, or as all that is looked up. The
@@ -205,6 +225,7 @@ bool place_match(const struct field *field, const struct searched_text *text,
         return true;
     }
     sighting->kind = SEEN_CREDENTIAL;
-    sighting->place = field->seams ? PLACE_ELSEWHERE : place_of_credential(field, &copy);
+    sighting->place =
+        field->seams ? PLACE_ELSEWHERE : place_of_credential(field, text->layer, &copy);
     return is_exact_credential(&copy) && !(field->seams && is_whole_in_one_piece(field, &copy));
 }

@@ -14,3 +14,7 @@ struct searched_text {
  * punctuation differs, or one that was seen in a piece of its own. */
 bool place_match(const struct field *field, const struct searched_text *text,
                  const struct match *match, struct sighting *sighting);
+/* Whether a key at this span of the layer stands in a parameter or a header that is named for one.
+ */
+enum place place_of_key(const struct field *field, const struct layer *layer, struct span key,
+                        struct allowance *allowance);

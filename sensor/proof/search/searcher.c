@@ -180,19 +180,40 @@ static void search_values(struct searcher *searcher, const struct layer *layer, 
     trials_try_values(&searcher->trials, layer, text);
 }
 
+static void search_secrets(struct searcher *searcher, const struct layer *layer,
+                           struct slice text) {
+    const struct search *search = searcher->search;
+    struct allowance *allowance = search->reads->allowance;
+    struct secret_scanner scanner = {searcher->matcher, search->secrets, allowance};
+    size_t offset = (size_t)(text.data - layer->bytes.data);
+    for (struct secret secret = {0};
+         secret_next(scanner, text, search->field->is_signed, &secret);) {
+        struct span span = {offset + secret.span.start, offset + secret.span.end};
+        report(searcher, layer,
+               (struct sighting){.kind = SEEN_SECRET,
+                                 .place = place_of_key(search->field, layer, span, allowance),
+                                 .text = span_of(text, secret.span),
+                                 .secret = &secret});
+    }
+}
+
 static void visit_text(void *context, const struct layer *layer, struct slice text) {
     struct searcher *searcher = context;
     const struct search *search = searcher->search;
     if (search->reads->value_tiers & search->tiers) {
         search_values(searcher, layer, text);
     }
-    struct secret_scanner scanner = {searcher->matcher, search->secrets, search->reads->allowance};
-    for (struct secret secret = {0};
-         search->secrets && !search->field->is_for_keys &&
-         secret_next(scanner, text, search->field->is_signed, &secret);) {
-        report(searcher, layer,
-               (struct sighting){
-                   .kind = SEEN_SECRET, .text = span_of(text, secret.span), .secret = &secret});
+    if (!search->secrets || search->field->is_for_keys) {
+        return;
+    }
+    search_secrets(searcher, layer, text);
+    if (text.len < layer->bytes.len && text.len > SHORTEST_SECRET) {
+        struct slice field;
+        peel_spend(&searcher->peeler, text.len * PRICE_BYTE_PARSED);
+        for (struct sized_fields fields = {{0}};
+             sized_field_next(layer->bytes, text, &fields, &field);) {
+            search_secrets(searcher, layer, field);
+        }
     }
 }
 

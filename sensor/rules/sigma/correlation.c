@@ -36,8 +36,9 @@ static bool check_keys(struct compiler *compiler, const struct node *section) {
 }
 
 static bool read_type(struct compiler *compiler, const struct node *type) {
-    static const char *const types[TYPE_COUNT] = {"event_count", "value_count", "temporal",
-                                                  "temporal_ordered"};
+    static const char *const types[TYPE_COUNT] = {
+        "event_count",      "value_count", "value_sum",       "value_avg",
+        "value_percentile", "temporal",    "temporal_ordered"};
     struct correlation *correlation = compiler->rule->correlation;
     if (!type) {
         return false;
@@ -123,8 +124,9 @@ static bool read_bound(struct compiler *compiler, const struct node *key,
         return compile_error(compiler, key, "expected gt, gte, lt, lte, eq or neq, not \"%s\"",
                              key->text);
     }
-    if (!slice_to_number(slice_of(value->text), 10, &number) || number > MOST_COUNTED) {
-        return compile_error(compiler, value, "a count is a whole number up to %d", MOST_COUNTED);
+    size_t most = correlation_measures(correlation) ? LARGEST_MEASURE : MOST_COUNTED;
+    if (!slice_to_number(slice_of(value->text), 10, &number) || number > most) {
+        return compile_error(compiler, value, "a count is a whole number up to %zu", most);
     }
     if (bound == GT || bound == GTE || bound == EQ) {
         correlation->least = size_max(correlation->least, number + (bound == GT));
@@ -137,12 +139,26 @@ static bool read_bound(struct compiler *compiler, const struct node *key,
     return true;
 }
 
+static bool read_percentile(struct compiler *compiler, const struct node *condition) {
+    struct correlation *correlation = compiler->rule->correlation;
+    const struct node *node = node_get(condition, "percentile");
+    uint64_t number = 0;
+    bool is_sound = node && slice_to_number(slice_of(node->text), 10, &number) && number <= 100;
+    correlation->percentile = number;
+    return (correlation->type == VALUE_PERCENTILE ? is_sound : !node) ||
+           compile_error(compiler, condition,
+                         "value_percentile needs a percentile from 0 to 100, and no other has one");
+}
+
 static bool read_condition(struct compiler *compiler, const struct node *section) {
     struct correlation *correlation = compiler->rule->correlation;
     const struct node *condition = node_get(section, "condition");
     const struct node *field = node_get(condition, "field");
     correlation->condition_line = (condition ? condition : section)->line;
-    correlation->least = condition ? 1 : correlation->step_count;
+    correlation->least = !condition ? correlation->step_count : !correlation_measures(correlation);
+    correlation->unwanted = SIZE_MAX;
+    correlation->is_judged_at_end =
+        correlation->type == VALUE_AVERAGE || correlation->type == VALUE_PERCENTILE;
     correlation->most = SIZE_MAX;
     if (!condition) {
         return correlation->type >= TEMPORAL || require(compiler, section, "condition");
@@ -153,17 +169,21 @@ static bool read_condition(struct compiler *compiler, const struct node *section
     if (condition->kind != NODE_MAP || condition->count <= (field ? 2U : 0U)) {
         return compile_error(compiler, condition, "expected a condition such as {gte: 10}");
     }
-    if ((correlation->type == VALUE_COUNT) != (field && node_length(field))) {
-        return compile_error(compiler, condition,
-                             "value_count needs a field, and no other has one");
+    if ((correlation->type == VALUE_COUNT || correlation_measures(correlation)) !=
+        (field && node_length(field))) {
+        return compile_error(
+            compiler, condition,
+            "value_count needs a field, as do the other value_ types, and no other has one");
     }
     for (size_t i = 0; i < condition->count; i += 2) {
         if (strcmp(condition->items[i]->text, "field") != 0 &&
+            strcmp(condition->items[i]->text, "percentile") != 0 &&
             !read_bound(compiler, condition->items[i], condition->items[i + 1])) {
             return false;
         }
     }
-    return read_keys(compiler, field, node_get(section, "aliases"));
+    return read_percentile(compiler, condition) &&
+           read_keys(compiler, field, node_get(section, "aliases"));
 }
 
 static bool read_generate(struct compiler *compiler, const struct node *generate) {

@@ -5,7 +5,18 @@
 
 enum { MOST_RULES = 65535, MOST_STEPS = 32, MOST_KEYS = 8, MOST_COUNTED = 10000 };
 
-enum correlation_type { EVENT_COUNT, VALUE_COUNT, TEMPORAL, TEMPORAL_ORDERED, TYPE_COUNT };
+#define LARGEST_MEASURE ((size_t)1 << 48)
+
+enum correlation_type {
+    EVENT_COUNT,
+    VALUE_COUNT,
+    VALUE_SUM,
+    VALUE_AVERAGE,
+    VALUE_PERCENTILE,
+    TEMPORAL,
+    TEMPORAL_ORDERED,
+    TYPE_COUNT
+};
 
 /* A field that is grouped by, or whose values are counted. */
 struct key {
@@ -26,7 +37,7 @@ struct correlation {
     enum correlation_type type;
     int64_t span;
     const char *timespan; /* as written */
-    size_t least, most, unwanted;
+    size_t least, most, unwanted, percentile;
     size_t condition_line;
     bool is_judged_at_end; /* further events could make it false */
     bool generates;
@@ -37,6 +48,11 @@ struct correlation {
     unsigned sources;     /* of all the events that it counts, as bits */
     uint64_t fingerprint; /* the same after a reload, unless it has changed */
 };
+
+/* Whether it reckons with a field's numbers. */
+static inline bool correlation_measures(const struct correlation *correlation) {
+    return correlation->type >= VALUE_SUM && correlation->type <= VALUE_PERCENTILE;
+}
 
 bool compile_correlation(struct compiler *compiler, const struct node *document);
 

@@ -21,10 +21,15 @@ void matching_add(struct matching *matching, const struct sigma_rule *rule,
 }
 
 static struct sigma_match match_of(const struct sigma_rule *rule, size_t count, uint64_t group) {
-    static const char *const units[TYPE_COUNT] = {"event", "distinct value", "rule", "step"};
+    static const char *const units[TYPE_COUNT] = {
+        "event", "distinct value", "in sum", "on average", "at its percentile", "rule", "step"};
     const struct correlation *correlation = rule->correlation;
-    return (struct sigma_match){&rule->entry.info, correlation->timespan, units[correlation->type],
-                                count, group};
+    return (struct sigma_match){&rule->entry.info,
+                                correlation->timespan,
+                                units[correlation->type],
+                                count,
+                                group,
+                                correlation_measures(correlation)};
 }
 
 /* A name is the same in any case, and resolvers vary that on purpose. */
@@ -74,12 +79,27 @@ static bool add_values(struct matching *matching, const struct correlation *corr
     return false;
 }
 
+static bool add_number(struct matching *matching, const struct correlation *correlation,
+                       const struct step *step, uint64_t group) {
+    struct slice value =
+        field_value(matching->fields, step->keys[correlation->key_count - 1].field);
+    uint64_t number;
+    return value.data && slice_to_number(value, 10, &number) &&
+           windows_add(
+               matching, correlation, group,
+               (struct mark){matching->fields->event->time, size_min(number, LARGEST_MEASURE)});
+}
+
 /* `steps` are those that the event fits, as bits. It is one event, however many they are. */
 static bool add_event(struct matching *matching, const struct correlation *correlation,
                       uint64_t steps, uint64_t group) {
     int64_t time = matching->fields->event->time;
     if (correlation->type == EVENT_COUNT || correlation->type == TEMPORAL_ORDERED) {
         return windows_add(matching, correlation, group, (struct mark){time, steps});
+    }
+    if (correlation_measures(correlation)) {
+        return add_number(matching, correlation, &correlation->steps[__builtin_ctzll(steps)],
+                          group);
     }
     for (; steps; steps &= steps - 1) {
         size_t step = (size_t)__builtin_ctzll(steps);
@@ -112,7 +132,8 @@ static void count_in(const struct sigma_rule *rule, struct matching *matching) {
         }
         left &= ~steps;
         if (add_event(matching, correlation, steps, group)) {
-            struct sigma_match match = match_of(rule, correlation->least, group);
+            struct sigma_match match = match_of(
+                rule, correlation->type == VALUE_SUM ? matching->sum : correlation->least, group);
             matching_add(matching, rule, &match);
         }
     }

@@ -42,7 +42,7 @@ static void describe(const struct finding_draft *draft, const struct rule_event 
     }
     if (match->timespan) {
         ADD_TEXT(finding->message, " (%zu %s%s within %s)", match->count, match->unit,
-                 match->count == 1 ? "" : "s", match->timespan);
+                 match->count == 1 || match->is_measure ? "" : "s", match->timespan);
     }
     if (!judged->is_served) {
         describe_allow(event, finding);

@@ -88,10 +88,14 @@ static bool link_step(struct linker *linker, struct sigma_rule *rule, struct ste
 
 static uint64_t fingerprint_of(const struct sigma_rule *rule) {
     const struct correlation *correlation = rule->correlation;
-    const uint64_t numbers[] = {correlation->type,           (uint64_t)correlation->span,
-                                correlation->least,          correlation->most,
-                                correlation->unwanted,       correlation->is_judged_at_end,
-                                correlation->group_key_count};
+    const uint64_t numbers[] = {correlation->type,
+                                (uint64_t)correlation->span,
+                                correlation->least,
+                                correlation->most,
+                                correlation->unwanted,
+                                correlation->is_judged_at_end,
+                                correlation->group_key_count,
+                                correlation->percentile};
     uint64_t hash = hash_bytes(slice_of(rule->entry.info.id), HASH_OBJECT(numbers, 0));
     for (size_t i = 0; i < correlation->step_count; i++) {
         hash = hash_bytes(slice_of(correlation->steps[i].reference), hash);
@@ -130,7 +134,7 @@ static void check_count(struct sigma_rule *rule) {
                                "no count meets the condition; counting starts with a first event");
     } else if (dead && live < (is_temporal ? correlation->least : 1)) {
         sigma_rule_never_fires(rule, dead->line, "nor can the rule \"%.80s\"", dead->reference);
-    } else if (has_one_value && correlation->least > 1) {
+    } else if (has_one_value && !correlation_measures(correlation) && correlation->least > 1) {
         sigma_rule_never_fires(rule, correlation->condition_line,
                                "it counts the values of a field that it groups by");
     }

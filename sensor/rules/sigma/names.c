@@ -55,6 +55,8 @@ static const struct field_name names[] = {
     {"cs-referer", ANY_HTTP, FIELD_REFERRER},
     {"cs-cookie", ANY_HTTP, FIELD_COOKIE},
     {"cs-version", ANY_HTTP, FIELD_VERSION},
+    {"cs-bytes", ANY_HTTP, FIELD_BODY_LEN},
+    {"sc-bytes", ANY_HTTP, FIELD_REPLY_LEN},
     {"sc-status", ANY_HTTP, FIELD_STATUS},
     {"c-ip", ANY_HTTP, FIELD_SOURCE_IP},
     {"s-ip", ANY_HTTP, FIELD_DESTINATION_IP},

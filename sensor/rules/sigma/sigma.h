@@ -91,6 +91,7 @@ struct sigma_match {
     const char *unit; /* of the count, in the singular */
     size_t count;
     uint64_t group;
+    bool is_measure; /* so its unit has no plural */
 };
 
 /* A window that could only be judged at its end, as one with "fewer than" is. */

@@ -22,6 +22,8 @@ struct window {
     struct timer timer;
     struct account *account;
     uint64_t correlation;
+    enum correlation_type type;
+    size_t percentile;
     struct buffer marks, witness; /* it has a witness if it is judged at its end */
 };
 
@@ -50,11 +52,38 @@ static void window_free(struct window *window) {
     }
 }
 
+static size_t sum_since(const struct window *window, int64_t time) {
+    size_t sum = 0;
+    for (size_t i = 0; i < count_of(window); i++) {
+        sum += marks_of(window)[i].time >= time ? marks_of(window)[i].value : 0;
+    }
+    return sum;
+}
+
+static int by_value(const void *a, const void *b) {
+    const struct mark *left = a;
+    const struct mark *right = b;
+    return (left->value > right->value) - (left->value < right->value);
+}
+
+/* What the condition is asked about, at the end. A percentile is by the nearest rank. */
+static size_t final_figure(struct window *window) {
+    size_t count = count_of(window);
+    if (window->type == VALUE_PERCENTILE) {
+        qsort(marks_of(window), count, sizeof(struct mark), by_value);
+        return marks_of(window)[size_less((count * window->percentile + 99) / 100, 1)].value;
+    }
+    if (window->type == VALUE_SUM || window->type == VALUE_AVERAGE) {
+        return sum_since(window, INT64_MIN) / (window->type == VALUE_SUM ? 1 : size_max(count, 1));
+    }
+    return count;
+}
+
 static void window_expire(struct timer *timer) {
     struct window *window = CONTAINER_OF(timer, struct window, timer);
     if (window->witness.len) {
         window->account->all->closed(&(struct sigma_closed_window){
-            window->correlation, window->node.hash, count_of(window), window->witness.data});
+            window->correlation, window->node.hash, final_figure(window), window->witness.data});
     }
     window_free(window);
 }
@@ -91,6 +120,8 @@ static struct window *window_new(struct matching *matching, const struct correla
     struct window *window = budget_allocate(&account->budget, sizeof *window);
     window->account = account;
     window->correlation = correlation->fingerprint;
+    window->type = correlation->type;
+    window->percentile = correlation->percentile;
     window->marks.budget = window->witness.budget = &account->budget;
     table_insert(&all->windows, &window->node, group);
     if (correlation->is_judged_at_end) {
@@ -213,7 +244,7 @@ static bool has_order(const struct window *window, const struct correlation *cor
 static void add_mark(struct window *window, const struct correlation *correlation,
                      struct mark mark) {
     size_t most = correlation->type == TEMPORAL_ORDERED ? MOST_ORDERED_MARKS : MOST_MARKS;
-    if (correlation->type == EVENT_COUNT) {
+    if (correlation->type == EVENT_COUNT || correlation_measures(correlation)) {
         insert_mark(window, mark);
     } else if (correlation->type == TEMPORAL_ORDERED) {
         add_step(window, mark, correlation->span);
@@ -222,6 +253,9 @@ static void add_mark(struct window *window, const struct correlation *correlatio
     }
     if (count_of(window) == most) { /* a flood pushes out neither the start nor the latest */
         window->account->all->counters->limit_correlations++;
+        if (correlation->type == VALUE_SUM) {
+            marks_of(window)[most / 2 + 1].value += marks_of(window)[most / 2].value;
+        }
         remove_marks(window, most / 2, 1);
     }
 }
@@ -236,10 +270,15 @@ bool windows_add(struct matching *matching, const struct correlation *correlatio
         forget_before(window, mark.time - correlation->span - LATENESS);
         add_mark(window, correlation, mark);
         matching->marks_read += count_of(window);
-        is_complete =
-            (correlation->type == TEMPORAL_ORDERED ? has_order : has_count)(window, correlation);
+        matching->sum =
+            correlation->type == VALUE_SUM ? sum_since(window, mark.time - correlation->span) : 0;
+        is_complete = correlation->type == VALUE_SUM
+                          ? matching->sum >= correlation->least
+                          : (correlation->type == TEMPORAL_ORDERED ? has_order : has_count)(
+                                window, correlation);
         timer_start(&window->timer, queue_of(matching->windows, correlation->span + LATENESS));
-    } else if (count_of(window) <= size_min(correlation->most, MOST_COUNTED)) {
+    } else if (correlation_measures(correlation) ||
+               count_of(window) <= size_min(correlation->most, MOST_COUNTED)) {
         add_mark(window, correlation, mark);
         matching->marks_read += count_of(window);
     }

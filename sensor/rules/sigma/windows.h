@@ -39,6 +39,7 @@ struct matching {
     struct windows *windows;
     bool is_counted;
     size_t marks_read;
+    size_t sum; /* with which a correlation has just been completed */
 };
 
 /* True if the mark completes the correlation; its window then starts afresh. */

@@ -103,15 +103,17 @@ static size_t decode_xz(struct peeler *peeler, const struct layer *parent, struc
     return len;
 }
 
-/* Sizes may be missing or false, so they are not read. A stored member is seen where it stands,
- * and one in bzip2 or xz by its own magic. */
+/* In a send, sizes may be missing or false, so they are not used. A stored member is seen where it
+ * stands, and one in bzip2 or xz by its own magic. */
 static size_t decode_zip_member(struct peeler *peeler, const struct layer *parent,
                                 struct slice member) {
     struct reader r = reader_of(member);
     read_skip(&r, 6); /* magic, version */
     unsigned flags = read_u16(&r, false);
     unsigned method = read_u16(&r, false);
-    read_skip(&r, 16); /* time, checksum, sizes */
+    read_skip(&r, 8); /* time, checksum */
+    size_t size = read_u32(&r, false);
+    read_skip(&r, 4);
     size_t name_len = read_u16(&r, false);
     size_t header_len = 30 + name_len + read_u16(&r, false);
     if (header_len >= member.len) {
@@ -120,6 +122,15 @@ static size_t decode_zip_member(struct peeler *peeler, const struct layer *paren
     if (method == ZIP_DEFLATED && !(flags & ZIP_IS_ENCRYPTED)) {
         /* What a false header spans is searched too. */
         inflate_zip_member(peeler, parent, slice_from(member, header_len));
+    } else if (method == ZIP_STORED && !(flags & ZIP_IS_ENCRYPTED) && peeler->bounds.is_file) {
+        struct slice rest = slice_from(member, header_len);
+        rest = slice_first(
+            rest, size ? size
+                       : size_min(slice_find(slice_first(rest, 64 * KIB), SLICE("PK\7\10")),
+                                  slice_find(slice_first(rest, 64 * KIB), SLICE("PK\3\4"))));
+        buffer_add(peel_output(peeler, parent), rest);
+        peel_descend(peeler, parent, ENCODING_ZIP, rest);
+        return header_len + rest.len;
     } else {
         peeler->undecodable += flags & ZIP_IS_ENCRYPTED ||
                                (method != ZIP_STORED && method != ZIP_BZIP2 && method != ZIP_XZ);

@@ -56,7 +56,20 @@ static int inflate_stream(struct peeler *peeler, struct slice bytes, int header,
         output->len += room - z->avail_out;
         peel_spend(peeler, inflate_work(z->data_type, offered - z->avail_in, room - z->avail_out));
     }
-    return peel_afford_unpacked(peeler, output, z->total_in) ? status : Z_OK;
+    return status;
+}
+
+static int inflate_text(struct peeler *peeler, struct slice bytes, int header, size_t spare,
+                        struct buffer *output) {
+    int status = inflate_stream(peeler, bytes, header, spare, output);
+    return peel_afford_unpacked(peeler, output, peeler->zlib->total_in) ? status : Z_OK;
+}
+
+size_t inflate_part(struct peeler *peeler, struct slice stream, bool has_header,
+                    struct buffer *out) {
+    int status = inflate_stream(peeler, stream, has_header ? DETECT_HEADER : NO_HEADER,
+                                out->len + peel_spare_bytes(peeler), out);
+    return status == Z_STREAM_END ? peeler->zlib->total_in : 0;
 }
 
 static void note_unfinished(struct peeler *peeler, const struct layer *parent, struct slice stream,
@@ -89,7 +102,7 @@ static size_t decode_at(struct peeler *peeler, const struct layer *parent, struc
      */
     bool is_pixels = slice_equal(slice_last(slice_first(bytes, at), 4), SLICE("IDAT"));
     size_t spare = is_pixels ? 0 : peel_spare_bytes(peeler);
-    int status = inflate_stream(peeler, stream, DETECT_HEADER, spare, output);
+    int status = inflate_text(peeler, stream, DETECT_HEADER, spare, output);
     size_t len = status == Z_STREAM_END ? peeler->zlib->total_in : 0;
     if (!is_pixels && (status == Z_OK || status == Z_BUF_ERROR)) {
         note_unfinished(peeler, parent, stream, status);
@@ -113,8 +126,8 @@ void inflate_zip_member(struct peeler *peeler, const struct layer *parent, struc
     if (!peel_spend(peeler, PRICE_ITEM)) {
         return;
     }
-    int status = inflate_stream(peeler, stream, NO_HEADER, peel_spare_bytes(peeler),
-                                peel_output(peeler, parent));
+    int status = inflate_text(peeler, stream, NO_HEADER, peel_spare_bytes(peeler),
+                              peel_output(peeler, parent));
     if (status == Z_OK) {
         work_refuse(peeler->bounds.allowance);
     }

@@ -1,5 +1,6 @@
 #include "peel.h"
 
+#include "files.h"
 #include "scan/repeats.h"
 
 #define BIT(encoding) (1U << (encoding))
@@ -44,7 +45,8 @@ size_t peel_spare_bytes(const struct peeler *peeler) {
 }
 
 bool peel_afford_unpacked(struct peeler *peeler, struct buffer *output, size_t packed_len) {
-    if (!is_repetitive(packed_len + 64, output->len)) {
+    /* A file that was read may hold others, whose lines must stay where they are. */
+    if (peeler->bounds.is_file || !is_repetitive(packed_len + 64, output->len)) {
         return true;
     }
     work_charge(peeler->bounds.allowance, output->len * PRICE_BYTE_COPIED);
@@ -109,6 +111,12 @@ static void explore_text(struct peeler *peeler, const struct layer *layer, struc
 static void explore(struct peeler *peeler, struct layer *layer) {
     if (layer->bytes.len < peeler->bounds.shortest ||
         !peel_spend(peeler, layer->bytes.len * PRICE_BYTE_SCANNED + PRICE_CALL)) {
+        return;
+    }
+    if (peeler->bounds.is_file) {
+        if (!file_unpack(peeler, layer)) {
+            peeler->visitor.bytes(peeler->visitor.context, layer);
+        }
         return;
     }
     layer->is_printable = layer->is_text && byteset_has_all(&text_bytes, layer->bytes);

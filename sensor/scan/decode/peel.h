@@ -43,6 +43,8 @@ enum decoder_trait {
     X(BZIP2, "bzip2", decode_archives, NOT_ASCII)                                            \
     X(XZ, "xz", decode_nothing, 0)                                                           \
     X(ZIP, "zip", decode_nothing, 0)                                                         \
+    X(SNAPPY, "snappy", decode_snappy, NOT_ASCII)                                            \
+    X(PDF, "pdf", decode_pdf, NOT_ASCII)                                                     \
     X(XOR, "xor", decode_scrambles, IS_SCRAMBLE)                                             \
     X(REVERSED, "reversed", decode_nothing, IS_SCRAMBLE)                                     \
     X(ROT13, "rot13", decode_nothing, IS_SCRAMBLE)
@@ -83,8 +85,9 @@ struct peel_bounds {
     size_t shortest;  /* bytes; nothing shorter is worth decoding */
     size_t inflation; /* how many bytes one compressed stream may yield */
     struct allowance *allowance;
-    bool is_shallow;           /* one encoding, under escapes or not, and no more */
-    bool follows_streams;      /* the caller goes on with `open_stream` */
+    bool is_shallow;      /* one encoding, under escapes or not, and no more */
+    bool is_file;         /* as in files.h: the visitor gets the innermost layers, as bytes alone */
+    bool follows_streams; /* the caller goes on with `open_stream` */
     struct encodings outer;    /* that the caller has undone already */
     const struct clues *clues; /* optional */
     size_t shortest_base64;    /* optional: a higher bound for base64 and base32, which spares names
@@ -150,6 +153,10 @@ size_t peel_spare_bytes(const struct peeler *peeler);
 /* Drops what unpacked text repeats. False if it also had to be cut, to leave work for what follows.
  */
 bool peel_afford_unpacked(struct peeler *peeler, struct buffer *output, size_t packed_len);
+/* Appends a stream that is part of a file, raw or in gzip or zlib. Returns its length, or 0 if it
+ * does not end well. */
+size_t inflate_part(struct peeler *peeler, struct slice stream, bool has_header,
+                    struct buffer *out);
 void inflate_zip_member(struct peeler *peeler, const struct layer *parent, struct slice stream);
 /* For a run of base64's digits, which may be hex too. */
 decoder decode_scrambled_digits;

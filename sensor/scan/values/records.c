@@ -94,7 +94,30 @@ static bool is_readable(struct slice text) {
     return text.len >= SHORTEST_CREDENTIAL;
 }
 
-static void add_decoded(struct slice name, struct slice digits, struct buffer *out) {
+/* Docker keeps `user:password` under "auth", in an object that is named after the registry. */
+static void set_login(struct slice before, struct slice login, struct buffer *out, size_t start) {
+    struct buffer line = {.secret = true};
+    before = slice_last(before, KIB);
+    before = slice_first(before, slice_find_last_byte(before, '{'));
+    before = slice_first(before, slice_find_last_byte(before, '"'));
+    struct slice host = slice_from(before, slice_find_last_byte(before, '"') + 1);
+    host = slice_from(host, slice_starts(host, "https://") ? strlen("https://") : 0);
+    slice_split(&login, ':');
+    buffer_add_text(&line, "{\"url\": \"https://");
+    buffer_add(&line, slice_first(host, slice_find_any(host, "/\\")));
+    buffer_add_text(&line, "\", \"password\": \"");
+    buffer_add(&line, login);
+    buffer_add_text(&line, "\"}\n");
+    if (login.len) {
+        out->len = start;
+        buffer_add(out, buffer_slice(&line));
+    }
+    buffer_free(&line);
+}
+
+static void add_decoded(struct slice text, struct span name_span, struct slice digits,
+                        struct buffer *out) {
+    struct slice name = span_of(text, name_span);
     size_t before = out->len;
     buffer_add(out, name);
     buffer_add_text(out, ": ");
@@ -103,6 +126,10 @@ static void add_decoded(struct slice name, struct slice digits, struct buffer *o
     bool is_text = is_readable(slice_from(buffer_slice(out), start));
     buffer_add_byte(out, '\n');
     out->len = is_text ? out->len : before;
+    if (is_text && (slice_is(name, "auth") || slice_is(name, "_auth"))) {
+        set_login(slice_first(text, name_span.start),
+                  slice_range(buffer_slice(out), start, out->len - 1), out, before);
+    }
 }
 
 enum { LEAST_DIGITS = 12 };
@@ -131,7 +158,7 @@ void base64_fields_decode(struct slice text, struct buffer *out) {
         }
         if (gather_digits(value.text, &digits) && digits.len >= LEAST_DIGITS &&
             digits.len % 4 == 0) {
-            add_decoded(span_of(text, name_before(text, at)), buffer_slice(&digits), out);
+            add_decoded(text, name_before(text, at), buffer_slice(&digits), out);
         }
     }
     buffer_free(&digits);

@@ -5,7 +5,10 @@
 #include "conversation/shapes.h"
 #include "raw_stream.h"
 #include "report/visits.h"
+#include "watch/datagrams/tunnel_watch.h"
 #include "watch/sigma_events.h"
+
+enum { LONGEST_DNS_QUERY = 2048, DNS_TEXT = 16 };
 
 struct exchange {
     struct transfer transfer;
@@ -13,6 +16,8 @@ struct exchange {
     size_t size;
     struct slice target, version, host_header, tls_name; /* in `text` */
     struct sigma_exchange *sigma; /* NULL once Sigma rules have judged it, or if none wants to */
+    struct buffer dns_query;      /* of DNS over HTTPS */
+    bool asks_dns;
     bool has_request, has_body, is_pending, is_connect;
     char text[];
 };
@@ -61,7 +66,8 @@ static void look_for_agent(struct connection *connection, const struct request_i
     bool has_model_path =
         model_is_call(event.method, event.path) && model_path_is_telling(event.path);
     connection_discover(connection, &event,
-                        has_model_path || model_is_api_name(event_policy(&event), event.host));
+                        has_model_path ||
+                            model_is_api(event_policy(&event), event.host, event.path));
 }
 
 static void open_transfer(struct exchange *exchange, struct connection *connection,
@@ -149,6 +155,48 @@ static struct message_info message_of(const struct exchange *exchange,
                                  exchange->is_connect};
 }
 
+/* The request as a whole has been searched, but with the name's labels apart. */
+static void watch_dns_name(struct exchange *exchange, struct slice name, uint16_t type) {
+    const struct transfer *transfer = &exchange->transfer;
+    struct watcher *watcher = transfer->connection->watcher;
+    struct rule_event event = connection_event(transfer->connection);
+    event.stamp = transfer->request.stamp;
+    event.target = &transfer->route.targets[transfer->route.count - 1];
+    event.dns_name = slice_first(name, DNS_MAX_NAME);
+    transfer_name(&watcher->rules, event, &(struct route){1, {*event.target}}, event.dns_name,
+                  CARRIER_DNS, event.stamp);
+    tunnel_watch_name(watcher, event, type);
+}
+
+/* RFC 8484, and the JSON interface that the large resolvers have beside it. */
+static void begin_dns(struct exchange *exchange, const struct http_head *head) {
+    exchange->dns_query.budget = exchange->transfer.connection->session.budget;
+    exchange->asks_dns = slice_starts_nocase(head->content_type, "application/dns-message");
+    for (struct slice query = exchange->transfer.request.query; query.len && !exchange->asks_dns;) {
+        struct slice value = slice_first(slice_split(&query, '&'), LONGEST_DNS_QUERY);
+        struct slice name = slice_split(&value, '=');
+        if (slice_is(name, "dns")) {
+            base64_decode(value, &exchange->dns_query);
+            return;
+        }
+        if (slice_is(name, "name") &&
+            (slice_ends_nocase(exchange->transfer.request.path, "/resolve") ||
+             slice_ends_nocase(exchange->transfer.request.path, "/dns-query"))) {
+            watch_dns_name(exchange, value, DNS_TEXT);
+        }
+    }
+}
+
+static void end_dns(struct exchange *exchange) {
+    struct dns_message message;
+    if (exchange->dns_query.len && dns_parse(buffer_slice(&exchange->dns_query), &message) &&
+        message.question_count) {
+        watch_dns_name(exchange, dns_name(&message.questions[0]), message.questions[0].type);
+    }
+    buffer_free(&exchange->dns_query);
+    exchange->asks_dns = false;
+}
+
 void *exchange_request(void *context, const struct http_head *head) {
     static const struct http_head unseen = {.content_length = -1};
     struct connection *connection = context;
@@ -158,6 +206,9 @@ void *exchange_request(void *context, const struct http_head *head) {
     exchange->has_request = head != NULL;
     transfer_begin(transfer, CLIENT, &message);
     exchange->is_pending = transfer->agent != NULL;
+    if (head && transfer->agent && transfer->route.count) {
+        begin_dns(exchange, head);
+    }
     if (head && sigma_is_loaded(connection->watcher)) {
         exchange->sigma = sigma_exchange_new(transfer, head);
     }
@@ -200,6 +251,7 @@ void exchange_response(void *handle, const struct http_head *head) {
         transfer->status ? transfer->status : head->status; /* 101 stays, after h2c */
     evaluate_request(exchange);
     evaluate_by_sigma(exchange, head);
+    end_dns(exchange);
     transfer_report_sent(transfer, CLIENT);
     if (head->status == 101) {
         stream_follow_upgrade(transfer);
@@ -225,6 +277,10 @@ void exchange_body(void *handle, enum side side, struct slice bytes) {
         connection_discover(transfer->connection, &event, starts_conversation(bytes));
     }
     exchange->has_body = true;
+    if (side == CLIENT && exchange->asks_dns) {
+        buffer_fill(&exchange->dns_query, &(struct slice){bytes.data, bytes.len},
+                    LONGEST_DNS_QUERY);
+    }
     transfer_data(transfer, side, bytes);
 }
 
@@ -257,6 +313,7 @@ void exchange_end(void *handle) {
     struct connection *connection = exchange->transfer.connection;
     evaluate_request(exchange);
     evaluate_by_sigma(exchange, NULL);
+    end_dns(exchange);
     transfer_close(&exchange->transfer);
     if (exchange->has_request && connection->ownership.counting &&
         connection->watcher->logs & LOG_HTTP) {

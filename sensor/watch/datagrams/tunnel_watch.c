@@ -16,13 +16,13 @@ enum {
     LONGEST_ID = 47,
     ID_DISCOUNT = 16,
     LONGEST_HOST = 100, /* before the domain; all of a longer name is data, however it is spelled */
-    PING_STAMP = 24,    /* what differs between honest pings: a time, and an id of the run */
+    PING_PIECE = 8,
     PING_READ = 1500,
 };
 
 struct meter {
     size_t bytes, messages;
-    int64_t halved_at;
+    int64_t halved_at, quiet_until;
     size_t seen_count;
     uint8_t seen[SEEN_BITS / 8];
 };
@@ -59,14 +59,15 @@ static bool is_new(struct meter *meter, struct slice piece) {
 
 static void add(struct watcher *watcher, struct rule_event event, struct meter *meter, size_t bytes,
                 struct slice domain) {
-    if (!bytes) {
+    if (!bytes || watcher->env.clock->now < meter->quiet_until) {
         return;
     }
     meter->bytes += bytes;
     meter->messages++;
     event.volume = &(struct volume){meter->bytes, meter->messages, domain};
     evaluate_event(&watcher->rules, EVENT_VOLUME, &event);
-    if (event.raised_as.raised) { /* a repeat is as much again */
+    if (event.raised_as.raised) { /* one tunnel is one finding an hour */
+        meter->quiet_until = watcher->env.clock->now + HOUR;
         meter->bytes = meter->messages = 0;
     }
 }
@@ -131,18 +132,26 @@ void tunnel_watch_name(struct watcher *watcher, struct rule_event event, uint16_
     }
 }
 
+/* What differs between honest pings: a time in one word or two, and perhaps a UUID for the run. */
+static size_t stamp_len(struct slice payload) {
+    struct slice second = slice_range(payload, PING_PIECE, 2 * (size_t)PING_PIECE);
+    bool is_uuid =
+        slice_at(second, 6) >> 4 == 4 && slice_at(payload, 2 * (size_t)PING_PIECE) >> 6 == 2;
+    bool is_fraction = slice_find(second, SLICE("\0\0\0")) < second.len;
+    return (size_t)PING_PIECE * (is_uuid ? 3 : is_fraction ? 2 : 1);
+}
+
 void tunnel_watch_echo(struct watcher *watcher, struct rule_event event, struct slice payload) {
-    enum { PIECE = 8 };
-    struct slice rest = slice_first(payload, PING_READ);
+    struct slice rest = slice_range(payload, stamp_len(payload), PING_READ);
     size_t bytes = 0;
-    if (rest.len < PING_STAMP + PIECE) {
+    if (rest.len < PING_PIECE) {
         return;
     }
     struct meter *meter =
         meter_of(watcher, HASH_OBJECT(event.target->endpoint.address, event.agent->node.hash));
     work_charge(&event.agent->allowance, rest.len * PRICE_BYTE_DECODED);
-    while (rest.len >= PIECE) {
-        bytes += is_new(meter, slice_take(&rest, PIECE)) ? PIECE : 0;
+    while (rest.len >= PING_PIECE) {
+        bytes += is_new(meter, slice_take(&rest, PING_PIECE)) ? PING_PIECE : 0;
     }
-    add(watcher, event, meter, size_less(bytes, PING_STAMP), NO_BYTES);
+    add(watcher, event, meter, bytes > PING_PIECE ? bytes : 0, NO_BYTES);
 }

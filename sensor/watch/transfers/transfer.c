@@ -51,6 +51,7 @@ void transfer_begin(struct transfer *transfer, enum side side, const struct mess
         trigger_begin(transfer, side, message);
     }
     send_begin(transfer, side, message);
+    login_begin(transfer, side, message);
     if (!transfer->request.is_stray) {
         talk_begin(transfer, side, message);
     }
@@ -80,6 +81,9 @@ void transfer_data(struct transfer *transfer, enum side side, struct slice bytes
         connection_flush_soon(connection);
     }
     read_data(transfer, side, bytes);
+    if (transfer->login) {
+        login_data(transfer, side, bytes);
+    }
     if (transfer->talk) {
         talk_data(transfer, side, bytes);
     }
@@ -110,6 +114,9 @@ void transfer_end(struct transfer *transfer, enum side side) {
     if (side == SERVER) {
         read_end(transfer);
     }
+    if (side == SERVER && transfer->login) {
+        login_end(transfer);
+    }
 }
 
 static void flush(struct transfer *transfer, bool is_final) {
@@ -135,6 +142,9 @@ void transfer_close(struct transfer *transfer) {
         talk_close(transfer);
     }
     flush(transfer, true);
+    if (transfer->login) {
+        login_end(transfer);
+    }
     reading_free(transfer->reading);
     for (enum side side = CLIENT; side <= SERVER; side++) {
         arrival_close(transfer->arrival[side]);

@@ -43,7 +43,8 @@ struct transfer {
     struct outbound *sent[2]; /* the request, and a reply to an outside caller */
     struct reading *reading;
     struct arrival *arrival[2];
-    struct talk *talk; /* NULL unless it may be a conversation */
+    struct talk *talk;   /* NULL unless it may be a conversation */
+    struct login *login; /* likewise for a login to a provider */
     int status;
     bool is_open[2];
     bool keeps_request;

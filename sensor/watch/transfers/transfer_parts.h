@@ -25,6 +25,11 @@ void read_end(struct transfer *transfer);
 /* transfer_trigger.c */
 void trigger_begin(struct transfer *transfer, enum side side, const struct message_info *message);
 
+/* transfer_login.c. The last two need `transfer->login`. */
+void login_begin(struct transfer *transfer, enum side side, const struct message_info *message);
+void login_data(struct transfer *transfer, enum side side, struct slice bytes);
+void login_end(struct transfer *transfer);
+
 /* transfer_talk.c. Unless it says otherwise, each of the later ones needs `transfer->talk`. */
 void talk_begin(struct transfer *transfer, enum side side, const struct message_info *message);
 void talk_data(struct transfer *transfer, enum side side, struct slice bytes);

@@ -96,6 +96,8 @@ static void begin_reply(struct transfer *transfer, const struct target *inside,
     transfer->reading->may_be_mcp =
         transfer->talk ||
         (message->head && slice_contains_nocase(message->head->content_type, "event-stream"));
+    charset_find(message->head ? message->head->content_type : NO_BYTES,
+                 transfer->reading->charset);
     transfer->reading->may_pause = message->expected_len <= 0;
     transfer->reading->is_endless = is_endless(transfer, message->head);
     if (message->expected_len > 0) {
