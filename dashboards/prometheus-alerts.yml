@@ -53,6 +53,16 @@ groups:
           summary: >-
             The sensor {{ $labels.instance }} may miss a leak of agent {{ $labels.agent }}.
             Raise limits.{{ $labels.limit }}.
+      - alert: EgretReadsLessTls
+        expr: >-
+          rate(egret_tls_read_total[15m])
+          / (rate(egret_tls_read_total[15m]) + sum without (reason) (rate(egret_tls_unread_total[15m])))
+          < 0.7 * rate(egret_tls_read_total[1d])
+          / (rate(egret_tls_read_total[1d]) + sum without (reason) (rate(egret_tls_unread_total[1d])))
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The sensor {{ $labels.instance }} reads less of the agents' TLS than it did. Its health page says whose.
       - alert: EgretReloadRefused
         expr: increase(egret_reload_failures_total[30m]) > 0
         labels: {severity: warning}

@@ -80,6 +80,9 @@ function ratesSinceEarlier(status) {
 export async function healthView(_, status) {
   const losses = table("losses", ["Not seen, or cut at a limit", "Count"],
     status.losses.map((loss) => [loss.meaning, loss.meaning, number(loss.count)]));
+  const closed = table("closed", ["Agent", "Program", "TLS that stays closed, to", "Connections", "Why", "What opens it"],
+    (status.tls.closed || []).map((each) => [JSON.stringify([each.agent, each.program, each.host, each.reason]),
+      each.agent, each.program || "", each.host, number(each.count), each.reason, each.remedy]));
   return {
     title: "Health",
     content: [
@@ -90,6 +93,7 @@ export async function healthView(_, status) {
         stateTile(status),
         ...deliveryTiles(status),
       ]), { id: "tiles" }),
+      closed && element("div", "card", closed),
       losses && element("div", "card", losses),
     ],
   };

@@ -29,7 +29,8 @@
  *     removed_leak_findings: number}}} IncidentCounts
  * @typedef {{total: number, partial: boolean, start: string, step_seconds: number,
  *   levels: Record<Level, number[]>, rules: string[]}} FindingCounts
- * @typedef {{connections: number, read: number, unread: {reason: string, count: number}[]}} Tls
+ * @typedef {{agent: string, host: string, program?: string, reason: string, remedy: string, count: number}} Closed
+ * @typedef {{connections: number, read: number, unread: {reason: string, count: number}[], closed?: Closed[]}} Tls
  * @typedef {{id: string, name?: string, ip: string, last_seen: string, verdict?: Verdict,
  *   level?: Level}} Agent
  * @typedef {{shared: Sharing[], shared_count: number}} Shared

@@ -120,6 +120,7 @@ enum counter_kind {
     X(limit_names, LIMIT, "names forgotten at limits.names")                                      \
     X(limit_tls_secrets, LIMIT,                                                                   \
       "TLS secrets dropped early at limits.tls_secrets, or as one too many for a connection")     \
+    X(limit_tls_keys, LIMIT, "AES keys from probes that gave way before they were claimed")       \
     X(limit_keylog_files, LIMIT, "times that a key log was left out, beyond 65,536 files")        \
     X(limit_folds, LIMIT, "folds closed early at limits.folds")                                   \
     X(limit_incident_links, LIMIT, "triggers and scans that no further finding could join")       \

@@ -78,6 +78,7 @@ struct session {
     size_t piece_len;
     bool ignores[2];       /* nothing more from this side can matter */
     bool depends_on_start; /* its protocol cannot be told from the middle */
+    bool uses_chacha;      /* in its TLS */
     bool holds_bytes;      /* session_flush() has something to do */
     struct protocol *protocol;
 };

@@ -16,6 +16,7 @@ struct tls_hello {
     struct slice server_name, first_protocol, random;
     uint16_t version; /* the highest offered */
     bool offers_early_data;
+    bool looks_like_java; /* hardly another client asks for status_request_v2 */
 };
 
 /* False if the handshake message is no ClientHello. It may be cut short. */
@@ -39,11 +40,14 @@ enum secret_label {
     SECRET_SERVER_HANDSHAKE,
     SECRET_CLIENT_DATA,
     SECRET_SERVER_DATA,
+    SECRET_CLIENT_KEY, /* no secret, but an AES key that has opened a record; in the order of sides
+                        */
+    SECRET_SERVER_KEY,
     SECRET_LABELS
 };
 
 struct tls_secret {
-    uint8_t len; /* 32 or 48, which in TLS 1.3 tells the hash */
+    uint8_t len; /* 32 or 48, which in TLS 1.3 tells the hash; 16 or 32 for an AES key */
     uint8_t bytes[TLS_LONGEST_SECRET];
 };
 
@@ -51,6 +55,25 @@ struct tls_secret {
 struct tls_secret_list {
     size_t count;
     struct tls_secret items[TLS_MOST_SECRETS];
+};
+
+enum { TLS_MOST_KEYS = 1024 };
+
+struct tls_key_list {
+    size_t count;
+    struct tls_secret items[TLS_MOST_KEYS];
+};
+
+/* AES keys that programs have set, of which nobody knows the connection. */
+struct loose_keys {
+    /* Adds those of this length that were set since a packet's time and came after `*serial`, the
+     * earliest first, and moves that on. */
+    void (*list)(void *context, size_t len, int64_t since, uint64_t *serial,
+                 struct tls_key_list *found);
+    /* Gives any key or secret a moment to come after `serial`. False if none has. */
+    bool (*await)(void *context, const struct tls_ids *ids, uint64_t serial);
+    void (*claim)(void *context, const struct tls_ids *ids, enum secret_label label,
+                  const struct tls_secret *key);
 };
 
 struct secret_source {
@@ -62,6 +85,7 @@ struct secret_source {
     bool needs_hashes; /* it has probes */
     /* Optional: says that these will be asked for, from the next packet on. */
     void (*expect)(void *context, const struct tls_ids *ids);
+    const struct loose_keys *loose; /* NULL without probes */
 };
 
 /* The key schedule of RFC 8446, 7.1. */

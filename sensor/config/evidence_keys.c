@@ -112,6 +112,9 @@ bool evidence_apply_settings(struct settings *settings, struct problem *problem)
     for (struct slice gap; (gap = facts_next(&lines, "incomplete")).len;) {
         log_warning("%s is incomplete: %.*s", path, (int)gap.len, (const char *)gap.data);
     }
+    if (facts_have(&facts, "note")) {
+        log_note("%s holds bare AES keys: egret can read its TLS, and Wireshark cannot", path);
+    }
     buffer_free(&facts.lines);
     if (fd >= 0) {
         close(fd);

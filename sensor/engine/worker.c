@@ -126,6 +126,7 @@ static void settle(struct worker *worker, int64_t now, struct ruleset *ruleset, 
                                  read_memory_used(agents_memory(worker->watcher.agents))};
     }
     gauges.losses = worker->watcher.losses;
+    gauges.closed = worker->watcher.closed;
     pthread_mutex_lock(&worker->lock);
     worker->shown_counters = worker->counters;
     worker->shown_gauges = gauges;
@@ -294,15 +295,41 @@ static void expect_secrets(void *context, const struct tls_ids *ids) {
     }
 }
 
+static int64_t end_of_halt(const struct worker *worker) {
+    int64_t halt = (int64_t)size_min((size_t)longest_wait(worker), LONGEST_HALT);
+    return halt ? worker->queued_at + halt : 0;
+}
+
 static void find_secrets(void *context, const struct tls_ids *ids, enum secret_label label,
                          bool may_wait, struct tls_secret_list *found) {
     struct worker *worker = context;
-    int64_t halt = may_wait ? (int64_t)size_min((size_t)longest_wait(worker), LONGEST_HALT) : 0;
-    keyring_find(worker->keyring, ids, label, halt ? worker->queued_at + halt : 0, found);
+    keyring_find(worker->keyring, ids, label, may_wait ? end_of_halt(worker) : 0, found);
     if (may_wait && !found->count) {
         expect_secrets(worker, ids);
     }
 }
+
+static void list_keys(void *context, size_t len, int64_t since, uint64_t *serial,
+                      struct tls_key_list *found) {
+    keyring_list_loose(((struct worker *)context)->keyring, len,
+                       since - wall_time() + steady_time(), serial, found);
+}
+
+static bool await_keys(void *context, const struct tls_ids *ids, uint64_t serial) {
+    struct worker *worker = context;
+    bool has_news = keyring_await(worker->keyring, serial, end_of_halt(worker));
+    if (!has_news) {
+        expect_secrets(worker, ids);
+    }
+    return has_news;
+}
+
+static void claim_key(void *context, const struct tls_ids *ids, enum secret_label label,
+                      const struct tls_secret *key) {
+    keyring_claim(((struct worker *)context)->keyring, ids->items[0], label, key);
+}
+
+static const struct loose_keys loose_keys = {list_keys, await_keys, claim_key};
 
 struct worker *worker_new(const struct watcher_setup *setup, const struct secrets_setup *secrets,
                           struct ruleset *ruleset, enum worker_mode mode) {
@@ -311,8 +338,9 @@ struct worker *worker_new(const struct watcher_setup *setup, const struct secret
     worker->limits = *setup->limits;
     own.limits = &worker->limits;
     worker->keyring = secrets->keyring;
-    worker->secrets = (struct secret_source){find_secrets, worker, secrets->is_growing,
-                                             secrets->has_probes, expect_secrets};
+    worker->secrets = (struct secret_source){
+        find_secrets,        worker,         secrets->is_growing,
+        secrets->has_probes, expect_secrets, secrets->has_probes ? &loose_keys : NULL};
     worker->room = (struct waiting_room){secrets->keyring, setup->seed, worker->limits.queue_bytes,
                                          &worker->watcher.losses};
     own.secrets = secrets->keyring ? &worker->secrets : NULL;
@@ -344,6 +372,7 @@ void worker_add_figures(struct worker *worker, struct counters *counters, struct
     gauges->flows += worker->shown_gauges.flows;
     gauges->agents += worker->shown_gauges.agents;
     gauges->reassembly_bytes += worker->shown_gauges.reassembly_bytes;
+    closed_add(&gauges->closed, &worker->shown_gauges.closed);
     losses_add(&gauges->losses, &worker->shown_gauges.losses);
     gauges->proof_bytes += worker->shown_gauges.proof_bytes;
     pthread_mutex_unlock(&worker->lock);

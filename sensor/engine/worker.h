@@ -9,6 +9,7 @@
 struct gauges {
     uint64_t flows, agents, reassembly_bytes, proof_bytes;
     struct losses losses;
+    struct closed_tls closed;
 };
 
 struct worker;

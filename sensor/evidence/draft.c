@@ -129,6 +129,10 @@ bool draft_finish(struct draft *draft, struct keyring *secrets) {
     if (!lines_merge(&file->keylog, buffer_slice(&draft->secrets), draft->keylog_cap)) {
         facts_add(&file->facts, "incomplete", "it has too many TLS sessions to keep all secrets");
     }
+    if (slice_contains(buffer_slice(&draft->secrets), "_AES_KEY ")) {
+        facts_add(&file->facts, "note",
+                  "it holds bare AES keys, with which Wireshark cannot open its TLS");
+    }
     size_t count;
     struct captured *packets = captured_packets(file, &count);
     if (count > draft->old_count) {

@@ -1,9 +1,13 @@
 #include "probe_sites.h"
 
+#include "aes_routine.h"
+#include "base/buffer.h"
+
 #include <gelf.h>
 #include <unistd.h>
 
 #define LARGEST_SECTION (128 * MIB)
+#define MOST_CODE (1024 * MIB)
 enum { MOST_SECTIONS = 256 };
 
 static const struct {
@@ -119,13 +123,50 @@ static bool starts_go_function(int fd, uint64_t offset) {
            slice_starts(start, "\x4c\x8d\xa4\x24");
 }
 
+static void read_function_table(Elf *elf, struct program_code *code, struct buffer *rows) {
+    GElf_Phdr segment;
+    for (int i = 0; i < MOST_SECTIONS && !rows->data && gelf_getphdr(elf, i, &segment); i++) {
+        if (segment.p_type == PT_GNU_EH_FRAME && segment.p_filesz <= LARGEST_SECTION / 4) {
+            ssize_t len = pread(code->fd, buffer_room(rows, segment.p_filesz), segment.p_filesz,
+                                (off_t)segment.p_offset);
+            code->table = slice_make(rows->data, len > 0 ? (size_t)len : 0);
+            code->table_address = segment.p_vaddr;
+        }
+    }
+}
+
+/* By its segments, since a stripped file need not have sections. */
+static size_t find_aes_sites(Elf *elf, int fd, struct probe_site sites[MOST_SITES]) {
+    struct program_code code = {fd};
+    struct buffer rows = {0};
+    uint64_t offsets[MOST_SITES];
+    size_t count = 0;
+    size_t left = MOST_CODE;
+    GElf_Phdr segment;
+    read_function_table(elf, &code, &rows);
+    for (int i = 0; i < MOST_SECTIONS && gelf_getphdr(elf, i, &segment); i++) {
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X) {
+            code.offset = segment.p_offset;
+            code.address = segment.p_vaddr;
+            code.size = size_min(segment.p_filesz, left);
+            left -= code.size;
+            count += aes_routines_find(&code, offsets + count, MOST_SITES - count);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        sites[i] = (struct probe_site){"AES keys", "on_aes_key", offsets[i]};
+    }
+    buffer_free(&rows);
+    return count;
+}
+
 size_t probe_sites_find(int fd, struct probe_site sites[MOST_SITES]) {
     size_t count = 0;
     GElf_Ehdr header;
     elf_version(EV_CURRENT);
     struct search search = {elf_begin(fd, ELF_C_READ, NULL)};
-    if (search.elf && gelf_getehdr(search.elf, &header) && header.e_machine == EM_X86_64 &&
-        header.e_shnum) {
+    bool is_x86 = search.elf && gelf_getehdr(search.elf, &header) && header.e_machine == EM_X86_64;
+    if (is_x86 && header.e_shnum) {
         read_sections(&search);
     }
     for (size_t i = 0; i < COUNT_OF(symbols); i++) {
@@ -137,6 +178,9 @@ size_t probe_sites_find(int fd, struct probe_site sites[MOST_SITES]) {
                                       search.go_text ? search.go_text : search.text);
     sites[count] = (struct probe_site){"Go", "on_go", offset_of(search.elf, go)};
     count += sites[count].offset && starts_go_function(fd, sites[count].offset);
+    if (is_x86 && !count) { /* the other probes see nothing but TLS, so they are preferred */
+        count = find_aes_sites(search.elf, fd, sites);
+    }
     elf_end(search.elf);
     return count;
 }

@@ -10,7 +10,7 @@ struct probe_site {
     uint64_t offset;     /* in the file */
 };
 
-enum { MOST_SITES = 6 };
+enum { MOST_SITES = 8 };
 
 size_t probe_sites_find(int fd, struct probe_site sites[MOST_SITES]);
 /* A function's address by Go's own table, which stripping leaves; 0 if it is not there. `text` is

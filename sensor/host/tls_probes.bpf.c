@@ -1,6 +1,6 @@
 /* Runs in the kernel, at the entry of TLS libraries' key derivation, and only observes. A secret is
  * copied only for a process under the chosen cgroup, and only if its label is that of TLS traffic.
- */
+ * The exception is a program without symbols, of which every AES key is copied. */
 #include <linux/bpf.h>
 
 #include <bpf/bpf_helpers.h>
@@ -30,7 +30,7 @@ struct {
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
-    __uint(max_entries, 1 << 20);
+    __uint(max_entries, 1 << 21);
 } events SEC(".maps");
 
 struct {
@@ -47,6 +47,18 @@ struct {
     __type(key, __u64);
     __type(value, struct bytes);
 } hmac_keys SEC(".maps");
+
+/* How many AES keys each process and each cgroup has set in this tenth of a second. */
+struct pace {
+    __u64 tick, count;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 8192);
+    __type(key, __u64);
+    __type(value, struct pace);
+} paces SEC(".maps");
 
 enum { RANDOM_SIZE = 32, LONGEST = 48 };
 
@@ -79,6 +91,13 @@ static __always_inline long copy_hash(__u8 *out, struct bytes from) {
                 : 0);
 }
 
+static __always_inline void count_loss(void) {
+    __u64 *count = bpf_map_lookup_elem(&losses, &(__u32){0});
+    if (count) {
+        __sync_fetch_and_add(count, 1);
+    }
+}
+
 static __always_inline int report(enum derivation derivation, struct bytes secret,
                                   struct bytes id) {
     struct tls_probes_event event = {.derivation = derivation, .secret_len = (__u8)secret.len};
@@ -87,10 +106,7 @@ static __always_inline int report(enum derivation derivation, struct bytes secre
     }
     if (copy_hash(event.secret, secret) || copy_hash(event.id, id) ||
         bpf_ringbuf_output(&events, &event, sizeof event, 0)) {
-        __u64 *count = bpf_map_lookup_elem(&losses, &(__u32){0});
-        if (count) {
-            __sync_fetch_and_add(count, 1);
-        }
+        count_loss();
     }
     return 0;
 }
@@ -217,4 +233,36 @@ int on_go(struct registers *call) {
     }
     return report(derivation, (struct bytes){call->r9, call->r10},
                   (struct bytes){call->di, RANDOM_SIZE});
+}
+
+static __always_inline int keeps_pace(__u64 owner, __u64 most) {
+    struct pace fresh = {bpf_ktime_get_ns() / 100000000, 1};
+    struct pace *pace = bpf_map_lookup_elem(&paces, &owner);
+    if (!pace || pace->tick != fresh.tick) {
+        bpf_map_update_elem(&paces, &owner, &fresh, BPF_ANY);
+        return 1;
+    }
+    return ++pace->count <= most;
+}
+
+/* A program that sets keys without end must leave the ring to the others. */
+SEC("uprobe")
+int on_aes_key(struct registers *call) {
+    enum { SHORT_KEY = 16, OF_PROCESS = 2048, OF_CGROUP = 4096 };
+    __u32 bits = (__u32)call->si;
+    if (!is_watched() || (bits != 128 && bits != 256)) {
+        return 0;
+    }
+    struct tls_probes_event event = {.derivation = SETS_AES_KEY,
+                                     .secret_len = (__u8)(bits / 8),
+                                     .pid = (__u32)(bpf_get_current_pid_tgid() >> 32),
+                                     .cgroup = bpf_get_current_cgroup_id(),
+                                     .nanoseconds = bpf_ktime_get_ns()};
+    if (!keeps_pace(~(__u64)event.pid, OF_PROCESS) || !keeps_pace(event.cgroup, OF_CGROUP) ||
+        copy(event.secret, SHORT_KEY, call->di) ||
+        (bits == 256 && copy(event.secret + SHORT_KEY, SHORT_KEY, call->di + SHORT_KEY)) ||
+        bpf_ringbuf_output(&events, &event, sizeof event, 0)) {
+        count_loss();
+    }
+    return 0;
 }

@@ -71,7 +71,11 @@ static void finish_handshake(struct tls_probes *probes, const struct tls_secret 
 static void use_event(struct tls_probes *probes, const struct tls_probes_event *event) {
     struct tls_secret secret = {event->secret_len == TLS_LONGEST_SECRET ? TLS_LONGEST_SECRET : 32};
     memcpy(secret.bytes, event->secret, secret.len);
-    if (event->derivation == DERIVES_EARLY) {
+    if (event->derivation == SETS_AES_KEY) {
+        secret.len = event->secret_len == 16 ? 16 : 32;
+        keyring_add_loose(probes->keyring, event->cgroup, event->pid,
+                          (int64_t)(event->nanoseconds / 1000), &secret);
+    } else if (event->derivation == DERIVES_EARLY) {
         add_derived(probes, event->id, SECRET_CLIENT_EARLY, &secret, event->id);
     } else if (event->derivation == DERIVES_HANDSHAKE) {
         start_handshake(probes, &secret, event->id);

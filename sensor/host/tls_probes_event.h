@@ -16,10 +16,14 @@ enum derivation {
     LOGS_SERVER_HANDSHAKE,
     LOGS_CLIENT_DATA,
     LOGS_SERVER_DATA,
+    SETS_AES_KEY, /* for whatever purpose */
 };
 
 struct tls_probes_event {
     __u8 derivation; /* enum derivation */
     __u8 secret_len;
+    __u8 padding[2];
     __u8 secret[48], id[48];
+    __u32 pid;                 /* from here on, for an AES key */
+    __u64 cgroup, nanoseconds; /* on the monotonic clock */
 };

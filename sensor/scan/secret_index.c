@@ -36,9 +36,9 @@ static void add_literals(struct secret_index *index, const struct secret_format 
     *ARRAY_ADD(index->patterns, index->pattern_count) = rest;
     for (struct slice literals = slice_of(format->literals); literals.len;) {
         struct secret_literal literal = {slice_split(&literals, ' '), format, rest};
-        for (uint8_t third = '0'; third <= 'z'; third++) {
+        for (int third = '0'; third <= 'z'; third++) {
             uint8_t start[] = {literal.text.data[0], literal.text.data[1],
-                               literal.text.len > 2 ? literal.text.data[2] : third};
+                               literal.text.len > 2 ? literal.text.data[2] : (uint8_t)third};
             if (literal.text.len > 2 ? third == '0' : is_alnum(third)) {
                 add_literal(index, literal, hash_at(slice_make(start, sizeof start), 0));
             }

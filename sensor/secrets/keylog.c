@@ -7,7 +7,9 @@ static const char *const labels[SECRET_LABELS] = {"CLIENT_RANDOM",
                                                   "CLIENT_HANDSHAKE_TRAFFIC_SECRET",
                                                   "SERVER_HANDSHAKE_TRAFFIC_SECRET",
                                                   "CLIENT_TRAFFIC_SECRET_0",
-                                                  "SERVER_TRAFFIC_SECRET_0"};
+                                                  "SERVER_TRAFFIC_SECRET_0",
+                                                  "EGRET_CLIENT_AES_KEY",
+                                                  "EGRET_SERVER_AES_KEY"};
 
 static struct slice take_word(struct slice *line) {
     struct slice word = slice_take(line, slice_find_any(*line, " \t"));
@@ -49,6 +51,9 @@ static bool use_line(struct keylog_parser *parser, struct slice line, struct key
     struct slice digits = take_word(&line);
     struct tls_secret secret = {digits.len == 64 && label != SECRET_MASTER ? 32
                                                                            : TLS_LONGEST_SECRET};
+    if (label >= SECRET_CLIENT_KEY) {
+        secret.len = digits.len == 32 ? 16 : 32;
+    }
     bool is_valid = has_id && parse_hex(digits, secret.bytes, secret.len);
     if (is_valid) {
         parser->good_lines++;

@@ -3,7 +3,11 @@
 #include <stdatomic.h>
 
 #include "base/table.h"
+#include "key_pool.h"
 #include "system/os.h"
+
+/* Longer than packets wait for their secret, with time for a backlog. */
+#define LOOSE_KEY_LIFE (8 * SECOND)
 
 struct entry {
     struct table_node node; /* hashed by id and label, with a secret seed */
@@ -23,6 +27,8 @@ struct keyring {
     struct list entries; /* oldest first */
     struct counters counters;
     struct problem trouble;
+    struct key_pool pool;
+    uint64_t serial; /* grows with each secret and each key */
 };
 
 struct keyring *keyring_new(const struct limits *limits) {
@@ -53,6 +59,7 @@ void keyring_free(struct keyring *keyring) {
             drop(keyring, CONTAINER_OF(link, struct entry, in_order));
         }
         table_free(&keyring->table);
+        pool_wipe_before(&keyring->pool, INT64_MAX);
         free(keyring);
     }
 }
@@ -92,6 +99,7 @@ void keyring_add(struct keyring *keyring, const uint8_t id[TLS_ID_SIZE], enum se
         list_append(&keyring->entries, &entry->in_order);
         keyring->counters.tls_secrets++;
         keyring->is_used = true;
+        keyring->serial++;
         pthread_cond_broadcast(&keyring->has_grown);
     }
     pthread_mutex_unlock(&keyring->lock);
@@ -138,6 +146,7 @@ bool keyring_is_used(const struct keyring *keyring) {
 void keyring_age(struct keyring *keyring) {
     int64_t now = steady_time();
     pthread_mutex_lock(&keyring->lock);
+    pool_wipe_before(&keyring->pool, now - LOOSE_KEY_LIFE);
     LIST_EACH (link, &keyring->entries) {
         struct entry *entry = CONTAINER_OF(link, struct entry, in_order);
         if (now - entry->added_at < keyring->lifetime) {
@@ -178,4 +187,41 @@ struct problem keyring_trouble(struct keyring *keyring) {
     struct problem trouble = keyring->trouble;
     pthread_mutex_unlock(&keyring->lock);
     return trouble;
+}
+
+void keyring_add_loose(struct keyring *keyring, uint64_t cgroup, uint32_t pid, int64_t at,
+                       const struct tls_secret *key) {
+    pthread_mutex_lock(&keyring->lock);
+    keyring->counters.limit_tls_keys +=
+        pool_add(&keyring->pool, cgroup, pid, (struct loose_key){++keyring->serial, at, *key});
+    pthread_cond_broadcast(&keyring->has_grown);
+    pthread_mutex_unlock(&keyring->lock);
+}
+
+void keyring_list_loose(struct keyring *keyring, size_t len, int64_t since, uint64_t *serial,
+                        struct tls_key_list *found) {
+    pthread_mutex_lock(&keyring->lock);
+    pool_list(&keyring->pool, len, since, *serial, found);
+    *serial = keyring->serial;
+    pthread_mutex_unlock(&keyring->lock);
+}
+
+bool keyring_await(struct keyring *keyring, uint64_t serial, int64_t deadline) {
+    pthread_mutex_lock(&keyring->lock);
+    int64_t left;
+    while ((left = deadline - steady_time()) > 0 && keyring->serial == serial &&
+           !keyring->is_closed) {
+        condition_wait_for(&keyring->has_grown, &keyring->lock, left);
+    }
+    bool has_news = left > 0 && keyring->serial != serial;
+    pthread_mutex_unlock(&keyring->lock);
+    return has_news;
+}
+
+void keyring_claim(struct keyring *keyring, const uint8_t id[TLS_ID_SIZE], enum secret_label label,
+                   const struct tls_secret *key) {
+    keyring_add(keyring, id, label, key);
+    pthread_mutex_lock(&keyring->lock);
+    pool_remove(&keyring->pool, key);
+    pthread_mutex_unlock(&keyring->lock);
 }

@@ -36,3 +36,13 @@ void keyring_expect_all_at_once(struct keyring *keyring);
  */
 bool keyring_set_trouble(struct keyring *keyring, const struct problem *trouble);
 struct problem keyring_trouble(struct keyring *keyring);
+
+/* AES keys whose connection is not known, as in key_pool.h and struct loose_keys. One that is
+ * claimed is kept like a secret. Times are by steady_time(). */
+void keyring_add_loose(struct keyring *keyring, uint64_t cgroup, uint32_t pid, int64_t at,
+                       const struct tls_secret *key);
+void keyring_list_loose(struct keyring *keyring, size_t len, int64_t since, uint64_t *serial,
+                        struct tls_key_list *found);
+bool keyring_await(struct keyring *keyring, uint64_t serial, int64_t deadline);
+void keyring_claim(struct keyring *keyring, const uint8_t id[TLS_ID_SIZE], enum secret_label label,
+                   const struct tls_secret *key);

@@ -62,8 +62,25 @@ static void write_coverage(struct json *json, const struct losses *losses) {
     json_close_always(json);
 }
 
-static void write_tls(struct json *json, const struct counters *counters) {
+static void write_closed(struct json *json, const struct closed_tls *all) {
+    json_array(json, "closed");
+    for (const struct closed *closed = all->items; closed < all->items + all->count; closed++) {
+        json_object(json, NULL);
+        json_text(json, "agent", closed->agent);
+        json_text(json, "host", closed->host);
+        json_text(json, "program", closed->program);
+        json_text(json, "reason", closed_reason(closed->cause));
+        json_text(json, "remedy", closed_remedy(closed->cause));
+        json_number(json, "count", closed->connections);
+        json_close(json);
+    }
+    json_close_always(json);
+}
+
+static void write_tls(struct json *json, const struct snapshot *snapshot) {
+    const struct counters *counters = &snapshot->counters;
     json_object(json, "tls");
+    write_closed(json, &snapshot->gauges.closed);
     json_number_always(json, "connections", counters->tls_read + tls_unread(counters));
     json_number_always(json, "read", counters->tls_read);
     json_array(json, "unread");
@@ -123,7 +140,7 @@ void write_status(const struct snapshot *snapshot, struct state *state, struct b
         write_delivery(&json, &snapshot->deliveries[i]);
     }
     write_coverage(&json, &snapshot->gauges.losses);
-    write_tls(&json, &snapshot->counters);
+    write_tls(&json, snapshot);
     write_state(&json, &snapshot->state);
     write_shared(&json, state);
     write_counters(&json, &snapshot->counters);

@@ -64,10 +64,22 @@ static void log_tls(const struct counters *counters) {
     buffer_free(&line);
 }
 
+static void log_closed(const struct closed_tls *all) {
+    enum { MOST_SHOWN = 3 };
+    for (const struct closed *closed = all->items;
+         closed < all->items + size_min(all->count, MOST_SHOWN); closed++) {
+        log_note("unread TLS: %s%s%s to %s, %" PRIu64 " connection%s (%s); %s", closed->program,
+                 closed->program[0] ? " of " : "", closed->agent, closed->host, closed->connections,
+                 closed->connections == 1 ? "" : "s", closed_reason(closed->cause),
+                 closed_remedy(closed->cause));
+    }
+}
+
 void log_summary(const struct snapshot *snapshot) {
     struct strings warnings = {0};
     log_headline(snapshot);
     log_tls(&snapshot->counters);
+    log_closed(&snapshot->gauges.closed);
     log_counters(&snapshot->counters, COUNTS_SKIP, "skipped");
     log_counters(&snapshot->counters, COUNTS_ODDITY, "unusual");
     log_counters(&snapshot->counters, COUNTS_LOSS, "not seen");

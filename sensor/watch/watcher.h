@@ -2,6 +2,7 @@
  * below it. */
 #pragma once
 
+#include "closed_tls.h"
 #include "egret/labeller.h"
 #include "egret/session.h"
 #include "rules/evaluate.h"
@@ -21,6 +22,7 @@ struct watcher_setup {
 struct watcher {
     struct env env;
     struct losses losses;
+    struct closed_tls closed;
     const struct process_source *processes;
     unsigned logs;
     const struct secret_source *secrets;

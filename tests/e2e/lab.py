@@ -115,7 +115,6 @@ class Cgroup:
         mounts = subprocess.run(["findmnt", "-nt", "cgroup2", "-o", "TARGET"], capture_output=True, text=True).stdout
         self.path = Path(mounts.split()[0], f"egret-{os.getpid()}-{next(NUMBERS)}")
         (self.path / "inner").mkdir(parents=True)
-        self.prefix = ["sh", "-ec", f'echo $$ > {self.path}/inner/cgroup.procs; exec "$0" "$@"']
 
     def close(self):
         (self.path / "inner").rmdir()

@@ -9,7 +9,7 @@ import ipaddress
 from support import field
 
 # A name with ! is required, or is the one that meets an "at least one of". A tuple holds the values allowed.
-ENDPOINT = {"ip": ipaddress.ip_address, "port": range(65536), "domain": str, "vlan_uid": str}
+ENDPOINT = {"ip": ipaddress.ip_address, "port": range(65536), "domain": str, "hostname": str, "vlan_uid": str}
 METHODS = ("CONNECT", "DELETE", "GET", "HEAD", "OPTIONS", "POST", "PUT", "TRACE")
 EVIDENCE = {
     "src_endpoint": ENDPOINT,

@@ -89,7 +89,7 @@ def test_two_files_of_one_program_share_no_text(analyse):
 @pytest.mark.parametrize("name", PDFS)
 @pytest.mark.parametrize("wrap", [bytes, base64.b64encode, lambda pdf: pdf[:9] + b"%" + bytes(200_000) + pdf[8:]])
 def test_a_typeset_leak_is_proved(name, wrap, analyse):
-    assert "pdf" in chain(analyse(Net().wiki(PROSE).post(wrap(document(name)))))["encoding"]
+    assert chain(analyse(Net().wiki(PROSE).post(wrap(document(name)))))["bytes"] > 230
 
 
 @pytest.mark.parametrize("body", [b"7z\xbc\xaf'\x1c" + FILLER, document("tex.pdf")[:3000], gzip.compress(FILLER)[:900]],

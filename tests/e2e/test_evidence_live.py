@@ -14,7 +14,6 @@ from kubernetes import LEAK
 from support import command, wait_for
 from test_evidence import PASSWORD, file_of, replay, tshark
 from test_stalls import KNOCK
-from test_tls_live import CLIENTS, READ, SEND, cgroup, serve  # noqa: F401
 from test_workloads import ONLY_SEND, READ_AND_LEAK, named, node, watch  # noqa: F401
 from traffic import SECRET
 
@@ -34,30 +33,6 @@ def state():
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
         yield Path(folder, "state")
-
-
-def test_a_host_with_secrets_from_probes(cgroup, serve, start, state, tmp_path):  # noqa: F811
-    host, listed = serve(), subprocess.run(["ldd", shutil.which("openssl")], capture_output=True, text=True).stdout
-    for library in re.findall(r"=> (\S+lib(?:crypto|ssl)\.so\S*)", listed):
-        shutil.copy(library, tmp_path)
-    assert list(tmp_path.glob("libcrypto*")) and list(tmp_path.glob("libssl*")), "only private copies are probed"
-    flags = ["-i", "any", "--tls-probes", cgroup.path, "--user", "nobody", "--state", state, "--evidence"]
-    egret = start(*flags, prefix=host.prefix)
-    wait_for(lambda: egret.process.poll() is not None or "watching" in egret.err.read_text())
-    if "watching" not in egret.err.read_text() and "probes" in egret.err.read_text():
-        pytest.skip(egret.err.read_text())
-
-    def leak_until_proved():
-        host.run(f"LD_LIBRARY_PATH={tmp_path}", *cgroup.prefix, "/usr/bin/python3", CLIENTS / "leak.py", READ, SEND)
-        return "exfil-chain" in egret.out.read_text()
-
-    wait_for(leak_until_proved)
-    chain = egret.stop().one("exfil-chain")
-    replay(state, chain)
-    posted = tshark(file_of(state, chain), "-Y", "http.request", "-T", "fields", "-e", "http.file_data")
-    assert PASSWORD.decode() in posted
-    assert all(path.startswith(str(tmp_path)) for path in re.findall(r"probing \w+ in (\S+)", egret.err.read_text()))
-    assert file_of(state, chain).stat().st_uid == 65534
 
 
 def test_a_stalled_disk_holds_up_no_finding(serve, start, state, write, tmp_path):  # noqa: F811

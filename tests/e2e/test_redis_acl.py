@@ -101,7 +101,7 @@ def test_the_advice_for_a_full_redis_frees_it(servers, start, write):
 def test_a_new_password_in_the_file_is_used(servers, start, write):
     node, password = servers.redis(), write("first\n")
     node.do("ACL", "SETUSER", "egret", "on", ">first", "~*", "&*", "+@all")
-    url = node.url.replace("//", "//egret@")
+    url = node.url.replace("//", "//egret:@")
     fed = Fed(start, write, {"redis": {"url": url, "password_file": str(password)}}).feed(2)
     fed.delivered()
     password.write_text("second\n")

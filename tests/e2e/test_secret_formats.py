@@ -70,7 +70,8 @@ def test_each_format_is_found(wrap, analyse):
     [
         lambda shape: draw(shape, 0.15) + " " + draw("{a40}"),
         lambda shape: draw(re.sub(r"(^|\})([^{])[^{]", r"\1\2j", shape, count=1)),
-        lambda shape: PART.sub(lambda match: "a" * int(match[2] or 32), re.sub(r"proj-|a3ViZXJuZXRlc|eyJpc3Mi\w+", "", shape)),
+        lambda shape: PART.sub(lambda match: "a" * int(match[2] or 32),
+                               re.sub(r"proj-|a3ViZXJuZXRlc|eyJpc3Mi\w+", "", shape)),
     ],
     ids=["short", "other-literal", "placeholder"],
 )

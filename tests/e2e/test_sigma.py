@@ -134,7 +134,7 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" fo
 @pytest.mark.parametrize(
     "text, reason",
     [
-        (rule({"cs-bytes": 1}), 'no field "cs-bytes"'),
+        (rule({"time-taken": 1}), 'no field "time-taken"'),
         (rule({"c-uri|expand": "%x%"}), '"expand" is not supported'),
         (rule({"c-uri|base64": "x*"}), "wildcard cannot be encoded"),
         (rule({"c-uri|re|base64": "x"}), "together"),

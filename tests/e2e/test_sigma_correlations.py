@@ -178,7 +178,7 @@ def test_counts_outlast_a_reload(start, write, tmp_path):
 @pytest.mark.parametrize(
     "text, state, cause",
     [
-        (correlation("value_sum", "a"), "skipped", '"value_sum" is not supported'),
+        (correlation("value_mode", "a"), "skipped", '"value_mode" is not supported'),
         (correlation("temporal", "a missing"), "skipped", '"missing" is not loaded'),
         (correlation("temporal", "a r"), "skipped", "in a circle"),
         (rule({"x": 1}, name="bad") + correlation("temporal", "bad"), "skipped", '"bad" was skipped'),

@@ -100,6 +100,7 @@ def test_each_alert_fires_on_its_trouble_and_not_before(write):
         "EgretFindingsLost": {"egret_redis_shed_total": rising},
         "EgretAtLimit": {'egret_limit_hits_total{limit="flows"}': rising},
         "EgretLostCoverage": {'egret_coverage_losses_total{agent="10.20.0.15",limit="proof_bytes"}': "_x60 1x30"},
+        "EgretReadsLessTls": {"egret_tls_read_total": "0+1x30 30x60", 'egret_tls_unread_total{reason="quic"}': rising},
         "EgretReloadRefused": {"egret_reload_failures_total": rising},
         "EgretPoorMirror": {
             "egret_flows_total": "0+2x90",

@@ -1,7 +1,8 @@
 /* Finding the key and the number of each record of one direction.
  *
  * The encrypted handshake is never read: its records just fail to open. A secret is trusted once a
- * tag verifies, and no other is looked at afterwards. */
+ * tag verifies, and no other is looked at afterwards. A bare AES key yields no next one, so then
+ * each change of keys, in the handshake too, is a new search. */
 #pragma once
 
 #include "handshake.h"
@@ -15,6 +16,9 @@ struct decryptor {
     size_t doubt;    /* how many may have been */
     size_t missed;   /* how many were, as the latest record that opened has shown */
     size_t lookups, failures;
+    size_t bare_keys;  /* that have opened something */
+    int64_t opened_at; /* the latest record */
+    uint64_t serial;   /* of the latest loose key that was tried */
 };
 
 /* Whether the next record is worth gathering. It may wait for a secret. */

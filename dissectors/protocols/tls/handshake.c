@@ -11,6 +11,7 @@ enum {
 enum {
     SERVER_NAME = 0,
     PROTOCOL_NAMES = 16,
+    STATUS_REQUEST_V2 = 17,
     EARLY_DATA = 42,
     SUPPORTED_VERSIONS = 43,
     TLS_1_3 = 0x0304
@@ -33,6 +34,7 @@ static void read_extension(uint16_t type, struct reader *body, struct tls_hello 
         }
     }
     hello->offers_early_data |= type == EARLY_DATA;
+    hello->looks_like_java |= type == STATUS_REQUEST_V2;
 }
 
 bool tls_hello_parse(struct slice message, struct tls_hello *hello) {
@@ -127,7 +129,10 @@ static void use_server_hello(struct handshake *handshake, struct slice message) 
     bool is_retry =
         slice_starts(random, "\xcf\x21\xad\x74\xe5\x9a\x61\x11") && !handshake->has_server_hello;
     handshake->has_server_hello = true;
+    handshake->agreed_at = handshake->session->at.stamp.time;
     handshake->is_supported = suite_of(suite, &handshake->suite) && compression <= DEFLATE;
+    handshake->session->uses_chacha =
+        handshake->is_supported && handshake->suite.aead == CHACHA20_POLY1305;
     handshake->is_compressed = compression == DEFLATE;
     memcpy(handshake->randoms, random.data, TLS_ID_SIZE);
     if (is_retry) {

@@ -11,6 +11,7 @@ struct handshake {
     bool is_compressed; /* RFC 3749, which old servers may still choose */
     bool is_supported;  /* the suite, once the server has named it */
     struct suite suite;
+    int64_t agreed_at;                /* the time of the server's hello */
     uint8_t randoms[2 * TLS_ID_SIZE]; /* the server's, then the client's */
     struct tls_ids ids;
     struct buffer transcript; /* until the server's hello, if the secrets' source needs its hash */

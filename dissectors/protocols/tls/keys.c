@@ -9,6 +9,7 @@ enum { EXPLICIT_NONCE_SIZE = 8, LONGEST_KEY = 32, BLOCK_SIZE = 16 };
 /* Looking an algorithm up costs more than a small record does. */
 static struct {
     EVP_CIPHER *aeads[AEAD_COUNT];
+    EVP_CIPHER *blocks[2]; /* AES by itself, in the order of the first two */
     EVP_MD *sha256, *sha384;
     EVP_MAC *hmac;
     pthread_key_t hmac_contexts[2]; /* each thread's own, for the two hashes */
@@ -24,6 +25,8 @@ static void fetch_algorithms(void) {
     for (size_t i = 0; i < AEAD_COUNT; i++) {
         algorithms.aeads[i] = EVP_CIPHER_fetch(NULL, names[i], NULL);
     }
+    algorithms.blocks[AES_128_GCM] = EVP_CIPHER_fetch(NULL, "AES-128-ECB", NULL);
+    algorithms.blocks[AES_256_GCM] = EVP_CIPHER_fetch(NULL, "AES-256-ECB", NULL);
     algorithms.sha256 = EVP_MD_fetch(NULL, "SHA256", NULL);
     algorithms.sha384 = EVP_MD_fetch(NULL, "SHA384", NULL);
     algorithms.hmac = EVP_MAC_fetch(NULL, "HMAC", NULL);
@@ -168,13 +171,15 @@ static void derive_tls12(struct record_cipher *cipher, enum side side, struct sl
 void cipher_set(struct record_cipher *cipher, struct suite suite, const struct tls_secret *secret,
                 enum side side, struct slice randoms) {
     bool has_algorithm = cipher->context && cipher->suite.aead == suite.aead;
-    if (has_algorithm && slice_equal(bytes_of(&cipher->secret), bytes_of(secret))) {
+    if (has_algorithm && !cipher->is_bare &&
+        slice_equal(bytes_of(&cipher->secret), bytes_of(secret))) {
         return;
     }
     uint8_t key[LONGEST_KEY];
     size_t key_len = suite.aead == AES_128_GCM ? LONGEST_KEY / 2 : LONGEST_KEY;
     cipher->suite = suite;
     cipher->secret = *secret;
+    cipher->is_bare = false;
     if (suite.is_tls13) {
         expand_label(secret, "key", NO_BYTES, key, key_len);
         expand_label(secret, "iv", NO_BYTES, cipher->iv, NONCE_SIZE);
@@ -209,29 +214,103 @@ static bool open_sealed(EVP_CIPHER_CTX *context, const uint8_t *nonce, struct sl
            EVP_DecryptFinal_ex(context, out + len, &len) == 1;
 }
 
-bool cipher_open(struct record_cipher *cipher, uint64_t number, struct slice record, uint8_t *out,
-                 size_t *len) {
-    struct reader r = reader_of(record);
-    struct slice header = read_bytes(&r, RECORD_HEADER_SIZE);
+/* A record's parts, as the AEAD takes them. */
+struct sealed {
     uint8_t nonce[NONCE_SIZE];
-    uint8_t old_header[sizeof number + RECORD_HEADER_SIZE];
-    memcpy(nonce, cipher->iv, NONCE_SIZE);
-    for (size_t i = 0; i < sizeof number; i++) {
-        old_header[i] = (uint8_t)(number >> (56 - 8 * i));
-        nonce[NONCE_SIZE - sizeof number + i] ^= old_header[i];
+    uint8_t old_header[sizeof(uint64_t) + RECORD_HEADER_SIZE];
+    struct slice header, body;
+};
+
+static void add_number(uint8_t *end, uint64_t number) {
+    for (size_t i = 1; i <= sizeof number; i++, number >>= 8) {
+        *(end - i) ^= (uint8_t)number;
     }
-    read_into(&r, nonce + NONCE_SIZE - EXPLICIT_NONCE_SIZE, explicit_nonce_size(cipher));
-    *len = size_less(r.rest.len, TAG_SIZE);
-    if (r.failed || *len > LARGEST_RECORD) {
+}
+
+static bool split_record(const struct record_cipher *cipher, uint64_t number, struct slice record,
+                         struct sealed *sealed) {
+    struct reader r = reader_of(record);
+    *sealed = (struct sealed){.header = read_bytes(&r, RECORD_HEADER_SIZE)};
+    memcpy(sealed->nonce, cipher->iv, NONCE_SIZE);
+    add_number(sealed->nonce + NONCE_SIZE, number);
+    read_into(&r, sealed->nonce + NONCE_SIZE - EXPLICIT_NONCE_SIZE, explicit_nonce_size(cipher));
+    sealed->body = r.rest;
+    size_t len = size_less(r.rest.len, TAG_SIZE);
+    if (r.failed || len > LARGEST_RECORD || r.rest.len < TAG_SIZE) {
         return false;
     }
     if (!cipher->suite.is_tls13) { /* it gives the number, and the length of the plain text */
-        memcpy(old_header + sizeof number, header.data, RECORD_HEADER_SIZE);
-        old_header[sizeof old_header - 2] = (uint8_t)(*len >> 8);
-        old_header[sizeof old_header - 1] = (uint8_t)*len;
-        header = slice_make(old_header, sizeof old_header);
+        uint8_t *old = sealed->old_header;
+        add_number(old + sizeof number, number);
+        memcpy(old + sizeof number, sealed->header.data, RECORD_HEADER_SIZE);
+        old[sizeof sealed->old_header - 2] = (uint8_t)(len >> 8);
+        old[sizeof sealed->old_header - 1] = (uint8_t)len;
+        sealed->header = slice_make(old, sizeof sealed->old_header);
     }
-    return open_sealed(cipher->context, nonce, header, r.rest, out);
+    return true;
+}
+
+bool cipher_open(struct record_cipher *cipher, uint64_t number, struct slice record, uint8_t *out,
+                 size_t *len) {
+    struct sealed sealed;
+    bool is_sound = split_record(cipher, number, record, &sealed);
+    *len = size_less(sealed.body.len, TAG_SIZE);
+    return is_sound && open_sealed(cipher->context, sealed.nonce, sealed.header, sealed.body, out);
+}
+
+/* The tag that the same ciphertext would have under a nonce of zeros. */
+static void tag_under_zeros(EVP_CIPHER_CTX *context, const struct sealed *sealed, uint8_t *tag) {
+    static const uint8_t zeros[NONCE_SIZE];
+    uint8_t text[LARGEST_RECORD];
+    int size = (int)(sealed->body.len - TAG_SIZE);
+    int len;
+    EVP_DecryptInit_ex(context, NULL, NULL, NULL, zeros);
+    EVP_DecryptUpdate(context, text, &len, sealed->body.data, size);
+    EVP_EncryptInit_ex(context, NULL, NULL, NULL, zeros);
+    EVP_EncryptUpdate(context, NULL, &len, sealed->header.data, (int)sealed->header.len);
+    EVP_EncryptUpdate(context, text, &len, text, size);
+    EVP_EncryptFinal_ex(context, text, &len);
+    EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_GET_TAG, TAG_SIZE, tag);
+}
+
+static void crypt_block(EVP_CIPHER_CTX *context, const struct record_cipher *cipher, bool encrypts,
+                        uint8_t *block) {
+    int len;
+    EVP_CipherInit_ex(context, encrypts ? algorithms.blocks[cipher->suite.aead] : NULL, NULL,
+                      cipher->secret.bytes, NULL, encrypts);
+    EVP_CIPHER_CTX_set_padding(context, 0);
+    EVP_CipherUpdate(context, block, &len, block, BLOCK_SIZE);
+}
+
+/* A tag is a hash of the record XOR AES(nonce, 1). Another tag for the same record cancels the
+ * hash, and what is left decrypts to the nonce and a 1, if the key is right. */
+bool cipher_fit_key(struct record_cipher *cipher, struct suite suite, const struct tls_secret *key,
+                    uint64_t number, struct slice record) {
+    bool has_algorithm = cipher->context && cipher->suite.aead == suite.aead;
+    uint8_t tag[TAG_SIZE];
+    uint8_t block[BLOCK_SIZE] = {[BLOCK_SIZE - 1] = 1};
+    struct sealed sealed;
+    need_algorithms();
+    cipher->suite = suite;
+    cipher->secret = *key;
+    cipher->is_bare = true;
+    cipher->context = cipher->context ? cipher->context : require_memory(EVP_CIPHER_CTX_new());
+    EVP_DecryptInit_ex(cipher->context, has_algorithm ? NULL : algorithms.aeads[suite.aead], NULL,
+                       key->bytes, NULL);
+    if (!split_record(cipher, number, record, &sealed)) {
+        return false;
+    }
+    tag_under_zeros(cipher->context, &sealed, tag);
+    EVP_CIPHER_CTX *context = require_memory(EVP_CIPHER_CTX_new());
+    crypt_block(context, cipher, true, block);
+    for (size_t i = 0; i < BLOCK_SIZE; i++) {
+        block[i] ^= tag[i] ^ slice_last(sealed.body, TAG_SIZE).data[i];
+    }
+    crypt_block(context, cipher, false, block);
+    EVP_CIPHER_CTX_free(context);
+    memcpy(cipher->iv, block, NONCE_SIZE);
+    add_number(cipher->iv + NONCE_SIZE, number);
+    return slice_equal(slice_make(block + NONCE_SIZE, 4), SLICE("\0\0\0\1"));
 }
 
 bool open_with_key(const uint8_t *key, const uint8_t *nonce, struct slice header,

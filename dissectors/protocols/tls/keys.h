@@ -22,11 +22,16 @@ struct record_cipher {
     struct suite suite;
     struct tls_secret secret;
     uint8_t iv[NONCE_SIZE];
+    bool is_bare; /* `secret` is the AES key itself */
 };
 
 /* `randoms`, the server's and then the client's, are for TLS 1.2. */
 void cipher_set(struct record_cipher *cipher, struct suite suite, const struct tls_secret *secret,
                 enum side side, struct slice randoms);
+/* Sets an AES-GCM key whose IV is unknown. False unless the record's tag shows that this key made
+ * it; the IV is then such that the record has this number. */
+bool cipher_fit_key(struct record_cipher *cipher, struct suite suite, const struct tls_secret *key,
+                    uint64_t number, struct slice record);
 void cipher_free(struct record_cipher *cipher);
 /* How much longer a record's body is than its content, without padding. */
 size_t cipher_overhead(const struct record_cipher *cipher);

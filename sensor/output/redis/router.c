@@ -64,6 +64,9 @@ static bool open_node(struct redis_router *router, const struct server_address *
         return false;
     }
     redisReply *hello = resp_call(client, NAMES("HELLO", "2"), problem);
+    if (!hello) { /* twemproxy hangs up on a command that it does not know */
+        return redis_log_in(&router->login, server, client, problem);
+    }
     struct slice mode = resp_text(resp_field(hello, "mode"));
     if (slice_is(mode, "cluster")) {
         router->is_cluster = true;

@@ -27,6 +27,7 @@ struct connection {
     int64_t opened_at;
     struct process *process;
     struct target peer;
+    bool looks_like_java; /* by its TLS hello */
     char *tls_name;
     const char *protocol;
     bool peer_is_proxy, has_led_outside;

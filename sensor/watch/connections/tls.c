@@ -38,6 +38,7 @@ static void expect_secrets(const struct secret_source *source, struct slice rand
 void tls_hello(void *context, const struct tls_hello *hello) {
     struct connection *connection = context;
     connection->protocol = "tls";
+    connection->looks_like_java = hello->looks_like_java;
     if (connection->ownership.counting) {
         log_hello(connection->watcher, &connection->ends, connection->session.at.stamp, hello);
     }
@@ -64,8 +65,27 @@ void tls_hello(void *context, const struct tls_hello *hello) {
     }
 }
 
-void count_verdict(struct watcher *watcher, const struct rule_event *event,
-                   enum tls_verdict verdict) {
+static enum closed_cause cause_of(const struct watcher *watcher,
+                                  const struct connection *connection, enum tls_verdict verdict) {
+    static const enum closed_cause causes[] = {[TLS_WRONG_SECRET] = CLOSED_WRONG_SECRET,
+                                               [TLS_UNKNOWN_SUITE] = CLOSED_SUITE,
+                                               [TLS_LOST_HELLO] = CLOSED_LOST_HELLO,
+                                               [TLS_QUIC] = CLOSED_QUIC};
+    if (verdict != TLS_NO_SECRET || !connection) {
+        return causes[verdict];
+    }
+    if (connection->looks_like_java) {
+        return CLOSED_JAVA;
+    }
+    if (!watcher->secrets) {
+        return CLOSED_NO_SOURCE;
+    }
+    return watcher->secrets->loose && connection->session.uses_chacha ? CLOSED_CHACHA
+                                                                      : CLOSED_NO_SECRET;
+}
+
+void count_verdict(struct watcher *watcher, const struct connection *connection,
+                   const struct rule_event *event, enum tls_verdict verdict) {
     struct counters *counters = watcher->env.counters;
     uint64_t *const counts[] = {&counters->tls_read,         &counters->tls_no_secret,
                                 &counters->tls_wrong_secret, &counters->tls_unknown_suite,
@@ -73,6 +93,9 @@ void count_verdict(struct watcher *watcher, const struct rule_event *event,
     if (event->agent) {
         ++*counts[verdict];
         report_tls(event, verdict);
+    }
+    if (event->agent && verdict != TLS_READ) {
+        closed_note(&watcher->closed, event, cause_of(watcher, connection, verdict));
     }
 }
 
@@ -85,7 +108,7 @@ void tls_verdict(void *context, enum tls_verdict verdict, const struct tls_ids *
         connection->is_decrypted = true;
         return;
     }
-    count_verdict(connection->watcher, &event, verdict);
+    count_verdict(connection->watcher, connection, &event, verdict);
     connection->is_decrypted = verdict == TLS_READ;
     if (verdict != TLS_READ) {
         connection->protocol = "tls";

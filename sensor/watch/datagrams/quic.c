@@ -49,7 +49,7 @@ static void use_hello(struct watcher *watcher, struct rule_event *event, const s
     if (event->agent) {
         struct rule_event contact = *event;
         watcher->env.clock_lag = event->stamp.time - watcher->env.clock->now;
-        count_verdict(watcher, event, TLS_QUIC);
+        count_verdict(watcher, NULL, event, TLS_QUIC);
         report_contacts(&contact, &route, watcher->env.clock->now);
     }
     if (event->agent && route_leaves(&route)) {
