@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -12,7 +11,7 @@ import yaml
 
 from kubernetes import LEAK
 from support import command, wait_for
-from test_evidence import PASSWORD, file_of, replay, tshark
+from test_evidence import file_of, replay, tshark
 from test_stalls import KNOCK
 from test_workloads import ONLY_SEND, READ_AND_LEAK, named, node, watch  # noqa: F401
 from traffic import SECRET
