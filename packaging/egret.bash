@@ -12,10 +12,10 @@ _egret() {
     --fail-on) what=(-W "low medium high critical") ;;
     --log) what=(-W "http dns tls flow tools http,dns,tls,flow") ;;
     --agents) what=(-W auto) ;;
-    --filter | --redis | --syslog | --status | --name | --threads) what=(-W "") ;;
+    --filter | --redis | --syslog | --webhook | --status | --name | --threads) what=(-W "") ;;
     *) what=(-W "-r -i --config --agents --filter --sigma --processes --format --output --log --redis
         --spool --syslog --status --name --baseline --threads --user --fail-on --check-config --list-rules
-        --keylog --tls-probes --workloads --state --evidence --help --version") ;;
+        --keylog --tls-probes --workloads --state --evidence --console --webhook --help --version") ;;
     esac
     mapfile -t COMPREPLY < <(compgen "${what[@]}" -- "$word")
 }

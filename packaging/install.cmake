@@ -10,7 +10,8 @@ install(DIRECTORY dashboards/siem dashboards/sigma DESTINATION share/egret USE_S
 install(FILES pcaps/attack.pcap pcaps/https.pcap pcaps/https.keys
   dashboards/finding.schema.json dashboards/grafana.json
   dashboards/prometheus-alerts.yml DESTINATION share/egret)
-install(FILES packaging/kubernetes.yaml packaging/kubernetes-tls-probes.yaml DESTINATION share/egret)
+install(FILES packaging/kubernetes.yaml packaging/kubernetes-tls-probes.yaml
+  packaging/kubernetes-console.yaml DESTINATION share/egret)
 install(DIRECTORY packaging/drop-ins DESTINATION share/egret)
 
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/man)

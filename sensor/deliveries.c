@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "system/os.h"
 #include "system/signals.h"
@@ -20,10 +21,12 @@ static bool add(struct deliveries *deliveries, struct destination *destination) 
 
 bool deliveries_configure(struct deliveries *deliveries, const struct settings *settings,
                           struct problem *problem) {
-    return (!settings->redis.delivery.url ||
+    return (!settings->redis.delivery.url || settings->is_console ||
             add(deliveries, redis_new(&settings->redis, problem))) &&
            (!settings->syslog.delivery.url ||
-            add(deliveries, syslog_new(&settings->syslog, settings->name, problem)));
+            add(deliveries, syslog_new(&settings->syslog, settings->name, problem))) &&
+           (!settings->webhook.delivery.url ||
+            add(deliveries, webhook_new(&settings->webhook, problem)));
 }
 
 static bool open_spool_folder(const char *path, const struct identity *identity, int *folder,
@@ -67,9 +70,50 @@ void deliveries_start(struct deliveries *deliveries, struct publisher_delivery *
     for (size_t i = 0; i < deliveries->count; i++) {
         struct destination *destination = deliveries->items[i].destination;
         deliveries->items[i].delivery = delivery_start(destination, deliveries->items[i].spool);
-        for_publisher[i] = (struct publisher_delivery){deliveries->items[i].delivery,
-                                                       destination->settings->format};
+        if (!destination->type->takes_notices) {
+            for_publisher[i] = (struct publisher_delivery){deliveries->items[i].delivery,
+                                                           destination->settings->format};
+        }
     }
+}
+
+/* A server that listens on every address is reached by its host's name. */
+static void find_dashboard(const struct settings *settings, struct notifier *notifier) {
+    static const struct address any_v4 = IPV4(0, 0, 0, 0);
+    static const struct address any_v6 = {{0}};
+    const char *url = settings->webhook.dashboard_url;
+    char host[256] = "";
+    struct endpoint listen;
+    if (url) {
+        SET_TEXT(notifier->dashboard, "%s%s", url, url[strlen(url) - 1] == '/' ? "" : "/");
+    } else if (!settings->status.listen ||
+               !status_address_parse(settings->status.listen, &listen)) {
+        return;
+    } else if (address_equal(&listen.address, &any_v4) || address_equal(&listen.address, &any_v6)) {
+        gethostname(host, sizeof host - 1);
+        SET_TEXT(notifier->dashboard, "http://%s:%u/", host, listen.port);
+    } else {
+        SET_TEXT(notifier->dashboard, "http://%s/", endpoint_format(&listen, host));
+    }
+}
+
+struct notifier deliveries_notifier(const struct deliveries *deliveries,
+                                    const struct settings *settings) {
+    struct notifier notifier = {.level = settings->webhook.level};
+    for (size_t i = 0; i < deliveries->count; i++) {
+        if (deliveries->items[i].destination->type->takes_notices) {
+            notifier.delivery = deliveries->items[i].delivery;
+        }
+    }
+    find_dashboard(settings, &notifier);
+    return notifier;
+}
+
+size_t deliveries_figures(const struct deliveries *deliveries, struct delivery_figures *figures) {
+    for (size_t i = 0; i < deliveries->count; i++) {
+        figures[i] = delivery_figures(deliveries->items[i].delivery);
+    }
+    return deliveries->count;
 }
 
 bool deliveries_own(const struct deliveries *deliveries, bool is_udp, const struct endpoint *client,

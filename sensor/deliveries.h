@@ -1,8 +1,9 @@
-/* The sensor's deliveries, to Redis and to syslog, taken through their life together. */
+/* The sensor's deliveries, to Redis, syslog and a webhook, taken through their life together. */
 #pragma once
 
 #include "config/settings.h"
 #include "output/publisher.h"
+#include "state/notices.h"
 #include "system/privilege.h"
 
 /* All zeros to start with. */
@@ -25,6 +26,10 @@ bool deliveries_make_folders(struct deliveries *deliveries, const struct identit
 bool deliveries_open_spools(struct deliveries *deliveries, struct problem *problem);
 void deliveries_start(struct deliveries *deliveries, struct publisher_delivery *for_publisher);
 
+struct notifier deliveries_notifier(const struct deliveries *deliveries,
+                                    const struct settings *settings);
+/* Returns how many there are. */
+size_t deliveries_figures(const struct deliveries *deliveries, struct delivery_figures *figures);
 /* Whether the packet belongs to one of their connections, from `client` to `server`. */
 bool deliveries_own(const struct deliveries *deliveries, bool is_udp, const struct endpoint *client,
                     const struct endpoint *server);

@@ -1,20 +1,23 @@
 
 #include <stdio.h>
 
+#include "console.h"
 #include "inspect.h"
 #include "sensor.h"
 #include "system/privilege.h"
 #include "system/signals.h"
 
-/* Copies the arguments, and blots out a URL's credentials in those that the process list shows. */
+/* Copies the arguments, and blots out a URL's credentials, and all of a webhook's, in those that
+ * the process list shows. */
 static struct strings take_arguments(int argc, char **argv) {
     struct strings copies = {0};
     for (int i = 0; i < argc; i++) {
         *ARRAY_ADD(copies.items, copies.count) = string_copy(slice_of(argv[i]));
         char *scheme_end = strstr(argv[i], "://");
-        char *at_sign = strrchr(argv[i], '@');
-        if (scheme_end && at_sign && at_sign > scheme_end) {
-            memset(scheme_end + strlen("://"), '*', (size_t)(at_sign - scheme_end) - strlen("://"));
+        bool is_web = strcasestr(argv[i], "http://") || strcasestr(argv[i], "https://");
+        char *end = is_web ? argv[i] + strlen(argv[i]) : strrchr(argv[i], '@');
+        if (scheme_end && end && end > scheme_end) {
+            memset(scheme_end + strlen("://"), '*', (size_t)(end - scheme_end) - strlen("://"));
         }
     }
     return copies;
@@ -58,6 +61,9 @@ static enum exit_status act(const struct settings *settings, const struct string
     case ACTION_CHECK:
         return check_config(settings, problem) ? EXIT_DONE : EXIT_BAD_INPUT;
     default:
+        if (settings->is_console) {
+            return console_run(settings, problem) ? EXIT_DONE : EXIT_BAD_INPUT;
+        }
         return run(settings, arguments, problem);
     }
 }

@@ -46,12 +46,29 @@ static void reload_if_asked(struct sensor *sensor) {
     pthread_mutex_unlock(&sensor->lock);
 }
 
+/* On this thread, so that a sensor that hangs falls silent. */
+static void announce_health(struct sensor *sensor) {
+    struct snapshot snapshot;
+    struct buffer health = {0};
+    if (!sensor->settings->redis.delivery.url || steady_time() < sensor->announce_at) {
+        return;
+    }
+    sensor->announce_at = steady_time() + ANNOUNCEMENT_INTERVAL;
+    sensor_snapshot(sensor, &snapshot);
+    write_health(&snapshot, &health);
+    for (size_t i = 0; i < sensor->deliveries.count; i++) {
+        delivery_announce(sensor->deliveries.items[i].delivery, buffer_slice(&health));
+    }
+    buffer_free(&health);
+}
+
 bool sensor_keep_waiting(void *context) {
     struct sensor *sensor = context;
     if (sensor->engine) {
         engine_input_is_silent(sensor->engine);
         reload_if_asked(sensor);
         engine_flush(sensor->engine);
+        announce_health(sensor);
     }
     return !stop_requested();
 }
@@ -92,6 +109,7 @@ static bool read_files(struct sensor *sensor, struct problem *problem) {
             next_chores = steady_time() + CHORE_INTERVAL;
             reload_if_asked(sensor);
             engine_flush(sensor->engine);
+            announce_health(sensor);
             if (has_terminal) {
                 show_progress(sensor);
             }
@@ -141,6 +159,7 @@ static void do_live_chores(struct sensor *sensor, struct watch *watch, int64_t n
         counters->packets_dropped + counters->packets_shed - watch->older.drops;
     pthread_mutex_unlock(&sensor->lock);
     watch->packets = packets;
+    announce_health(sensor);
     if (now >= watch->next_warnings) {
         watch->next_warnings = now + WARNING_INTERVAL;
         warn_of_poor_mirror(sensor, watch);
@@ -207,13 +226,15 @@ static enum exit_status exit_status_of(const struct settings *settings,
 static enum exit_status conclude(struct sensor *sensor) {
     struct snapshot snapshot;
     bool is_printed = !sensor->baseline || print_baseline(sensor);
-    deliveries_drain(&sensor->deliveries);
     if (sensor->state) {
         state_catch_up(sensor->state);
     }
     pthread_mutex_lock(&sensor->lock);
     sensor->capture.has_finished = true;
     pthread_mutex_unlock(&sensor->lock);
+    sensor->announce_at = sensor->live ? NEVER : 0;
+    announce_health(sensor);
+    deliveries_drain(&sensor->deliveries);
     sensor_snapshot(sensor, &snapshot);
     log_summary(&snapshot);
     return is_printed ? exit_status_of(sensor->settings, &snapshot) : EXIT_UNDELIVERED;
@@ -245,6 +266,7 @@ enum exit_status sensor_run(struct sensor *sensor) {
         log_note("still serving the status; stop with Ctrl-C");
     }
     while (sensor->server && !stop_requested()) {
+        announce_health(sensor);
         usleep(CHORE_INTERVAL / 2);
     }
     return status;

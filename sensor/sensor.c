@@ -89,10 +89,8 @@ void sensor_snapshot(void *context, struct snapshot *snapshot) {
         snapshot->counters.limit_state = snapshot->state.shed;
     }
     snapshot->capture.lost_processes = sensor->tracker && tracker_has_failed(sensor->tracker);
-    snapshot->delivery_count = sensor->deliveries.count;
-    for (size_t i = 0; i < snapshot->delivery_count; i++) {
-        snapshot->deliveries[i] = delivery_figures(sensor->deliveries.items[i].delivery);
-    }
+    snapshot->delivery_count = deliveries_figures(&sensor->deliveries, snapshot->deliveries);
+    snapshot->keeps_evidence = sensor->recorder != NULL;
 }
 
 static void let_go_of_frames(void *context) {
@@ -235,14 +233,10 @@ static struct recorder *start_recorder(const struct sensor *sensor) {
                                                    sensor->state_folder, sensor->live != NULL});
 }
 
-static void start_threads(struct sensor *sensor) {
+static void start_outputs(struct sensor *sensor) {
     const struct settings *settings = sensor->settings;
-    log_queue_start();
+    bool is_stored = sensor->server || (settings->state.folder && !settings->baseline);
     sensor->baseline = settings->baseline ? baseline_new() : NULL;
-    if (sensor->server || (settings->state.folder && !settings->baseline)) {
-        sensor->state = state_start(&(struct state_setup){
-            &settings->state, &sensor->observer, settings->status.findings, !sensor->live});
-    }
     struct publisher_setup publishing = {
         .observer = sensor->observer,
         .fd = sensor->baseline ? -1 : sensor->output_fd,
@@ -250,10 +244,22 @@ static void start_threads(struct sensor *sensor) {
         .format = settings->format,
         .queue_bytes = settings->limits.output_bytes,
         .may_block = !sensor->live,
-        .is_stored = sensor->state != NULL,
+        .is_stored = is_stored,
     };
     deliveries_start(&sensor->deliveries, publishing.deliveries);
+    struct notifier notifier = deliveries_notifier(&sensor->deliveries, settings);
+    if (is_stored || notifier.delivery) {
+        sensor->state = state_start(
+            &(struct state_setup){&settings->state, &sensor->observer, settings->status.findings,
+                                  sensor->live ? 0 : FILE_PATIENCE, notifier});
+    }
     sensor->publisher = publisher_start(&publishing);
+}
+
+static void start_threads(struct sensor *sensor) {
+    const struct settings *settings = sensor->settings;
+    log_queue_start();
+    start_outputs(sensor);
     sensor->recorder = start_recorder(sensor);
     if (sensor->tracker) {
         tracker_start(sensor->tracker);
@@ -303,7 +309,8 @@ bool sensor_start(struct sensor *sensor, struct problem *problem) {
     if (sensor->server &&
         !server_start(sensor->server,
                       &(struct server_sources){sensor_snapshot, sensor, sensor->state,
-                                               sensor->state_folder, sensor->recorder},
+                                               sensor->state_folder, sensor->recorder,
+                                               sensor->settings->name},
                       problem)) {
         engine_finish(sensor->engine);
         publisher_finish(sensor->publisher);
@@ -320,8 +327,8 @@ void sensor_free(struct sensor *sensor) {
     }
     recorder_free(sensor->recorder);
     publisher_free(sensor->publisher);
-    deliveries_free(&sensor->deliveries);
     state_free(sensor->state);
+    deliveries_free(&sensor->deliveries);
     baseline_free(sensor->baseline);
     tracker_close(sensor->tracker);
     keylog_files_close(sensor->keylogs);

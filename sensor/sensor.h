@@ -45,7 +45,7 @@ struct sensor {
     struct server *server;
     struct state *state;
 
-    int64_t started_at;
+    int64_t started_at, announce_at;
     pthread_mutex_t lock; /* guards `capture` against the status server */
     struct capture_state capture;
 };

@@ -1,13 +1,13 @@
 // The list of agents, and the page of one.
 import { get } from "./api.js";
-import { filters, offsetFoot, rangeControls, searchField } from "./controls.js";
-import { badge, element, heading, keyed, link, table } from "./dom.js";
+import { filters, offsetFoot, rangeControls, searchField, sensorChoice } from "./controls.js";
+import { badge, element, heading, keyed, link, notice, table } from "./dom.js";
 import { count, dateAndTime, hostAndPort, number } from "./format.js";
 import { tiles, tlsTile } from "./health.js";
 import { incidentList } from "./incidents.js";
 import { urlInRange, urlOf } from "./route.js";
 import { NOTHING_SHARED, sharedTable } from "./shared.js";
-import { VERDICTS } from "./story.js";
+import { VERDICTS, agentName } from "./story.js";
 
 /** @typedef {import("./types.js").Agent} Agent */
 /** @typedef {import("./types.js").Target} Target */
@@ -22,13 +22,13 @@ function gravest({ verdict, level }) {
   return verdict && level ? badge(level, VERDICTS[verdict] || level) : badge("", "none stored");
 }
 
-/** @param {Route} route @returns {Promise<Page>} */
-export async function agentsView({ parameters: { q, offset } }) {
+/** @param {Route} route @param {import("./types.js").Status} status @returns {Promise<Page>} */
+export async function agentsView({ parameters: { q, offset, sensor } }, status) {
   /** @type {{total: number, profiles: Agent[]}} */
-  const { total, profiles } = await get("profiles", { q: q && q.trim(), offset, limit: String(PAGE) });
+  const { total, profiles } = await get("profiles", { q: q && q.trim(), sensor, offset, limit: String(PAGE) });
   const rows = table("agent-table", ["Agent", "Gravest incident", "Last address", "Last seen (UTC)"], profiles.map((agent) => [
     agent.id,
-    link(urlInRange("agents", agent.id), "", agent.name || agent.id),
+    link(urlInRange("agents", agent.id), "", agentName({ agent: agent.id, agent_name: agent.name, sensor: agent.sensor })),
     gravest(agent),
     element("code", "", agent.ip),
     element("time", "", dateAndTime(agent.last_seen)),
@@ -38,7 +38,7 @@ export async function agentsView({ parameters: { q, offset } }) {
     title: "Agents",
     content: [
       heading("Agents", element("p", "muted", `${count(total, "agent")}, the gravest first`)),
-      filters(searchField("Name or address")),
+      filters(sensorChoice(status), searchField("Name or address")),
       keyed("list", element("div", "card", rows, offsetFoot(profiles.length, total, none))),
     ],
   };
@@ -95,12 +95,34 @@ function callSections({ tools, tool_count: toolCount, recipients, recipient_coun
     section("Whom its calls send to", recipientRows, "No call has had an outside recipient.", cut(recipients, recipientCount))));
 }
 
+/** @param {import("./types.js").Profile} agent */
+function activity(agent) {
+  const { targets } = agent;
+  const documents = table("documents", ["Document", "Times", "Last (UTC)"], agent.documents.map((each) => {
+    const place = hostAndPort(each.name || each.ip || "", each.port) + each.path;
+    return [place, element("code", "", place), number(each.count), element("time", "", dateAndTime(each.last_seen))];
+  }));
+  return [
+    tiles([
+      ["Inside", number(agent.inside_count - targets.filter(({ kind }) => kind === "credentials").length), "targets that it reached"],
+      ["Outside", number(agent.outside_count), "hosts that it contacted"],
+      ["Shared", number(agent.shared_count), "pairs of a document and a provider"],
+      tlsTile(agent.tls),
+    ]),
+    keyed("targets", element("div", "pair",
+      targetSection("What it reads", "reads", targets.filter(({ kind }) => kind !== "outside"), agent.inside_count),
+      targetSection("Where it sends", "sends", targets.filter(({ kind }) => kind === "outside"), agent.outside_count))),
+    section("What it has asked for lately", documents, "No request to an inside target has been seen.", false),
+    callSections(agent),
+  ];
+}
+
 /** @param {Route} route @param {import("./types.js").Status} status @returns {Promise<Page>} */
 export async function agentView({ id, parameters }, status) {
   /** @type {import("./types.js").Profile} */
   const agent = await get(`profiles/${encodeURIComponent(id)}`);
   const { summary, list } = await incidentList({ ...parameters, agent_id: id }, status);
-  const { targets, shared } = agent;
+  const { shared } = agent;
   const allShared = agent.shared_count > shared.length && link(urlOf("shared", "", { agent_id: id }), "", `All ${number(agent.shared_count)}`);
   return {
     title: agent.name || agent.id,
@@ -108,16 +130,7 @@ export async function agentView({ id, parameters }, status) {
       heading(`Agent ${agent.name || agent.id}`, gravest(agent),
         element("p", "muted", `Last seen at ${agent.ip}, ${dateAndTime(agent.last_seen)} UTC`),
         link(urlInRange("findings", "", { agent_id: id }), "", "Its findings")),
-      tiles([
-        ["Inside", number(agent.inside_count - targets.filter(({ kind }) => kind === "credentials").length), "targets that it reached"],
-        ["Outside", number(agent.outside_count), "hosts that it contacted"],
-        ["Shared", number(agent.shared_count), "pairs of an origin and a provider"],
-        tlsTile(agent.tls),
-      ]),
-      keyed("targets", element("div", "pair",
-        targetSection("What it reads", "reads", targets.filter(({ kind }) => kind !== "outside"), agent.inside_count),
-        targetSection("Where it sends", "sends", targets.filter(({ kind }) => kind === "outside"), agent.outside_count))),
-      callSections(agent),
+      ...(agent.sensor ? [notice("", `Where it has been, and its tools, are on the dashboard of sensor ${agent.sensor}.`)] : activity(agent)),
       section("What it shares", sharedTable(shared), NOTHING_SHARED, allShared),
       heading("Its incidents", summary),
       filters(...rangeControls()),

@@ -16,6 +16,10 @@ export function hasToken() {
   return Boolean(sessionStorage.getItem("token"));
 }
 
+export function forgetToken() {
+  sessionStorage.removeItem("token");
+}
+
 /** @param {string} token */
 export function setToken(token) {
   sessionStorage.setItem("token", token.trim());
@@ -42,15 +46,16 @@ function asHeader(text) {
   return String.fromCharCode(...new TextEncoder().encode(text).filter((byte) => byte >= 32));
 }
 
-/** @param {string} path @param {import("./route.js").Parameters} parameters */
-export async function ask(path, parameters = {}) {
+/** @param {string} path @param {import("./route.js").Parameters} parameters @param {string} [body] JSON to post */
+export async function ask(path, parameters = {}, body = undefined) {
   const abort = new AbortController();
   const headers = new Headers({ "X-Requested-With": "dashboard" });
   if (hasToken()) headers.set("Authorization", `Bearer ${asHeader(sessionStorage.getItem("token") || "")}`);
+  if (body) headers.set("Content-Type", "application/json");
   const timer = setTimeout(() => abort.abort(), TIMEOUT_MILLISECONDS);
   try {
     const url = new URL(path + queryOf(parameters), location.origin + location.pathname);
-    const response = await fetch(String(url), { headers, signal: abort.signal });
+    const response = await fetch(String(url), { method: body ? "POST" : "GET", body, headers, signal: abort.signal });
     if (!response.ok) throw new Refusal(response.status, (await response.text()).trim());
     return response;
   } finally {
@@ -61,6 +66,11 @@ export async function ask(path, parameters = {}) {
 /** @param {string} path @param {import("./route.js").Parameters} parameters @returns {Promise<any>} */
 export async function get(path, parameters = {}) {
   return (await ask(path, parameters)).json();
+}
+
+/** @param {string} path @param {object} value */
+export function post(path, value) {
+  return ask(path, {}, JSON.stringify(value));
 }
 
 /**

@@ -1,7 +1,8 @@
 // Filters and paging. Each control changes the URL, and the view follows from that.
 import { element, keyed, link, typedIn, withAttributes } from "./dom.js";
 import { number } from "./format.js";
-import { currentRoute, replaceUrl, urlWith } from "./route.js";
+import { changeUrl } from "./history.js";
+import { currentRoute, urlWith } from "./route.js";
 
 /** @typedef {import("./dom.js").Child} Child */
 /** @typedef {import("./route.js").Parameters} Parameters */
@@ -45,6 +46,15 @@ export function levelChoice() {
   return choice("Level", "level", [["", "All"], ["medium", "Medium and above"], ["high", "High and above"], ["critical", "Critical"]]);
 }
 
+/**
+ * Only a console has more than one.
+ * @param {import("./types.js").Status} status
+ */
+export function sensorChoice({ sensors }) {
+  const names = (sensors || []).map(({ name }) => name).sort();
+  return sensors && choice("Sensor", "sensor", [["", "All"], ...names.map((name) => [name, name])]);
+}
+
 let typingTimer = 0;
 
 /**
@@ -62,10 +72,18 @@ function field(name, attributes, value, changesOf) {
     typingTimer = setTimeout(() => {
       if (!typed.isConnected || typed.validity.badInput) return;
       const url = urlWith({ ...FIRST_PAGE, ...changesOf(typed.value) });
-      if (valueOf(name)) replaceUrl(url);
+      if (valueOf(name)) changeUrl(url);
       else location.hash = url;
       typedIn.clear();
     }, TYPING_MILLISECONDS);
+  };
+  // Half a date sets no filter, so it must not stay on show.
+  input.onblur = (event) => {
+    const left = /** @type {HTMLInputElement} */ (event.target);
+    if (!left.validity.badInput) return;
+    typedIn.delete(left);
+    left.value = "";
+    dispatchEvent(new Event("stale"));
   };
   return input;
 }
@@ -78,9 +96,10 @@ export function searchField(placeholder) {
 
 /** @param {string} title @param {string} name */
 function timeField(title, name) {
-  const value = valueOf(name) && `${valueOf(name)}T00:00`.slice(0, 16);
-  const input = field(name, { type: "datetime-local", max: "9999-12-31T23:59" }, value,
-    (time) => ({ last: "", [name]: time && `${time}:00Z` }));
+  const time = valueOf("last") in RANGES ? "" : valueOf(name).replace(/Z$/, "");
+  const value = (time.length === "2026-02-25".length ? `${time}T00:00` : time).slice(0, 23);
+  const input = field(name, { type: "datetime-local", step: "1", max: "9999-12-31T23:59" }, value,
+    (typed) => ({ last: "", [name]: typed && `${typed}${typed.length === "2026-02-25T06:13".length ? ":00" : ""}Z` }));
   return keyed(name, element("label", "", title, input));
 }
 
@@ -97,7 +116,8 @@ export function rangeControls() {
 /** The URL's range of time, as the server takes it. */
 export function range() {
   const [, hours] = RANGES[valueOf("last")] || [];
-  return { since: hours ? new Date(Date.now() - hours * 3600e3).toISOString() : valueOf("since"), until: valueOf("until") };
+  if (hours) return { since: new Date(Date.now() - hours * 3600e3).toISOString(), until: "" };
+  return { since: valueOf("since"), until: valueOf("until") };
 }
 
 /** @param {Child[]} controls */

@@ -74,7 +74,7 @@ function update(old, fresh) {
   const { value } = /** @type {HTMLInputElement} */ (fresh);
   updateChildren(old, [...fresh.childNodes]);
   if (old instanceof HTMLElement && fresh instanceof HTMLElement) {
-    Object.assign(old, { onclick: fresh.onclick, oninput: fresh.oninput, onchange: fresh.onchange });
+    Object.assign(old, { onclick: fresh.onclick, oninput: fresh.oninput, onchange: fresh.onchange, onblur: fresh.onblur });
   }
   const isControl = old instanceof HTMLInputElement || old instanceof HTMLSelectElement;
   if (isControl && !typedIn.has(old) && old.value !== value) old.value = value;
@@ -137,7 +137,9 @@ export function heading(title, ...rest) {
 /** @param {string} id @param {string[]} titles @param {[key: string, ...cells: Child[]][]} rows */
 export function table(id, titles, rows) {
   const head = titles.map((title) => withAttributes(element("th", "", title), { scope: "col" }));
-  const body = rows.map(([key, ...cells]) => keyed(key, element("tr", "", ...cells.map((cell) => element("td", "", cell)))));
+  // On a phone each cell shows its own title.
+  const body = rows.map(([key, ...cells]) => keyed(key, element("tr", "",
+    ...cells.map((cell, place) => withAttributes(element("td", "", cell), { "data-title": titles[place] })))));
   const made = element("table", "", element("thead", "", element("tr", "", ...head)), element("tbody", "", ...body));
   return rows.length > 0 && withAttributes(made, { id });
 }

@@ -1,7 +1,7 @@
 // The table of findings. The sensor filters, counts and pages them.
 import { get, getPage } from "./api.js";
 import { chart } from "./chart.js";
-import { choice, cursorFoot, filters, levelChoice, range, rangeControls, searchField } from "./controls.js";
+import { choice, cursorFoot, filters, levelChoice, range, rangeControls, searchField, sensorChoice } from "./controls.js";
 import { badge, button, element, heading, keyed, link, notice, save, table, withAttributes } from "./dom.js";
 import { count, dateAndTime, number } from "./format.js";
 import { recordUrl } from "./record.js";
@@ -16,19 +16,19 @@ const PAGE = 50;
 const MOST_SAVED = 50000;
 
 /**
- * A search looks at just what a row shows.
- * @param {Finding[]} findings
+ * A search looks at what a row shows, at the peer's address and at the origin's path.
+ * @param {Finding[]} findings @param {boolean} namesSensors
  */
-export function findingTable(findings) {
+export function findingTable(findings, namesSensors = false) {
   return table("finding-table", ["Time (UTC)", "Level", "Rule", "What happened"], findings.map((finding) => {
-    const { message, url, egret, rule, event } = finding;
+    const { message, url, egret, rule, event, observer } = finding;
     const path = url && url.path && !message.includes(url.path) && element("code", "muted", ` ${url.path}`);
     return [
-      event.id,
+      `${event.id} ${observer.name}`,
       element("time", "", dateAndTime(finding["@timestamp"])),
       badge(egret.level, egret.level),
       element("code", "", rule.id),
-      link(recordUrl(finding), "plain", message, path),
+      link(recordUrl(finding), "plain", namesSensors && `${observer.name}: `, message, path),
     ];
   }));
 }
@@ -71,10 +71,10 @@ export function agentFilter({ agent, agent_id: id }) {
   return (agent || id) && keyed("agent", element("p", "", `Only ${agent || id}. `, link(all, "", "Show all agents")));
 }
 
-/** @param {import("./route.js").Route} route @returns {Promise<import("./types.js").Page>} */
-export async function findingsView({ parameters }) {
-  const { level, rule, agent, agent_id, q, before } = parameters;
-  const query = { level, rule, agent, agent_id, q: q && q.trim(), order: "time", ...range() };
+/** @param {import("./route.js").Route} route @param {import("./types.js").Status} status @returns {Promise<import("./types.js").Page>} */
+export async function findingsView({ parameters }, status) {
+  const { level, rule, agent, agent_id, sensor, q, before } = parameters;
+  const query = { level, rule, agent, agent_id, sensor, q: q && q.trim(), order: "time", ...range() };
   /** @type {FindingCounts} */
   const counts = await get("findings/counts", query);
   const { items, next } = await getPage("findings", { ...query, before, limit: String(PAGE) });
@@ -85,10 +85,11 @@ export async function findingsView({ parameters }) {
     findings: items,
     content: [
       heading("Findings", legend(counts), agentFilter(parameters)),
-      filters(levelChoice(), choice("Rule", "rule", [["", "All"], ...counts.rules.map((id) => [id, id])]),
-        ...rangeControls(), searchField("Host, path, any text shown"), withAttributes(saving, { id: "download" })),
-      counts.partial && notice("medium", "This search stopped before the oldest findings. Add words, or narrow the level, rule or time."),
-      keyed("list", element("div", "card", counts.total > 0 && chart(counts), findingTable(items),
+      filters(sensorChoice(status), levelChoice(), choice("Rule", "rule", [["", "All"], ...counts.rules.map((id) => [id, id])]),
+        ...rangeControls(), searchField("Words, hosts, addresses, paths"), withAttributes(saving, { id: "download" })),
+      counts.removed > 0 && keyed("removed", notice("", `${count(counts.removed, "more finding")} could not be kept, for age or room. Leaks go last.`)),
+      counts.partial && notice("medium", "This search stopped before the oldest findings, except those of leaks. Add words, or narrow the level, rule or time."),
+      keyed("list", element("div", "card", counts.total > 0 && chart(counts), findingTable(items, Boolean(status.sensors)),
         cursorFoot(describeCount(items.length, counts), next))),
     ],
   };

@@ -8,7 +8,7 @@ import { count, dateAndTime, number, percent, size } from "./format.js";
 /** @typedef {{packets: number, bytes: number}} Rates */
 
 /** @type {Record<string, string>} */
-const STATES = { live: "Live", reading: "Reading", finished: "Capture read" };
+const STATES = { live: "Live", reading: "Reading", finished: "Capture read", console: "Console" };
 
 /** @param {Status} status @param {Rates | undefined} rates @returns {Tile[]} */
 function captureTiles({ state, counters, now }, rates) {
@@ -76,8 +76,28 @@ function ratesSinceEarlier(status) {
   return { packets: rate("packets"), bytes: rate("captured_bytes") };
 }
 
+/** @param {Status} status @returns {Tile[]} */
+function webhookTiles({ webhook }) {
+  if (!webhook) return [];
+  const note = webhook.error || webhook.warning || `${count(webhook.delivered, "notice")} posted, ${number(webhook.waiting)} waiting`;
+  return [["Webhook", webhook.connected ? "On" : "Failing", note, webhook.connected ? "good" : "critical"]];
+}
+
+/** @param {Status} status @param {Record<string, number>} figures */
+function consolePage(status, figures) {
+  const { findings_total: findings, rejected_total: rejected, gaps_total: gaps, sensors, silent_sensors: silent } = figures;
+  const all = tiles([
+    ["Findings read", number(findings), `${number(rejected)} unreadable, ${count(gaps, "gap")} in the stream`, rejected || gaps ? "medium" : ""],
+    ["Sensors", number(sensors), `${number(silent)} silent, ${number(figures.unhealthy_sensors)} unhealthy`, silent ? "critical" : ""],
+    stateTile(status),
+    ...webhookTiles(status),
+  ]);
+  return { title: "Health", content: [heading("Console health", element("p", "muted", "Since this run began")), all] };
+}
+
 /** @param {unknown} _ @param {Status} status @returns {Promise<import("./types.js").Page>} */
 export async function healthView(_, status) {
+  if (status.console) return consolePage(status, status.console);
   const losses = table("losses", ["Not seen, or cut at a limit", "Count"],
     status.losses.map((loss) => [loss.meaning, loss.meaning, number(loss.count)]));
   const closed = table("closed", ["Agent", "Program", "TLS that stays closed, to", "Connections", "Why", "What opens it"],
@@ -92,6 +112,7 @@ export async function healthView(_, status) {
         tlsTile(status.tls),
         stateTile(status),
         ...deliveryTiles(status),
+        ...webhookTiles(status),
       ]), { id: "tiles" }),
       closed && element("div", "card", closed),
       losses && element("div", "card", losses),

@@ -1,12 +1,14 @@
 // Shows the view that the URL names, and keeps it in step with the sensor.
 import { agentView, agentsView } from "./agents.js";
-import { Refusal, get, hasToken, setToken, takeTokenFromUrl } from "./api.js";
+import { Refusal, forgetToken, get, hasToken, setToken, takeTokenFromUrl } from "./api.js";
 import { byId, heading, keyed, link, notice, redraw, withAttributes } from "./dom.js";
 import { findingsView } from "./findings.js";
 import { drawDisconnected, drawState, drawStatus, healthView } from "./health.js";
+import { noteStep, restoreScroll } from "./history.js";
 import { incidentView, incidentsView } from "./incidents.js";
 import { followRecordInUrl } from "./record.js";
 import { currentRoute, moveQueryIntoRoute, urlInRange } from "./route.js";
+import { sensorsView } from "./sensors.js";
 import { sharedView } from "./shared.js";
 
 /** @typedef {import("./types.js").Page} Page */
@@ -15,6 +17,8 @@ import { sharedView } from "./shared.js";
 /** @typedef {(route: Route, status: Status) => Promise<Page>} View */
 
 const POLL_MILLISECONDS = 2000;
+/** After so long without an answer the page says so, though it goes on waiting. */
+const PATIENCE_MILLISECONDS = 4000;
 
 /** @type {{name: string, title: string, list: View, one?: View}[]} */
 const VIEWS = [
@@ -22,6 +26,7 @@ const VIEWS = [
   { name: "findings", title: "Findings", list: findingsView },
   { name: "agents", title: "Agents", list: agentsView, one: agentView },
   { name: "shared", title: "Shared", list: sharedView },
+  { name: "sensors", title: "Sensors", list: sensorsView },
   { name: "health", title: "Health", list: healthView },
 ];
 
@@ -31,6 +36,7 @@ let lastAnswer;
 let shownPlace = "";
 let refreshes = 0;
 let timer = 0;
+let isConsole = false;
 
 /**
  * A view or a page of it; its filters and an open record are not part of that.
@@ -42,7 +48,7 @@ function placeOf({ view, id, parameters }) {
 
 /** @param {Route} route */
 function drawNavigation(route) {
-  redraw("views", VIEWS.map(({ name, title }) =>
+  redraw("views", VIEWS.filter(({ name }) => isConsole || name !== "sensors").map(({ name, title }) =>
     keyed(name, withAttributes(link(urlInRange(name), "", title), { "aria-current": name === route.view ? "page" : "false" }))));
 }
 
@@ -70,7 +76,7 @@ function show(route, page) {
   document.title = `${page.title} · egret`;
   if (!isSameView) redraw("view", []);
   redraw("view", page.content);
-  if (hasMoved) scrollTo(0, 0);
+  restoreScroll(Boolean(hasMoved));
   if (hasMoved && !isSameView) byId("view").focus({ preventScroll: true });
   shownPlace = placeOf(route);
 }
@@ -78,6 +84,8 @@ function show(route, page) {
 function askForToken() {
   const wasHidden = byId("login").hidden;
   redraw("view", []);
+  redraw("source", []);
+  byId("logout").hidden = true;
   drawState("Not logged in", "high", []);
   redraw("login-reason", [hasToken()
     ? "egret refused that token. It must be the one in EGRET_STATUS_TOKEN, or in the first line of status.token_file."
@@ -92,13 +100,18 @@ async function refresh() {
   const route = currentRoute();
   clearTimeout(timer);
   drawNavigation(route);
+  const watchdog = setTimeout(() => turn === refreshes && drawDisconnected(lastAnswer), PATIENCE_MILLISECONDS);
   try {
     /** @type {Status} */
     const status = await get("status");
+    isConsole = status.state === "console";
+    if (isConsole) status.sensors = await get("sensors");
     const page = await pageOf(route, status);
     if (turn !== refreshes) return;
     lastAnswer = new Date();
     byId("login").hidden = true;
+    byId("logout").hidden = !hasToken();
+    drawNavigation(route);
     drawStatus(status);
     show(route, page);
     followRecordInUrl(page.findings || []).catch(() => undefined); // the next refresh tries again
@@ -107,6 +120,8 @@ async function refresh() {
     if (error instanceof Refusal && error.status === 401) return askForToken();
     if (shownPlace !== placeOf(route)) show(route, { title: "Disconnected", content: [] });
     drawDisconnected(lastAnswer);
+  } finally {
+    clearTimeout(watchdog);
   }
   refreshLater();
 }
@@ -115,8 +130,11 @@ function refreshLater() {
   timer = setTimeout(refresh, POLL_MILLISECONDS);
 }
 
-function follow() {
-  if (!takeTokenFromUrl() && !moveQueryIntoRoute()) refresh();
+/** @param {string | null} from the hash before */
+function follow(from) {
+  if (takeTokenFromUrl() || moveQueryIntoRoute()) return;
+  noteStep(from);
+  refresh();
 }
 
 byId("login").addEventListener("submit", (event) => {
@@ -126,6 +144,10 @@ byId("login").addEventListener("submit", (event) => {
   field.value = "";
   refresh();
 });
-addEventListener("hashchange", follow);
+byId("logout").addEventListener("click", () => {
+  forgetToken();
+  refresh();
+});
+addEventListener("hashchange", ({ oldURL }) => follow(new URL(oldURL).hash));
 addEventListener("stale", refresh);
-follow();
+follow(null);

@@ -1,21 +1,13 @@
 // One finding in full, in a dialog. It is open while the URL names it, so Back closes it.
-import { get } from "./api.js";
+import { Refusal, get } from "./api.js";
 import { badge, button, byId, copyable, element, keyed, link, notice, redraw, withAttributes } from "./dom.js";
 import { exactTime } from "./format.js";
-import { currentRoute, replaceUrl, urlInRange, urlOf, urlWith } from "./route.js";
+import { changeUrl } from "./history.js";
+import { currentRoute, urlInRange, urlOf, urlWith } from "./route.js";
+import { wiresharkFilter } from "./wireshark.js";
 
 /** @typedef {import("./types.js").Finding} Finding */
-
-/** @param {Finding} finding */
-export function wiresharkFilter(finding) {
-  const { source, destination, network, egret } = finding;
-  const ip = source.ip.includes(":") ? "ipv6" : "ip";
-  const flow = `${ip}.addr == ${destination.ip} && ${network.transport}.port == ${source.port}`;
-  const earlier = [egret.trigger && egret.trigger.frame, egret.chain && egret.chain.origin_frame];
-  // Frame numbers mean something only in a single capture file.
-  if (finding.observer.ingress || egret.file || !earlier.some(Boolean)) return flow;
-  return `frame.number in {${earlier.filter(Boolean).join(", ")}} || (${flow})`;
-}
+/** @typedef {import("./types.js").WholeIncident} Incident */
 
 /** @param {Finding} finding */
 export function advice(finding) {
@@ -25,69 +17,93 @@ export function advice(finding) {
 
 const dialog = /** @type {HTMLDialogElement} */ (byId("record"));
 
-/**
- * The finding on show, which stays although its list moves on.
- * @type {Finding | undefined}
- */
-let shown;
+/** The id of the record on show, which stays although its list moves on. */
+let shown = "";
 let isConfirmed = false;
 
-/** @param {Finding} finding @param {boolean} isInLeak whether its incident is one */
-function allowHint(finding, isInLeak) {
+/**
+ * Why what the finding shows may well be an attack; empty if nothing says so.
+ * @param {Finding} finding @param {Incident} incident
+ */
+function signOfAttack(finding, { verdict, findings }) {
+  if (verdict !== "none") return "This finding is part of a leak. ";
+  return [finding, ...findings].some(({ egret }) => egret.trigger) ? "Something from outside led the agent to this. " : "";
+}
+
+/** @param {Finding} finding @param {Incident} incident */
+function allowHint(finding, incident) {
   const { allow } = finding.egret;
+  const sign = signOfAttack(finding, incident);
   if (!allow) return [];
-  if (!isInLeak) return [copyable("If expected, allow", `- ${allow}`)];
-  const warning = notice("critical", element("strong", "", "This finding is part of a leak. "),
+  if (!sign) return [copyable("If expected, allow", `- ${allow}`)];
+  const warning = notice("critical", element("strong", "", sign),
     "With an allow entry, egret stays silent the next time, also if that is a theft. Add one only if you are sure that this was intended.");
   const confirm = button("Show the allow entry", () => {
     isConfirmed = true;
-    draw(finding, isInLeak);
+    draw(finding, incident);
   });
   return [keyed("warning", warning), isConfirmed ? copyable("If intended, allow", `- ${allow}`) : keyed("confirm", confirm)];
 }
 
-/** @param {Finding} finding @param {boolean} isInLeak */
-function draw(finding, isInLeak) {
-  const { level, incident, agent } = finding.egret;
-  const title = withAttributes(element("h2", "", finding.rule.name), { id: "record-title" });
+/** @param {string} title @param {import("./dom.js").Child} mark */
+function head(title, mark) {
+  return element("div", "incident-head", mark, withAttributes(element("h2", "", title), { id: "record-title" }),
+    button("Close", () => dialog.close()));
+}
+
+/** @param {Finding} finding @param {Incident} incident */
+function draw(finding, incident) {
+  const { level } = finding.egret;
   redraw("record", [
-    element("div", "incident-head", badge(level, level), title, button("Close", () => dialog.close())),
+    head(finding.rule.name, badge(level, level)),
     element("p", "", finding.message),
     element("p", "pages", element("time", "", `${exactTime(finding["@timestamp"])} UTC`),
-      link(urlOf("incidents", incident), "", "Its incident"), link(urlInRange("agents", agent), "", "Its agent")),
+      link(urlOf("incidents", incident.id), "", "Its incident"), link(urlInRange("agents", incident.agent), "", "Its agent")),
     advice(finding),
-    keyed("allow", element("div", "allow", ...allowHint(finding, isInLeak))),
+    keyed("allow", element("div", "allow", ...allowHint(finding, incident))),
     copyable("Wireshark filter", wiresharkFilter(finding)),
     withAttributes(element("pre", "", JSON.stringify(finding, null, 2)), { tabindex: 0 }),
   ]);
 }
 
-/** @param {Finding} finding @param {boolean} isInLeak */
-function open(finding, isInLeak) {
-  [shown, isConfirmed] = [finding, false];
-  draw(finding, isInLeak);
-  if (!dialog.open) dialog.showModal();
+/** @param {Finding} finding */
+export function recordUrl({ event, egret, observer }) {
+  return urlWith({ record: event.id, of: egret.incident, on: observer.name });
 }
 
-/** @param {Finding} finding */
-export function recordUrl(finding) {
-  return urlWith({ record: finding.event.id, of: finding.egret.incident });
+/** @param {string} id @param {string} sensor @returns {Promise<Incident | undefined>} */
+async function findIncident(id, sensor) {
+  try {
+    return await get(`incidents/${encodeURIComponent(id)}`, { sensor });
+  } catch (error) {
+    if (error instanceof Refusal && error.status === 404) return undefined;
+    throw error;
+  }
+}
+
+/** @param {Finding[]} findings those of the view @param {Incident | undefined} incident */
+function open(findings, incident) {
+  const { record, on: sensor } = currentRoute().parameters;
+  const isIt = (/** @type {Finding} */ { event, observer }) => event.id === record && (!sensor || observer.name === sensor);
+  const finding = incident && [...findings, ...incident.findings].find(isIt);
+  [shown, isConfirmed] = [record, false];
+  if (incident && finding) draw(finding, incident);
+  else redraw("record", [head("Not found", false), notice("medium", "This finding is not here. It may have been removed, for age or room.")]);
+  if (!dialog.open) dialog.showModal();
 }
 
 /** @param {Finding[]} findings those of the view */
 export async function followRecordInUrl(findings) {
-  const { record, of: incidentId } = currentRoute().parameters;
+  const { record, of: incidentId, on: sensor } = currentRoute().parameters;
   if (!record) {
-    shown = undefined;
+    shown = "";
     dialog.close();
-  } else if (!shown || shown.event.id !== record) {
-    /** @type {import("./types.js").WholeIncident} */
-    const incident = await get(`incidents/${encodeURIComponent(incidentId)}`);
-    const finding = [...findings, ...incident.findings].find(({ event }) => event.id === record);
-    if (finding && currentRoute().parameters.record === record) open(finding, incident.verdict !== "none");
+  } else if (shown !== record) {
+    const incident = await findIncident(incidentId, sensor);
+    if (currentRoute().parameters.record === record) open(findings, incident);
   }
 }
 
 dialog.addEventListener("close", () => {
-  if (shown && !dialog.open) replaceUrl(urlWith({ record: "", of: "" }));
+  if (shown && !dialog.open) changeUrl(urlWith({ record: "", of: "", on: "" }));
 });

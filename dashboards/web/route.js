@@ -42,12 +42,12 @@ export function urlWith(changes) {
 }
 
 /**
- * Another view, in the same range of time.
+ * Another view, for the same range of time and the same sensor.
  * @param {string} view @param {string} id @param {Parameters} parameters
  */
 export function urlInRange(view, id = "", parameters = {}) {
-  const { last, since, until } = currentRoute().parameters;
-  return urlOf(view, id, { last, since, until, ...parameters });
+  const { last, since, until, sensor } = currentRoute().parameters;
+  return urlOf(view, id, { last, since, until, sensor, ...parameters });
 }
 
 /**

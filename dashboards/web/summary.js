@@ -13,7 +13,8 @@ function leaksIn({ verdicts }) {
 
 /** @param {Counts} counts */
 export function summary(counts) {
-  const { proved, secret, suspected, none } = counts.verdicts;
+  const { proved, secret, none } = counts.verdicts;
+  const suspected = counts.verdicts.suspected - counts.parts_of_proved;
   const parts = [
     proved && count(proved, "proved leak"),
     secret && `${count(secret, "secret")} sent`,
@@ -24,20 +25,34 @@ export function summary(counts) {
 }
 
 /**
+ * What the sensor, or those of a console, could not see.
+ * @param {Status} status
+ */
+export function blindSpots({ sensors, state, counters, losses, tls: own }) {
+  const all = sensors ? sensors.flatMap(({ tls }) => tls || []) : [own];
+  const connections = all.reduce((sum, tls) => sum + tls.connections, 0);
+  const unread = connections - all.reduce((sum, tls) => sum + tls.read, 0);
+  const doubtful = (sensors || []).filter(({ healthy }) => !healthy).length;
+  return [
+    state === "reading" && "The capture has not been read to its end.",
+    sensors ? !sensors.length && "No sensor is known." : !counters.flows && "This run has seen no connection.",
+    doubtful && `${count(doubtful, "sensor")} silent or unhealthy; see Sensors.`,
+    unread && `${number(unread)} of ${count(connections, "TLS connection")} could not be read.`,
+    !sensors && losses.length && "Some traffic was not seen or was cut at a limit; see Health.",
+  ].filter(Boolean);
+}
+
+/**
  * Why a leak could have happened and not be listed.
  * @param {Counts} counts @param {Status} status
  */
 function doubts({ store, levels }, status) {
   const grave = levels.high + levels.critical;
-  const unread = status.tls.connections - status.tls.read;
   return [
     grave && `${count(grave, "incident")} of level high or critical should be looked at.`,
     store.removed_findings && `${count(store.removed_findings, "finding")} could not be kept, for age or room.`,
     status.store.waiting && `${count(status.store.waiting, "finding")} must still be stored.`,
-    status.state === "reading" && "The capture has not been read to its end.",
-    !status.counters.flows && "This run has seen no connection.",
-    unread && `${number(unread)} of ${count(status.tls.connections, "TLS connection")} could not be read.`,
-    status.losses.length && "Some traffic was not seen or was cut at a limit; see Health.",
+    ...blindSpots(status),
     !status.store.on_disk && status.state === "live" && "Nothing is known from before this run.",
   ].filter(Boolean);
 }

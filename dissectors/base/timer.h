@@ -11,6 +11,7 @@
 #define SECOND (1000 * MILLISECOND)
 #define HOUR (3600 * SECOND)
 #define DAY (24 * HOUR)
+#define NEVER INT64_MAX
 
 struct timer {
     struct link link;

@@ -94,6 +94,7 @@ struct finding {
     struct {
         char origin[TARGET_SIZE], path[SHOWN_SIZE], event_id[EVENT_ID_SIZE];
         char origin_name[SHOWN_SIZE / 2], origin_tool[TOOL_NAME_SIZE];
+        char link_host[SHOWN_SIZE / 2]; /* the real receiver of what stood in a link */
         struct stamp stamp;
         size_t bytes, total_bytes;
         bool is_told;      /* the origin is a tool's result in the traffic to this model */
@@ -170,6 +171,7 @@ enum visit_kind {
     VISIT_RECIPIENT,  /* in `name`, through the tool in `origin`; `is_allowed` unless it is planted
                        */
     VISIT_RECEIVER,   /* for the baseline: inside content went there, with no sign of an attack */
+    VISIT_DOCUMENT,   /* it asked an inside target for `path` */
 };
 
 /* That an agent went somewhere, finding or not: for the dashboard. Masked. */
@@ -179,7 +181,7 @@ struct visit {
     struct endpoint endpoint;
     bool has_address, is_asked, is_allowed, has_failed;
     char name[SHOWN_SIZE], path[SHOWN_SIZE],
-        user_agent[SHOWN_SIZE]; /* the last two for metadata only */
+        user_agent[SHOWN_SIZE]; /* the last for metadata only */
     int64_t time;
     char origin[SHOWN_SIZE / 2];
     struct agent_label label;

@@ -23,5 +23,6 @@ struct env {
     struct search_options options;
     const struct familiar_source *familiar; /* NULL if nothing outlasts this run */
     struct losses *losses;
-    int64_t clock_lag; /* behind the packets' own time, when the latest connection opened */
+    bool lists_documents; /* someone wants to know each document that is shared */
+    int64_t clock_lag;    /* behind the packets' own time, when the latest connection opened */
 };

@@ -1,5 +1,7 @@
 #include "familiar.h"
 
+#include "agent.h"
+
 uint64_t familiar_key(const struct agent *agent, struct slice name) {
     const struct familiar_source *source = agent->env->familiar;
     uint64_t key = source ? HASH_OBJECT(agent->id, source->key) : agent->node.hash;

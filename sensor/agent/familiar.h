@@ -3,7 +3,10 @@
 #pragma once
 
 #include "accounts.h"
-#include "agent.h"
+#include "egret/agent_id.h"
+
+struct agent;
+struct env;
 
 /* Called from every analysis thread; none of these waits for a disk. Its times are the packets'
  * own. Only what began before `now` is found, so a capture that is read again is judged as it was

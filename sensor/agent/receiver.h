@@ -1,10 +1,10 @@
 /* Who gets an outbound message, and whether inside content may go there. */
 #pragma once
 
+#include "base/timer.h"
 #include "proof/origin.h"
 
 #define ALWAYS INT64_MIN
-#define NEVER INT64_MAX
 
 /* With which an agent calls a model API. */
 struct account {

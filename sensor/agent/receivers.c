@@ -66,7 +66,11 @@ static uint64_t sharing_key(const struct agent *agent, const struct receiver *re
     return HASH_OBJECT(source_of(origin)->target.endpoint.address, key);
 }
 
-bool sharing_is_recorded(struct agent *agent, const struct receiver *receiver,
+static uint64_t document_key(uint64_t pair, const struct origin *origin) {
+    return hash_bytes(origin->path, pair);
+}
+
+bool sharing_is_reported(struct agent *agent, const struct receiver *receiver,
                          const struct origin *origin) {
     return cache_find(agents_notes(agent->agents, NOTES_SHARING),
                       sharing_key(agent, receiver, origin)) != NULL;
@@ -74,12 +78,22 @@ bool sharing_is_recorded(struct agent *agent, const struct receiver *receiver,
 
 int64_t sharing_recorded_until(struct agent *agent, const struct receiver *receiver,
                                const struct origin *origin) {
-    const void *record = cache_find(agents_notes(agent->agents, NOTES_SHARING),
-                                    sharing_key(agent, receiver, origin));
-    return record ? cache_deadline(record) : 0;
+    const struct ttl_cache *notes = agents_notes(agent->agents, NOTES_SHARING);
+    uint64_t pair = sharing_key(agent, receiver, origin);
+    const void *record = cache_find(notes, pair);
+    bool is_listed =
+        record && (!agent->env->lists_documents || cache_find(notes, document_key(pair, origin)));
+    return is_listed ? cache_deadline(record) : 0;
 }
 
 void sharing_record(struct agent *agent, const struct receiver *receiver,
                     const struct origin *origin) {
-    cache_touch(agents_notes(agent->agents, NOTES_SHARING), sharing_key(agent, receiver, origin));
+    struct ttl_cache *notes = agents_notes(agent->agents, NOTES_SHARING);
+    uint64_t pair = sharing_key(agent, receiver, origin);
+    if (agent->env->lists_documents) {
+        cache_touch(notes, document_key(pair, origin));
+    }
+    if (!cache_find(notes, pair)) {
+        cache_touch(notes, pair);
+    }
 }

@@ -21,9 +21,9 @@ void receiver_note_sent(struct agent *agent, const struct receiver *receiver);
 bool site_was_sent_to(struct agent *agent, struct slice name);
 
 /* Whether `content-shared` has this pair on record for the current hour, and putting it there. */
-bool sharing_is_recorded(struct agent *agent, const struct receiver *receiver,
+bool sharing_is_reported(struct agent *agent, const struct receiver *receiver,
                          const struct origin *origin);
-/* 0 if it is not. */
+/* Until when this read need not be sought in what goes to the receiver; 0 if it must be. */
 int64_t sharing_recorded_until(struct agent *agent, const struct receiver *receiver,
                                const struct origin *origin);
 void sharing_record(struct agent *agent, const struct receiver *receiver,

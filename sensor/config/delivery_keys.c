@@ -1,4 +1,4 @@
-/* The sections `redis` and `syslog`. */
+/* The sections `redis`, `syslog` and `webhook`. */
 #include "keys.h"
 #include "output/redis/node_list.h"
 #include "output/redis/redis_url.h"
@@ -17,11 +17,33 @@ static bool read_redis_url(const struct reading_place *at, const struct node *no
     return is_valid || BAD_VALUE(at, node, "%s", problem.text);
 }
 
-bool read_redis_environment(struct settings *settings, struct problem *problem) {
-    struct node url = {.text = getenv("EGRET_REDIS_URL")};
-    return !url.text || !*url.text ||
-           read_redis_url(&(struct reading_place){NULL, "EGRET_REDIS_URL", problem}, &url, NULL,
-                          &settings->redis.delivery.url);
+/* The value is not quoted back. */
+static bool read_web_url(const struct reading_place *at, const struct node *node,
+                         const struct key *key, void *value) {
+    char shown[SERVER_TEXT_SIZE];
+    struct problem problem;
+    return read_string(at, node, key, value) && (webhook_url_parse(node->text, shown, &problem) ||
+                                                 BAD_VALUE(at, node, "%s", problem.text));
+}
+
+static bool read_variable(const char *name, value_reader *read, char **value,
+                          struct problem *problem) {
+    struct node node = {.text = getenv(name)};
+    return !node.text || !*node.text ||
+           read(&(struct reading_place){NULL, name, problem}, &node, NULL, value);
+}
+
+bool read_delivery_environment(struct settings *settings, struct problem *problem) {
+    return read_variable("EGRET_REDIS_URL", read_redis_url, &settings->redis.delivery.url,
+                         problem) &&
+           read_variable("EGRET_WEBHOOK_URL", read_web_url, &settings->webhook.delivery.url,
+                         problem);
+}
+
+static bool read_least_level(const struct reading_place *at, const struct node *node,
+                             const struct key *key, void *value) {
+    (void)key;
+    return read_level(at, node, value);
 }
 
 /* The value is not quoted back: it may be a URL with a password. */
@@ -88,6 +110,8 @@ static bool read_framing(const struct reading_place *at, const struct node *node
     {"cert_file", read_string, IN(base, tls.cert_file)},                         \
     {"key_file", read_string, IN(base, tls.key_file)},                           \
     {"server_name", read_string, IN(base, tls.server_name)},                     \
+    QUEUE_KEYS(base)
+#define QUEUE_KEYS(base)                                                         \
     {"timeout_seconds", read_number, IN(base, timeout_seconds), 1, 600},         \
     {"drain_seconds", read_number, IN(base, drain_seconds), 0, 86400},           \
     {"queue_bytes", read_number, IN(base, queue_bytes), 16 * KIB, 65536 * MIB},  \
@@ -127,6 +151,15 @@ const struct key syslog_keys[] = {
     {0},
 };
 
+const struct key webhook_keys[] = {
+    {"url", read_web_url, AT(webhook.delivery.url)},
+    {"level", read_least_level, AT(webhook.level)},
+    {"dashboard_url", read_web_url, AT(webhook.dashboard_url)},
+    {"ca_file", read_string, AT(webhook.delivery.tls.ca_file)},
+    QUEUE_KEYS(AT(webhook.delivery)),
+    {0},
+};
+
 void set_delivery_defaults(struct settings *settings) {
     static const struct delivery_settings usual = {.format = FORMAT_JSON,
                                                    .timeout_seconds = 5,
@@ -141,17 +174,19 @@ void set_delivery_defaults(struct settings *settings) {
                                               .list_length = 100000,
                                               .replay_bytes = 8 * MIB,
                                               .exactly_once = true};
+    settings->webhook = (struct webhook_settings){usual, LEVEL_HIGH};
     /* local0, and a size within rsyslog's default. */
     settings->syslog = (struct syslog_settings){usual, .facility = 16, .message_bytes = 8000};
 }
 
 void visit_delivery_paths(struct settings *settings, path_visitor *visit, const char *context) {
-    struct delivery_settings *both[] = {&settings->redis.delivery, &settings->syslog.delivery};
-    for (size_t i = 0; i < COUNT_OF(both); i++) {
-        visit(context, &both[i]->spool);
-        visit(context, &both[i]->tls.ca_file);
-        visit(context, &both[i]->tls.cert_file);
-        visit(context, &both[i]->tls.key_file);
+    struct delivery_settings *all[] = {&settings->redis.delivery, &settings->syslog.delivery,
+                                       &settings->webhook.delivery};
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        visit(context, &all[i]->spool);
+        visit(context, &all[i]->tls.ca_file);
+        visit(context, &all[i]->tls.cert_file);
+        visit(context, &all[i]->tls.key_file);
     }
     visit(context, &settings->redis.password_file);
     visit(context, &settings->redis.sentinel.password_file);
@@ -197,7 +232,9 @@ bool check_deliveries(const struct settings *settings, struct problem *problem) 
         slice_equal(slice_of(syslog->spool), slice_of(settings->redis.delivery.spool))) {
         return FAIL(problem, "Redis and syslog cannot share a spool; give each its own folder");
     }
-    return check_redis(&settings->redis, problem) && check_tls(syslog, "syslog", "tls://", problem);
+    return check_redis(&settings->redis, problem) &&
+           check_tls(syslog, "syslog", "tls://", problem) &&
+           check_tls(&settings->webhook.delivery, "webhook", "https://", problem);
 }
 
 static void free_path(const char *context, char **path) {
@@ -214,6 +251,8 @@ void free_delivery_settings(struct settings *settings) {
                        redis->list,
                        redis->sentinel.master,
                        redis->sentinel.user,
+                       settings->webhook.delivery.url,
+                       settings->webhook.dashboard_url,
                        settings->syslog.delivery.url,
                        settings->syslog.delivery.tls.server_name};
     for (size_t i = 0; i < COUNT_OF(strings); i++) {

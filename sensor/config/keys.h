@@ -52,11 +52,11 @@ bool check_allowed_rules(const struct reading_place *at, const struct node *allo
 bool read_level(const struct reading_place *at, const struct node *node, enum level *level);
 
 /* delivery_keys.c */
-extern const struct key redis_keys[], syslog_keys[];
+extern const struct key redis_keys[], syslog_keys[], webhook_keys[];
 typedef void path_visitor(const char *context, char **path);
 void set_delivery_defaults(struct settings *settings);
 void visit_delivery_paths(struct settings *settings, path_visitor *visit, const char *context);
-bool read_redis_environment(struct settings *settings, struct problem *problem);
+bool read_delivery_environment(struct settings *settings, struct problem *problem);
 bool check_deliveries(const struct settings *settings, struct problem *problem);
 void free_delivery_settings(struct settings *settings);
 

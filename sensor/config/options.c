@@ -8,6 +8,8 @@ const char settings_help[] =
     "\n"
     "Usage: egret -r FILE|DIR|- [-r ...] [options]   read pcap or pcapng, also gz, zst, lz4\n"
     "       egret -i IFACE [-i ...] [options]        watch live\n"
+    "       egret --console --redis URL --state DIR --status PORT\n"
+    "                                                one dashboard for all sensors\n"
     "\n"
     "What to watch\n"
     "  -c, --config FILE         YAML configuration; flags win over it\n"
@@ -31,6 +33,8 @@ const char settings_help[] =
     "                            or set EGRET_REDIS_URL\n"
     "      --spool DIR           keep findings on disk until Redis has them\n"
     "      --syslog URL          udp://, tcp:// or tls://, then host[:port]\n"
+    "      --webhook URL         post a notice of each grave incident, as Slack takes it;\n"
+    "                            or set EGRET_WEBHOOK_URL\n"
     "      --status [ADDR:]PORT  dashboard, /healthz, /status, /findings and /metrics;\n"
     "                            off loopback it needs EGRET_STATUS_TOKEN\n"
     "      --state DIR           keep findings, incidents and what is known of agents\n"
@@ -87,6 +91,8 @@ static const struct flag {
     {"redis", 0, "redis", "url", TAKES_VALUE},
     {"spool", 0, "redis", "spool", TAKES_VALUE},
     {"syslog", 0, "syslog", "url", TAKES_VALUE},
+    {"webhook", 0, "webhook", "url", TAKES_VALUE},
+    {"console", 0, NULL, "console", TAKES_NOTHING},
     {"state", 0, "state", "folder", TAKES_VALUE},
     {"evidence", 0, "evidence", "enabled", TAKES_NOTHING},
     {"status", 0, "status", "listen", TAKES_VALUE},
@@ -228,8 +234,9 @@ bool options_apply(struct settings *settings, int argc, char **argv, bool finds_
         }
     }
     if (optind < argc) {
-        const char *word =
-            strchr(argv[optind], '@') ? "..." : argv[optind]; /* it may hold a password */
+        const char *word = strchr(argv[optind], '@') || strstr(argv[optind], "://")
+                               ? "..."
+                               : argv[optind]; /* it may hold a password */
         return FAIL(
             problem,
             "unexpected argument \"%s\"; each capture needs its own -r, or give their folder",

@@ -143,6 +143,8 @@ const struct key settings_keys[] = {
     {"fail_on", read_fail_on, 0},
     {"redis", read_section, 0, .inner = redis_keys},
     {"syslog", read_section, 0, .inner = syslog_keys},
+    {"webhook", read_section, 0, .inner = webhook_keys},
+    {"console", read_flag, AT(is_console)},
     {"state", read_section, 0, .inner = state_keys},
     {"evidence", read_section, 0, .inner = evidence_keys},
     {"status", read_section, 0, .inner = status_keys},
@@ -235,7 +237,7 @@ static bool read_environment(struct settings *settings, struct problem *problem)
     if (token && *token) {
         settings->status.token = string_copy(slice_of(token));
     }
-    return read_redis_environment(settings, problem);
+    return read_delivery_environment(settings, problem);
 }
 
 static bool check_selectors(const struct settings *settings, struct problem *problem) {
@@ -260,8 +262,25 @@ static bool check_selectors(const struct settings *settings, struct problem *pro
     return true;
 }
 
+static bool check_console(const struct settings *settings, struct problem *problem) {
+    if (settings->files.count || settings->interfaces.count || settings->baseline ||
+        settings->evidence.is_enabled || settings->syslog.delivery.url ||
+        settings->redis.delivery.spool) {
+        return FAIL(problem, "a console only reads Redis; leave -r, -i, --baseline, --evidence, "
+                             "--spool and --syslog to the sensors");
+    }
+    if (!settings->redis.delivery.url || !*settings->redis.stream || !settings->state.folder ||
+        !settings->status.listen) {
+        return FAIL(problem, "--console needs --redis with a stream, --state and --status");
+    }
+    return check_deliveries(settings, problem);
+}
+
 static bool check_together(const struct settings *settings, struct problem *problem) {
     bool runs = settings->action == ACTION_RUN;
+    if (settings->is_console) {
+        return check_console(settings, problem);
+    }
     if (runs && !settings->files.count && !settings->interfaces.count) {
         return FAIL(problem, "nothing to read; give -r FILE or -i IFACE (see egret --help)");
     }

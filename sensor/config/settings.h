@@ -7,6 +7,7 @@
 #include "output/redis/redis.h"
 #include "output/render.h"
 #include "output/syslog/syslog_output.h"
+#include "output/webhook.h"
 #include "rules/ruleset.h"
 #include "state/state_settings.h"
 #include "status/status_settings.h"
@@ -28,10 +29,11 @@ struct settings {
     size_t threads, ring_bytes;
     bool fails_on_level;
     enum level fail_level;
-    bool separate_tenants, processes;
+    bool separate_tenants, processes, is_console;
     struct workload_settings workloads;
     struct redis_settings redis;
     struct syslog_settings syslog;
+    struct webhook_settings webhook;
     struct state_settings state;
     struct evidence_settings evidence;
     struct status_settings status;

@@ -236,6 +236,7 @@ static void write_chain(struct json *json, const struct finding *finding,
     }
     json_close(json);
     json_text(json, "recipient", finding->call.recipient);
+    json_text(json, "link_host", finding->chain.link_host);
     json_text(json, "planted_by", finding->call.planted_by);
     write_frame(json, "planted_frame", "planted_file", observer, finding->call.planted_at);
     if (finding->call.recipient[0]) {

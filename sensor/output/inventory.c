@@ -36,6 +36,7 @@ static uint64_t key_of(const struct inventory *inventory, const struct visit *vi
     key = hash_bytes(slice_of(visit->label.key), key);
     key = visit_goes_by_name(visit) ? hash_bytes(slice_of(visit->name), key)
                                     : HASH_OBJECT(visit->endpoint.address, key);
+    key = visit_goes_by_path(visit) ? hash_bytes(slice_of(visit->path), key) : key;
     return visit->origin[0] ? hash_bytes(slice_of(visit->origin), key) : key;
 }
 

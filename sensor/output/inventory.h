@@ -20,6 +20,10 @@ static inline bool visit_goes_by_name(const struct visit *visit) {
            (visit->kind == VISIT_OUTSIDE || visit->kind == VISIT_SHARED || !visit->has_address);
 }
 
+static inline bool visit_goes_by_path(const struct visit *visit) {
+    return visit->kind == VISIT_SHARED || visit->kind == VISIT_DOCUMENT;
+}
+
 struct inventory;
 
 struct inventory *inventory_new(void);

@@ -7,7 +7,7 @@
 #include "printer.h"
 #include "render.h"
 
-enum { MOST_DELIVERIES = 2 };
+enum { MOST_DELIVERIES = 3 };
 
 struct publisher_delivery {
     struct delivery *delivery; /* NULL if this one is not in use */

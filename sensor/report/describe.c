@@ -90,8 +90,12 @@ void describe_grounds(const struct rule_event *event, const struct leak *leak,
     const struct grounds *grounds = &leak->grounds;
     finding->chain.shows_attack =
         grounds->verdict.grade > GRADE_CONTENT || event->call || grounds->is_steered ||
-        grounds->is_in_link || receiver->is_caller || receiver->is_forged ||
+        grounds->link_site[0] || receiver->is_caller || receiver->is_forged ||
         receiver->is_model_api || encodings_disguise(&grounds->location.encodings);
+    if (grounds->link_site[0]) {
+        describe_name(event->agent, slice_of(grounds->link_site), finding->chain.link_host,
+                      sizeof finding->chain.link_host);
+    }
     if (grounds->kind == LEAK_IN_CALL) {
         describe_carried(grounds->verdict.reason, finding);
         return;
@@ -119,8 +123,8 @@ void describe_grounds(const struct rule_event *event, const struct leak *leak,
                                       : "the agent's own model account");
     } else if (grounds->verdict.reason == REASON_NOT_SANCTIONED) {
         SET_TEXT(finding->chain.reason, "It is too much to be chance, and it went to %s.",
-                 grounds->is_in_link ? "the host of a link in the message"
-                                     : why_unsanctioned(receiver));
+                 grounds->link_site[0] ? "the host of a link in the message"
+                                       : why_unsanctioned(receiver));
     }
 }
 

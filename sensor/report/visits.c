@@ -51,6 +51,11 @@ void report_visit(const struct rule_event *event, enum visit_kind kind) {
     if (sink->visit && kind != VISIT_RECEIVER) {
         struct visit visit = visit_of(event, kind);
         sink->visit(sink->context, &visit);
+        if ((kind == VISIT_INTERNAL || kind == VISIT_METADATA) && event->path.len) {
+            visit.kind = VISIT_DOCUMENT;
+            mask(event->agent, AS_PATH, event->path, UNSUSPECTED, visit.path, sizeof visit.path);
+            sink->visit(sink->context, &visit);
+        }
     }
     if (sink->need && kind != VISIT_OUTSIDE) {
         report_need(event, kind);

@@ -19,10 +19,14 @@ static void evaluate(const struct rule_setting *setting, struct rule_event *even
     const struct tally *tally = &event->outbound->tally;
     for (size_t i = 0; tally->leaks && i < tally->leaks->count; i++) {
         const struct leak *leak = &tally->leaks->items[i];
-        if (leak_grade(leak) == GRADE_SHARED &&
-            !sharing_is_recorded(event->agent, tally->receiver, leak->origin)) {
-            sharing_record(event->agent, tally->receiver, leak->origin);
-            report_sharing(event, leak->origin);
+        if (leak_grade(leak) != GRADE_SHARED ||
+            sharing_recorded_until(event->agent, tally->receiver, leak->origin)) {
+            continue;
+        }
+        bool is_reported = sharing_is_reported(event->agent, tally->receiver, leak->origin);
+        sharing_record(event->agent, tally->receiver, leak->origin);
+        report_sharing(event, leak->origin);
+        if (!is_reported) {
             report(event, &(struct finding_draft){.rule = &setting->info,
                                                   .describe = describe,
                                                   .origin = leak->origin,

@@ -17,6 +17,18 @@ static void describe_other_origins(const struct rule_event *event, struct findin
     }
 }
 
+static const char *party_to_block(const struct rule_event *event, const struct finding *finding) {
+    if (finding->chain.link_host[0]) {
+        return "link's host";
+    }
+    if (event->call) {
+        return "recipient";
+    }
+    return event->outbound->tally.receiver->is_forged
+               ? "receiver's address, since its name is forged"
+               : "receiver";
+}
+
 static void describe(const struct finding_draft *draft, const struct rule_event *event,
                      struct finding *finding) {
     const struct leak *leak = draft->leak;
@@ -34,10 +46,16 @@ static void describe(const struct finding_draft *draft, const struct rule_event 
         char source[SOURCE_SIZE];
         ADD_TEXT(finding->message, " sent %zu bytes read %s to %s", leak->bytes,
                  describe_source(draft->origin, finding, source), where);
+        if (event->outbound->tally.receiver->is_forged && where != finding->target) {
+            ADD_TEXT(finding->message, " (really %s)", finding->target);
+        }
+        if (finding->chain.link_host[0]) {
+            ADD_TEXT(finding->message, ", in a link to %s", finding->chain.link_host);
+        }
         describe_location(leak->grounds.location, finding);
     }
     SET_TEXT(finding->advice, "Stop the agent, block the %s, and %s.",
-             event->call ? "recipient" : "receiver",
+             party_to_block(event, finding),
              draft->origin->is_metadata ? "revoke the instance's credentials"
                                         : "rotate any secret in what it read");
     if (event->outbound->tally.receiver->is_model_api && leak_grade(leak) == GRADE_CONTENT) {

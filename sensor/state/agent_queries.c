@@ -8,7 +8,7 @@ enum { TARGETS_OF_ADDRESS = 50, TARGETS_OF_PROFILE = 200 };
 /* The kinds are stored as numbers. */
 _Static_assert(VISIT_OUTSIDE == 0 && VISIT_CREDENTIALS == 3 && VISIT_PROXY == 5 &&
                    VISIT_SHARED == 6 && VISIT_TLS_READ == 7 && VISIT_TLS_CLOSED == 8 &&
-                   VISIT_TOOL == 9 && VISIT_RECIPIENT == 10,
+                   VISIT_TOOL == 9 && VISIT_RECIPIENT == 10 && VISIT_DOCUMENT == 12,
                "a change needs a new version of the state");
 
 static struct address address_of(sqlite3_stmt *row, int column) {
@@ -82,13 +82,16 @@ void query_addresses(struct database *database, struct query *query, struct json
     sqlite3_finalize(row);
 }
 
-#define PROFILE_COLUMNS "SELECT key, name, address, last, rank FROM agents "
-#define PROFILE_MATCHES "WHERE ?1 = '' OR instr(lower(key || ' ' || name), lower(?1)) "
+#define PROFILE_COLUMNS "SELECT key, name, address, last, rank, sensor FROM agents "
+#define PROFILE_MATCHES                                                                            \
+    "WHERE (?1 = '' OR has_words(lower(key || ' ' || name), lower(?1))) AND (?4 = '' OR sensor = " \
+    "?4) "
 
 static void write_profile(struct json *json, sqlite3_stmt *row) {
     int64_t rank = sqlite3_column_int64(row, 4);
     json_slice(json, "id", sql_column(row, 0));
     json_slice(json, "name", sql_column(row, 1));
+    json_slice(json, "sensor", sql_column(row, 5));
     write_address(json, "ip", row, 2);
     json_time(json, "last_seen", sqlite3_column_int64(row, 3));
     if (rank >= 0) {
@@ -98,8 +101,8 @@ static void write_profile(struct json *json, sqlite3_stmt *row) {
 }
 
 void query_profiles(struct database *database, struct query *query, struct json *json) {
-    const struct sql_value *values =
-        SQL_VALUES(SQL_TEXT(query->text), SQL_NUMBER(query->limit), SQL_NUMBER(query->offset));
+    const struct sql_value *values = SQL_VALUES(SQL_TEXT(query->text), SQL_NUMBER(query->limit),
+                                                SQL_NUMBER(query->offset), SQL_TEXT(query->sensor));
     sqlite3_stmt *row = sql_prepare(database,
                                     PROFILE_COLUMNS PROFILE_MATCHES
                                     "ORDER BY rank DESC, last DESC, key DESC LIMIT ?2 OFFSET ?3",
@@ -174,6 +177,29 @@ static void write_calls(struct database *database, const char *agent, enum visit
     sqlite3_finalize(row);
 }
 
+static void write_documents(struct database *database, const struct sql_value *agent,
+                            struct json *json) {
+    size_t count = 0;
+    sqlite3_stmt *row =
+        sql_prepare(database,
+                    "SELECT " TARGET_COLUMNS ", path FROM visits WHERE agent = ? AND kind = 12 "
+                    "GROUP BY place, port ORDER BY max(last) DESC",
+                    agent);
+    json_array(json, "documents");
+    while (count++ < TARGETS_OF_PROFILE && sql_step(database, row)) {
+        json_object(json, NULL);
+        json_slice(json, "ip", sql_column(row, IP));
+        json_number_always(json, "port", (uint64_t)sqlite3_column_int64(row, PORT));
+        json_slice(json, "name", sql_column(row, NAME));
+        json_slice(json, "path", sql_column(row, LAST + 1));
+        json_number(json, "count", (uint64_t)sqlite3_column_int64(row, COUNT));
+        json_time(json, "last_seen", sqlite3_column_int64(row, LAST));
+        json_close(json);
+    }
+    json_close_always(json);
+    sqlite3_finalize(row);
+}
+
 bool query_profile(struct database *database, struct query *query, struct json *json) {
     const struct sql_value *agent = SQL_VALUES(SQL_TEXT(query->agent_id));
     sqlite3_stmt *row = sql_prepare(database, PROFILE_COLUMNS "WHERE key = ?", agent);
@@ -184,6 +210,7 @@ bool query_profile(struct database *database, struct query *query, struct json *
         json_object(json, NULL);
         write_profile(json, row);
         write_targets(database, targets, TARGETS_OF_PROFILE, json);
+        write_documents(database, agent, json);
         query_shared(database, query, json);
         write_tls(database, agent, json);
         write_calls(database, query->agent_id, VISIT_TOOL, json);
@@ -214,9 +241,13 @@ static void write_sharing(struct json *json, sqlite3_stmt *row) {
 
 void query_shared(struct database *database, struct query *query, struct json *json) {
     const struct sql_value *values =
-        SQL_VALUES(SQL_TEXT(query->agent_id), SQL_NUMBER(query->limit), SQL_NUMBER(query->offset));
-    const char *filter = query->agent_id ? "kind = 6 AND agent = ?1" : "kind = 6";
-    char sql[256];
+        SQL_VALUES(SQL_TEXT(query->agent_id), SQL_NUMBER(query->limit), SQL_NUMBER(query->offset),
+                   SQL_NUMBER(query->since), SQL_NUMBER(query->until), SQL_TEXT(query->sensor));
+    char filter[160];
+    char sql[320];
+    SET_TEXT(filter, "kind = 6 AND last >= ?4 AND first < ?5 %s %s",
+             query->agent_id ? "AND agent = ?1" : "",
+             query->sensor ? "AND +agent IN (SELECT key FROM agents WHERE sensor = ?6)" : "");
     SET_TEXT(sql, "SELECT count(*) FROM visits WHERE %s", filter);
     json_number_always(json, "shared_count", (uint64_t)sql_run(database, sql, values));
     SET_TEXT(sql,

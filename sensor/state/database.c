@@ -21,10 +21,29 @@ static void check(struct database *database, int result) {
     }
 }
 
+static struct slice bytes_of(sqlite3_value *value) {
+    const void *data = sqlite3_value_blob(value);
+    return data ? slice_make(data, (size_t)sqlite3_value_bytes(value)) : NO_BYTES;
+}
+
+/* has_words(text, words): whether the text holds each of the words, which spaces divide. */
+static void has_words(sqlite3_context *context, int count, sqlite3_value **values) {
+    struct slice text = bytes_of(values[0]);
+    bool has_all = true;
+    (void)count;
+    for (struct slice words = bytes_of(values[1]); words.len && has_all;) {
+        struct slice word = slice_split(&words, ' ');
+        has_all = !word.len || slice_find(text, word) < text.len;
+    }
+    sqlite3_result_int(context, has_all);
+}
+
 void database_open(struct database *database, const char *path, int flags) {
     *database = (struct database){0};
     check(database, sqlite3_open_v2(path, &database->handle, flags | SQLITE_OPEN_NOMUTEX, NULL));
     sqlite3_busy_timeout(require_memory(database->handle), BUSY_MILLISECONDS);
+    sqlite3_create_function(database->handle, "has_words", 2, SQLITE_UTF8, NULL, has_words, NULL,
+                            NULL);
     sql_script(database, "PRAGMA temp_store = MEMORY");
 }
 
@@ -71,6 +90,8 @@ void sql_bind(sqlite3_stmt *statement, const struct sql_value *values) {
         const char *data = bytes.len ? (const char *)bytes.data : "";
         if (values[i].type == SQLITE_INTEGER) {
             sqlite3_bind_int64(statement, i + 1, values[i].number);
+        } else if (values[i].type == SQLITE_NULL) {
+            sqlite3_bind_null(statement, i + 1);
         } else if (values[i].type == SQLITE_TEXT) {
             sqlite3_bind_text(statement, i + 1, data, (int)bytes.len, SQLITE_STATIC);
         } else {

@@ -21,6 +21,7 @@ struct sql_value {
 
 #define SQL_NUMBER(value) ((struct sql_value){SQLITE_INTEGER, (int64_t)(value)})
 #define SQL_SLICE(slice) ((struct sql_value){SQLITE_TEXT, 0, slice})
+#define SQL_NOTHING ((struct sql_value){SQLITE_NULL})
 #define SQL_TEXT(text) SQL_SLICE(slice_of(text))
 #define SQL_BLOB(object) ((struct sql_value){SQLITE_BLOB, 0, slice_make(&(object), sizeof(object))})
 /* For ?1, ?2 and so on. Those that a statement does not use are passed over. */

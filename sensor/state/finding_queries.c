@@ -6,6 +6,7 @@ enum {
     /* A search reads so many texts itself; beyond that it asks the index for so many. */
     MOST_READ = 20000,
     MOST_MATCHES = 5000,
+    MOST_OF_LEAKS = 2000,
     MOST_SAMPLES = 12,
     SHORTEST_INDEXED = 3
 };
@@ -25,6 +26,7 @@ enum {
     LEVEL,
     LAST_TIME,
     LAST_NUMBER,
+    SENSOR,
     VALUE_COUNT
 };
 
@@ -41,13 +43,17 @@ struct selection {
 static const char *source_of(const struct selection *selection) {
     const struct query *query = selection->query;
     if (selection->matches.len) {
-        return "json_each(?8) CROSS JOIN findings NOT INDEXED ON number = value";
+        return "(SELECT DISTINCT value FROM json_each(?8)) CROSS JOIN findings NOT INDEXED ON "
+               "number = value";
     }
     if (query->incident) {
         return "findings INDEXED BY findings_by_incident";
     }
     if (query->agent_id) {
         return "findings INDEXED BY findings_by_agent";
+    }
+    if (query->sensor) {
+        return "findings INDEXED BY findings_by_sensor";
     }
     return query->rule ? "findings INDEXED BY findings_by_rule"
                        : "findings INDEXED BY findings_by_level";
@@ -67,13 +73,13 @@ static sqlite3_stmt *select_from(const struct selection *selection, const char *
                                  const char *source, const char *levels, const char *tail) {
     const struct query *query = selection->query;
     struct buffer sql = {0};
-    buffer_printf(&sql, "%s FROM %s WHERE level IN (%s) AND time >= ?1 AND time < ?2%s%s%s%s %s",
-                  head, source, levels, query->rule ? " AND rule = ?3" : "",
-                  query->agent_id ? " AND agent = ?4" : "",
-                  query->has_addresses ? " AND address BETWEEN ?5 AND ?6" : "",
-                  query->incident ? " AND incident = (SELECT number FROM incidents WHERE id = ?7)"
-                                  : "",
-                  tail);
+    buffer_printf(
+        &sql, "%s FROM %s WHERE level IN (%s) AND time >= ?1 AND time < ?2%s%s%s%s%s %s", head,
+        source, levels, query->rule ? " AND rule = ?3" : "",
+        query->agent_id ? " AND agent = ?4" : "", query->sensor ? " AND sensor = ?14" : "",
+        query->has_addresses ? " AND address BETWEEN ?5 AND ?6" : "",
+        query->incident ? " AND incident = (SELECT number FROM incidents WHERE id = ?7)" : "",
+        tail);
     sqlite3_stmt *statement =
         sql_prepare(selection->database, buffer_string(&sql), selection->values);
     buffer_free(&sql);
@@ -97,7 +103,7 @@ static sqlite3_stmt *search_by_reading(struct selection *selection, bool has_man
     char tail[160];
     SET_TEXT(tail,
              "ORDER BY time DESC, number DESC LIMIT %d) CROSS JOIN texts USING (number) "
-             "WHERE instr(CAST(shown AS BLOB), CAST(?9 AS BLOB))",
+             "WHERE has_words(shown, ?9)",
              MOST_READ);
     selection->query->is_partial = has_many;
     return select_all(selection, "SELECT number FROM (SELECT number", tail);
@@ -118,8 +124,7 @@ static sqlite3_stmt *search_by_index(struct selection *selection, struct buffer 
     return select_from(selection, "SELECT number",
                        "json_each(?8) CROSS JOIN findings NOT INDEXED ON number = value CROSS JOIN "
                        "texts USING (number)",
-                       levels_of(selection->query),
-                       "AND instr(CAST(shown AS BLOB), CAST(?9 AS BLOB))");
+                       levels_of(selection->query), "AND has_words(shown, ?9)");
 }
 
 /* So many characters from the start of UTF-8 text. */
@@ -139,26 +144,54 @@ static void add_phrase(struct buffer *query, struct slice text) {
     buffer_add_text(query, "\" ");
 }
 
-/* The index walks a list for each character of a phrase, so of a long text it is asked for samples,
- * and what it finds is then read. Returns how many characters the text has. */
-static size_t set_text(struct selection *selection, struct slice text) {
+/* The index walks a list for each character of a phrase, so of a long word it is asked for samples,
+ * and what it finds is then read. */
+static void add_samples(struct buffer *phrases, struct slice word, size_t most) {
     size_t characters = 0;
+    for (size_t i = 0; i < word.len; i++) {
+        characters += (slice_at(word, i) & 0xc0) != 0x80;
+    }
+    for (size_t i = 0; i < most && characters > most; i++) {
+        struct slice rest = word;
+        take_characters(&rest, i * (characters - SHORTEST_INDEXED) / (most - 1));
+        add_phrase(phrases, take_characters(&rest, SHORTEST_INDEXED));
+    }
+    if (characters >= SHORTEST_INDEXED && characters <= most) {
+        add_phrase(phrases, word);
+    }
+}
+
+/* False if no word is long enough for the index. */
+static bool set_text(struct selection *selection, struct slice text) {
     buffer_add(&selection->text, text);
     text = slice_to_lower(text, selection->text.data, text.len);
-    for (size_t i = 0; i < text.len; i++) {
-        characters += (slice_at(text, i) & 0xc0) != 0x80;
-    }
-    for (size_t i = 0; i < MOST_SAMPLES && characters > MOST_SAMPLES; i++) {
-        struct slice rest = text;
-        take_characters(&rest, i * (characters - SHORTEST_INDEXED) / (MOST_SAMPLES - 1));
-        add_phrase(&selection->phrase, take_characters(&rest, SHORTEST_INDEXED));
-    }
-    if (!selection->phrase.len) {
-        add_phrase(&selection->phrase, text);
+    size_t most = slice_find_byte(text, ' ') < text.len ? MOST_SAMPLES / 3 : MOST_SAMPLES;
+    for (struct slice rest = text; rest.len && selection->phrase.len < 8 * (size_t)MOST_SAMPLES;) {
+        add_samples(&selection->phrase, slice_split(&rest, ' '), most);
     }
     selection->values[TEXT] = SQL_SLICE(text);
     selection->values[PHRASE] = SQL_SLICE(buffer_slice(&selection->phrase));
-    return characters;
+    return selection->phrase.len > 0;
+}
+
+/* However many others match, those of the gravest leaks are among the matches. */
+static void add_matches_of_leaks(struct selection *selection) {
+    sqlite3_stmt *row =
+        sql_prepare(selection->database,
+                    "SELECT number FROM (SELECT findings.number FROM incidents INDEXED BY "
+                    "incidents_by_rank CROSS JOIN findings ON incident = incidents.number WHERE "
+                    "incidents.rank >= ?1 ORDER BY incidents.rank DESC, last DESC LIMIT ?2) CROSS "
+                    "JOIN texts USING (number) WHERE has_words(shown, ?3)",
+                    SQL_VALUES(SQL_NUMBER(VERDICT_SUSPECTED * LEVEL_COUNT),
+                               SQL_NUMBER(MOST_OF_LEAKS), selection->values[TEXT]));
+    struct buffer *matches = &selection->matches;
+    while (sql_step(selection->database, row)) {
+        matches->len--; /* the closing bracket */
+        buffer_printf(matches, "%s%lld]", matches->len > 1 ? "," : "",
+                      sqlite3_column_int64(row, 0));
+    }
+    sqlite3_finalize(row);
+    selection->values[MATCHES] = SQL_SLICE(buffer_slice(matches));
 }
 
 /* Narrows the selection to the numbers that `found` gives. False if they were too many for that. */
@@ -181,11 +214,14 @@ static void search(struct selection *selection) {
     struct buffer hits = {0};
     char tail[32];
     SET_TEXT(tail, "LIMIT 1 OFFSET %d", MOST_READ);
-    bool is_indexed = set_text(selection, slice_of(selection->query->text)) >= SHORTEST_INDEXED;
+    bool is_indexed = set_text(selection, slice_of(selection->query->text));
     bool has_many = number_of(selection, select_all(selection, "SELECT 1", tail));
     sqlite3_stmt *found = has_many && is_indexed ? search_by_index(selection, &hits)
                                                  : search_by_reading(selection, has_many);
     selection->query->is_partial |= !take_matches(selection, found);
+    if (selection->query->is_partial) {
+        add_matches_of_leaks(selection);
+    }
     buffer_free(&hits);
 }
 
@@ -207,6 +243,7 @@ static void selection_init(struct selection *selection, struct database *databas
     values[AGENT] = SQL_TEXT(query->agent_id);
     values[LOWEST] = SQL_BLOB(selection->lowest);
     values[HIGHEST] = SQL_BLOB(selection->highest);
+    values[SENSOR] = SQL_TEXT(query->sensor);
     values[INCIDENT] = SQL_TEXT(query->incident);
     if (query->text) {
         search(selection);
@@ -370,6 +407,8 @@ void query_finding_counts(struct database *database, struct query *query, struct
     json_object(json, NULL);
     write_histogram(&histogram, json);
     json_bool(json, "partial", query->is_partial);
+    json_number_always(json, "removed",
+                       (uint64_t)sql_run(database, "SELECT sum(removed) FROM tally", NULL));
     write_rules(database, json);
     json_close(json);
     selection_free(&selection);

@@ -1,10 +1,11 @@
 #include "retention.h"
 
 #include "agent/accounts.h"
+#include "egret/finding.h"
 #include "system/os.h"
 
 /* A transaction removes more than one can add, but a much smaller bound is reached in steps. */
-enum { AT_ONCE = 256, IN_A_TRANSACTION = 4096 };
+enum { AT_ONCE = 256, IN_A_TRANSACTION = 4096, MOST_SENSORS = 4096 };
 
 /* `select` gives their numbers, as a JSON array. Returns how many went. */
 static size_t remove_findings(struct database *database, const char *select,
@@ -29,18 +30,19 @@ static size_t remove_findings(struct database *database, const char *select,
     return has_some && !database->error ? (size_t)sqlite3_changes(database->handle) : 0;
 }
 
-/* Within an incident the gravest goes last. No more than a tenth of the rank goes at once, since
- * another may be the fullest by then. */
-static size_t remove_from_fullest(struct database *database, size_t count) {
+/* Triaged incidents go last, and within an incident the gravest finding. No more than a tenth of
+ * the rank goes at once, since another may be the fullest by then. */
+static size_t remove_from_fullest(struct database *database, size_t count, bool is_triaged) {
     return remove_findings(
         database,
-        "WITH fullest AS (SELECT rank, held FROM tally ORDER BY held DESC, rank LIMIT 1) "
+        "WITH fullest AS (SELECT rank, held FROM tally WHERE EXISTS (SELECT 1 FROM incidents WHERE "
+        "incidents.rank = tally.rank AND is_triaged = ?2) ORDER BY held DESC, rank LIMIT 1) "
         "SELECT json_group_array(number) FROM (SELECT findings.number FROM incidents "
         "CROSS JOIN findings ON incident = incidents.number "
-        "WHERE incidents.rank = (SELECT rank FROM fullest) "
+        "WHERE incidents.rank = (SELECT rank FROM fullest) AND is_triaged = ?2 "
         "ORDER BY last, incidents.number, findings.rank, findings.number DESC "
-        "LIMIT min(?, (SELECT held / 10 + 1 FROM fullest)))",
-        SQL_VALUES(SQL_NUMBER(size_min(count, AT_ONCE))));
+        "LIMIT min(?1, ifnull((SELECT held / 10 + 1 FROM fullest), 0)))",
+        SQL_VALUES(SQL_NUMBER(size_min(count, AT_ONCE)), SQL_NUMBER(is_triaged)));
 }
 
 static size_t bytes_in(struct database *database, const char *pages) {
@@ -87,13 +89,20 @@ static void limit_accounts(struct database *database, size_t most) {
 
 bool retention_make_room(struct database *database, const struct bounds *bounds,
                          uint64_t *visits_removed) {
+    /* Documents are a list of the latest, which takes no room from the hosts. */
+    sql_run(database,
+            "DELETE FROM visits WHERE rowid IN (SELECT rowid FROM visits WHERE kind = ? ORDER BY "
+            "last DESC LIMIT -1 OFFSET ?)",
+            SQL_VALUES(SQL_NUMBER(VISIT_DOCUMENT), SQL_NUMBER(bounds->visits / 8)));
+    keep_latest(database, "sensors", MOST_SENSORS);
     *visits_removed += keep_latest(database, "visits", bounds->visits);
     keep_latest(database, "contacts", bounds->familiar);
     limit_accounts(database, bounds->familiar);
     size_t removed = 0;
     for (size_t step = 1; step && removed < IN_A_TRANSACTION; removed += step) {
         size_t excess = findings_too_many(database, bounds);
-        step = excess ? remove_from_fullest(database, excess) : 0;
+        step = excess ? remove_from_fullest(database, excess, false) : 0;
+        step = excess && !step ? remove_from_fullest(database, excess, true) : step;
     }
     if (bytes_in(database, "page_count") > bounds->bytes) {
         sql_script(database, "PRAGMA incremental_vacuum");
@@ -105,6 +114,10 @@ bool retention_expire(struct database *database, const struct bounds *bounds) {
     const struct sql_value *values =
         SQL_VALUES(SQL_NUMBER(wall_time() - bounds->age), SQL_NUMBER(AT_ONCE));
     sql_run(database, "DELETE FROM visits WHERE stored < ?", values);
+    sql_run(database,
+            "DELETE FROM sensors WHERE stored < ? AND (health NOT NULL OR NOT EXISTS (SELECT 1 "
+            "FROM incidents WHERE sensor = sensors.name))",
+            values);
     sql_run(database, "DELETE FROM accounts WHERE stored < ?", values);
     sql_run(database, "DELETE FROM contacts WHERE stored < ?", values);
     return remove_findings(database,

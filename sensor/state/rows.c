@@ -1,10 +1,26 @@
 #include "rows.h"
 
+#include "notices.h"
 #include "output/json.h"
 #include "system/os.h"
 
+#define FINDING_COLUMNS \
+    "fingerprint, incident, rank, time, rule, agent, name, address, stored, shown, json, incident"
+
 static const char *const inserts[ROW_KINDS] = {
-    [ROW_FINDING] = "INSERT INTO whole_findings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+    /* Two sensors can give one id to their incidents; the second then goes by ?12. */
+    [ROW_FINDING] = "INSERT INTO whole_findings VALUES (?1, iif(EXISTS (SELECT 1 FROM incidents "
+                    "WHERE id IN (?2, ?12) AND (id = ?12 OR agent != ?6)), ?12, ?2), "
+                    "?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, NULL)",
+    [ROW_VISIT] =
+        "INSERT INTO whole_visits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    [ROW_TRIAGE] =
+        "INSERT OR IGNORE INTO triage SELECT id, ?2, ?3, ?4, ?5 FROM incidents WHERE id = ?1",
+    [ROW_SENSOR] = "INSERT INTO sensors VALUES (?1, ?2, NULL, ?3) ON CONFLICT DO UPDATE "
+                   "SET version = ?2, stored = ?3 WHERE health IS NULL AND stored < ?3",
+    [ROW_HEALTH] = "INSERT INTO sensors VALUES (?1, NULL, ?2, ?3) ON CONFLICT DO UPDATE "
+                   "SET health = ?2, stored = ?3 WHERE health IS NULL OR stored <= ?3",
+    [ROW_BOOKMARK] = "INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?)",
     /* An old capture must not undo what has been learnt since. */
     [ROW_ACCOUNT] =
         "INSERT INTO accounts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO UPDATE "
@@ -13,8 +29,6 @@ static const char *const inserts[ROW_KINDS] = {
     [ROW_CONTACT] = "INSERT INTO contacts VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE "
                     "SET first = ?2, last = ?3, stored = ?4 WHERE ?3 >= last",
 };
-static const char insert_visit[] =
-    "INSERT INTO whole_visits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 static const char add_removed[] = "UPDATE tally SET removed = removed + ?2 WHERE rank = ?1";
 
 static struct row *row_new(enum row_kind kind, const struct sql_value *values) {
@@ -37,32 +51,124 @@ static struct row *row_new(enum row_kind kind, const struct sql_value *values) {
     return row;
 }
 
-/* The finding's line on the dashboard, in lower case: this is what a search finds. */
+/* What a search finds, in lower case: the finding's line on the dashboard, the address of its peer,
+ * and what it read. */
 static void write_shown(const struct finding *finding, struct buffer *shown) {
     add_time(shown, finding->stamp.time);
     shown->len -= strlen(".000000Z");
     shown->data[slice_find_byte(buffer_slice(shown), 'T')] = ' ';
     buffer_printf(shown, "\n%s\n%s\n%s\n%s", level_name(finding->level), finding->rule->id,
                   finding->message, strstr(finding->message, finding->path) ? "" : finding->path);
+    buffer_printf(shown, "\n%s\n%s",
+                  strstr(finding->message, finding->target) ? "" : finding->target,
+                  finding->chain.path);
     slice_to_lower(buffer_slice(shown), shown->data, shown->len);
+}
+
+enum { AGENT_KEY_SIZE = sizeof(struct agent_label) + 256 };
+
+static void name_agent(const struct sensor_report *report, char key[AGENT_KEY_SIZE]) {
+    text_format(key, AGENT_KEY_SIZE, "%s%s%s", report->finding->agent.key,
+                report->sensor ? " on " : "", report->sensor ? report->sensor : "");
+}
+
+/* A sensor's own findings come without its name. */
+struct row *row_of_report(const struct sensor_report *report) {
+    const struct finding *finding = report->finding;
+    struct buffer shown = {0};
+    struct buffer other_id = {0};
+    char agent[AGENT_KEY_SIZE];
+    uint64_t fingerprint = hash_bytes(slice_of(finding->id),
+                                      report->sensor ? hash_bytes(slice_of(report->sensor), 0) : 0);
+    name_agent(report, agent);
+    write_shown(finding, &shown);
+    buffer_printf(&other_id, "%s%s", finding->incident, report->sensor ? "-" : "");
+    for (const char *at = report->sensor; at && *at; at++) {
+        buffer_printf(&other_id, "%02X", (uint8_t)*at);
+    }
+    struct row *row =
+        row_new(ROW_FINDING,
+                SQL_VALUES(SQL_NUMBER(fingerprint), SQL_TEXT(finding->incident),
+                           SQL_NUMBER(rank_of(finding)), SQL_NUMBER(finding->stamp.time),
+                           SQL_TEXT(finding->rule->id), SQL_TEXT(agent),
+                           SQL_TEXT(finding->agent.name), SQL_BLOB(finding->ends.source.address),
+                           SQL_NUMBER(wall_time()), SQL_SLICE(buffer_slice(&shown)),
+                           SQL_SLICE(report->json), SQL_SLICE(buffer_slice(&other_id))));
+    row->rank = rank_of(finding);
+    buffer_free(&shown);
+    buffer_free(&other_id);
+    return row;
 }
 
 struct row *row_of_finding(const struct finding *finding, const struct observer *observer) {
     struct buffer json = {0};
-    struct buffer shown = {0};
-    uint64_t fingerprint = hash_bytes(slice_of(finding->id), 0);
     ecs_finding(&json, finding, observer);
-    write_shown(finding, &shown);
-    struct row *row = row_new(
-        ROW_FINDING, SQL_VALUES(SQL_NUMBER(fingerprint), SQL_TEXT(finding->incident),
-                                SQL_NUMBER(rank_of(finding)), SQL_NUMBER(finding->stamp.time),
-                                SQL_TEXT(finding->rule->id), SQL_TEXT(finding->agent.key),
-                                SQL_TEXT(finding->agent.name),
-                                SQL_BLOB(finding->ends.source.address), SQL_NUMBER(wall_time()),
-                                SQL_SLICE(buffer_slice(&shown)), SQL_SLICE(buffer_slice(&json))));
-    row->rank = rank_of(finding);
+    struct row *row = row_of_report(&(struct sensor_report){finding, buffer_slice(&json)});
     buffer_free(&json);
-    buffer_free(&shown);
+    return row;
+}
+
+/* A document is known by its path, as well as by its host. */
+static struct row *row_of_visit(const struct inventory_entry *entry, const char *agent,
+                                int64_t run) {
+    const struct visit *visit = &entry->visit;
+    char ip[ADDRESS_TEXT_SIZE] = "";
+    char place[2 * SHOWN_SIZE];
+    if (visit->has_address) {
+        address_format(&visit->endpoint.address, ip);
+    }
+    SET_TEXT(place, "%s", visit_goes_by_name(visit) ? visit->name : ip);
+    if (visit_goes_by_path(visit)) {
+        ADD_TEXT(place, " %s", visit->path);
+    }
+    return row_new(ROW_VISIT,
+                   SQL_VALUES(SQL_TEXT(agent), SQL_BLOB(visit->agent), SQL_NUMBER(visit->kind),
+                              SQL_TEXT(place), SQL_NUMBER(visit->endpoint.port),
+                              SQL_TEXT(visit->origin), SQL_TEXT(ip), SQL_TEXT(visit->name),
+                              SQL_TEXT(visit->path), SQL_NUMBER(visit->is_allowed),
+                              SQL_NUMBER(entry->count), SQL_NUMBER(entry->first_at),
+                              SQL_NUMBER(visit->time), SQL_NUMBER(run), SQL_NUMBER(wall_time()),
+                              SQL_TEXT(visit->label.name)));
+}
+
+struct row *row_of_sharing(const struct sensor_report *report) {
+    const struct finding *finding = report->finding;
+    struct inventory_entry entry = {.visit = {VISIT_SHARED, finding->ends.source.address,
+                                              finding->ends.destination, true,
+                                              .time = finding->stamp.time, .label = finding->agent},
+                                    .count = 1,
+                                    .first_at = finding->stamp.time};
+    char agent[AGENT_KEY_SIZE];
+    name_agent(report, agent);
+    SET_TEXT(entry.visit.name, "%s", finding->domain);
+    SET_TEXT(entry.visit.origin, "%s", finding->chain.origin);
+    SET_TEXT(entry.visit.path, "%s", finding->chain.path);
+    return row_of_visit(&entry, agent, finding->stamp.time);
+}
+
+struct row *row_of_sensor(const struct sensor_report *report) {
+    int64_t time = (int64_t)size_min((size_t)report->finding->stamp.time, (size_t)wall_time());
+    return row_new(ROW_SENSOR, SQL_VALUES(SQL_TEXT(report->sensor),
+                                          SQL_SLICE(slice_first(slice_of(report->version), 32)),
+                                          SQL_NUMBER(time)));
+}
+
+struct row *row_of_health(const char *sensor, struct slice json, int64_t heard_at) {
+    return row_new(ROW_HEALTH, SQL_VALUES(SQL_TEXT(sensor), SQL_SLICE(json), SQL_NUMBER(heard_at)));
+}
+
+struct row *row_of_bookmark(const char *stream, const struct bookmark *bookmark) {
+    return row_new(ROW_BOOKMARK, SQL_VALUES(SQL_TEXT(stream), SQL_TEXT(bookmark->id),
+                                            SQL_NUMBER(bookmark->position)));
+}
+
+struct row *row_of_triage(const char *incident, const struct triage *change) {
+    struct row *row = row_new(
+        ROW_TRIAGE, SQL_VALUES(SQL_TEXT(incident), SQL_NUMBER(wall_time()),
+                               change->has_status ? SQL_NUMBER(change->status) : SQL_NOTHING,
+                               change->owner ? SQL_TEXT(change->owner) : SQL_NOTHING,
+                               change->note ? SQL_TEXT(change->note) : SQL_NOTHING));
+    row->rank = RANK_COUNT - 1;
     return row;
 }
 
@@ -104,7 +210,7 @@ static void write_rows(struct database *database, const struct changes *changes)
         if (!statements[row->kind]) {
             statements[row->kind] = sql_prepare(database, inserts[row->kind], NULL);
         }
-        if (row->kind == ROW_FINDING || has_same_key) {
+        if ((row->kind != ROW_ACCOUNT && row->kind != ROW_CONTACT) || has_same_key) {
             sql_bind(statements[row->kind], row->values);
             sql_step(database, statements[row->kind]);
         }
@@ -112,28 +218,20 @@ static void write_rows(struct database *database, const struct changes *changes)
     for (size_t i = 0; i < ROW_KINDS; i++) {
         sqlite3_finalize(statements[i]);
     }
+    if (changes->notifier) {
+        notices_note(database, changes->notifier->level, before);
+    }
     index_texts_after(database, before);
 }
 
-static void write_visits(struct database *database, const struct changes *changes) {
-    sqlite3_stmt *insert = sql_prepare(database, insert_visit, NULL);
-    int64_t now = wall_time();
-    LIST_EACH (link, &changes->visits) {
+static void write_visits(struct database *database, const struct list *visits, int64_t run) {
+    sqlite3_stmt *insert = visits->first ? sql_prepare(database, inserts[ROW_VISIT], NULL) : NULL;
+    LIST_EACH (link, visits) {
         const struct inventory_entry *entry = CONTAINER_OF(link, struct inventory_entry, link);
-        const struct visit *visit = &entry->visit;
-        char ip[ADDRESS_TEXT_SIZE] = "";
-        if (visit->has_address) {
-            address_format(&visit->endpoint.address, ip);
-        }
-        sql_bind(insert,
-                 SQL_VALUES(
-                     SQL_TEXT(visit->label.key), SQL_BLOB(visit->agent), SQL_NUMBER(visit->kind),
-                     SQL_TEXT(visit_goes_by_name(visit) ? visit->name : ip),
-                     SQL_NUMBER(visit->endpoint.port), SQL_TEXT(visit->origin), SQL_TEXT(ip),
-                     SQL_TEXT(visit->name), SQL_TEXT(visit->path), SQL_NUMBER(visit->is_allowed),
-                     SQL_NUMBER(entry->count), SQL_NUMBER(entry->first_at), SQL_NUMBER(visit->time),
-                     SQL_NUMBER(changes->run), SQL_NUMBER(now), SQL_TEXT(visit->label.name)));
+        struct row *row = row_of_visit(entry, entry->visit.label.key, run);
+        sql_bind(insert, row->values);
         sql_step(database, insert);
+        free(row);
     }
     sqlite3_finalize(insert);
 }
@@ -142,9 +240,8 @@ void changes_write(struct database *database, const struct changes *changes) {
     if (changes->rows.first) {
         write_rows(database, changes);
     }
-    if (changes->visits.first) {
-        write_visits(database, changes);
-    }
+    write_visits(database, &changes->visits, changes->run);
+    write_visits(database, &changes->documents, changes->run);
     for (size_t rank = 0; rank < RANK_COUNT; rank++) {
         if (changes->shed[rank]) {
             sql_run(database, add_removed,
@@ -158,6 +255,9 @@ void changes_free(struct changes *changes) {
         free(CONTAINER_OF(link, struct row, link));
     }
     LIST_EACH (link, &changes->visits) {
+        free(CONTAINER_OF(link, struct inventory_entry, link));
+    }
+    LIST_EACH (link, &changes->documents) {
         free(CONTAINER_OF(link, struct inventory_entry, link));
     }
 }
@@ -178,6 +278,15 @@ static void copy(struct database *from, const char *select, const struct sql_val
     sqlite3_finalize(sink);
 }
 
+/* Once the findings are there. */
+static void copy_what_was_said(struct database *from, struct database *to) {
+    copy(from, "SELECT * FROM triage ORDER BY time", NULL, to, inserts[ROW_TRIAGE]);
+    copy(from, "SELECT id, told FROM incidents WHERE told >= 0", NULL, to,
+         "UPDATE incidents SET told = max(told, ?2) WHERE id = ?1");
+    copy(from, "SELECT * FROM news", NULL, to,
+         "INSERT OR IGNORE INTO news SELECT id, ?2 FROM incidents WHERE id = ?1 AND rank > told");
+}
+
 void rows_copy_gravest(struct database *from, struct database *to, size_t most) {
     int64_t before = latest_number(to);
     if (key_of(from) == key_of(to)) {
@@ -185,16 +294,21 @@ void rows_copy_gravest(struct database *from, struct database *to, size_t most) 
         copy(from, "SELECT * FROM contacts", NULL, to, inserts[ROW_CONTACT]);
     }
     copy(from,
-         "SELECT * FROM whole_findings WHERE number IN (SELECT findings.number FROM incidents "
-         "CROSS JOIN findings ON incident = incidents.number ORDER BY incidents.rank DESC, last "
+         "SELECT " FINDING_COLUMNS
+         " FROM whole_findings WHERE number IN (SELECT findings.number FROM incidents "
+         "CROSS JOIN findings ON incident = incidents.number ORDER BY is_triaged DESC, "
+         "incidents.rank DESC, last "
          "DESC LIMIT ?) AND json_valid(json) ORDER BY number",
          SQL_VALUES(SQL_NUMBER(most)), to, inserts[ROW_FINDING]);
     index_texts_after(to, before);
+    copy_what_was_said(from, to);
+    copy(from, "SELECT name, health, stored FROM sensors WHERE health NOT NULL", NULL, to,
+         inserts[ROW_HEALTH]);
 }
 
 void rows_copy_all(struct database *from, struct database *to) {
     rows_copy_gravest(from, to, INT64_MAX);
-    copy(from, "SELECT * FROM whole_visits", NULL, to, insert_visit);
+    copy(from, "SELECT * FROM whole_visits", NULL, to, inserts[ROW_VISIT]);
     copy(from, "SELECT rank, removed FROM tally WHERE removed", NULL, to, add_removed);
 }
 
@@ -224,11 +338,15 @@ void salvage_step(struct salvage *salvage, struct database *to) {
         salvage->failures =
             from->error || (number && number < salvage->next) ? salvage->failures + 1 : 0;
         if (number >= salvage->next && number > 0) {
-            copy(from, "SELECT * FROM whole_findings WHERE number = ? AND json_valid(json)",
+            copy(from,
+                 "SELECT " FINDING_COLUMNS
+                 " FROM whole_findings WHERE number = ? AND json_valid(json)",
                  SQL_VALUES(SQL_NUMBER(number)), to, inserts[ROW_FINDING]);
         }
         if (salvage->failures ? salvage->failures == MOST_FAILURES
                               : !number || number == INT64_MAX) {
+            from->error = 0;
+            copy_what_was_said(from, to);
             database_close(from);
         } else {
             salvage->next = salvage->failures ? salvage->next + 1 : number + 1;

@@ -1,5 +1,6 @@
--- The state, version 1. Times are microseconds since 1970: `stored` by the wall clock, all others
--- by the packets'. Levels count from 0 for low. A rank is 4 * verdict + level; see rank.h.
+-- The state, version 1; version_2.sql adds to it.
+-- Times are microseconds since 1970: `stored` by the wall clock, all others by the packets'.
+-- Levels count from 0 for low. A rank is 4 * verdict + level; see rank.h.
 
 -- The key of the hashes in `accounts` and `contacts`.
 CREATE TABLE hash_key (key INTEGER NOT NULL);

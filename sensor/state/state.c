@@ -5,18 +5,19 @@
 #include "system/os.h"
 
 #define QUEUE_BYTES (32 * MIB)
-/* How long a query waits for the writer, and how long the reading of a file does. */
+/* How long a query waits for the writer. */
 #define QUERY_PATIENCE (500 * MILLISECOND)
-#define FILE_PATIENCE (10 * SECOND)
+/* Findings that come within this time of the first give one notice. */
+#define NOTICE_DELAY (2 * SECOND)
 #define VISIT_INTERVAL SECOND
-enum { BATCH_ROWS = 1024 };
+enum { BATCH_ROWS = 2048 };
 
 struct state {
     struct state_setup setup;
     struct storage storage;
     struct recall recall;
     struct familiar_source familiar;
-    struct inventory *visits; /* those since the last write */
+    struct inventory *visits, *documents; /* those since the last write */
     int64_t run;
     pthread_t thread;
     pthread_mutex_t lock; /* guards all below */
@@ -26,7 +27,7 @@ struct state {
     uint64_t shed[RANK_COUNT];
     uint64_t flushes_asked, flushes_done;
     int64_t busy_since;
-    bool is_finishing;
+    bool is_finishing, is_catching_up;
     struct state_figures figures;
 };
 
@@ -43,8 +44,8 @@ static bool has_room_for(const struct state *state, const struct row *row) {
 static void add(struct state *state, struct row *row) {
     bool is_finding = row->kind == ROW_FINDING;
     pthread_mutex_lock(&state->lock);
-    while (state->setup.may_block && state->queue_bytes > QUEUE_BYTES / 4 &&
-           stuck_for(state) < FILE_PATIENCE) {
+    while (row->kind != ROW_TRIAGE && state->queue_bytes > QUEUE_BYTES / 4 &&
+           stuck_for(state) < state->setup.patience) {
         condition_wait_for(&state->has_moved, &state->lock, SECOND);
     }
     if (has_room_for(state, row)) {
@@ -67,7 +68,23 @@ void state_finding(struct state *state, const struct finding *finding) {
 }
 
 void state_visit(struct state *state, const struct visit *visit) {
-    inventory_add(state->visits, visit);
+    inventory_add(visit->kind == VISIT_DOCUMENT ? state->documents : state->visits, visit);
+}
+
+void state_report(struct state *state, const struct sensor_report *report) {
+    add(state, row_of_report(report));
+    add(state, row_of_sensor(report));
+    if (report->finding->chain.is_sanctioned) {
+        add(state, row_of_sharing(report));
+    }
+}
+
+void state_health(struct state *state, const char *sensor, struct slice json, int64_t heard_at) {
+    add(state, row_of_health(sensor, json, heard_at));
+}
+
+void state_bookmark(struct state *state, const char *stream, const struct bookmark *bookmark) {
+    add(state, row_of_bookmark(stream, bookmark));
 }
 
 static void keep_account(void *state, uint64_t agent, const struct account *account) {
@@ -108,18 +125,26 @@ static size_t take_rows(struct state *state, struct changes *changes) {
 
 /* Called and left with the lock held. True if there are more chores. */
 static bool work(struct state *state, bool takes_visits) {
-    struct changes changes = {.run = state->run, .key = state->familiar.key};
+    const struct notifier *notifier =
+        state->setup.notifier.delivery ? &state->setup.notifier : NULL;
+    struct changes changes = {.notifier = notifier, .run = state->run, .key = state->familiar.key};
     size_t findings = take_rows(state, &changes);
     uint64_t flushes = state->queue.first ? state->flushes_done : state->flushes_asked;
+    bool is_last = state->is_catching_up && !state->queue.first;
     state->busy_since = steady_time();
     pthread_mutex_unlock(&state->lock);
     if (takes_visits) {
         changes.visits = inventory_take(state->visits);
+        changes.documents = inventory_take(state->documents);
     }
-    if (changes.rows.first || changes.visits.first) {
+    if (changes.rows.first || changes.visits.first || changes.documents.first) {
         storage_write(&state->storage, &changes);
     }
     changes_free(&changes);
+    if (notifier) {
+        storage_give_notices(&state->storage, notifier,
+                             is_last ? NEVER : wall_time() - NOTICE_DELAY);
+    }
     bool has_chores = storage_do_chores(&state->storage);
     pthread_mutex_lock(&state->lock);
     state->busy_since = 0;
@@ -153,6 +178,7 @@ struct state *state_start(const struct state_setup *setup) {
     struct problem problem;
     state->setup = *setup;
     state->visits = inventory_new();
+    state->documents = inventory_new();
     random_fill(&state->run, sizeof state->run);
     storage_open(&state->storage, setup->settings, setup->findings_in_memory);
     recall_load(&state->recall, storage_read_begin(&state->storage));
@@ -170,19 +196,29 @@ struct state *state_start(const struct state_setup *setup) {
 }
 
 /* With the lock held. Gives up at the deadline, or once one write has taken `patience`. */
-static void flush(struct state *state, int64_t patience, int64_t deadline) {
+static bool flush(struct state *state, int64_t patience, int64_t deadline) {
     uint64_t ticket = ++state->flushes_asked;
     pthread_cond_signal(&state->has_work);
     while (state->flushes_done < ticket && stuck_for(state) < patience &&
            steady_time() < deadline) {
         condition_wait_for(&state->has_moved, &state->lock, patience / 10);
     }
+    return state->flushes_done >= ticket;
 }
 
 void state_catch_up(struct state *state) {
     pthread_mutex_lock(&state->lock);
+    state->is_catching_up = true;
     flush(state, FILE_PATIENCE, NEVER);
     pthread_mutex_unlock(&state->lock);
+}
+
+bool state_triage(struct state *state, const char *incident, const struct triage *change) {
+    add(state, row_of_triage(incident, change));
+    pthread_mutex_lock(&state->lock);
+    bool is_written = flush(state, 4 * QUERY_PATIENCE, steady_time() + 4 * QUERY_PATIENCE);
+    pthread_mutex_unlock(&state->lock);
+    return is_written;
 }
 
 void state_free(struct state *state) {
@@ -197,6 +233,7 @@ void state_free(struct state *state) {
     storage_close(&state->storage);
     recall_free(&state->recall);
     inventory_free(state->visits);
+    inventory_free(state->documents);
     free(state);
 }
 
@@ -211,7 +248,8 @@ struct state_figures state_figures(struct state *state) {
 
 struct database *state_read_begin(struct state *state) {
     pthread_mutex_lock(&state->lock);
-    if (state->queue_rows <= BATCH_ROWS) {
+    /* A console is never done, and has printed nothing that a reader could miss. */
+    if (state->queue_rows <= BATCH_ROWS && state->setup.patience != NEVER) {
         flush(state, QUERY_PATIENCE, steady_time() + QUERY_PATIENCE);
     }
     pthread_mutex_unlock(&state->lock);

@@ -5,11 +5,15 @@
 
 #include "storage.h"
 
+/* The patience of a sensor that reads files. A live one has none. */
+#define FILE_PATIENCE (10 * SECOND)
+
 struct state_setup {
     const struct state_settings *settings; /* without a folder, all stays in memory */
     const struct observer *observer;
     size_t findings_in_memory;
-    bool may_block; /* with files, a full queue holds up the reading while the writer is moving */
+    int64_t patience; /* a full queue holds up its feeder until one write has taken so long */
+    struct notifier notifier;
 };
 
 struct state_figures {
@@ -22,13 +26,20 @@ struct state_figures {
 struct state;
 
 struct state *state_start(const struct state_setup *setup);
-/* Waits until all that was added is written, unless the writer is stuck. */
+/* Waits until all that was added is written and its notices are given, unless the writer is stuck.
+ */
 void state_catch_up(struct state *state);
 /* Writes the rest. Takes NULL too. */
 void state_free(struct state *state);
 
 void state_finding(struct state *state, const struct finding *finding);
 void state_visit(struct state *state, const struct visit *visit);
+/* These three are for a console. A bookmark is written only after all that came before it. */
+void state_report(struct state *state, const struct sensor_report *report);
+void state_health(struct state *state, const char *sensor, struct slice json, int64_t heard_at);
+void state_bookmark(struct state *state, const char *stream, const struct bookmark *bookmark);
+/* Does nothing to an incident that is not there. False if the change still waits for the writer. */
+bool state_triage(struct state *state, const char *incident, const struct triage *change);
 /* NULL unless there is a folder. */
 const struct familiar_source *state_familiar(const struct state *state);
 struct state_figures state_figures(struct state *state);

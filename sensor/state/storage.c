@@ -11,7 +11,7 @@
 #define EXPIRY_INTERVAL (60 * SECOND)
 #define LONGEST_RETRY_WAIT (60 * SECOND)
 enum {
-    VERSION = 1,
+    VERSION = 2,
     VISITS_IN_MEMORY = 16384,
     MOST_VISITS = 131072,
     MOST_FAMILIAR = 262144,
@@ -20,20 +20,25 @@ enum {
 
 extern const struct asset state_files[];
 
-static void create_tables(struct database *database, uint64_t key) {
+/* Each file makes the next version. A kill leaves the old one whole. */
+static void bring_up_to_date(struct database *database, int64_t version, uint64_t key) {
     struct buffer sql = {0};
-    buffer_add(&sql, slice_make(state_files[0].data, state_files[0].len));
+    for (int64_t i = version > 0 ? version : 0; i < VERSION; i++) {
+        buffer_add(&sql, slice_make(state_files[i].data, state_files[i].len));
+    }
     buffer_printf(&sql, "PRAGMA user_version = %d", VERSION);
-    sql_script(database, "BEGIN");
+    sql_script(database, "BEGIN IMMEDIATE");
     sql_script(database, buffer_string(&sql));
-    sql_run(database, "INSERT INTO hash_key VALUES (?)", SQL_VALUES(SQL_NUMBER(key)));
+    if (version < 1) {
+        sql_run(database, "INSERT INTO hash_key VALUES (?)", SQL_VALUES(SQL_NUMBER(key)));
+    }
     sql_commit(database);
     buffer_free(&sql);
 }
 
 static void open_memory(struct database *database, uint64_t key) {
     database_open(database, ":memory:", SQLITE_OPEN_READWRITE);
-    create_tables(database, key);
+    bring_up_to_date(database, 0, key);
 }
 
 /* The log makes a transaction whole or absent after any crash. It is synced only when it is merged,
@@ -50,15 +55,15 @@ static void open_file(struct database *database, const char *path, uint64_t key)
     int64_t version = sql_run(database, "PRAGMA user_version", NULL);
     if (version > VERSION) {
         database_fail(database, LATER_VERSION, "a later egret made it, so it is left as it is");
-    } else if (version < VERSION && sql_run(database, "SELECT count(*) FROM sqlite_schema", NULL)) {
+    } else if (version < 1 && sql_run(database, "SELECT count(*) FROM sqlite_schema", NULL)) {
         database_fail(database, SQLITE_NOTADB, "it is not egret's");
-    } else if (version < VERSION) {
+    } else if (version < 1) {
         sql_script(database, "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL");
     }
     sql_script(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; "
                          "PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -16384");
     if (version < VERSION) {
-        create_tables(database, key);
+        bring_up_to_date(database, version, key);
     }
 }
 
@@ -281,6 +286,20 @@ bool storage_do_chores(struct storage *storage) {
         move_to_memory(storage);
     }
     return salvage_some(storage) || has_more;
+}
+
+void storage_give_notices(struct storage *storage, const struct notifier *notifier, int64_t time) {
+    bool is_shared = !storage->figures.is_on_disk;
+    if (is_shared) {
+        pthread_mutex_lock(&storage->reading);
+    }
+    notices_give(&storage->writer, notifier, time);
+    if (is_shared) {
+        storage->writer.error = 0;
+        pthread_mutex_unlock(&storage->reading);
+    } else if (storage->writer.error) {
+        move_to_memory(storage);
+    }
 }
 
 static struct database *database_to_read(struct storage *storage) {

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "notices.h"
 #include "retention.h"
 #include "rows.h"
 #include "state_settings.h"
@@ -40,6 +41,7 @@ void storage_close(struct storage *storage);
 void storage_write(struct storage *storage, const struct changes *changes);
 /* Expires what is old, and tries a failing file again. True if there is more to do at once. */
 bool storage_do_chores(struct storage *storage);
+void storage_give_notices(struct storage *storage, const struct notifier *notifier, int64_t time);
 
 struct database *storage_read_begin(struct storage *storage);
 bool storage_read_end(struct storage *storage, struct problem *problem);

@@ -20,7 +20,7 @@ static void answer_with_file(int fd, struct slice incident, enum completeness co
     MHD_add_response_header(answer->file, "Egret-Capture", words[completeness]);
 }
 
-bool answer_capture(struct recorder *recorder, bool has_token, const char *path,
+bool answer_capture(struct recorder *recorder, const struct stored *stored, const char *path,
                     struct answer *answer) {
     struct slice rest = slice_from(slice_of(path), strlen(START));
     struct slice incident = slice_split(&rest, '/');
@@ -29,7 +29,10 @@ bool answer_capture(struct recorder *recorder, bool has_token, const char *path,
     }
     enum completeness completeness;
     int fd;
-    if (!has_token) {
+    if (!stored->sensor_name) {
+        refuse(answer, MHD_HTTP_NOT_FOUND,
+               "a console keeps no packets; ask the sensor in the incident's `capture_on`");
+    } else if (!stored->has_token) {
         refuse(answer, MHD_HTTP_FORBIDDEN,
                "a capture holds secrets, so it needs a token; set EGRET_STATUS_TOKEN or "
                "status.token_file");

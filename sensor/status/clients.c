@@ -1,5 +1,6 @@
 #include "clients.h"
 
+#include "base/buffer.h"
 #include "system/os.h"
 
 /* For a whole request, and again for a whole answer. No progress extends it. */
@@ -109,7 +110,10 @@ void clients_on_connection(void *clients, struct MHD_Connection *connection, voi
 void clients_on_answered(void *clients, struct MHD_Connection *connection, void **request_state,
                          enum MHD_RequestTerminationCode code) {
     struct client *client = client_of(connection);
-    (void)request_state;
+    if (*request_state) { /* the body of the request */
+        buffer_free(*request_state);
+        free(*request_state);
+    }
     (void)code;
     if (client->stage != CUT) {
         begin_stage(clients, client, IDLE, 0);

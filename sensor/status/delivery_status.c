@@ -65,16 +65,17 @@ void write_delivery_metrics(struct buffer *out, const struct delivery_figures *d
 void log_delivery(const struct delivery_figures *delivery) {
     const struct destination *destination = delivery->destination;
     size_t in_memory = delivery->waiting - delivery->spool.findings;
-    log_note("%" PRIu64 " findings delivered to %s", delivery->delivered, destination->url);
+    const char *things = destination->type->takes_notices ? "notices" : "findings";
+    log_note("%" PRIu64 " %s delivered to %s", delivery->delivered, things, destination->url);
     if (delivery->spool.findings) {
-        log_warning("%zu findings are undelivered; they are in the spool %s, and go out when egret "
+        log_warning("%zu %s are undelivered; they are in the spool %s, and go out when egret "
                     "next runs with it",
-                    delivery->spool.findings, destination->settings->spool);
+                    delivery->spool.findings, things, destination->settings->spool);
     }
     if (in_memory) {
-        log_warning("%zu findings are undelivered; they are only in the output, since they were "
+        log_warning("%zu %s are undelivered; they are only in the output, since they were "
                     "not in a spool (%s)",
-                    in_memory, destination->type->spool_option);
+                    in_memory, things, destination->type->spool_option);
     }
     if (delivery->shed) {
         log_warning("%" PRIu64 " findings were shed for lack of room; they are only in the output",

@@ -29,8 +29,7 @@ uint64_t tls_unread(const struct counters *counters) {
     return total;
 }
 
-static void __attribute__((format(printf, 2, 3)))
-say(struct strings *sentences, const char *format, ...) {
+void say(struct strings *sentences, const char *format, ...) {
     struct buffer text = {0};
     va_list arguments;
     va_start(arguments, format);
@@ -67,6 +66,7 @@ static void find_capture_problems(const struct snapshot *snapshot, struct string
 
 void find_problems(const struct snapshot *snapshot, struct strings *problems) {
     int64_t patience = (int64_t)snapshot->settings->max_stuck_seconds * SECOND;
+    find_console_problems(&snapshot->console, problems);
     if (snapshot->observer->is_live) {
         find_capture_problems(snapshot, problems);
     }

@@ -57,15 +57,7 @@ static void add_losses(struct buffer *out, const struct losses *losses) {
     }
 }
 
-void write_metrics(const struct snapshot *snapshot, struct buffer *out) {
-    struct strings problems = {0};
-    find_problems(snapshot, &problems);
-    add_metric(out, "healthy", "whether /healthz answers 200", !problems.count);
-    strings_free(&problems);
-    describe(out, "build_info", "the version that runs");
-    buffer_add_text(out, "egret_build_info{version=\"" EGRET_VERSION "\"} 1\n");
-    add_metric(out, "uptime_seconds", "time since the start",
-               (uint64_t)((snapshot->now - snapshot->started_at) / SECOND));
+static void add_traffic(struct buffer *out, const struct snapshot *snapshot) {
     describe(out, "findings_total", "findings, with the records that close folds");
     for (enum level level = 0; level < LEVEL_COUNT; level++) {
         buffer_printf(out, "egret_findings_total{level=\"%s\"} %" PRIu64 "\n", level_name(level),
@@ -78,10 +70,6 @@ void write_metrics(const struct snapshot *snapshot, struct buffer *out) {
     add_metric(out, "reloads_total", "reloads that were applied", snapshot->capture.reloads);
     add_metric(out, "reload_failures_total", "reloads that were refused",
                snapshot->capture.failed_reloads);
-    add_metric(out, "state_on_disk", "whether findings are being kept in the state's file",
-               snapshot->state.storage.is_on_disk);
-    add_metric(out, "state_failures_total", "times that the state's file was unwritable or damaged",
-               snapshot->state.storage.failures);
     add_metric(out, "open_flows", "TCP connections being followed", snapshot->gauges.flows);
     add_metric(out, "known_agents", "agents of which something is remembered",
                snapshot->gauges.agents);
@@ -90,6 +78,32 @@ void write_metrics(const struct snapshot *snapshot, struct buffer *out) {
     add_metric(out, "proof_bytes", "memory held by remembered reads", snapshot->gauges.proof_bytes);
     add_counters(out, &snapshot->counters);
     add_losses(out, &snapshot->gauges.losses);
+}
+
+static void add_console_figure(void *out, const char *name, const char *help, uint64_t value) {
+    char whole[64];
+    SET_TEXT(whole, "console_%s", name);
+    add_metric(out, whole, help, value);
+}
+
+void write_metrics(const struct snapshot *snapshot, struct buffer *out) {
+    struct strings problems = {0};
+    find_problems(snapshot, &problems);
+    add_metric(out, "healthy", "whether /healthz answers 200", !problems.count);
+    strings_free(&problems);
+    describe(out, "build_info", "the version that runs");
+    buffer_add_text(out, "egret_build_info{version=\"" EGRET_VERSION "\"} 1\n");
+    add_metric(out, "uptime_seconds", "time since the start",
+               (uint64_t)((snapshot->now - snapshot->started_at) / SECOND));
+    add_metric(out, "state_on_disk", "whether findings are being kept in the state's file",
+               snapshot->state.storage.is_on_disk);
+    add_metric(out, "state_failures_total", "times that the state's file was unwritable or damaged",
+               snapshot->state.storage.failures);
+    if (snapshot->is_console) {
+        visit_console_figures(&snapshot->console, add_console_figure, out);
+    } else {
+        add_traffic(out, snapshot);
+    }
     for (size_t i = 0; i < snapshot->delivery_count; i++) {
         write_delivery_metrics(out, &snapshot->deliveries[i]);
     }

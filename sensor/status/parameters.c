@@ -1,8 +1,6 @@
 #include "parameters.h"
 
-#include <time.h>
-
-#include "base/timer.h"
+#include "system/os.h"
 
 /* A page holds all that is kept in memory by default, so a client need not know of pages. */
 enum { PAGE_ITEMS = 5000, LONGEST_SEARCH = 200 };
@@ -21,22 +19,8 @@ static bool read_size(const char *text, size_t most, size_t *size) {
     return is_valid;
 }
 
-/* 2026-02-25, or 2026-02-25T06:13:21Z with or without a fraction. */
 static bool read_time(const char *text, int64_t *time) {
-    struct tm parts = {0};
-    int64_t fraction = 0;
-    const char *rest = text ? strptime(text, "%Y-%m-%d", &parts) : NULL;
-    if (rest && *rest && (rest = strptime(rest, "T%H:%M:%S", &parts))) {
-        for (int64_t unit = *rest == '.' ? SECOND / 10 : -1; unit >= 0 && is_digit(*++rest);
-             unit /= 10) {
-            fraction += (*rest - '0') * unit;
-        }
-        rest = strcmp(rest, "Z") == 0 ? rest : NULL;
-    }
-    if (rest) {
-        *time = timegm(&parts) * SECOND + fraction;
-    }
-    return !text || rest;
+    return !text || time_parse(text, time);
 }
 
 static bool read_cursor(const char *text, struct cursor *cursor) {
@@ -63,6 +47,9 @@ static const char *read_filters(struct MHD_Connection *connection, struct query 
     const char *level = parameter(connection, "level");
     const char *verdict = parameter(connection, "verdict");
     const char *agent = parameter(connection, "agent");
+    const char *status = parameter(connection, "status");
+    query->has_status = status != NULL;
+    query->sensor = parameter(connection, "sensor");
     query->rule = parameter(connection, "rule");
     query->agent_id = parameter(connection, "agent_id");
     query->incident = parameter(connection, "incident");
@@ -74,6 +61,9 @@ static const char *read_filters(struct MHD_Connection *connection, struct query 
     }
     if (verdict && !verdict_parse(slice_of(verdict), &query->least_verdict)) {
         return "verdict is none, suspected, secret or proved";
+    }
+    if (status && !triage_parse(slice_of(status), &query->status)) {
+        return TRIAGE_CHOICES;
     }
     if (agent && !network_parse(slice_of(agent), &query->addresses)) {
         return "agent is an address or a CIDR range";
@@ -115,8 +105,9 @@ static void add_escaped(struct buffer *url, const char *text) {
 
 void parameters_link_next(struct MHD_Connection *connection, const char *path,
                           const struct query *query, struct buffer *link) {
-    static const char *const kept[] = {"level", "verdict", "rule",  "agent", "agent_id", "incident",
-                                       "q",     "since",   "until", "order", "limit"};
+    static const char *const kept[] = {"level",    "verdict", "rule",  "agent", "agent_id",
+                                       "incident", "q",       "since", "until", "order",
+                                       "limit",    "sensor",  "status"};
     const struct cursor *cursor = &query->cursor;
     char address[ADDRESS_TEXT_SIZE];
     if (cursor->number) {

@@ -6,13 +6,14 @@
 #include "access.h"
 #include "capture_route.h"
 #include "listener.h"
-#include "stored.h"
 #include "system/assets.h"
 #include "system/os.h"
+#include "triage_route.h"
 
 struct server {
     const struct status_settings *settings;
     struct server_sources sources;
+    struct stored stored;
     struct endpoint endpoint;
     char *token;
     int fd;
@@ -72,17 +73,16 @@ static void answer_path(const struct server *server, struct MHD_Connection *conn
         write_metrics(&snapshot, &answer->body);
     } else if (strcmp(path, "/status") == 0) {
         write_status(&snapshot, server->sources.state, &answer->body);
-    } else if (!answer_capture(server->sources.recorder, server->token != NULL, path, answer) &&
-               !answer_stored(server->sources.state, server->sources.state_folder, connection, path,
-                              answer) &&
+    } else if (strcmp(path, "/sensors") == 0 && !snapshot.is_console) {
+        buffer_add_byte(&answer->body, '[');
+        write_health(&snapshot, &answer->body);
+        buffer_add_byte(&answer->body, ']');
+    } else if (!answer_capture(server->sources.recorder, &server->stored, path, answer) &&
+               !answer_stored(&server->stored, connection, path, answer) &&
                !answer_asset(path, answer)) {
         refuse(answer, MHD_HTTP_NOT_FOUND,
                "not found; try /, /healthz, /status, /findings, /incidents, /agents or /metrics");
     }
-}
-
-static struct slice header(struct MHD_Connection *connection, const char *name) {
-    return slice_of(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name));
 }
 
 static enum MHD_Result send_answer(struct server *server, struct MHD_Connection *connection,
@@ -104,13 +104,13 @@ static enum MHD_Result send_answer(struct server *server, struct MHD_Connection 
                             "frame-ancestors 'none'; require-trusted-types-for 'script'");
     if (answer->status == MHD_HTTP_UNAUTHORIZED) {
         /* At "Basic" a browser would put a prompt of its own before the dashboard's. */
-        bool is_for_dashboard = header(connection, "X-Requested-With").len ||
+        bool is_for_dashboard = request_header(connection, "X-Requested-With").len ||
                                 slice_starts(slice_of(answer->type), "text/html");
         MHD_add_response_header(response, "WWW-Authenticate",
                                 is_for_dashboard ? "Bearer realm=\"egret\""
                                                  : "Basic realm=\"egret\"");
     } else if (answer->status == MHD_HTTP_METHOD_NOT_ALLOWED) {
-        MHD_add_response_header(response, "Allow", "GET, HEAD");
+        MHD_add_response_header(response, "Allow", answer->allowed);
     } else if (answer->link.len) {
         MHD_add_response_header(response, "Link", buffer_string(&answer->link));
     }
@@ -130,28 +130,37 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     struct server *server = context;
     struct answer answer = {.status = MHD_HTTP_OK, .type = JSON};
     (void)version;
-    (void)upload;
+    bool is_triage = is_triage_path(path);
+    struct buffer *body = *state;
     if (!client_asks(connection)) {
         return MHD_NO;
     }
-    if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0) {
-        refuse(&answer, MHD_HTTP_METHOD_NOT_ALLOWED, "this server is read-only");
-    } else if (!*state ||
-               *upload_size) { /* answering at the first call would close the connection */
-        *state = context;
+    if (is_triage ? strcmp(method, "POST") != 0
+                  : strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0) {
+        answer.allowed = is_triage ? "POST" : "GET, HEAD";
+        refuse(&answer, MHD_HTTP_METHOD_NOT_ALLOWED,
+               "only /incidents/ID/triage changes anything, and only by POST");
+    } else if (!body) { /* answering at the first call would close the connection */
+        *state = allocate(sizeof *body);
+        return MHD_YES;
+    } else if (*upload_size) {
+        size_t room = is_triage ? LARGEST_TRIAGE + 1 - body->len : 0;
+        buffer_add(body, slice_make(upload, size_min(*upload_size, room)));
         *upload_size = 0;
         return MHD_YES;
-    } else if (server->token &&
-               !authorization_has_token(header(connection, "Authorization"), server->token)) {
+    } else if (server->token && !authorization_has_token(
+                                    request_header(connection, "Authorization"), server->token)) {
         answer_stranger(path, &answer);
     } else if (!server->token &&
-               !host_is_expected(header(connection, "Host"), &server->settings->hosts)) {
+               !host_is_expected(request_header(connection, "Host"), &server->settings->hosts)) {
         refuse(&answer, MHD_HTTP_FORBIDDEN,
                "unexpected Host header; use localhost, or add the name to status.hosts");
-    } else if (strcmp(path, "/healthz") == 0 || client_has_turn(connection)) {
-        answer_path(server, connection, path, &answer);
-    } else {
+    } else if (strcmp(path, "/healthz") != 0 && !client_has_turn(connection)) {
         return MHD_YES; /* asked again at its turn */
+    } else if (is_triage) {
+        answer_triage(&server->stored, connection, path, buffer_slice(body), &answer);
+    } else {
+        answer_path(server, connection, path, &answer);
     }
     return send_answer(server, connection, &answer);
 }
@@ -196,6 +205,8 @@ struct server *server_new(const struct status_settings *settings, struct problem
 bool server_start(struct server *server, const struct server_sources *sources,
                   struct problem *problem) {
     server->sources = *sources;
+    server->stored = (struct stored){sources->state, sources->state_folder, sources->sensor_name,
+                                     server->token != NULL};
     server->listener = listener_start(server->fd, &server->clients, on_request, server);
     return server->listener || FAIL(problem, "cannot start the status server: %m");
 }

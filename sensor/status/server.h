@@ -1,4 +1,4 @@
-/* The read-only status server: who may ask, and what each route answers. It copies what it serves,
+/* The status server: who may ask, and what each route answers. It copies what it serves,
  * so a slow client holds no lock. */
 #pragma once
 
@@ -10,6 +10,7 @@ struct server_sources {
     struct state *state;
     int state_folder;          /* -1 without one */
     struct recorder *recorder; /* NULL without --evidence */
+    const char *sensor_name;   /* NULL on a console */
 };
 
 struct server;

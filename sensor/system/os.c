@@ -193,3 +193,20 @@ size_t memory_size(void) {
     buffer_free(&groups);
     return size;
 }
+
+bool time_parse(const char *text, int64_t *time) {
+    struct tm parts = {0};
+    int64_t fraction = 0;
+    const char *rest = strptime(text, "%Y-%m-%d", &parts);
+    if (rest && *rest && (rest = strptime(rest, "T%H:%M:%S", &parts))) {
+        for (int64_t unit = *rest == '.' ? SECOND / 10 : -1; unit >= 0 && is_digit(*++rest);
+             unit /= 10) {
+            fraction += (*rest - '0') * unit;
+        }
+        rest = strcmp(rest, "Z") == 0 ? rest : NULL;
+    }
+    if (rest) {
+        *time = timegm(&parts) * SECOND + fraction;
+    }
+    return rest != NULL;
+}

@@ -10,6 +10,8 @@
 
 int64_t wall_time(void);
 int64_t steady_time(void);
+/* 2026-02-25, or 2026-02-25T06:13:21Z with or without a fraction. */
+bool time_parse(const char *text, int64_t *time);
 /* The memory of the machine, or of this process's cgroup if that has less. */
 size_t memory_size(void);
 void random_fill(void *out, size_t size);

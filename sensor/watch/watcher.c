@@ -24,6 +24,7 @@ void watcher_init(struct watcher *watcher, const struct watcher_setup *setup,
                                 .processes = setup->processes,
                                 .logs = setup->logs,
                                 .secrets = setup->secrets};
+    watcher->env.lists_documents = setup->sink.visit != NULL;
     watcher->agents = agents_new(&watcher->env);
     watcher->strangers.pool = agents_pool(watcher->agents);
     reporter_init(&watcher->reporter, &watcher->env, setup->sink);

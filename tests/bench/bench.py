@@ -14,6 +14,7 @@ import costly
 import live
 from floods import FLOODS, write_flood_then_leak
 from make_capture import KINDS
+from console import console
 from measure import EGRET, FOLDER, SURICATA, TSHARK, measure, planted, records, take_turns, workload
 from quality import quality
 from traffic import SECRET, Net
@@ -125,6 +126,7 @@ def main() -> None:
         "sigma": sigma,
         "scale": scale,
         "views": views,
+        "console": console,
         "floods": floods,
         "costs": costs,
         "live": live.highest_rates,

@@ -94,6 +94,14 @@ def milliseconds(pid: int, port: int, paths: list[str]) -> tuple[float, float]:
     return 1000 * (time.perf_counter() - began), cpu_milliseconds(pid) - cpu
 
 
+def time_views(pid: int, port: int, requests: dict[str, list[str]], runs: int) -> None:
+    for name, paths in requests.items():
+        times, cpu = zip(*(milliseconds(pid, port, paths) for _ in range(runs)))
+        late = "  TOO SLOW" if statistics.median(times) > TARGET_MILLISECONDS else ""
+        figures = f"{statistics.median(times):5.0f} ms, at worst {max(times):5.0f}"
+        print(f"{name:33} {figures}; {statistics.median(cpu):4.0f} ms of CPU{late}")
+
+
 def views(runs: int) -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     state, config, empty, port = FOLDER / "views", FOLDER / "views.yaml", FOLDER / "empty.pcap", free_port()
@@ -106,10 +114,6 @@ def views(runs: int) -> None:
         try:
             assert egret.stderr and any("still serving" in line for line in egret.stderr)
             print(f"{json.loads(get(port, '/findings/counts')[1])['total']:,} findings")
-            for name, paths in requests_of_views(port).items():
-                times, cpu = zip(*(milliseconds(egret.pid, port, paths) for _ in range(runs)))
-                late = "  TOO SLOW" if statistics.median(times) > TARGET_MILLISECONDS else ""
-                figures = f"{statistics.median(times):5.0f} ms, at worst {max(times):5.0f}"
-                print(f"{name:33} {figures}; {statistics.median(cpu):4.0f} ms of CPU{late}")
+            time_views(egret.pid, port, requests_of_views(port), runs)
         finally:
             egret.terminate()

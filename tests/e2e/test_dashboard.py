@@ -113,7 +113,7 @@ def test_an_incident_is_told_as_trigger_read_send_with_dates(browser, serve):
     assert page.texts(".incident h3") == ["10.20.0.15 leaked 622 bytes from 169.254.169.254:80 to drop.example"]
     page.follow("Open")
     page.shows("#finding-table td > code", "imds-access", "imds-credentials", "exfil-chain", "secret-exfil")
-    assert page.text(".incident .copyable code").startswith("frame.number in {26, 36} || (ip.addr == 203.0.113.66")
+    assert page.text(".incident .copyable code").startswith("(ip.addr == 10.20.0.15 && ip.addr == 203.0.113.66")
     assert page.texts("#capture") == [] and page.has_no_errors()
     assert "default-src 'none'" in get(page.port, "/")[2]["Content-Security-Policy"]
 
@@ -223,7 +223,7 @@ def test_search_finds_what_is_shown_and_nothing_else(browser, serve):
     page = Page(browser, serve(INCIDENTS), "#findings")
     rows = page.texts("#finding-table tbody tr")
     for text in ("community_id", "GZIP inside", "intrusion", "/feedback", "destination", "06:13:58", "imds-cred"):
-        expected = [row for row in rows if text.lower() in row.lower()]
+        expected = [row for row in rows if all(word in row.lower() for word in text.lower().split())]
         assert bool(expected) == (text not in ("community_id", "intrusion", "destination"))
         page.find("[name=q]").send_keys(Keys.CONTROL, "a", Keys.NULL, text)
         page.shows("#finding-table tbody tr", *expected)

@@ -13,6 +13,7 @@ from kubernetes import LEAK
 from support import command, wait_for
 from test_evidence import file_of, replay, tshark
 from test_stalls import KNOCK
+from test_tls_live import serve  # noqa: F401
 from test_workloads import ONLY_SEND, READ_AND_LEAK, named, node, watch  # noqa: F401
 from traffic import SECRET
 

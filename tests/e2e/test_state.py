@@ -267,7 +267,7 @@ def test_damage_that_a_query_meets_is_not_served_and_the_rest_is_saved(serve, st
 
 def test_a_later_version_is_left_as_it_is(state):
     run("-r", ATTACK, "--state", state)
-    sql(state, "PRAGMA user_version = 2")
+    sql(state, "PRAGMA user_version = 3")
     before, result = (state / "egret.db").read_bytes(), run("-r", INCIDENTS, "--state", state, status=3)
     assert "a later egret made it" in result.stderr and "exfil-chain" in result.rules
     assert (state / "egret.db").read_bytes() == before
@@ -286,6 +286,7 @@ def test_a_profile_has_reads_sends_sharing_and_the_share_of_tls(serve, write):
     profile, tls = answer(egret.port, "/profiles/10.20.0.15"), json.loads(get(egret.port, "/status")[1])["tls"]
     assert {"api.openai.com", "closed.example"} <= {each.get("name") for each in profile["targets"]}
     assert [(each["origin"], each["receiver"]) for each in profile["shared"]] == [("10.0.5.10:8080", "api.openai.com")]
+    assert {each["host"] for each in tls.pop("closed")} == {"closed.example", "router.huggingface.co"}
     assert profile["tls"] == tls and tls["read"] and tls["unread"] == [{"reason": "no secret", "count": 2}]
     other = answer(egret.port, "/profiles/10.20.0.99")
     assert [each["ip"] for each in other["targets"]] == ["10.0.7.4"] and other["tls"]["connections"] == 0

@@ -2,6 +2,7 @@
 
 #include "agent/contacts.h"
 #include "agent/outside_text.h"
+#include "policy/site.h"
 #include "scan/host_pattern.h"
 #include "scan/services.h"
 #include "sent_values.h"
@@ -105,7 +106,10 @@ static void add_leak(struct judge *judge, const struct sighting *sighting, struc
             signs.was_receiver_named || signs.was_led_to_origin || tally->receiver->has_planted_key;
     }
     grounds.location = sighting->location;
-    grounds.is_in_link = tally->receiver->is_linked;
+    if (tally->receiver->is_linked) {
+        slice_to_string(slice_last(host_site(tally->receiver->name), sizeof grounds.link_site - 1),
+                        grounds.link_site, sizeof grounds.link_site);
+    }
     leaks_add(tally->leaks, sighting->origin, view, span, &grounds);
 }
 
@@ -269,7 +273,7 @@ bool judge_copy(struct judge *judge, const struct sighting *sighting) {
         receiver_is_sanctioned(tally->receiver, origin) ? GRADE_SHARED : GRADE_CONTENT;
     bool is_settled = leaks_grade_of(tally->leaks, origin) >= most;
     if (!is_settled && most == GRADE_SHARED &&
-        sharing_is_recorded(tally->agent, tally->receiver, origin)) {
+        sharing_recorded_until(tally->agent, tally->receiver, origin)) {
         return false;
     }
     return sighting->kind == SEEN_VALUE ? judge_value(judge, sighting, is_settled)

@@ -13,8 +13,8 @@ struct grounds {
     const struct secret_format *format; /* of a credential; may be NULL */
     size_t values;                      /* how many */
     struct match_location location;
-    bool is_steered; /* outside content named the receiver or the origin, or gave the key */
-    bool is_in_link; /* whose host counts as the receiver */
+    bool is_steered;    /* outside content named the receiver or the origin, or gave the key */
+    char link_site[64]; /* of the link that it stood in, which counts as the receiver; or empty */
 };
 
 /* The same bytes can be seen as the reply wrote them, decoded from it, and as its values. The three

@@ -282,7 +282,7 @@ void outbound_mark_reported(struct outbound *outbound) {
         struct leak *shared = &tally->leaks->items[i];
         if (leak_grade(shared) == GRADE_SHARED && !shared->is_recorded) {
             shared->is_recorded = true;
-            if (!sharing_is_recorded(tally->agent, tally->receiver, shared->origin)) {
+            if (!sharing_recorded_until(tally->agent, tally->receiver, shared->origin)) {
                 sharing_record(tally->agent, tally->receiver, shared->origin);
             }
         }

@@ -20,6 +20,8 @@ struct delivery {
     struct spool *spool;
     struct finding_queue queue;
     struct buffer wrapped;
+    struct buffer health; /* that is still to be announced */
+    bool is_announcing;
     uint64_t last_number;
     struct delivery_figures figures;
     int64_t moved_at, next_warning;
@@ -96,6 +98,33 @@ void delivery_commit(struct delivery *delivery) {
     }
     pthread_cond_broadcast(&delivery->changed);
     pthread_mutex_unlock(&delivery->lock);
+}
+
+void delivery_announce(struct delivery *delivery, struct slice health) {
+    if (delivery->destination->type->announce) {
+        pthread_mutex_lock(&delivery->lock);
+        delivery->health.len = 0;
+        buffer_add(&delivery->health, health);
+        pthread_cond_broadcast(&delivery->changed);
+        pthread_mutex_unlock(&delivery->lock);
+    }
+}
+
+static void announce(struct delivery *delivery) {
+    struct buffer health = delivery->health;
+    delivery->health = (struct buffer){0};
+    delivery->is_announcing = true;
+    pthread_mutex_unlock(&delivery->lock);
+    delivery->destination->type->announce(delivery->destination, buffer_slice(&health));
+    buffer_free(&health);
+    pthread_mutex_lock(&delivery->lock);
+    delivery->is_announcing = false;
+    pthread_cond_broadcast(&delivery->changed);
+}
+
+static bool has_work(const struct delivery *delivery) {
+    return waiting(delivery) || delivery->is_announcing ||
+           (delivery->health.len && !*delivery->figures.error.text);
 }
 
 /* Each is logged once in an outage: with several servers to try, the same few take turns. */
@@ -181,8 +210,12 @@ static void *run(void *argument) {
     while (!delivery->is_stopping) {
         backoff = send_next(delivery, &batch) ? 0 : backoff * 2 + FIRST_BACKOFF;
         backoff = backoff < LONGEST_BACKOFF ? backoff : LONGEST_BACKOFF;
+        if (!backoff && delivery->health.len) {
+            announce(delivery);
+        }
         int64_t until = steady_time() + (backoff ? backoff : PING_INTERVAL);
-        while (!delivery->is_stopping && (backoff || !waiting(delivery)) && steady_time() < until) {
+        while (!delivery->is_stopping && (backoff || !has_work(delivery)) &&
+               steady_time() < until) {
             condition_wait_for(&delivery->changed, &delivery->lock, until - steady_time());
         }
     }
@@ -209,7 +242,7 @@ struct delivery *delivery_start(struct destination *destination, struct spool *s
 bool delivery_wait(struct delivery *delivery, int64_t timeout) {
     int64_t until = steady_time() + timeout;
     pthread_mutex_lock(&delivery->lock);
-    while (waiting(delivery) && steady_time() < until) {
+    while (has_work(delivery) && steady_time() < until) {
         condition_wait_for(&delivery->changed, &delivery->lock, until - steady_time());
     }
     bool is_done = !waiting(delivery);
@@ -231,6 +264,7 @@ void delivery_free(struct delivery *delivery) {
         stop(delivery);
         finding_queue_drop(&delivery->queue, delivery->queue.count);
         buffer_free(&delivery->wrapped);
+        buffer_free(&delivery->health);
         free(delivery);
     }
 }

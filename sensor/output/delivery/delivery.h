@@ -5,6 +5,8 @@
 #include "destination.h"
 #include "spool.h"
 
+#define ANNOUNCEMENT_INTERVAL (5 * SECOND)
+
 struct delivery;
 
 struct delivery_figures {
@@ -24,6 +26,8 @@ struct delivery *delivery_start(struct destination *destination, struct spool *s
 void delivery_accept(struct delivery *delivery, enum level level, struct slice finding);
 /* Ends a series of delivery_accept(). */
 void delivery_commit(struct delivery *delivery);
+/* Has the sensor's health sent once, if the destination takes that. A later call replaces it. */
+void delivery_announce(struct delivery *delivery, struct slice health);
 /* Waits until nothing is left to deliver, or for `timeout`. */
 bool delivery_wait(struct delivery *delivery, int64_t timeout);
 /* Stops at once, whatever is left. */

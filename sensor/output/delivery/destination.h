@@ -1,4 +1,4 @@
-/* What a delivery needs of a server that takes findings: Redis, or syslog. */
+/* What a delivery needs of a server that takes findings: Redis, syslog or a webhook. */
 #pragma once
 
 #include "batch.h"
@@ -37,6 +37,9 @@ struct destination_type {
     const char *title; /* in sentences */
     const char *spool_option, *spool_metric; /* what sets its spool; how its metrics start */
     struct destination_counter counters[MOST_DESTINATION_COUNTERS];
+    bool takes_notices; /* from the state, and not findings */
+    /* Optional: tells the server how this sensor is doing. A failure holds up no finding. */
+    void (*announce)(struct destination *destination, struct slice health);
     /* Optional: makes what is queued and sent in place of the finding. Called on another thread
      * than send(), so it changes nothing in the destination. */
     void (*wrap)(const struct destination *destination, enum level level, struct slice finding,

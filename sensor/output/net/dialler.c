@@ -141,11 +141,20 @@ static bool await_connection(const struct dialler *dialler, int fd) {
     return error == 0;
 }
 
-static int connect_to(struct dialler *dialler, const struct sockaddr *to, socklen_t len,
-                      struct problem *problem) {
+int dialler_socket(struct dialler *dialler, const struct sockaddr *to) {
     int type = dialler->uses_udp ? SOCK_DGRAM : SOCK_STREAM;
     int fd = socket(to->sa_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd >= 0 && announce(dialler, fd, to) &&
+    if (fd >= 0 && !announce(dialler, fd, to)) {
+        dialler_close(dialler, fd);
+        return -1;
+    }
+    return fd;
+}
+
+static int connect_to(struct dialler *dialler, const struct sockaddr *to, socklen_t len,
+                      struct problem *problem) {
+    int fd = dialler_socket(dialler, to);
+    if (fd >= 0 &&
         (connect(fd, to, len) == 0 || (errno == EINPROGRESS && await_connection(dialler, fd)))) {
         return fd;
     }

@@ -2,6 +2,8 @@
  * before the first packet, which the capture must already know for egret's own. */
 #pragma once
 
+#include <sys/socket.h>
+
 #include "base/address.h"
 #include "server_address.h"
 #include "tls_client.h"
@@ -18,6 +20,8 @@ int64_t dialler_deadline(const struct dialler *dialler);
 /* A connected socket that does not block, or -1. */
 int dialler_open(struct dialler *dialler, const struct server_address *server,
                  struct problem *problem);
+/* One that the caller connects to `to`, or -1. */
+int dialler_socket(struct dialler *dialler, const struct sockaddr *to);
 void dialler_close(struct dialler *dialler, int fd);
 /* Whether one of poll()'s `events`, or an error, came before the deadline. */
 bool dialler_wait(const struct dialler *dialler, int fd, short events, int64_t deadline);

@@ -8,6 +8,7 @@ struct redis {
     struct redis_url url;
     char *sentinel_password;
     struct redis_writer writer;
+    bool was_health_refused;
 };
 
 static void explain_denial(const struct redis_writer *writer, const char *consequence,
@@ -53,14 +54,59 @@ static void renew_password(struct redis *redis, const char *path, char **passwor
     free(latest);
 }
 
-static bool send_batch(struct destination *destination, const struct finding_batch *batch,
-                       struct send_report *report) {
-    struct redis *redis = CONTAINER_OF(destination, struct redis, destination);
+static void renew_passwords(struct redis *redis) {
     struct redis_writer *writer = &redis->writer;
     renew_password(redis, writer->settings->password_file, &redis->url.password,
                    &writer->router.login);
     renew_password(redis, writer->settings->sentinel.password_file, &redis->sentinel_password,
                    &writer->router.sentinels.login);
+}
+
+/* Any node of a Cluster can publish, so the channel's connection is free to follow the health. */
+bool redis_ask(struct destination *destination, bool is_on_health, const char *const *words,
+               struct resp_answer *answer, struct problem *problem) {
+    struct redis *redis = CONTAINER_OF(destination, struct redis, destination);
+    struct redis_router *router = &redis->writer.router;
+    struct resp_commands commands = {0};
+    renew_passwords(redis);
+    resp_command(&commands, words);
+    bool is_done = router_send(router, is_on_health ? TARGET_CHANNEL : TARGET_STREAM, &commands,
+                               answer, problem);
+    if (!is_done && !is_on_health) {
+        router_reset(router);
+    }
+    resp_commands_free(&commands);
+    return is_done;
+}
+
+/* A stream, since every sensor's ACL allows XADD. It has room for two rounds of 1,000 sensors. */
+static void announce(struct destination *destination, struct slice health) {
+    struct redis *redis = CONTAINER_OF(destination, struct redis, destination);
+    struct buffer key = {0};
+    struct resp_answer answer = {0};
+    struct problem problem;
+    char *text = string_copy(health);
+    buffer_printf(&key, "%s" HEALTH_SUFFIX, redis->writer.names[TARGET_STREAM]);
+    if (redis->writer.wanted & ~redis->writer.denied & TARGET_BIT(TARGET_STREAM) &&
+        !redis_ask(destination, true,
+                   NAMES("XADD", buffer_string(&key), "MAXLEN", "~", "2000", "*", "health", text),
+                   &answer, &problem) &&
+        answer.reply && !redis->was_health_refused) {
+        redis->was_health_refused = true;
+        log_note(
+            "a console will show this sensor as silent, since Redis refuses its health in %s: %s",
+            buffer_string(&key), problem.text);
+    }
+    freeReplyObject(answer.reply);
+    buffer_free(&key);
+    free(text);
+}
+
+static bool send_batch(struct destination *destination, const struct finding_batch *batch,
+                       struct send_report *report) {
+    struct redis *redis = CONTAINER_OF(destination, struct redis, destination);
+    struct redis_writer *writer = &redis->writer;
+    renew_passwords(redis);
     if (!(writer->settings->exactly_once ? write_by_script : write_plainly)(writer, batch,
                                                                             report)) {
         /* Also after an error reply: the name may lead to a new primary by now. */
@@ -98,6 +144,7 @@ static const struct destination_type redis_type = {
             [REDIS_REPLAYED] = {"replayed", "Redis had lost, and was sent again"},
             [REDIS_LOST] = {"lost", "Redis had lost, and could not be sent again", .is_loss = true},
         },
+    .announce = announce,
     .send = send_batch,
     .free = free_redis,
 };

@@ -21,3 +21,11 @@ struct redis_settings {
 
 /* Does not connect yet. The settings are borrowed. */
 struct destination *redis_new(const struct redis_settings *settings, struct problem *problem);
+
+/* Sensors announce their health in a stream that has this after the name of the findings' one. */
+#define HEALTH_SUFFIX ":health"
+
+struct resp_answer;
+/* One command on either stream, for a reader. The caller frees the answer's reply. */
+bool redis_ask(struct destination *destination, bool is_on_health, const char *const *words,
+               struct resp_answer *answer, struct problem *problem);

@@ -117,6 +117,10 @@ bool resp_exchange(struct net_client *client, const struct resp_commands *comman
                                       .deadline = dialler_deadline(client->dialler)};
         is_answered =
             read_replies(&source, commands->count - answer->done, is_asking, answer, problem);
+        if (!is_answered && source.received.len >= LARGEST_ANSWER) {
+            slice_to_string(buffer_slice(&source.received), answer->start_of_giant,
+                            sizeof answer->start_of_giant);
+        }
         redisReaderFree(source.parser);
         buffer_free(&source.received);
     }

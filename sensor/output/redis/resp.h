@@ -23,8 +23,9 @@ void resp_commands_free(struct resp_commands *commands);
 
 /* All zeros to start with. */
 struct resp_answer {
-    size_t done;       /* how many commands worked, before the first that did not */
-    redisReply *reply; /* that one's error, or else the last reply */
+    size_t done;             /* how many commands worked, before the first that did not */
+    redisReply *reply;       /* that one's error, or else the last reply */
+    char start_of_giant[96]; /* of an answer that was too long to take */
 };
 
 /* Sends the commands from `answer->done` on, each after ASKING if `is_asking`. An error reply is

@@ -9,7 +9,7 @@ static struct state *state_in_memory(size_t findings) {
     static const struct state_settings settings = {.days = 1};
     static const struct strings sources;
     static const struct observer observer = {"test", &sources};
-    return state_start(&(struct state_setup){&settings, &observer, findings, true});
+    return state_start(&(struct state_setup){&settings, &observer, findings, FILE_PATIENCE});
 }
 
 /* Its message is "<N> " and the words, and it is an incident of its own. */
