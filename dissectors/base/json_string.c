@@ -74,7 +74,7 @@ static uint64_t escape_starts(uint64_t slashes) {
 }
 
 /* A bit for each of 64 bytes that is `byte`. */
-static ALWAYS_INLINE uint64_t places_of(const uint8_t *bytes, uint8_t byte) {
+static inline uint64_t places_of(const uint8_t *bytes, uint8_t byte) {
     uint64_t places = 0;
 #pragma GCC unroll 4
     for (size_t at = 0; at < 64; at += sizeof(byte_vector)) {
@@ -83,12 +83,13 @@ static ALWAYS_INLINE uint64_t places_of(const uint8_t *bytes, uint8_t byte) {
     return places;
 }
 
-size_t json_string_end(struct slice text, bool starts_escaped) {
+static ALWAYS_INLINE size_t find_end(struct slice text, bool starts_escaped,
+                                     uint64_t (*places)(const uint8_t *, uint8_t)) {
     size_t at = starts_escaped && slice_at(text, 0) != '\n';
     while (at + 64 <= text.len) {
         const uint8_t *block = text.data + at;
-        uint64_t starts = escape_starts(places_of(block, '\\'));
-        uint64_t ends = (places_of(block, '"') & ~(starts << 1)) | places_of(block, '\n');
+        uint64_t starts = escape_starts(places(block, '\\'));
+        uint64_t ends = (places(block, '"') & ~(starts << 1)) | places(block, '\n');
         if (ends) {
             return at + (size_t)__builtin_ctzll(ends);
         }
@@ -100,8 +101,31 @@ size_t json_string_end(struct slice text, bool starts_escaped) {
     return size_min(at, text.len);
 }
 
+#ifdef WITH_AVX2
+WITH_AVX2 static inline uint64_t places_of_avx2(const uint8_t *bytes, uint8_t byte) {
+    __m256i wanted = _mm256_set1_epi8((char)byte);
+    __m256i low = _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)bytes), wanted);
+    __m256i high = _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)(bytes + 32)), wanted);
+    return (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)(uint32_t)_mm256_movemask_epi8(high)
+                                                     << 32;
+}
+
+WITH_AVX2 static size_t find_end_avx2(struct slice text, bool starts_escaped) {
+    return find_end(text, starts_escaped, places_of_avx2);
+}
+#endif
+
+size_t json_string_end(struct slice text, bool starts_escaped) {
+#ifdef WITH_AVX2
+    if (cpu_has_avx2()) {
+        return find_end_avx2(text, starts_escaped);
+    }
+#endif
+    return find_end(text, starts_escaped, places_of);
+}
+
 #ifdef WITH_AVX512
-/* The same, 64 bytes at a step and to the very end. */
+/* As take_short_escapes(), 64 bytes at a step and to the very end. */
 WITH_AVX512 static void take_short_escapes_avx512(struct slice *text, struct buffer *out) {
     const __m512i low = _mm512_loadu_si512(meanings);
     const __m512i high = _mm512_loadu_si512(meanings + 64);

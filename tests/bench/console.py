@@ -42,7 +42,8 @@ def fill(socket: Path) -> int:
 
 def requests_of_views() -> dict[str, list[str]]:
     requests = {"sensors": ["/sensors"], "agents": ["/sensors", "/profiles?limit=50"]}
-    for name in ("", "sensor=host-7", "agent_id=10.20.3.15+on+host-7", "since=2026-02-26&until=2026-02-27", "status=open"):
+    early = "since=2026-02-26&until=2026-02-27"
+    for name in ("", "sensor=host-7", "agent_id=10.20.3.15+on+host-7", early, "status=open"):
         requests[f"incidents {name:.20}"] = [
             "/sensors", f"/incidents?order=gravity&limit=20&{name}", f"/incidents/counts?{name}"
         ]  # fmt: skip
@@ -57,8 +58,9 @@ def measure(folder: Path, total: int, runs: int) -> None:
     port = free_port()
     (folder / "config").write_text("state: {file_bytes: 16GiB}")
     command: list[Any] = [EGRET[0], "--console", "-c", folder / "config", "--redis", f"unix://{folder}/socket"]
+    command += ["--state", folder / "state", "--status", str(port)]
     began = time.perf_counter()
-    with subprocess.Popen([*command, "--state", folder / "state", "--status", str(port)], stderr=subprocess.PIPE) as egret:
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as egret:
         try:
             assert egret.stderr and any(b"status at" in line for line in egret.stderr)
             while json.loads(get(port, "/incidents/counts?since=2100-01-01")[1])["store"]["findings"] < total:

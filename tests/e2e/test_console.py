@@ -128,7 +128,8 @@ def test_entries_are_hostile(server, console, browser, tmp_path):  # noqa: F811
         figures = answer(egret.port, "/status")["console"]
         return figures["findings_total"] + figures["rejected_total"]
 
-    wait_for(lambda: counts() == len(texts) + 3 and get(egret.port, f"/incidents/{leak['egret']['incident']}")[0] == 200)
+    wait_for(lambda: counts() == len(texts) + 3)
+    wait_for(lambda: get(egret.port, f"/incidents/{leak['egret']['incident']}")[0] == 200)
     assert "could not be read" in warnings(egret)
     page = Page(browser, egret.port)
     for incident in answer(egret.port, "/incidents"):

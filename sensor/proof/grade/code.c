@@ -15,11 +15,24 @@ enum {
 
 #define IS_BETWEEN(c, first, last) (((c) >= (first)) & ((c) <= (last)))
 
+/* So that the sum of sixteen lanes fits a byte. */
+enum { MOST_IN_LANE = 15 };
+
+static size_t take_sum(signed_vector *lanes) {
+    const uint8_t *bytes = (const uint8_t *)lanes;
+    size_t sum = (word_at(bytes) + word_at(bytes + 8)) * (UINT64_MAX / 0xff) >> 56;
+    *lanes = (signed_vector){0};
+    return sum;
+}
+
 /* Counts brackets, assignments and the joints within names, but not the signs of HTML. Those of
  * JSON and CSS count where they stand line by line, as in a schema; not in a record on one line. */
 static size_t letters_per_sign(struct slice source, struct span span, bool has_short_lines) {
     size_t letters = 0;
     size_t signs = 0;
+    size_t steps = 0;
+    signed_vector letter_lanes = {0};
+    signed_vector sign_lanes = {0};
     for (size_t at = size_max(span.start, 1);
          at < span.end && at + sizeof(byte_vector) < source.len; at += sizeof(byte_vector)) {
         signed_vector last = (signed_vector)vector_at(source.data + at - 1);
@@ -35,10 +48,15 @@ static size_t letters_per_sign(struct slice source, struct span span, bool has_s
                        ((c == '-') & (next == '>')) |
                        ((c == ';') & ((next == '\n') | (next == '\r') | (next == '\\')));
         }
-        letters += vector_count(
-            (byte_vector)(IS_BETWEEN(c | 0x20, 'a', 'z') | IS_BETWEEN(c, '0', '9') | (c < 0)));
-        signs += vector_count((byte_vector)is_sign);
+        letter_lanes -= IS_BETWEEN(c | 0x20, 'a', 'z') | IS_BETWEEN(c, '0', '9') | (c < 0);
+        sign_lanes -= is_sign;
+        if (++steps % MOST_IN_LANE == 0) {
+            letters += take_sum(&letter_lanes);
+            signs += take_sum(&sign_lanes);
+        }
     }
+    letters += take_sum(&letter_lanes);
+    signs += take_sum(&sign_lanes);
     return signs ? letters / signs : SIZE_MAX;
 }
 
