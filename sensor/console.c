@@ -27,6 +27,7 @@ struct console {
     struct buffer health_key;
     struct stream findings, health;
     bool hears_live; /* announcements are read as they come */
+    bool has_health_failed;
     int64_t started_at;
     struct console_figures figures;
     pthread_mutex_t lock; /* guards `shown` against the status server */
@@ -115,9 +116,11 @@ static void do_chores(struct console *console, struct problem *trouble) {
     for (size_t i = 0; i < MOST_READS && result == STREAM_HAS_MORE; i++) {
         result = stream_read(&console->health, &problem);
     }
-    if (result == STREAM_FAILED && !trouble->text[0] && console->hears_live) {
-        log_warning("cannot read the sensors' health: %s", problem.text);
+    bool has_failed = result == STREAM_FAILED && !trouble->text[0];
+    if (has_failed && !console->has_health_failed) {
+        log_warning("cannot read the sensors' health, so all will seem silent: %s", problem.text);
     }
+    console->has_health_failed = has_failed;
     console->hears_live = result == STREAM_AT_END;
     console->figures.sensors = count_sensors(state_read_begin(console->state));
     state_read_end(console->state, &problem);

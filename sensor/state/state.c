@@ -10,7 +10,9 @@
 /* Findings that come within this time of the first give one notice. */
 #define NOTICE_DELAY (2 * SECOND)
 #define VISIT_INTERVAL SECOND
-enum { BATCH_ROWS = 2048 };
+/* A large transaction writes each page of an index less often, but a sensor's queries wait for it.
+ */
+enum { BATCH_ROWS = 1024, CONSOLE_BATCH_ROWS = 8192 };
 
 struct state {
     struct state_setup setup;
@@ -33,6 +35,10 @@ struct state {
 
 static int64_t stuck_for(const struct state *state) {
     return state->busy_since ? steady_time() - state->busy_since : 0;
+}
+
+static bool is_console(const struct state *state) {
+    return state->setup.patience == NEVER;
 }
 
 /* A leak is shed last, whatever its level. */
@@ -110,7 +116,8 @@ const struct familiar_source *state_familiar(const struct state *state) {
 /* Returns how many of them are findings. */
 static size_t take_rows(struct state *state, struct changes *changes) {
     size_t findings = 0;
-    for (size_t i = 0; i < BATCH_ROWS && state->queue.first; i++) {
+    size_t most = is_console(state) ? CONSOLE_BATCH_ROWS : BATCH_ROWS;
+    for (size_t i = 0; i < most && state->queue.first; i++) {
         struct row *row = CONTAINER_OF(state->queue.first, struct row, link);
         list_remove(&state->queue, &row->link);
         list_append(&changes->rows, &row->link);
@@ -249,7 +256,7 @@ struct state_figures state_figures(struct state *state) {
 struct database *state_read_begin(struct state *state) {
     pthread_mutex_lock(&state->lock);
     /* A console is never done, and has printed nothing that a reader could miss. */
-    if (state->queue_rows <= BATCH_ROWS && state->setup.patience != NEVER) {
+    if (state->queue_rows <= BATCH_ROWS && !is_console(state)) {
         flush(state, QUERY_PATIENCE, steady_time() + QUERY_PATIENCE);
     }
     pthread_mutex_unlock(&state->lock);

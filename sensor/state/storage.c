@@ -61,7 +61,7 @@ static void open_file(struct database *database, const char *path, uint64_t key)
         sql_script(database, "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL");
     }
     sql_script(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; "
-                         "PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -16384");
+                         "PRAGMA journal_size_limit = 16777216");
     if (version < VERSION) {
         bring_up_to_date(database, version, key);
     }
@@ -126,7 +126,12 @@ static void swap(struct storage *storage, struct database writer, struct databas
 static bool try_file(struct storage *storage) {
     struct database writer = {0};
     struct database reader = {0};
+    char cache[48];
     open_file(&writer, storage->path, storage->key);
+    /* Enough for the pages of the indexes that are being added to. */
+    SET_TEXT(cache, "PRAGMA cache_size = -%zu",
+             size_min(size_max(storage->on_disk.bytes / 64, 16 * MIB), 128 * MIB) / KIB);
+    sql_script(&writer, cache);
     sql_script(&writer, "BEGIN IMMEDIATE");
     if (!writer.error) {
         pthread_mutex_lock(&storage->reading);
