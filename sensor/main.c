@@ -29,6 +29,20 @@ static struct strings take_arguments(int argc, char **argv) {
 __attribute__((visibility("default"), used)) const char *malloc_conf =
     "dirty_decay_ms:-1,tcache_max:65536,tcache_gc_incr_bytes:1048576";
 
+/* jemalloc's; a sanitizer's allocator has none. */
+__attribute__((weak)) int mallctl(const char *name, void *old, size_t *old_size, void *value,
+                                  size_t size);
+
+/* A console's buffers have ever new sizes, so the pages that it frees would pile up. */
+static enum exit_status run_console(const struct settings *settings, struct problem *problem) {
+    ssize_t milliseconds = 1000;
+    if (mallctl) {
+        mallctl("arenas.dirty_decay_ms", NULL, NULL, &milliseconds, sizeof milliseconds);
+        mallctl("arena.0.dirty_decay_ms", NULL, NULL, &milliseconds, sizeof milliseconds);
+    }
+    return console_run(settings, problem) ? EXIT_DONE : EXIT_BAD_INPUT;
+}
+
 static enum exit_status run(const struct settings *settings, const struct strings *arguments,
                             struct problem *problem) {
     struct sensor sensor = {settings, (int)arguments->count, arguments->items};
@@ -61,10 +75,8 @@ static enum exit_status act(const struct settings *settings, const struct string
     case ACTION_CHECK:
         return check_config(settings, problem) ? EXIT_DONE : EXIT_BAD_INPUT;
     default:
-        if (settings->is_console) {
-            return console_run(settings, problem) ? EXIT_DONE : EXIT_BAD_INPUT;
-        }
-        return run(settings, arguments, problem);
+        return settings->is_console ? run_console(settings, problem)
+                                    : run(settings, arguments, problem);
     }
 }
 

@@ -133,7 +133,7 @@ bool json_next(struct json_reader *reader, struct json_token *token) {
     *token = (struct json_token){.depth = reader->depth};
     while (reader->rest.len) {
         int c = reader->rest.data[0];
-        size_t quote_len = escaped_quote_len(reader->rest);
+        size_t quote_len = c == '\\' ? escaped_quote_len(reader->rest) : is_one_of(c, "\"'");
         if (reader->quote) {
             take_string(reader, token);
             return true;

@@ -3,6 +3,7 @@
 #include <libpsl.h>
 
 #include "base/address.h"
+#include "base/table.h"
 #include "egret/dns.h"
 #include "scan/host_pattern.h"
 
@@ -44,10 +45,9 @@ static struct slice rented_site(struct slice name) {
     return longest ? with_one_more_label(name, slice_last(name, longest)) : NO_BYTES;
 }
 
-struct slice host_site(struct slice name) {
+static struct slice find_site(struct slice name) {
     char lower[DNS_MAX_NAME + 1];
     struct address address;
-    name = name_without_root(name);
     bool may_be_address =
         is_digit(slice_at(name, name.len - 1)) || slice_find_byte(name, ':') < name.len;
     if (may_be_address && address_parse(name, &address)) {
@@ -61,4 +61,20 @@ struct slice host_site(struct slice name) {
     lower[end.len] = '\0';
     const char *site = psl_registrable_domain(suffixes, lower + strspn(lower, "."));
     return site ? slice_last(name, size_max(strlen(site), rented_site(name).len)) : name;
+}
+
+/* An agent goes to the same few hosts, and each request asks for its site several times. */
+struct slice host_site(struct slice name) {
+    static _Thread_local struct recent { uint8_t name[62], len, site_len; } recents[256];
+    name = name_without_root(name);
+    if (!name.len || name.len > sizeof recents->name) {
+        return find_site(name);
+    }
+    struct recent *recent = &recents[hash_bytes(name, 0) % COUNT_OF(recents)];
+    if (!slice_equal(name, slice_make(recent->name, recent->len))) {
+        memcpy(recent->name, name.data, name.len);
+        recent->len = (uint8_t)name.len;
+        recent->site_len = (uint8_t)find_site(name).len;
+    }
+    return slice_last(name, recent->site_len);
 }
