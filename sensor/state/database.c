@@ -38,6 +38,11 @@ static void has_words(sqlite3_context *context, int count, sqlite3_value **value
     sqlite3_result_int(context, has_all);
 }
 
+/* Counting its memory would take a lock for each allocation. */
+__attribute__((constructor)) static void configure_sqlite(void) {
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 void database_open(struct database *database, const char *path, int flags) {
     *database = (struct database){0};
     check(database, sqlite3_open_v2(path, &database->handle, flags | SQLITE_OPEN_NOMUTEX, NULL));

@@ -21,6 +21,7 @@ struct state {
     struct familiar_source familiar;
     struct inventory *visits, *documents; /* those since the last write */
     int64_t run;
+    uint64_t latest_sighting; /* the sensor and the minute of a console's latest finding */
     pthread_t thread;
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t has_work, has_moved;
@@ -79,7 +80,12 @@ void state_visit(struct state *state, const struct visit *visit) {
 
 void state_report(struct state *state, const struct sensor_report *report) {
     add(state, row_of_report(report));
-    add(state, row_of_sensor(report));
+    uint64_t sighting = hash_bytes(slice_of(report->sensor),
+                                   (uint64_t)(report->finding->stamp.time / (60 * SECOND)));
+    if (sighting != state->latest_sighting) {
+        state->latest_sighting = sighting;
+        add(state, row_of_sensor(report));
+    }
     if (report->finding->chain.is_sanctioned) {
         add(state, row_of_sharing(report));
     }
