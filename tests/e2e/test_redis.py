@@ -38,7 +38,7 @@ def test_unix_socket_database_key_names_and_no_scripts(server, write):
     server.client.execute_command("ACL", "SETUSER", "default", "-eval")
     config = write("redis: {stream: 'a %s b', channel: '', exactly_once: false}")
     run("-r", ATTACK, "-c", config, env=os.environ | {"EGRET_REDIS_URL": f"unix://{server.socket}?db=3"})
-    assert server.client.info("keyspace") == {"db3": {"keys": 1, "expires": 0, "avg_ttl": 0}}
+    assert server.client.info("keyspace") == {"db3": {"keys": 2, "expires": 0, "avg_ttl": 0}}
     server.client.execute_command("SELECT", 3)
     assert len(server.stream("a %s b")) == 4
 
