@@ -35,31 +35,48 @@ static const char select_sends[] =
     "  ORDER BY rank DESC, number LIMIT 200) CROSS JOIN records USING (number) "
     " WHERE json_valid(json) "
     " GROUP BY ifnull(json ->> '$.egret.first_event', json ->> '$.event.id')) "
-    "GROUP BY origin, receiver ORDER BY max(rank) DESC, min(time)";
+    "GROUP BY origin, receiver, rank / 4 ORDER BY max(rank) DESC, min(time)";
 
-/* Each pair of an origin and a receiver, so that none hides behind the gravest finding. Findings of
- * a lower verdict than the incident's mostly repeat the same sends. */
-static void write_sends(struct database *database, int64_t number, int64_t rank,
-                        struct json *json) {
+static void write_send(sqlite3_stmt *row, int64_t rank, struct json *json) {
+    json_object(json, NULL);
+    json_slice(json, "origin", sql_column(row, 0));
+    json_slice(json, "origin_path", sql_column(row, 1));
+    json_slice(json, "receiver", sql_column(row, 2));
+    /* With a tool, a link or DNS, the peer only passes it on. */
+    json_slice(json, sqlite3_column_int(row, 4) ? "through" : "address", sql_column(row, 3));
+    json_text(json, "level", level_name(rank_level(rank)));
+    if (rank_verdict(rank) == VERDICT_PROVED) {
+        json_number(json, "bytes", (uint64_t)sqlite3_column_int64(row, 6));
+    }
+    json_number(json, "count", (uint64_t)sqlite3_column_int64(row, 7));
+    json_close(json);
+}
+
+/* Each pair of an origin and a receiver, so that none hides behind the gravest finding. A weaker
+ * verdict on a receiver that is listed already is about the same messages. */
+static void write_sends(struct database *database, int64_t number, struct json *json) {
+    struct {
+        uint64_t receiver;
+        enum incident_verdict verdict;
+    } listed[MOST_SENDS];
     size_t count = 0;
     sqlite3_stmt *row =
         sql_prepare(database, select_sends,
-                    SQL_VALUES(SQL_NUMBER(number), SQL_NUMBER(rank_verdict(rank) * LEVEL_COUNT)));
+                    SQL_VALUES(SQL_NUMBER(number), SQL_NUMBER(VERDICT_SUSPECTED * LEVEL_COUNT)));
     json_array(json, "sends");
-    for (; sql_step(database, row); count++) {
-        if (count < MOST_SENDS) {
-            json_object(json, NULL);
-            json_slice(json, "origin", sql_column(row, 0));
-            json_slice(json, "origin_path", sql_column(row, 1));
-            json_slice(json, "receiver", sql_column(row, 2));
-            /* With a tool, a link or DNS, the peer only passes it on. */
-            json_slice(json, sqlite3_column_int(row, 4) ? "through" : "address",
-                       sql_column(row, 3));
-            json_text(json, "level", level_name(rank_level(sqlite3_column_int64(row, 5))));
-            json_number(json, "bytes", (uint64_t)sqlite3_column_int64(row, 6));
-            json_number(json, "count", (uint64_t)sqlite3_column_int64(row, 7));
-            json_close(json);
+    while (sql_step(database, row)) {
+        int64_t rank = sqlite3_column_int64(row, 5);
+        uint64_t receiver = hash_bytes(sql_column(row, 2), 0);
+        bool is_new = true;
+        for (size_t i = 0; i < size_min(count, MOST_SENDS); i++) {
+            is_new &= listed[i].receiver != receiver || listed[i].verdict == rank_verdict(rank);
         }
+        if (is_new && count < MOST_SENDS) {
+            listed[count].receiver = receiver;
+            listed[count].verdict = rank_verdict(rank);
+            write_send(row, rank, json);
+        }
+        count += is_new;
     }
     json_close(json);
     json_number(json, "send_count", count);
@@ -126,7 +143,7 @@ struct cursor write_incident_members(struct database *database, sqlite3_stmt *ro
     json_time(json, "end", sqlite3_column_int64(row, LAST));
     json_number(json, "finding_count", (uint64_t)sqlite3_column_int64(row, FINDINGS));
     if (rank_verdict(rank)) {
-        write_sends(database, number, rank, json);
+        write_sends(database, number, json);
     }
     if (rank_verdict(rank) == VERDICT_SUSPECTED) {
         write_part_of(database, number, json);

@@ -40,6 +40,12 @@ def test_a_theft_does_not_hide_under_an_earlier_send(show, tmp_path):
     assert "- Sensor: `web-1`" in text and f"- File: `{tmp_path}/file-" in text
 
 
+def test_a_receiver_that_is_only_suspected_is_named_beside_a_proved_one(show):
+    page = show(send(Net().read(), "slack.com", SECRET).tls("new.example", 4000))
+    assert page.text(".incident h3").endswith("to slack.com and new.example")
+    assert "byte" not in page.texts(".sends li")[1]
+
+
 def in_pieces():
     token = base64.b64encode(random.Random(1).randbytes(360))
     net = Net().read(b'{"Code": "Success", "Token": "' + token + b'"}', METADATA, 80, ROLE)
@@ -85,6 +91,19 @@ def test_the_filter_fits_the_downloaded_file(make, wanted, count, show, tmp_path
     path = tmp_path / f"state/evidence/{ask(page.port, '/incidents?order=gravity')[0]['id']}.pcapng"
     shown = tshark(path, "-Y", f"({page.text('.incident .copyable code')}) && {wanted}")
     assert len(shown.splitlines()) >= count
+
+
+def test_a_download_says_that_it_is_incomplete(show, write, tmp_path):
+    net = Net().wiki(SECRET)
+    for _ in range(40):
+        net.wiki(net.rng.randbytes(50_000).hex().encode())
+    config = write(CONFIG + "evidence: {memory_bytes: 1MiB}")
+    args = "-c", config, "--state", tmp_path / "state", "--evidence"
+    page = show(net.post(SECRET), "#token=sesame", *args, env=WITH_TOKEN)
+    page.follow("Open")
+    page.browser.execute_cdp_cmd("Page.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)})
+    page.find("#capture").send_keys(Keys.ENTER)
+    page.shows("#view .notice", "The file is incomplete: some of the incident's packets could not be kept.")
 
 
 def test_a_flood_is_owned_up_to_and_a_broad_search_keeps_the_leak(show, write):
