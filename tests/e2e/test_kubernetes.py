@@ -7,7 +7,7 @@ import uuid
 
 import pytest
 
-from kubernetes import NODE, PORT, TLS_PATCH, URL, pod_object
+from kubernetes import MANIFEST, NODE, PORT, TLS_PATCH, URL, pod_object
 from support import field
 
 pytestmark = pytest.mark.heavy
@@ -57,6 +57,13 @@ def test_the_manifest_and_its_patch_are_accepted_and_grant_little(cluster):
     asked = ["list pods", "watch pods", "get pods", "create pods", "list secrets", "list nodes", "list configmaps"]
     answers = [cluster.kubectl("auth", "can-i", "-A", *words.split(), token=token, check=False) for words in asked]
     assert [answer.strip() for answer in answers] == ["yes"] * 2 + ["no"] * 5
+
+
+def test_the_consoles_pod_needs_no_privilege(cluster):
+    manifest = MANIFEST.with_name("kubernetes-console.yaml")
+    cluster.kubectl("label", "namespace", "egret", "pod-security.kubernetes.io/warn=restricted")
+    applied = cluster.kubectl("apply", "--validate=strict", "--warnings-as-errors", "-f", manifest)
+    assert applied.count(" created\n") == 2
 
 
 def test_pods_are_named_from_the_last_page_and_from_the_watch(cluster, sensor):
