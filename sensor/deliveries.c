@@ -79,8 +79,6 @@ void deliveries_start(struct deliveries *deliveries, struct publisher_delivery *
 
 /* A server that listens on every address is reached by its host's name. */
 static void find_dashboard(const struct settings *settings, struct notifier *notifier) {
-    static const struct address any_v4 = IPV4(0, 0, 0, 0);
-    static const struct address any_v6 = {{0}};
     const char *url = settings->webhook.dashboard_url;
     char host[256] = "";
     struct endpoint listen;
@@ -89,7 +87,7 @@ static void find_dashboard(const struct settings *settings, struct notifier *not
     } else if (!settings->status.listen ||
                !status_address_parse(settings->status.listen, &listen)) {
         return;
-    } else if (address_equal(&listen.address, &any_v4) || address_equal(&listen.address, &any_v6)) {
+    } else if (status_listens_everywhere(&listen)) {
         gethostname(host, sizeof host - 1);
         SET_TEXT(notifier->dashboard, "http://%s:%u/", host, listen.port);
     } else {

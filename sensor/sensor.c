@@ -35,14 +35,11 @@ static void on_visit(void *context, const struct visit *visit) {
 
 static bool is_own_request(const struct sensor *sensor, bool is_udp, const struct endpoint *client,
                            const struct endpoint *server) {
-    static const struct address any_v4 = IPV4(0, 0, 0, 0);
-    static const struct address any_v6 = {{0}};
     const struct endpoint *status = sensor->server ? server_endpoint(sensor->server) : NULL;
     if (status && !is_udp && server->port == status->port) {
-        bool listens_everywhere =
-            address_equal(&status->address, &any_v4) || address_equal(&status->address, &any_v6);
-        if (listens_everywhere ? local_addresses_contain(&sensor->own_addresses, &server->address)
-                               : endpoint_equal(server, status)) {
+        if (status_listens_everywhere(status)
+                ? local_addresses_contain(&sensor->own_addresses, &server->address)
+                : endpoint_equal(server, status)) {
             return true;
         }
     }

@@ -19,3 +19,9 @@ static inline bool status_address_parse(const char *text, struct endpoint *endpo
     }
     return port_parse(rest, &endpoint->port) || endpoint_parse(rest, endpoint);
 }
+
+static inline bool status_listens_everywhere(const struct endpoint *listen) {
+    static const struct address any_v4 = IPV4(0, 0, 0, 0);
+    static const struct address any_v6 = {{0}};
+    return address_equal(&listen->address, &any_v4) || address_equal(&listen->address, &any_v6);
+}
