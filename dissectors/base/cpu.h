@@ -46,6 +46,25 @@ WITH_AVX512 static ALWAYS_INLINE uint64_t byteset_members_of_64(const struct byt
     return _mm512_test_epi8_mask(row, _mm512_permutexvar_epi8(_mm512_srli_epi16(input, 4), bits));
 }
 
+/* For each of 32 bytes, the entry that its low four bits pick. */
+WITH_AVX2 static ALWAYS_INLINE __m256i look_up_32(const uint8_t table[16], __m256i halves) {
+    return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table)),
+                               halves & _mm256_set1_epi8(15));
+}
+
+/* Writes the bytes whose bits are set, and may write up to 32 in all; returns where they end. */
+WITH_AVX2 static ALWAYS_INLINE uint8_t *pack_bytes(__m256i bytes, uint32_t kept, uint8_t *out) {
+    uint64_t words[4];
+    memcpy(words, &bytes, sizeof words);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < COUNT_OF(words); i++, kept >>= 8) {
+        uint64_t packed = _pext_u64(words[i], _pdep_u64(kept, UINT64_MAX / 0xff) * 0xff);
+        memcpy(out, &packed, sizeof packed);
+        out += __builtin_popcount(kept & 0xff);
+    }
+    return out;
+}
+
 /* A bit for each of 32 bytes that is in the set. A shuffle gives 0 for a byte of 128 or more, so
  * each half of the set answers for its own. */
 WITH_AVX2 static ALWAYS_INLINE uint32_t byteset_members(const struct byteset *set, __m256i input) {

@@ -83,18 +83,27 @@ static inline uint64_t places_of(const uint8_t *bytes, uint8_t byte) {
     return places;
 }
 
+/* No step's place depends on the step before, so the processor can work on several at once. The
+ * last block overlaps the one before it. */
 static ALWAYS_INLINE size_t find_end(struct slice text, bool starts_escaped,
                                      uint64_t (*places)(const uint8_t *, uint8_t)) {
-    size_t at = starts_escaped && slice_at(text, 0) != '\n';
-    while (at + 64 <= text.len) {
-        const uint8_t *block = text.data + at;
-        uint64_t starts = escape_starts(places(block, '\\'));
-        uint64_t ends = (places(block, '"') & ~(starts << 1)) | places(block, '\n');
+    uint64_t carried = starts_escaped;
+    for (size_t at = 0; at < text.len; at += 64) {
+        size_t overlap = size_less(at + 64, text.len);
+        const uint8_t *block = text.data + at - overlap;
+        uint64_t starts = escape_starts(places(block, '\\') >> overlap & ~carried);
+        uint64_t ends = (places(block, '"') >> overlap & ~(starts << 1 | carried)) |
+                        places(block, '\n') >> overlap;
         if (ends) {
             return at + (size_t)__builtin_ctzll(ends);
         }
-        at += 64 - (starts >> 63);
+        carried = starts >> 63;
     }
+    return text.len;
+}
+
+static size_t find_end_in_few(struct slice text, bool starts_escaped) {
+    size_t at = starts_escaped && slice_at(text, 0) != '\n';
     while (at < text.len && text.data[at] != '"' && text.data[at] != '\n') {
         at += text.data[at] == '\\' && slice_at(text, at + 1) != '\n' ? 2 : 1;
     }
@@ -116,6 +125,9 @@ WITH_AVX2 static size_t find_end_avx2(struct slice text, bool starts_escaped) {
 #endif
 
 size_t json_string_end(struct slice text, bool starts_escaped) {
+    if (text.len < 64) {
+        return find_end_in_few(text, starts_escaped);
+    }
 #ifdef WITH_AVX2
     if (cpu_has_avx2()) {
         return find_end_avx2(text, starts_escaped);
@@ -123,6 +135,39 @@ size_t json_string_end(struct slice text, bool starts_escaped) {
 #endif
     return find_end(text, starts_escaped, places_of);
 }
+
+#ifdef WITH_AVX2
+/* As take_short_escapes(), with no branch for an escape: each backslash is replaced by its meaning,
+ * and the byte behind it is dropped. The two halves of a letter pick its place in the tables. */
+WITH_AVX2 static void take_short_escapes_avx2(struct slice *text, struct buffer *out) {
+    static const uint8_t letters[16] = {'"', 0, 0, 't', 0, 'r', 0, 0, 'n', '\\', 0, 0, 0, '/'};
+    static const uint8_t meant[16] = {'"', 0, 0, '\t', 0, '\r', 0, 0, '\n', '\\', 0, 0, 0, '/'};
+    const uint8_t *from = text->data;
+    uint8_t *to = buffer_room(out, text->len + 32);
+    size_t at = 0;
+    uint64_t carried = 0;
+    for (size_t len = text->len; at + 32 < len; at += 32) {
+        __m256i bytes = _mm256_loadu_si256((const void *)(from + at));
+        __m256i next = _mm256_loadu_si256((const void *)(from + at + 1));
+        __m256i place = next ^ _mm256_srli_epi16(next, 4);
+        __m256i slashes = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\\'));
+        uint32_t known =
+            (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(next, look_up_32(letters, place)));
+        uint64_t starts = escape_starts((uint32_t)_mm256_movemask_epi8(slashes) & ~carried);
+        uint32_t stops = (uint32_t)starts & ~known;
+        to = pack_bytes(_mm256_blendv_epi8(bytes, look_up_32(meant, place), slashes),
+                        (uint32_t) ~(starts << 1 | carried) & ~stops & (stops - 1), to);
+        if (stops) {
+            carried = _tzcnt_u32(stops);
+            break;
+        }
+        carried = starts >> 31;
+    }
+    memset(to, 0, 32); /* which is not wiped later */
+    out->len = (size_t)(to - out->data);
+    slice_take(text, at + carried);
+}
+#endif
 
 #ifdef WITH_AVX512
 /* As take_short_escapes(), 64 bytes at a step and to the very end. */
@@ -157,9 +202,16 @@ static void take_in_blocks(struct slice *text, struct buffer *out) {
     }
 #endif
     /* Text in some scripts is one long escape after another, and gains nothing. */
-    if (slice_at(*text, 0) != '\\') {
-        take_short_escapes(text, out);
+    if (slice_at(*text, 0) == '\\') {
+        return;
     }
+#ifdef WITH_AVX2
+    if (cpu_has_avx2()) {
+        take_short_escapes_avx2(text, out);
+        return;
+    }
+#endif
+    take_short_escapes(text, out);
 }
 
 void json_unescape(struct slice text, struct buffer *out) {

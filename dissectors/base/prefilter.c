@@ -38,21 +38,25 @@ static size_t find_portable(const struct prefilter *filter, struct slice text, s
 }
 
 #ifdef WITH_AVX2
-WITH_AVX2 static ALWAYS_INLINE __m256i look_up_32(const uint8_t table[16], __m256i halves) {
-    return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table)),
-                               halves & _mm256_set1_epi8(15));
+
+/* A bit for each of 32 places. */
+WITH_AVX2 static ALWAYS_INLINE uint32_t places_avx2(const struct prefilter *filter,
+                                                    const uint8_t *from) {
+    __m256i words = _mm256_set1_epi8(-1);
+    for (size_t depth = 0; depth < PREFILTER_DEPTH; depth++) {
+        __m256i bytes = _mm256_loadu_si256((const void *)(from + depth));
+        words &= look_up_32(filter->low[depth], bytes) &
+                 look_up_32(filter->high[depth], _mm256_srli_epi16(bytes, 4));
+    }
+    return ~(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(words, _mm256_setzero_si256()));
 }
 
+/* The last step overlaps the one before it. */
 WITH_AVX2 static size_t find_avx2(const struct prefilter *filter, struct slice text, size_t at) {
-    for (; at + 32 + PREFILTER_DEPTH <= text.len; at += 32) {
-        __m256i words = _mm256_set1_epi8(-1);
-        for (size_t depth = 0; depth < PREFILTER_DEPTH; depth++) {
-            __m256i bytes = _mm256_loadu_si256((const void *)(text.data + at + depth));
-            words &= look_up_32(filter->low[depth], bytes) &
-                     look_up_32(filter->high[depth], _mm256_srli_epi16(bytes, 4));
-        }
-        uint32_t places =
-            ~(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(words, _mm256_setzero_si256()));
+    size_t end = text.len >= 32 + PREFILTER_DEPTH ? text.len - (PREFILTER_DEPTH - 1) : 0;
+    for (; at < end; at = size_min(at + 32, end)) {
+        size_t overlap = size_less(at + 32, end);
+        uint32_t places = places_avx2(filter, text.data + at - overlap) >> overlap;
         if (places) {
             return at + _tzcnt_u32(places);
         }

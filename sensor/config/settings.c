@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/shortcuts.h"
 #include "keys.h"
 #include "sigma_files.h"
 #include "system/os.h"
@@ -236,6 +237,10 @@ static bool read_environment(struct settings *settings, struct problem *problem)
     }
     if (token && *token) {
         settings->status.token = string_copy(slice_of(token));
+    }
+    if (!shortcuts_turn_off(slice_of(getenv("EGRET_SHORTCUTS_OFF")))) {
+        return FAIL(problem, "EGRET_SHORTCUTS_OFF names an unknown shortcut; "
+                             "docs/performance.md lists them");
     }
     return read_delivery_environment(settings, problem);
 }

@@ -2,6 +2,7 @@
 
 #include "base/prefilter.h"
 #include "base/prices.h"
+#include "base/shortcuts.h"
 #include "formats/code_agent.h"
 #include "formats/format.h"
 
@@ -95,8 +96,8 @@ static void read_event(void *context, struct slice text) {
     enum { PASSES = 4 }; /* one for each level that is entered */
     struct reply_reader *reply = context;
     struct json_record event;
-    bool may_matter =
-        !reply->is_known || reply->wants_code || prefilter_find(&cues, text, 0) < text.len;
+    bool may_matter = !reply->is_known || reply->wants_code || !takes_shortcut(SHORTCUT_EVENTS) ||
+                      prefilter_find(&cues, text, 0) < text.len;
     if (!may_matter ||
         !work_spend(reply->allowance, PRICE_RECORD + text.len * PASSES * PRICE_BYTE_PARSED)) {
         return;

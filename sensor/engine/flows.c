@@ -1,3 +1,4 @@
+#include "base/shortcuts.h"
 #include "flow.h"
 
 #define OPENING_TIMEOUT (30 * SECOND)
@@ -374,7 +375,7 @@ static ALWAYS_INLINE void fetch_step(const struct flow_table *flows,
 
 void flow_table_look_ahead(const struct flow_table *flows, const struct routed_packet *packets,
                            size_t at, size_t count) {
-    if (!flows->table.size) {
+    if (!flows->table.size || !takes_shortcut(SHORTCUT_LOOK_AHEAD)) {
         return;
     }
 #pragma GCC unroll 8

@@ -3,6 +3,7 @@
 #include <libpsl.h>
 
 #include "base/address.h"
+#include "base/shortcuts.h"
 #include "base/table.h"
 #include "egret/dns.h"
 #include "scan/host_pattern.h"
@@ -67,7 +68,7 @@ static struct slice find_site(struct slice name) {
 struct slice host_site(struct slice name) {
     static _Thread_local struct recent { uint8_t name[62], len, site_len; } recents[256];
     name = name_without_root(name);
-    if (!name.len || name.len > sizeof recents->name) {
+    if (!name.len || name.len > sizeof recents->name || !takes_shortcut(SHORTCUT_SITES)) {
         return find_site(name);
     }
     struct recent *recent = &recents[hash_bytes(name, 0) % COUNT_OF(recents)];

@@ -132,16 +132,6 @@ static const struct byteset sets[] = {BYTESET(IS_KEPT), BYTESET(IS_ESCAPE_LETTER
                                       BYTESET(IS_NUMERIC_ESCAPE_LETTER),
                                       BYTESET(MAY_START_SEQUENCE)};
 
-/* Moves the bytes whose bits are set to the front; returns where they end. */
-WITH_AVX2 static ALWAYS_INLINE uint8_t *pack_kept(const uint8_t *in, uint32_t kept, uint8_t *out) {
-    for (size_t i = 0; i < VECTOR; i += 8, kept >>= 8) {
-        uint64_t bytes = _pext_u64(word_at(in + i), _pdep_u64(kept, UINT64_MAX / 0xff) * 0xff);
-        memcpy(out, &bytes, sizeof bytes);
-        out += __builtin_popcount(kept & 0xff);
-    }
-    return out;
-}
-
 /* Takes whole vectors, up to the first byte that needs a closer look. */
 WITH_AVX2 static void take_plain(struct extraction *e) {
     const uint8_t *source = e->source.data;
@@ -159,7 +149,7 @@ WITH_AVX2 static void take_plain(struct extraction *e) {
         kept &= ~stops & (stops - 1);
         uint64_t bits = e->kept[at / 8] | (uint64_t)kept << at % 8;
         memcpy(e->kept + at / 8, &bits, sizeof bits);
-        out = pack_kept(source + at, kept, out);
+        out = pack_bytes(bytes, kept, out);
         at += __builtin_expect(stops, 0) ? _tzcnt_u32(stops) : VECTOR;
     }
     e->at = at;

@@ -170,6 +170,10 @@ static bool weigh_afresh(struct agent *agent, const struct read_chunk *chunk, st
         struct span parts[MOST_PRIVATE_PARTS];
         size_t count = outside_lacks(agent, chunk_text(chunk), stretch->span, parts);
         has_public |= count != 1 || memcmp(parts, &stretch->span, sizeof *parts) != 0;
+        if (chain.first == chain.last && stretch->is_exact && !has_public) {
+            break;
+        }
+        stretch->is_exact = false;
         stretch->share = weigh_parts(&together, chunk, parts, count);
         stretch->weight = stretch == chain.first
                               ? stretch->share

@@ -1,4 +1,5 @@
 #include "sought_tiers.h"
+#include "base/shortcuts.h"
 
 enum { RECEIVERS_KEPT = 4 };
 
@@ -56,7 +57,8 @@ static bool is_all_reported(struct agent *agent, const struct receiver *receiver
 unsigned sought_tiers(struct agent *agent, const struct receiver *receiver) {
     static const enum tier_id of_content[] = {TIER_ALLOWED, TIER_LARGE, TIER_SMALL};
     unsigned tiers = agent->reads.used_tiers;
-    if (!tiers || !receiver || (!receiver->is_allowed && !receiver->is_model_api)) {
+    if (!tiers || !receiver || (!receiver->is_allowed && !receiver->is_model_api) ||
+        !takes_shortcut(SHORTCUT_TIERS)) {
         return tiers;
     }
     struct reported_reads *reported = reported_to(agent, receiver);

@@ -82,6 +82,7 @@ struct covered *coverage_add(struct coverage *coverage, const struct read_chunk 
         words.start = old->span.end;
     }
     add_new_part(&merged, chunk, words);
+    merged.is_exact = !touched;
     struct covered *slot = splice(coverage, place, touched, 1);
     *slot = merged;
     return slot;

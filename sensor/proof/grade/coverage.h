@@ -15,6 +15,7 @@ struct covered {
     struct span span; /* of its words */
     struct weight weight;
     struct weight share; /* what it adds to the stretches before it in its chain */
+    bool is_exact;       /* both are of all its words, weighed at once */
 };
 
 /* The stretches, in order; no two touch. All zeros is empty, and the caller frees the buffer. */

@@ -2,6 +2,7 @@
 
 #include "agent_reads.h"
 #include "base/buffer.h"
+#include "base/shortcuts.h"
 #include "indexer.h"
 
 /* Beyond this, a scan for a gram takes too long, and an index made at once could be too large. */
@@ -95,7 +96,7 @@ static void enter_waiting(struct read_tier *tier, uint64_t seed) {
     }
     tier->waiting = tier->waiting_size = 0;
     if (tier_is_indexed(tier) ? !add_to_index(tier, first, size, seed)
-                              : tier->size > MOST_UNINDEXED) {
+                              : tier->size > MOST_UNINDEXED || !takes_shortcut(SHORTCUT_FILTERS)) {
         renew_index(tier, tier->entries, seed);
     }
     for (size_t i = first; i < tier->count && !tier_is_indexed(tier); i++) {
@@ -117,7 +118,11 @@ void tier_add(struct read_tier *tier, struct read_chunk *chunk, uint64_t seed) {
     tier->entries += chunk->entries = likely_entries(chunk);
     tier->waiting_size += chunk->size;
     byteset_add_all(&tier->alphabet, chunk_text(chunk));
-    if (++tier->waiting > MOST_WAITING || tier->waiting_size > MOST_WAITING_BYTES) {
+    if (!takes_shortcut(SHORTCUT_ALPHABETS)) {
+        memset(&tier->alphabet, 0xff, sizeof tier->alphabet);
+    }
+    if (++tier->waiting > MOST_WAITING || tier->waiting_size > MOST_WAITING_BYTES ||
+        !takes_shortcut(SHORTCUT_WAITING)) {
         enter_waiting(tier, seed);
     }
 }

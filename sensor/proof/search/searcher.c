@@ -1,5 +1,6 @@
 #include "searcher.h"
 
+#include "base/shortcuts.h"
 #include "places.h"
 #include "proof/held_values.h"
 #include "renamed.h"
@@ -221,13 +222,14 @@ struct loose_ends searcher_find(struct searcher *searcher, const struct search *
     struct agent_reads *reads = search->reads;
     struct peeler *peeler = &searcher->peeler;
     struct peel_visitor visitor = {.bytes = visit_bytes, .text = visit_text, .context = searcher};
-    struct peel_bounds bounds = {.shortest = reads_shortest(reads),
-                                 .inflation = searcher->limits->inflation_bytes / MAX_LAYERS,
-                                 .allowance = reads->allowance,
-                                 .follows_streams = search->field->follows_streams,
-                                 .outer = search->field->outer,
-                                 .clues = reads->clues,
-                                 .shortest_base64 = search->tiers ? 0 : SHORTEST_SECRET};
+    struct peel_bounds bounds = {
+        .shortest = reads_shortest(reads),
+        .inflation = searcher->limits->inflation_bytes / MAX_LAYERS,
+        .allowance = reads->allowance,
+        .follows_streams = search->field->follows_streams,
+        .outer = search->field->outer,
+        .clues = reads->clues,
+        .shortest_base64 = search->tiers || !takes_shortcut(SHORTCUT_NAMES) ? 0 : SHORTEST_SECRET};
     size_t refusals = reads->allowance->refusals;
     searcher->search = search;
     searcher->trials.reads = reads;

@@ -55,6 +55,10 @@ void transfer_begin(struct transfer *transfer, enum side side, const struct mess
     if (!transfer->request.is_stray) {
         talk_begin(transfer, side, message);
     }
+    /* Of a call to the agent's own model, only the little that is new will be searched. */
+    if (side == CLIENT && transfer->sent[CLIENT] && !transfer->talk_feeds_search) {
+        outbound_expect(transfer->sent[CLIENT], message->expected_len);
+    }
 }
 
 /* A stream may have no ends of messages, so each turn to speak is a possible trigger of its own. */

@@ -39,7 +39,6 @@ static void begin_request(struct transfer *transfer, const struct message_info *
         outbound_new(transfer->agent, &transfer->receiver, transfer->request.carrier,
                      message->codings, connection->session.budget);
     outbound->stamp = transfer->request.stamp;
-    outbound_expect(outbound, message->expected_len);
     outbound_note_data_parameter(outbound, transfer->request.query);
     if (head) {
         struct url url = (message->is_tunnel ? url_parse_authority : url_parse)(head->target);

@@ -2,6 +2,7 @@
 #include "agent/agents.h"
 #include "agent/talk/results.h"
 #include "base/prices.h"
+#include "base/shortcuts.h"
 #include "conversation/formats/code_agent.h"
 #include "conversation/reply.h"
 #include "conversation/request.h"
@@ -134,7 +135,8 @@ static bool hear_segment(struct talk *talk, const struct segment *segment) {
     struct slice bytes = segment->value.text;
     uint64_t hash = hash_long_bytes(bytes, agent->node.hash) | 1;
     struct entry *entry = transcript_find(agent, hash);
-    bool is_fresh = !entry || entry->searched_for != talk->searched_for;
+    bool is_fresh =
+        !entry || entry->searched_for != talk->searched_for || !takes_shortcut(SHORTCUT_HISTORY);
     if (!entry && work_spend(&agent->allowance, bytes.len * PRICE_BYTE_EXAMINED)) {
         entry = talk->entry = transcript_add(&talk->hearing, hash);
         talk->sink.take = take_history;
