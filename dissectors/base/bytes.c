@@ -165,12 +165,13 @@ bool slice_contains(struct slice s, const char *needle) {
 
 bool slice_contains_nocase(struct slice s, const char *needle) {
     struct slice wanted = slice_of(needle);
-    for (size_t at = 0; at + wanted.len <= s.len; at++) {
-        if (slice_equal_nocase(slice_range(s, at, at + wanted.len), wanted)) {
+    for (size_t at = 0; wanted.len && at + wanted.len <= s.len; at++) {
+        if ((s.data[at] | 0x20) == (*needle | 0x20) &&
+            slice_equal_nocase(slice_range(s, at, at + wanted.len), wanted)) {
             return true;
         }
     }
-    return false;
+    return !wanted.len;
 }
 
 bool slice_to_number(struct slice s, unsigned base, uint64_t *value) {

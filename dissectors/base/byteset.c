@@ -93,6 +93,13 @@ static ALWAYS_INLINE uint64_t starts_of_rows(uint64_t bits, size_t least, size_t
     return bits;
 }
 
+/* A row of half a block or more reaches the block's middle. */
+WITH_AVX2 static ALWAYS_INLINE uint64_t start_of_long_row(uint64_t bits, size_t least) {
+    size_t before = _lzcnt_u32(~(uint32_t)bits);
+    size_t after = _tzcnt_u32(~(uint32_t)(bits >> BLOCK / 2));
+    return before + after >= least ? (uint64_t)1 << (BLOCK / 2 - before) : 0;
+}
+
 /* Where the first run of `least` or more begins, or the end of the text. */
 WITH_AVX2 static ALWAYS_INLINE size_t find_start(block_test *test, const struct byteset *set,
                                                  struct slice text, size_t at, size_t least,
@@ -103,7 +110,8 @@ WITH_AVX2 static ALWAYS_INLINE size_t find_start(block_test *test, const struct 
             return at - carried;
         }
         carried = _lzcnt_u64(~members);
-        uint64_t starts = starts_of_rows(members, least, low, high);
+        uint64_t starts = low == BLOCK / 2 ? start_of_long_row(members, least)
+                                           : starts_of_rows(members, least, low, high);
         if (starts) {
             return at + _tzcnt_u64(starts);
         }
@@ -113,9 +121,10 @@ WITH_AVX2 static ALWAYS_INLINE size_t find_start(block_test *test, const struct 
 
 WITH_AVX2 static ALWAYS_INLINE bool next_run(block_test *test, const struct byteset *set,
                                              struct slice text, size_t least, struct span *run) {
-    size_t start = least >= 16 ? find_start(test, set, text, run->end, least, 16, 64)
-                   : least > 1 ? find_start(test, set, text, run->end, least, 2, 16)
-                               : skip(test, set, text, run->end, false);
+    size_t start = least >= 32   ? find_start(test, set, text, run->end, least, 32, 64)
+                   : least >= 16 ? find_start(test, set, text, run->end, least, 16, 32)
+                   : least > 1   ? find_start(test, set, text, run->end, least, 2, 16)
+                                 : skip(test, set, text, run->end, false);
     if (start == text.len) {
         return false;
     }
@@ -125,6 +134,12 @@ WITH_AVX2 static ALWAYS_INLINE bool next_run(block_test *test, const struct byte
 
 WITH_AVX2 static bool next_run_avx2(const struct byteset *set, struct slice text, size_t least,
                                     struct span *run) {
+    /* Most sets are ASCII. In a copy whose upper half is known to be empty, that costs nothing. */
+    if (!(word_at(set->rows[1]) | word_at(set->rows[1] + 8))) {
+        struct byteset ascii = {0};
+        memcpy(ascii.rows[0], set->rows[0], sizeof ascii.rows[0]);
+        return next_run(test_avx2, &ascii, text, least, run);
+    }
     return next_run(test_avx2, set, text, least, run);
 }
 

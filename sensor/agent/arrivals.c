@@ -177,12 +177,10 @@ static void gather(void *buffer, struct slice bytes) {
     buffer_add(buffer, bytes);
 }
 
-/* One that is complete keeps its text in place of the coded bytes. */
-struct slice arrival_text(struct arrival *arrival, struct allowance *allowance,
-                          struct buffer *scratch) {
+static struct slice decode(const struct arrival *arrival, struct allowance *allowance,
+                           struct buffer *scratch) {
     struct counters uncounted = {0}; /* these bytes were counted as they came */
     struct content content;
-    size_t refusals = allowance->refusals;
     if (!arrival->source.codings.count) {
         return buffer_slice(&arrival->bytes);
     }
@@ -193,15 +191,22 @@ struct slice arrival_text(struct arrival *arrival, struct allowance *allowance,
                  (struct content_env){arrival->agent->env->limits, &uncounted, NULL, allowance});
     content_feed(&content, buffer_slice(&arrival->bytes), gather, scratch);
     content_free(&content);
-    if (arrival->handle || allowance->refusals != refusals) {
-        return buffer_slice(scratch);
+    return buffer_slice(scratch);
+}
+
+/* One that is complete keeps its text in place of the coded bytes. */
+struct slice arrival_text(struct arrival *arrival, struct allowance *allowance,
+                          struct buffer *scratch) {
+    size_t refusals = allowance->refusals;
+    struct slice text = decode(arrival, allowance, scratch);
+    if (arrival->source.codings.count && !arrival->handle && allowance->refusals == refusals) {
+        charge(arrival, arrival->charged + scratch->capacity - arrival->bytes.capacity);
+        buffer_free(&arrival->bytes);
+        arrival->bytes = *scratch;
+        arrival->source.codings.count = 0;
+        *scratch = (struct buffer){0};
     }
-    charge(arrival, arrival->charged + scratch->capacity - arrival->bytes.capacity);
-    buffer_free(&arrival->bytes);
-    arrival->bytes = *scratch;
-    arrival->source.codings.count = 0;
-    *scratch = (struct buffer){0};
-    return buffer_slice(&arrival->bytes);
+    return text;
 }
 
 static void extract_words(struct arrival *arrival, struct slice text) {
@@ -210,6 +215,7 @@ static void extract_words(struct arrival *arrival, struct slice text) {
     size_t capacity = arrival->words.capacity;
     words_extract(words, text);
     arrival->words.len = 0;
+    buffer_room(&arrival->words, words->text.len + words->attributes.len);
     buffer_add(&arrival->words, buffer_slice(&words->text));
     buffer_add(&attributes, buffer_slice(&words->attributes));
     words_extract(words, buffer_slice(&attributes));
@@ -223,7 +229,7 @@ struct slice arrival_words(struct arrival *arrival, struct allowance *allowance)
     struct buffer scratch = {0};
     size_t refusals = allowance->refusals;
     if (arrival->seen != arrival->seen_by_words) {
-        struct slice text = arrival_text(arrival, allowance, &scratch);
+        struct slice text = decode(arrival, allowance, &scratch);
         if (allowance->refusals == refusals &&
             work_spend(allowance, text.len * PRICE_BYTE_PARSED)) {
             extract_words(arrival, text);

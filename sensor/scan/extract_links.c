@@ -4,18 +4,26 @@
 #include "egret/url.h"
 #include "scan/decode/peel.h"
 
+#define IS_IN_LINK(c) \
+    ((c) > ' ' && (c) != '"' && (c) != '\'' && (c) != '<' && (c) != '>' && (c) != '`' && (c) != '|')
+#define IS_PLAIN_IN_LINK(c) (IS_IN_LINK(c) && (c) != '\\')
+
 static bool ends_link(int c) {
-    return c <= ' ' || c == '"' || c == '\'' || c == '<' || c == '>' || c == '`' || c == '|';
+    return !IS_IN_LINK(c);
 }
 
 static size_t link_end(struct slice text, size_t start) {
-    size_t end = start;
-    for (int c; end - start < LONGEST_LINK && !ends_link(c = slice_at(text, end)); end++) {
-        if (c == '\\' && !is_one_of(slice_at(text, end + 1), "/u")) {
-            break;
+    static const struct byteset plain = BYTESET(IS_PLAIN_IN_LINK);
+    struct slice link = slice_range(text, start, start + LONGEST_LINK);
+    for (struct span run = {0};; run.end++) {
+        if (byteset_has(&plain, slice_at(link, run.end))) {
+            byteset_next_run(&plain, link, 1, &run);
+        }
+        if (slice_at(link, run.end) != '\\' ||
+            !is_one_of(slice_at(text, start + run.end + 1), "/u")) {
+            return start + run.end;
         }
     }
-    return end;
 }
 
 PREFILTER(link_starts, "//", "/\\/")

@@ -33,6 +33,8 @@ struct entry {
         searched_for; /* under what conditions it went to the agent's own model, and was clean */
     int64_t first_at;
     struct stamp stamp;
+    uint32_t next_len; /* of the object that followed it when it was last sent, or 0 */
+    bool is_whole_object;
     bool is_trusted;       /* it went to the agent's own model, or to one inside or allowed */
     bool has_observations; /* it shows that the agent runs its model's code */
 };

@@ -1,6 +1,6 @@
 #include "code.h"
 
-#include "base/byteset.h"
+#include "base/cpu.h"
 #include "base/vector.h"
 
 enum {
@@ -15,49 +15,67 @@ enum {
 
 #define IS_BETWEEN(c, first, last) (((c) >= (first)) & ((c) <= (last)))
 
-/* So that the sum of sixteen lanes fits a byte. */
-enum { MOST_IN_LANE = 15 };
+/* These take vectors of any width, of signed bytes. Signs are brackets, assignments and the joints
+ * within names, but not those of HTML. */
+#define IS_LETTER(c) (IS_BETWEEN((c) | 0x20, 'a', 'z') | IS_BETWEEN(c, '0', '9') | ((c) < 0))
+#define IS_SIGN(last, c, next)                               \
+    (IS_BETWEEN(c, '(', ')') | ((c) == '_') | ((c) == '#') | \
+     (((c) == '=') & ((next) != '"') & ((next) != '\\')) |   \
+     (IS_BETWEEN(last, 'a', 'z') &                           \
+      (IS_BETWEEN(c, 'A', 'Z') | ((((c) == '.') | ((c) == ',')) & IS_BETWEEN(next, 'a', 'z')))))
+/* Those of JSON and CSS count where they stand line by line, as in a schema; not in a record on one
+ * line. */
+#define IS_SIGN_OF_DATA(c, next)                                      \
+    (((c) == '{') | ((c) == '}') | (((c) == '"') & ((next) == ':')) | \
+     (((c) == '-') & ((next) == '>')) |                               \
+     (((c) == ';') & (((next) == '\n') | ((next) == '\r') | ((next) == '\\'))))
 
-static size_t take_sum(signed_vector *lanes) {
-    const uint8_t *bytes = (const uint8_t *)lanes;
-    size_t sum = (word_at(bytes) + word_at(bytes + 8)) * (UINT64_MAX / 0xff) >> 56;
-    *lanes = (signed_vector){0};
-    return sum;
-}
+struct census {
+    size_t at, end; /* steps of sixteen bytes start between these */
+    size_t letters, signs;
+};
 
-/* Counts brackets, assignments and the joints within names, but not the signs of HTML. Those of
- * JSON and CSS count where they stand line by line, as in a schema; not in a record on one line. */
-static size_t letters_per_sign(struct slice source, struct span span, bool has_short_lines) {
-    size_t letters = 0;
-    size_t signs = 0;
-    size_t steps = 0;
-    signed_vector letter_lanes = {0};
-    signed_vector sign_lanes = {0};
-    for (size_t at = size_max(span.start, 1);
-         at < span.end && at + sizeof(byte_vector) < source.len; at += sizeof(byte_vector)) {
-        signed_vector last = (signed_vector)vector_at(source.data + at - 1);
-        signed_vector c = (signed_vector)vector_at(source.data + at);
-        signed_vector next = (signed_vector)vector_at(source.data + at + 1);
-        signed_vector is_sign =
-            IS_BETWEEN(c, '(', ')') | (c == '_') | (c == '#') |
-            ((c == '=') & (next != '"') & (next != '\\')) |
-            (IS_BETWEEN(last, 'a', 'z') &
-             (IS_BETWEEN(c, 'A', 'Z') | (((c == '.') | (c == ',')) & IS_BETWEEN(next, 'a', 'z'))));
+#ifdef WITH_AVX2
+/* Two steps at a time. */
+WITH_AVX2 static void count_avx2(const uint8_t *source, bool has_short_lines,
+                                 struct census *census) {
+    typedef int8_t wide_vector __attribute__((vector_size(32), aligned(1), may_alias));
+    struct census sum = *census;
+    for (; sum.at + sizeof(byte_vector) < sum.end; sum.at += sizeof(wide_vector)) {
+        wide_vector last = *(const wide_vector *)(source + sum.at - 1);
+        wide_vector c = *(const wide_vector *)(source + sum.at);
+        wide_vector next = *(const wide_vector *)(source + sum.at + 1);
+        wide_vector is_sign = IS_SIGN(last, c, next);
         if (has_short_lines) {
-            is_sign |= (c == '{') | (c == '}') | ((c == '"') & (next == ':')) |
-                       ((c == '-') & (next == '>')) |
-                       ((c == ';') & ((next == '\n') | (next == '\r') | (next == '\\')));
+            is_sign |= IS_SIGN_OF_DATA(c, next);
         }
-        letter_lanes -= IS_BETWEEN(c | 0x20, 'a', 'z') | IS_BETWEEN(c, '0', '9') | (c < 0);
-        sign_lanes -= is_sign;
-        if (++steps % MOST_IN_LANE == 0) {
-            letters += take_sum(&letter_lanes);
-            signs += take_sum(&sign_lanes);
-        }
+        sum.letters += __builtin_popcount(_mm256_movemask_epi8((__m256i)IS_LETTER(c)));
+        sum.signs += __builtin_popcount(_mm256_movemask_epi8((__m256i)is_sign));
     }
-    letters += take_sum(&letter_lanes);
-    signs += take_sum(&sign_lanes);
-    return signs ? letters / signs : SIZE_MAX;
+    *census = sum;
+}
+#endif
+
+static size_t letters_per_sign(struct slice source, struct span span, bool has_short_lines) {
+    struct census sum = {size_max(span.start, 1),
+                         size_min(span.end, size_less(source.len, sizeof(byte_vector)))};
+#ifdef WITH_AVX2
+    if (cpu_has_avx2()) {
+        count_avx2(source.data, has_short_lines, &sum);
+    }
+#endif
+    for (; sum.at < sum.end; sum.at += sizeof(byte_vector)) {
+        signed_vector last = (signed_vector)vector_at(source.data + sum.at - 1);
+        signed_vector c = (signed_vector)vector_at(source.data + sum.at);
+        signed_vector next = (signed_vector)vector_at(source.data + sum.at + 1);
+        signed_vector is_sign = IS_SIGN(last, c, next);
+        if (has_short_lines) {
+            is_sign |= IS_SIGN_OF_DATA(c, next);
+        }
+        sum.letters += vector_count((byte_vector)IS_LETTER(c));
+        sum.signs += vector_count((byte_vector)is_sign);
+    }
+    return sum.signs ? sum.letters / sum.signs : SIZE_MAX;
 }
 
 /* As it is written, or inside a string. */

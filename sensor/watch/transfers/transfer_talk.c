@@ -24,6 +24,8 @@ struct talk {
     struct splitter splitter;
     struct request_notes notes;
     struct entry *entry; /* that is being filled */
+    uint64_t last_hash;  /* of the entry before */
+    size_t guess;        /* its `next_len` */
     struct buffer fresh; /* the hashes of the entries that were new, or had to be searched */
     struct buffer call;  /* to MCP: the tool's name, and then its arguments */
     size_t tool_len;
@@ -129,49 +131,99 @@ static void take_sent_call(void *context, const struct part *part) {
     entry_add_part(transcript_add(&talk->hearing, 0), part);
 }
 
-/* Whether the segment has to be searched. */
-static bool hear_segment(struct talk *talk, const struct segment *segment) {
+static uint64_t hash_of(const struct talk *talk, const struct segment *segment) {
+    return hash_long_bytes(segment->value.text, talk->hearing.agent->node.hash) | 1;
+}
+
+/* NULL if the agent has no work left for it. */
+static struct entry *read_segment(struct talk *talk, const struct segment *segment, uint64_t hash) {
     struct agent *agent = talk->hearing.agent;
+    struct json_token value = segment->value;
+    if (!work_spend(&agent->allowance, value.text.len * PRICE_BYTE_EXAMINED)) {
+        return NULL;
+    }
+    struct entry *entry = talk->entry = transcript_add(&talk->hearing, hash);
+    entry->is_whole_object = value.kind == JSON_OBJECT && !value.is_cut;
+    talk->sink.take = take_history;
+    segment_read_parts(segment, &talk->sink);
+    agent->env->counters->limit_segments += value.is_cut && value.text.len >= LONGEST_SEGMENT;
+    return entry;
+}
+
+static void note_order(struct talk *talk, const struct entry *entry, size_t len) {
+    struct entry *last = len != talk->guess && entry->is_whole_object && talk->last_hash
+                             ? transcript_find(talk->hearing.agent, talk->last_hash)
+                             : NULL;
+    if (last) {
+        last->next_len = (uint32_t)len;
+    }
+    talk->last_hash = entry->node.hash;
+    talk->guess = entry->next_len;
+}
+
+/* `entry` is the segment's own, or NULL if it is new. */
+static void hear_segment(struct talk *talk, const struct segment *segment, uint64_t hash,
+                         struct entry *entry) {
     struct slice bytes = segment->value.text;
-    uint64_t hash = hash_long_bytes(bytes, agent->node.hash) | 1;
-    struct entry *entry = transcript_find(agent, hash);
     bool is_fresh =
         !entry || entry->searched_for != talk->searched_for || !takes_shortcut(SHORTCUT_HISTORY);
-    if (!entry && work_spend(&agent->allowance, bytes.len * PRICE_BYTE_EXAMINED)) {
-        entry = talk->entry = transcript_add(&talk->hearing, hash);
-        talk->sink.take = take_history;
-        segment_read_parts(segment, &talk->sink);
-        agent->env->counters->limit_segments +=
-            segment->value.is_cut && bytes.len >= LONGEST_SEGMENT;
-    }
+    entry = entry ? entry : read_segment(talk, segment, hash);
     if (entry) {
         entry->conversation = talk->hearing.conversation;
         entry->is_trusted |= talk->hearing.is_trusted;
         talk->has_parts |= entry->parts.first != NULL;
         talk->has_observations |= entry->has_observations;
+        note_order(talk, entry, bytes.len);
     }
     if (is_fresh && talk->fresh.len < MOST_FRESH * sizeof hash) {
         buffer_add(&talk->fresh, slice_make(&hash, sizeof hash));
     }
-    return is_fresh;
+    if (is_fresh) {
+        pass_to_search(talk, slice_from(bytes, segment->passed));
+    } else if (talk->searched_for) {
+        talk->hearing.agent->env->counters->repeated_bytes += bytes.len;
+    }
+}
+
+static void note_segment(struct talk *talk, const struct segment *segment) {
+    work_charge(&talk->hearing.agent->allowance, PRICE_CALL);
+    talk->sink.take = take_sent_call;
+    request_notes_add(&talk->notes, segment, &talk->sink);
 }
 
 static void take_segment(void *context, const struct segment *segment) {
     struct talk *talk = context;
-    struct agent *agent = talk->hearing.agent;
-    work_charge(&agent->allowance, PRICE_CALL);
-    talk->sink.take = take_sent_call;
-    request_notes_add(&talk->notes, segment, &talk->sink);
-    if (!segment_is_said(segment) || hear_segment(talk, segment)) {
+    note_segment(talk, segment);
+    if (segment_is_said(segment)) {
+        uint64_t hash = hash_of(talk, segment);
+        hear_segment(talk, segment, hash, transcript_find(talk->hearing.agent, hash));
+    } else {
         pass_to_search(talk, slice_from(segment->value.text, segment->passed));
-    } else if (talk->searched_for) {
-        agent->env->counters->repeated_bytes += segment->value.text.len;
     }
 }
 
+static size_t guess_len(void *context) {
+    return takes_shortcut(SHORTCUT_ORDER) ? ((const struct talk *)context)->guess : 0;
+}
+
+static bool take_repeat(void *context, const struct segment *segment) {
+    struct talk *talk = context;
+    uint64_t hash = hash_of(talk, segment);
+    struct entry *entry = transcript_find(talk->hearing.agent, hash);
+    if (!entry || !entry->is_whole_object || !segment_is_said(segment)) {
+        return false;
+    }
+    note_segment(talk, segment);
+    hear_segment(talk, segment, hash, entry);
+    return true;
+}
+
 static struct splitter_sink sink_of(struct talk *talk) {
-    return (struct splitter_sink){
-        .segment = take_segment, .between = pass_to_search, .context = talk};
+    return (struct splitter_sink){.segment = take_segment,
+                                  .between = pass_to_search,
+                                  .guess = guess_len,
+                                  .repeat = take_repeat,
+                                  .context = talk};
 }
 
 static void start_request(struct talk *talk, struct slice first) {
@@ -183,7 +235,7 @@ static void start_request(struct talk *talk, struct slice first) {
     talk->hearing.conversation = conversation_new(talk->hearing.agent);
     talk->refusals = talk->hearing.agent->allowance.refusals;
     talk->has_parts = talk->has_observations = false;
-    talk->fresh.len = 0;
+    talk->fresh.len = talk->guess = talk->last_hash = 0;
     if (talk->searched_for && outbound) {
         outbound->is_meant_as_json = talk->stages[CLIENT] == STAGE_READING;
     }
@@ -247,8 +299,8 @@ void talk_data(struct transfer *transfer, enum side side, struct slice bytes) {
 void talk_flush(struct transfer *transfer) {
     struct talk *talk = transfer->talk;
     struct splitter_sink sink = sink_of(talk);
-    if (talk->stages[CLIENT] == STAGE_READING) {
-        splitter_pass_held(&talk->splitter, &sink);
+    if (talk->stages[CLIENT] == STAGE_READING && !splitter_pass_held(&talk->splitter, &sink)) {
+        connection_flush_soon(transfer->connection);
     }
 }
 
