@@ -24,10 +24,10 @@ static struct strings take_arguments(int argc, char **argv) {
 }
 
 /* Read by jemalloc. Buffers of some kilobytes come and go with every message, so freed pages are
- * kept for reuse, and a thread's cache takes such buffers too, and is seldom trimmed. Huge pages
- * are not asked for: in a virtual machine they cost more to get than they save. */
+ * kept for reuse, and a thread's cache takes such buffers too, and is seldom trimmed. What is
+ * remembered is looked up all over the heap, which huge pages make faster. */
 __attribute__((visibility("default"), used)) const char *malloc_conf =
-    "dirty_decay_ms:-1,tcache_max:65536,tcache_gc_incr_bytes:1048576";
+    "dirty_decay_ms:-1,tcache_max:65536,tcache_gc_incr_bytes:1048576,thp:always";
 
 /* jemalloc's; a sanitizer's allocator has none. */
 __attribute__((weak)) int mallctl(const char *name, void *old, size_t *old_size, void *value,

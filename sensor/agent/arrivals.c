@@ -8,6 +8,14 @@ enum {
     LONGEST_NAME = 128,
 };
 
+/* Most pages are never read, so each packet's bytes are kept by themselves. Nothing is then copied
+ * as a page grows, and the memory of an old page fits a new one. */
+struct scrap {
+    struct scrap *earlier;
+    uint32_t len, capacity;
+    uint8_t bytes[];
+};
+
 struct arrival_shelf {
     struct timer_queue timers;
     size_t bytes;
@@ -24,33 +32,28 @@ static void charge(struct arrival *arrival, size_t size) {
     arrival->charged = size;
 }
 
-static void let_go_of_handle(struct arrival *arrival) {
-    if (arrival->handle) {
+void arrival_close(struct arrival *arrival) {
+    if (arrival && arrival->handle) {
         *arrival->handle = NULL;
         arrival->handle = NULL;
     }
 }
 
-/* One whose length was not known has been given room for a usual page, which may be far too much.
- */
-void arrival_close(struct arrival *arrival) {
-    if (!arrival) {
-        return;
-    }
-    let_go_of_handle(arrival);
-    struct buffer roomy = arrival->bytes;
-    if (roomy.capacity - roomy.len > roomy.len / 2 + KIB) {
-        arrival->bytes = (struct buffer){0};
-        buffer_add(&arrival->bytes, buffer_slice(&roomy));
-        charge(arrival, arrival->charged + arrival->bytes.capacity - roomy.capacity);
-        buffer_free(&roomy);
-    }
+static size_t free_newest_scrap(struct arrival *arrival) {
+    struct scrap *scrap = arrival->scraps;
+    size_t size = sizeof *scrap + scrap->capacity;
+    arrival->scraps = scrap->earlier;
+    free(scrap);
+    return size;
 }
 
 static void forget(struct agent *agent, struct link *link) {
     struct arrival *arrival = CONTAINER_OF(link, struct arrival, in_agent);
     timer_stop(&arrival->expiry);
-    let_go_of_handle(arrival);
+    arrival_close(arrival);
+    while (arrival->scraps) {
+        free_newest_scrap(arrival);
+    }
     charge(arrival, 0);
     list_remove(&agent->arrivals, link);
     buffer_free(&arrival->bytes);
@@ -118,21 +121,35 @@ static size_t size_kept(const struct arrival *arrival) {
 }
 
 static void keep(struct arrival *arrival, struct slice bytes) {
-    enum { FEW_BYTES = 256, USUAL_PAGE = 8192 };
-    size_t capacity = arrival->bytes.capacity;
-    if (bytes.len > FEW_BYTES && capacity - arrival->bytes.len < bytes.len) {
-        size_t expected =
-            arrival->source.expected_len > 0 ? (size_t)arrival->source.expected_len : USUAL_PAGE;
-        buffer_grow(
-            &arrival->bytes,
-            size_max(size_less(size_min(expected, arrival->seen + TRIGGER_SIZE), arrival->seen),
-                     bytes.len));
+    enum { SMALLEST_SCRAP = 256 - sizeof(struct scrap) };
+    if (bytes.len > arrival->room) {
+        arrival->room = size_max(bytes.len, SMALLEST_SCRAP);
+        struct scrap *scrap = reallocate(NULL, sizeof *scrap + arrival->room);
+        *scrap = (struct scrap){.earlier = arrival->scraps, .capacity = (uint32_t)arrival->room};
+        arrival->scraps = scrap;
+        charge(arrival, arrival->charged + sizeof *scrap + scrap->capacity);
     }
-    buffer_room(&arrival->bytes, size_less(FEW_BYTES, arrival->bytes.len));
-    buffer_add(&arrival->bytes, bytes);
-    if (arrival->bytes.capacity != capacity) {
-        charge(arrival, arrival->charged + arrival->bytes.capacity - capacity);
+    if (bytes.len) {
+        memcpy(arrival->scraps->bytes + arrival->scraps->len, bytes.data, bytes.len);
+        arrival->scraps->len += (uint32_t)bytes.len;
+        arrival->room -= bytes.len;
     }
+}
+
+static void join_scraps(struct arrival *arrival) {
+    size_t len = 0;
+    size_t size = arrival->charged - arrival->bytes.capacity;
+    for (const struct scrap *scrap = arrival->scraps; scrap; scrap = scrap->earlier) {
+        len += scrap->len;
+    }
+    uint8_t *end = buffer_room(&arrival->bytes, len) + len;
+    arrival->bytes.len += len;
+    arrival->room = 0;
+    while (arrival->scraps) {
+        end = memcpy(end - arrival->scraps->len, arrival->scraps->bytes, arrival->scraps->len);
+        size -= free_newest_scrap(arrival);
+    }
+    charge(arrival, size + arrival->bytes.capacity);
 }
 
 /* A URL has no space, and has a slash, plain or escaped. So whole words before the first such sign
@@ -177,10 +194,11 @@ static void gather(void *buffer, struct slice bytes) {
     buffer_add(buffer, bytes);
 }
 
-static struct slice decode(const struct arrival *arrival, struct allowance *allowance,
+static struct slice decode(struct arrival *arrival, struct allowance *allowance,
                            struct buffer *scratch) {
     struct counters uncounted = {0}; /* these bytes were counted as they came */
     struct content content;
+    join_scraps(arrival);
     if (!arrival->source.codings.count) {
         return buffer_slice(&arrival->bytes);
     }

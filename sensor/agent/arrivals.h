@@ -23,7 +23,6 @@ enum arrival_kind {
 struct arrival_source {
     enum arrival_kind kind;
     struct codings codings;
-    int64_t expected_len; /* 0 or less if unknown */
     struct stamp stamp;
     struct address address;
     struct slice host, path; /* of a page or a redirect */
@@ -32,7 +31,9 @@ struct arrival_source {
 };
 
 struct arrival {
-    struct buffer bytes;
+    struct scrap *scraps; /* what has come since it was last read, the newest first */
+    size_t room;          /* in that one */
+    struct buffer bytes;  /* what came before */
     size_t seen, charged;
     struct arrival_source source;
     struct timer expiry;

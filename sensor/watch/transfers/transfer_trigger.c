@@ -24,7 +24,6 @@ static void begin_request(struct transfer *transfer, const struct message_info *
     if (request->is_stream ||
         (message->head && message->expected_len != 0 && !slice_is(request->method, "GET"))) {
         source.codings = message->codings;
-        source.expected_len = message->expected_len;
         arrival_open(connection->callee, &source, &transfer->arrival[CLIENT]);
     }
 }
@@ -65,7 +64,6 @@ static void begin_reply(struct transfer *transfer, const struct message_info *me
         source.may_echo = transfer->request.is_stream || !transfer->has_receiver ||
                           site_was_sent_to(transfer->agent, transfer->receiver.name);
         source.codings = message->codings;
-        source.expected_len = message->expected_len;
         arrival_open(transfer->agent, &source, &transfer->arrival[SERVER]);
     }
 }
