@@ -6,6 +6,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(EGRET_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+set(EGRET_PROFILE "" CACHE STRING "With GCC: generate a profile, or use the one in the build folder")
 option(EGRET_TESTS "Build the unit tests (needs cmocka)" OFF)
 option(EGRET_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
 option(EGRET_WERROR "Treat warnings as errors" OFF)
@@ -42,10 +43,18 @@ elseif(NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
   check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
 endif()
 
+# Hostile traffic takes paths that no training does, so those must stay optimised for speed.
+if(EGRET_PROFILE STREQUAL "generate")
+  add_compile_options(-fprofile-generate)
+  add_link_options(-fprofile-generate)
+elseif(EGRET_PROFILE STREQUAL "use")
+  add_compile_options(-fprofile-use -fprofile-partial-training -fprofile-correction
+    -Wno-missing-profile)
+endif()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_program(CLANG NAMES clang clang-14 REQUIRED)
-
 
 function(embed name)
   list(JOIN ARGN "|" files)

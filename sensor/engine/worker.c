@@ -6,8 +6,9 @@
 #include "usage_meter.h"
 #include "waiting_room.h"
 
-/* Just under a power of two, which is what a buffer grows to. */
-#define BATCH_BYTES (192 * KIB)
+/* A batch counts by its room, which is a power of two. This leaves just enough for a jumbo frame.
+ */
+#define BATCH_BYTES (246 * KIB)
 /* A batch that stays on its thread is only there to look ahead in, and is kept within the cache. */
 #define INLINE_BATCH_BYTES (64 * KIB)
 /* A file gains nothing from a longer queue. */
@@ -172,7 +173,8 @@ static void analyse_batch(struct worker *worker, struct batch *batch) {
     size_t count = batch->packets.len / sizeof *packets;
     struct slice bytes = buffer_slice(&batch->bytes);
     bool may_shed = worker->mode == WORKER_SHEDDING;
-    bool is_behind = may_shed && (worker->queue.backlog > worker->queue.cap / 2 ||
+    /* Most of the queue is for bursts, which lose nothing. */
+    bool is_behind = may_shed && (worker->queue.backlog > worker->queue.cap / 4 * 3 ||
                                   steady_time() - batch->queued_at > LONGEST_LAG);
     for (size_t ahead = 0; ahead < count + LOOK_AHEAD; ahead++) {
         flow_table_look_ahead(&worker->flows, packets, ahead, count);
@@ -220,13 +222,13 @@ static void analyse_here(struct worker *worker) {
     worker->filling->packets.len = worker->filling->bytes.len = 0;
 }
 
-/* The last quarter of the queue is kept for those who send little. */
+/* The last eighth of the queue is kept for those who send little. */
 static bool admits(struct worker *worker, const struct routed_packet *routed) {
     size_t backlog = worker->queue.backlog;
     size_t cap = worker->queue.cap;
     uint64_t key = payer_key(worker, routed);
     meter_add(&worker->bytes_queued, key, sizeof *routed + routed->packet.payload.len);
-    return backlog < cap - cap / 4 ||
+    return backlog < cap - cap / 8 ||
            (backlog < cap && !meter_is_heavy(&worker->bytes_queued, key));
 }
 
@@ -241,6 +243,7 @@ bool worker_packet(struct worker *worker, const struct routed_packet *routed) {
     *copy = *routed;
     if (!is_inline || !routed->packet.is_lent) {
         copy->packet.is_lent = false;
+        buffer_room(&batch->bytes, batch->bytes.data ? 0 : 16 * KIB);
         buffer_add(&batch->bytes, routed->packet.payload);
     }
     size_t size = size_max(batch->packets.len, batch->bytes.len);

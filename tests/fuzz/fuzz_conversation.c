@@ -13,6 +13,7 @@
 struct run {
     struct part_sink sink;
     struct request_notes notes;
+    struct buffer last; /* the latest object */
     struct buffer passed;
     const struct part *part;
     struct overlap *overlap;
@@ -54,17 +55,38 @@ static void take_between(void *context, struct slice bytes) {
 static void take_segment(void *context, const struct segment *segment) {
     struct run *run = context;
     take_between(run, slice_from(segment->value.text, segment->passed));
+    if (segment->value.kind == JSON_OBJECT && !segment->value.is_cut) {
+        run->last.len = 0;
+        buffer_add(&run->last, segment->value.text);
+    }
     request_notes_add(&run->notes, segment, &run->sink);
     if (segment_is_said(segment)) {
         segment_read_parts(segment, &run->sink);
     }
 }
 
+/* Right for a history of equal messages, and wrong in every way for others. */
+static size_t guess_len(void *context) {
+    return ((struct run *)context)->last.len;
+}
+
+static bool take_repeat(void *context, const struct segment *segment) {
+    bool is_known = slice_equal(segment->value.text, buffer_slice(&((struct run *)context)->last));
+    if (is_known) {
+        take_between(context, segment->value.text);
+    }
+    return is_known;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct slice body = slice_from(slice_make(data, size), 1);
     size_t piece_len = size ? (size_t)data[0] * data[0] + 1 : 1;
     struct run run = {.sink = {.take = take_part, .context = &run}};
-    struct splitter_sink sink = {.segment = take_segment, .between = take_between, .context = &run};
+    struct splitter_sink sink = {.segment = take_segment,
+                                 .between = take_between,
+                                 .guess = guess_len,
+                                 .repeat = take_repeat,
+                                 .context = &run};
     struct splitter splitter;
     struct reply_reader reply;
     splitter_init(&splitter, NULL);
@@ -86,6 +108,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     take_part(&run, &(struct part){.text = body, .is_code = piece_len % 2});
     mcp_describes_server(body);
     starts_conversation(body);
+    buffer_free(&run.last);
     reply_reader_free(&reply);
     request_notes_free(&run.notes);
     buffer_free(&run.passed);

@@ -345,6 +345,7 @@ void connection_data(struct connection *connection, enum side side, struct slice
 
 void connection_gap(struct connection *connection, enum side side, size_t len) {
     connection->outcome = OUTCOME_SUCCESS;
+    connection->has_lost_sent_bytes |= side == CLIENT;
     session_gap(&connection->session, side, len);
 }
 
@@ -399,6 +400,7 @@ void connection_close(struct connection *connection) {
     agent_release(connection->agent);
     agent_release(connection->callee);
     free(connection->tls_name);
+    budget_free(budget, connection->model, sizeof *connection->model);
     budget_free(budget, connection->tunnel, sizeof *connection->tunnel);
     budget_free(budget, connection->process, sizeof *connection->process);
     budget_free(budget, connection, sizeof *connection);

@@ -1,11 +1,17 @@
 /* One TCP connection as the rules see it: who is at its ends, where it leads, and its access. */
 #pragma once
 
+#include "agent/receivers.h"
 #include "watch/watcher.h"
 
 struct tunnel_end {
     struct host host;
     struct target target;
+};
+
+struct own_model {
+    struct receiver receiver;
+    char name[DNS_MAX_NAME + 1];
 };
 
 struct connection {
@@ -36,7 +42,9 @@ struct connection {
     bool is_decrypted;
     bool sigma_saw_peer;
     struct finding_ref access; /* what the latest access raised */
-    struct streams *streams;   /* NULL while there is only HTTP */
+    struct own_model *model;   /* NULL unless the latest request went to the agent's own model */
+    bool has_lost_sent_bytes;
+    struct streams *streams; /* NULL while there is only HTTP */
 };
 
 timer_handler connection_wait_expire, connection_flush_expire;

@@ -29,11 +29,39 @@ static void identify_receiver(struct transfer *transfer, const struct message_in
     }
 }
 
+static void note_if_own_model(struct connection *connection, const struct receiver *receiver) {
+    struct own_model *model = connection->model;
+    if (!receiver_is_own_model(receiver, connection->watcher->env.clock->now)) {
+        budget_free(connection->session.budget, model, sizeof *model);
+        connection->model = NULL;
+        return;
+    }
+    model = connection->model =
+        model ? model : budget_allocate(connection->session.budget, sizeof *model);
+    slice_to_string(receiver->name, model->name, sizeof model->name);
+    model->receiver = *receiver;
+    model->receiver.name = slice_of(model->name);
+}
+
+/* A request whose head was lost names no host and no account. Taken for a message to a stranger,
+ * the history in it would be a leak, so it is taken to go where the one before it went. */
+static void find_receiver(struct transfer *transfer, const struct message_info *message) {
+    struct connection *connection = transfer->connection;
+    if (!message->head && connection->has_lost_sent_bytes && connection->model) {
+        transfer_set_receiver(transfer, &connection->model->receiver);
+    } else {
+        identify_receiver(transfer, message);
+    }
+    if (message->head) {
+        note_if_own_model(connection, &transfer->receiver);
+    }
+}
+
 static void begin_request(struct transfer *transfer, const struct message_info *message) {
     struct connection *connection = transfer->connection;
     const struct http_head *head = message->head;
     if (!transfer->has_receiver) {
-        identify_receiver(transfer, message);
+        find_receiver(transfer, message);
     }
     struct outbound *outbound = transfer->sent[CLIENT] =
         outbound_new(transfer->agent, &transfer->receiver, transfer->request.carrier,
