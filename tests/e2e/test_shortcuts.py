@@ -23,12 +23,23 @@ SHORTCUTS = re.findall(r'X\(\w+, "([a-z-]+)"\)', (ROOT / "dissectors/base/shortc
 FURTHER = Path(os.environ.get("EGRET_CAPTURES", ROOT / "pcaps"))
 
 
-def findings(capture, off=""):
+def findings(capture, off="", limits=""):
     configs = [folder / "egret.yaml" for folder in (*capture.parents[:2], ROOT / "tests/bench")]
     keys = [["--keylog", keys] for keys in [capture.with_suffix(".keys")] if keys.exists()]
-    command = [support.EGRET, "-c", next(filter(Path.exists, configs)), "-r", capture, *sum(keys, [])]
-    done = subprocess.run(command, capture_output=True, timeout=300, env=os.environ | {"EGRET_SHORTCUTS_OFF": off})
-    return done.returncode, done.stdout
+    command = [support.EGRET, "-c", "/dev/stdin", "-r", capture, *sum(keys, [])]
+    done = subprocess.run(command, input=next(filter(Path.exists, configs)).read_text() + limits, text=True,
+                          capture_output=True, timeout=300, env=os.environ | {"EGRET_SHORTCUTS_OFF": off})
+    assert done.returncode == 0 or capture.is_relative_to(FURTHER), done.stderr
+    return done.stdout
+
+
+def differs(capture, off, found):
+    """The work that a shortcut saves goes to other traffic, so where work runs out, both runs get more."""
+    if findings(capture, off) == found:
+        return False
+    more = "\nlimits: {work_credit: 4000000000}\n"
+    found = findings(capture, "", more) if "inspection-evaded" in found else ""
+    return not found or findings(capture, off, more) != found
 
 
 @pytest.fixture(scope="module")
@@ -41,13 +52,13 @@ def usual(tmp_path_factory):
         (folder / f"{form.__name__}.pcap").write_bytes(theft(form=form).pcap())
     captures = [*folder.glob("*.pcap"), *FURTHER.rglob("*.pcap"), *FURTHER.rglob("*.pcapng")]
     found = {capture: findings(capture) for capture in captures}
-    assert sum(b"exfil-chain" in output for _, output in found.values()) > len(talks.FORMATS)
+    assert sum("exfil-chain" in output for output in found.values()) > len(talks.FORMATS)
     return found
 
 
 @pytest.mark.parametrize("off", [*SHORTCUTS, ",".join(SHORTCUTS)])
 def test_the_findings_are_the_same_without(off, usual):
-    assert [str(capture) for capture, found in usual.items() if findings(capture, off) != found] == []
+    assert [str(capture) for capture, found in usual.items() if differs(capture, off, found)] == []
 
 
 def test_a_shortcut_is_really_turned_off(analyse):

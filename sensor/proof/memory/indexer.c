@@ -126,12 +126,22 @@ static void add_longer_keys(const struct indexer *indexer, struct key_batch *lon
     }
 }
 
-/* No search asks for padding, in which every gram is a sample and they all repeat. */
-static bool may_be_sought(const struct read_chunk *chunk, size_t at, size_t len) {
-    return len > GRAM ||
-           slice_has_distinct_bytes(
-               slice_range(chunk_text(chunk), size_less(at, WINDOW - GRAM), at + WINDOW),
-               LEAST_DISTINCT);
+/* No search asks for padding, in which every gram is a sample and they all repeat. It comes in long
+ * stretches, so `padding_end` keeps how far it is known to go. */
+static bool may_be_sought(const struct read_chunk *chunk, size_t at, size_t *padding_end) {
+    enum { AHEAD = 512 };
+    struct slice rest = slice_from(chunk_text(chunk), size_less(at, WINDOW - GRAM));
+    size_t len = size_min(at, WINDOW - GRAM) + WINDOW;
+    if (at < *padding_end) {
+        return false;
+    }
+    if (slice_has_distinct_bytes(slice_first(rest, len), LEAST_DISTINCT)) {
+        return true;
+    }
+    if (!slice_has_distinct_bytes(slice_first(rest, len + AHEAD), LEAST_DISTINCT)) {
+        *padding_end = at + AHEAD;
+    }
+    return false;
 }
 
 /* One by one, for those that push_keys() left. */
@@ -141,9 +151,10 @@ static void index_other_keys(const struct indexer *indexer, const struct key_bat
     longer.block = batch->block;
     longer.seed = batch->seed;
     longer.count = 0;
+    size_t padding_end = 0;
     for (size_t i = 0; i < batch->count && has_room(indexer); i++) {
         size_t at = (size_t)(batch->block + batch->offsets[i] - indexer->chunk->text);
-        if (may_be_sought(indexer->chunk, at, len) &&
+        if ((len > GRAM || may_be_sought(indexer->chunk, at, &padding_end)) &&
             !enter_key(indexer, batch->keys[i], at, len, len > GRAM || !repeats_alone(batch, i))) {
             add_longer_keys(indexer, &longer, at, len);
         }
