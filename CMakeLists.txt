@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(egret VERSION 0.2.0 LANGUAGES C
+project(egret VERSION 0.3.0 LANGUAGES C
   DESCRIPTION "Passive sensor that proves data leaks by AI agents")
 
 if(NOT CMAKE_BUILD_TYPE)

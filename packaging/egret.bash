@@ -14,7 +14,7 @@ _egret() {
     --agents) what=(-W auto) ;;
     --filter | --redis | --syslog | --webhook | --status | --name | --threads) what=(-W "") ;;
     *) what=(-W "-r -i --config --agents --filter --sigma --processes --format --output --log --redis
-        --spool --syslog --status --name --baseline --threads --user --fail-on --check-config --list-rules
+        --spool --syslog --status --name --baseline --threads --user --fail-on --doctor --check-config --list-rules
         --keylog --tls-probes --workloads --state --evidence --console --webhook --help --version") ;;
     esac
     mapfile -t COMPREPLY < <(compgen "${what[@]}" -- "$word")

@@ -1,8 +1,9 @@
 # `cmake --install` and `cpack -G DEB`. The paths follow the prefix given at install time, so the
 # package has its program under /usr and its configuration under /etc.
 install(TARGETS egret DESTINATION bin)
+install(PROGRAMS packaging/egret-drill DESTINATION bin)
 install(FILES packaging/egret.bash DESTINATION share/bash-completion/completions RENAME egret)
-install(FILES README.md DESTINATION share/doc/egret)
+install(FILES README.md CHANGELOG.md SECURITY.md CONTRIBUTING.md DESTINATION share/doc/egret)
 install(FILES LICENSE DESTINATION share/doc/egret RENAME copyright)
 install(DIRECTORY docs DESTINATION share/doc/egret)
 install(DIRECTORY dashboards/siem dashboards/sigma DESTINATION share/egret USE_SOURCE_PERMISSIONS
@@ -35,7 +36,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS adduser)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, logrotate")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, logrotate, python3, openssl")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA packaging/debian/*)
 include(CPack)

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "console.h"
+#include "doctor.h"
 #include "inspect.h"
 #include "sensor.h"
 #include "system/privilege.h"
@@ -72,6 +73,8 @@ static enum exit_status act(const struct settings *settings, const struct string
     case ACTION_LIST_RULES:
         list_rules(settings->ruleset);
         return EXIT_DONE;
+    case ACTION_DOCTOR:
+        return doctor_run(settings);
     case ACTION_CHECK:
         return check_config(settings, problem) ? EXIT_DONE : EXIT_BAD_INPUT;
     default:

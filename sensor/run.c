@@ -22,7 +22,7 @@ static void say_who_is_watched(const struct ruleset *ruleset) {
 static void reload_if_asked(struct sensor *sensor) {
     struct settings fresh;
     struct problem problem;
-    if (!take_reload_request()) {
+    if (!take_reload_request() || sensor->stop_at) {
         return;
     }
     publisher_reopen(sensor->publisher);
@@ -62,8 +62,15 @@ static void announce_health(struct sensor *sensor) {
     buffer_free(&health);
 }
 
+static void stop_if_due(const struct sensor *sensor) {
+    if (sensor->stop_at && steady_time() >= sensor->stop_at) {
+        request_stop();
+    }
+}
+
 bool sensor_keep_waiting(void *context) {
     struct sensor *sensor = context;
+    stop_if_due(sensor);
     if (sensor->engine) {
         engine_input_is_silent(sensor->engine);
         reload_if_asked(sensor);
@@ -107,6 +114,7 @@ static bool read_files(struct sensor *sensor, struct problem *problem) {
         }
         if (count % FRAMES_PER_LOOK == 0 && steady_time() >= next_chores) {
             next_chores = steady_time() + CHORE_INTERVAL;
+            stop_if_due(sensor);
             reload_if_asked(sensor);
             engine_flush(sensor->engine);
             announce_health(sensor);
@@ -178,6 +186,7 @@ static void watch_live(struct sensor *sensor) {
         int64_t now = steady_time();
         if (now >= watch.next_chores) {
             watch.next_chores = now + CHORE_INTERVAL;
+            stop_if_due(sensor);
             do_live_chores(sensor, &watch, now);
         }
     }
@@ -240,23 +249,28 @@ static enum exit_status conclude(struct sensor *sensor) {
     return is_printed ? exit_status_of(sensor->settings, &snapshot) : EXIT_UNDELIVERED;
 }
 
-enum exit_status sensor_run(struct sensor *sensor) {
-    struct problem problem;
-    char address[ENDPOINT_TEXT_SIZE];
+bool sensor_analyse(struct sensor *sensor, struct problem *problem) {
     bool is_sound = true;
-    say_who_is_watched(sensor->settings->ruleset);
-    if (sensor->server) {
-        log_note("status at http://%s/", endpoint_format(server_endpoint(sensor->server), address));
-    }
     if (sensor->live) {
         watch_live(sensor);
     } else {
-        is_sound = read_files(sensor, &problem);
+        is_sound = read_files(sensor, problem);
     }
     sensor_close_secrets(sensor);
     engine_finish(sensor->engine);
     publisher_finish(sensor->publisher);
     recorder_finish(sensor->recorder);
+    return is_sound;
+}
+
+enum exit_status sensor_run(struct sensor *sensor) {
+    struct problem problem;
+    char address[ENDPOINT_TEXT_SIZE];
+    say_who_is_watched(sensor->settings->ruleset);
+    if (sensor->server) {
+        log_note("status at http://%s/", endpoint_format(server_endpoint(sensor->server), address));
+    }
+    bool is_sound = sensor_analyse(sensor, &problem);
     enum exit_status status = conclude(sensor);
     if (!is_sound) {
         log_note("%s", problem.text);

@@ -31,6 +31,9 @@ static void on_visit(void *context, const struct visit *visit) {
     if (sensor->state) {
         state_visit(sensor->state, visit);
     }
+    if (sensor->visit) {
+        sensor->visit(sensor->visitor, visit);
+    }
 }
 
 static bool is_own_request(const struct sensor *sensor, bool is_udp, const struct endpoint *client,
@@ -266,7 +269,8 @@ static void start_threads(struct sensor *sensor) {
     }
     struct engine_setup setup = {
         .watching = {.limits = &settings->limits,
-                     .sink = {on_finding, on_transaction, sensor->state ? on_visit : NULL, sensor,
+                     .sink = {on_finding, on_transaction,
+                              sensor->state || sensor->visit ? on_visit : NULL, sensor,
                               sensor->baseline ? on_need : NULL, recorder_keeper(sensor->recorder)},
                      .processes = sensor->tracker ? tracker_source(sensor->tracker) : NULL,
                      .logs = settings->logs,

@@ -23,6 +23,10 @@ struct sensor {
     const struct settings *settings;
     int argc; /* to load the settings again */
     char **argv;
+    /* For a trial: when it ends, by steady_time(), and who hears where agents go. */
+    int64_t stop_at;
+    void (*visit)(void *visitor, const struct visit *visit);
+    void *visitor;
 
     struct timeline *timeline;
     struct filter *filter;
@@ -52,7 +56,9 @@ struct sensor {
 
 /* Opens all that may take privilege, gives that up, and starts the threads. */
 bool sensor_start(struct sensor *sensor, struct problem *problem);
-/* Analyses until the input ends or a signal comes, and reports. */
+/* Analyses until the input ends or a signal comes. False if the input turned out to be bad. */
+bool sensor_analyse(struct sensor *sensor, struct problem *problem);
+/* The same, and then reports. */
 enum exit_status sensor_run(struct sensor *sensor);
 /* Takes the last secrets that have come, and ends all waiting for more. */
 void sensor_close_secrets(struct sensor *sensor);

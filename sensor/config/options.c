@@ -48,12 +48,15 @@ const char settings_help[] =
     "      --threads N           analysis threads (default: 1)\n"
     "      --user NAME           become this user once the capture is open\n"
     "      --fail-on LEVEL       exit 1 on a finding of low, medium, high or critical and above\n"
+    "      --doctor              with the flags of a run: say what it would not see, and what\n"
+    "                            fixes that; exit 1 if anything needs fixing\n"
     "      --check-config        check the configuration and exit\n"
     "      --list-rules          list the rules, loaded and skipped, and exit\n"
     "  -h, --help\n"
     "      --version\n"
     "\n"
     "Examples\n"
+    "  egret -i any --keylog /run/egret-keys --user egret --doctor\n"
     "  egret -r capture.pcap --status 8080\n"
     "  egret -i eth1 --agents 10.20.0.0/24 --redis redis://localhost --user egret\n"
     "\n"
@@ -96,6 +99,7 @@ static const struct flag {
     {"state", 0, "state", "folder", TAKES_VALUE},
     {"evidence", 0, "evidence", "enabled", TAKES_NOTHING},
     {"status", 0, "status", "listen", TAKES_VALUE},
+    {"doctor", .action = ACTION_DOCTOR},
     {"check-config", .action = ACTION_CHECK},
     {"list-rules", .action = ACTION_LIST_RULES},
     {"help", 'h', .action = ACTION_HELP},

@@ -13,7 +13,14 @@
 #include "status/status_settings.h"
 #include "system/log.h"
 
-enum action { ACTION_RUN, ACTION_CHECK, ACTION_LIST_RULES, ACTION_HELP, ACTION_VERSION };
+enum action {
+    ACTION_RUN,
+    ACTION_CHECK,
+    ACTION_DOCTOR,
+    ACTION_LIST_RULES,
+    ACTION_HELP,
+    ACTION_VERSION
+};
 /* Owns its strings; NULL is "not set". */
 struct settings {
     enum action action;

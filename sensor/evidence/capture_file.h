@@ -1,5 +1,20 @@
-/* An incident's file: pcapng, whose section comment says what it is. docs/evidence.md has the
- * format. This reads only what it wrote; capture/savefile.c reads any. */
+/* An incident's file: pcapng, whose section comment says what it is. This reads only what it wrote;
+ * capture/savefile.c reads any. The comment's first line is "egret evidence, version 1", and each
+ * further one is a name and a value:
+ *
+ *   incident, run, level, proof: its id, the run that wrote it, its findings' levels, and whether
+ *     one is an exfil-chain.
+ *   agent: addresses that count as one agent, so that a loopback read joins its send.
+ *   internal, metadata_endpoint, vxlan_port, geneve_port, tzsp_port, proof_seconds: as in the
+ *     configuration.
+ *   proxy: for the reader only. A replay reports the access to it.
+ *   model_account: "foreign" if the account was not the agent's own.
+ *   sanctioned_address, sanctioned_name: the receiver of a content-shared. A replay cannot check
+ *     that, so a passage sent there is an exfil-chain of level high.
+ *   incomplete: what is missing.
+ *   note: its TLS keys are bare AES keys, which Wireshark cannot use.
+ *
+ * Frames are as captured, but a packet that came in IP fragments is stored as one. */
 #pragma once
 
 #include "base/buffer.h"

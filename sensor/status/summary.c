@@ -68,10 +68,10 @@ static void log_closed(const struct closed_tls *all) {
     enum { MOST_SHOWN = 3 };
     for (const struct closed *closed = all->items;
          closed < all->items + size_min(all->count, MOST_SHOWN); closed++) {
-        log_note("unread TLS: %s%s%s to %s, %" PRIu64 " connection%s (%s); %s", closed->program,
-                 closed->program[0] ? " of " : "", closed->agent, closed->host, closed->connections,
-                 closed->connections == 1 ? "" : "s", closed_reason(closed->cause),
-                 closed_remedy(closed->cause));
+        struct buffer text = {0};
+        closed_describe(closed, &text);
+        log_note("unread TLS: %s", buffer_string(&text));
+        buffer_free(&text);
     }
 }
 

@@ -1,5 +1,7 @@
 #include "closed_tls.h"
 
+#include <inttypes.h>
+
 #include "report/agent_label.h"
 #include "report/describe.h"
 #include "report/mask.h"
@@ -14,6 +16,13 @@ const char *closed_reason(enum closed_cause cause) {
 
 const char *closed_remedy(enum closed_cause cause) {
     return causes[cause][1];
+}
+
+void closed_describe(const struct closed *closed, struct buffer *out) {
+    buffer_printf(out, "%s%s%s to %s, %" PRIu64 " connection%s (%s); %s", closed->program,
+                  closed->program[0] ? " of " : "", closed->agent, closed->host,
+                  closed->connections, closed->connections == 1 ? "" : "s",
+                  closed_reason(closed->cause), closed_remedy(closed->cause));
 }
 
 static void describe(const struct rule_event *event, struct closed *closed) {

@@ -38,3 +38,5 @@ void closed_note(struct closed_tls *all, const struct rule_event *event, enum cl
 void closed_add(struct closed_tls *total, const struct closed_tls *more);
 const char *closed_reason(enum closed_cause cause);
 const char *closed_remedy(enum closed_cause cause);
+/* Whose, to where, why, and after a semicolon the remedy. */
+void closed_describe(const struct closed *closed, struct buffer *out);

@@ -93,25 +93,27 @@ def is_repeated(secret, output):
 class Trial:
     """One run of egret. The failures are lists of names."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, config=CONFIG):
         made, found = cases(seed), defaultdict(list)
         self.jobs, self.leaks = [c for c in made if not c.receiver], [c for c in made if c.receiver]
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "all.pcap"
-            save(made, path)
+            save(made, path, config)
             result = support.run("-c", path.with_suffix(".yaml"), "-r", path)
         for finding in result.records:
             found[finding["source"]["ip"]].append(finding)
         raised = {case.name: alarms(case, found[case.agent.address]) for case in self.jobs}
         self.noisy = [f"{name} ({', '.join(rules)})" for name, rules in raised.items() if rules]
+        levels = {case.name: {f["egret"]["level"] for f in found[case.agent.address]} for case in self.jobs}
+        self.critical = [name for name in levels if "critical" in levels[name]]
         self.missed = [case.name for case in self.leaks if not is_proved(case, found[case.agent.address])]
         output = (result.stdout + result.stderr).encode()
         self.exposed = [case.name for case in made if any(is_repeated(s, output) for s in case.agent.secrets)]
 
 
-def save(chosen, path):
+def save(chosen, path, config=CONFIG):
     path.write_bytes(capture(chosen))
-    path.with_suffix(".yaml").write_text(CONFIG)
+    path.with_suffix(".yaml").write_text(config)
 
 
 def main():

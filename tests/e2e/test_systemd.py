@@ -11,23 +11,12 @@ import uuid
 import pytest
 
 from kubernetes import LEAK, READ, SEND, Node
+from machine import BOOT, make_units
 from real_tls import certificate
 from support import field, parse, wait_for
 from traffic import SECRET
 
 pytestmark = pytest.mark.heavy
-# The manager sees the test's cgroup as the root, none of the distribution's units, and no sysctl that it can set.
-BOOT = """
-mount --bind "$0" "$0"; cd "$0"
-mount -t proc proc proc; mount --bind -o ro proc/sys proc/sys
-mount -t sysfs -o ro sysfs sys; mount -t cgroup2 none sys/fs/cgroup
-mount -t tmpfs -o mode=755 none dev
-for name in null zero full random urandom tty; do touch dev/$name; mount --bind /dev/$name dev/$name; done
-mkdir dev/pts dev/shm; mount -t devpts -o newinstance none dev/pts; ln -s pts/ptmx dev/ptmx
-mount --bind run run; mkdir -p run/systemd/system; pivot_root . mnt; umount -l /mnt
-echo $$ > /sys/fs/cgroup/init.scope/cgroup.procs
-exec env -i container=test SYSTEMD_UNIT_PATH=/run/units "$@" --unit=basic.target --log-target=console 2>>/run/log.txt
-"""
 USER = ["XDG_RUNTIME_DIR=/run", "XDG_CONFIG_HOME=/var/lib"]
 
 
@@ -36,14 +25,10 @@ class Manager:
         self.root, self.node, self.is_first_process = root, node, is_first_process
         for folder in ("run", "var/log/egret", "var/lib/egret"):
             shutil.rmtree(root / folder, ignore_errors=True)
-        units = root / "run/units"
-        (units / "egret.service.d").mkdir(parents=True)
-        for target in ("basic", "sysinit"):
-            (units / f"{target}.target").write_text("[Unit]\nDefaultDependencies=no\n")
+        units = make_units(root)
         shutil.copy(root / "usr/lib/systemd/system/egret.service", units)
         for name in drop_ins:
             shutil.copy(root / f"usr/share/egret/drop-ins/{name}.conf", units / "egret.service.d")
-        (units / "egret.service.d/log.conf").write_text("[Service]\nStandardOutput=append:/run/log.txt\n")
         (root / "etc/egret/egret.yaml").write_text(
             f"interfaces: [any]\nuser: egret\noutput: /var/log/egret/findings.json\n{config}")
         if not (root / "var/lib/log").is_symlink():

@@ -1,5 +1,4 @@
-/* Findings on disk until they are delivered. The format is in docs/operations.md. Not thread-safe.
- */
+/* Findings on disk until they are delivered. spool_format.h has the format. Not thread-safe. */
 #pragma once
 
 #include "batch.h"

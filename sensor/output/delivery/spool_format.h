@@ -1,4 +1,12 @@
-/* A spool file is a header, then records. Numbers are big-endian. */
+/* A spool file is named by 16 hex digits and ".spool", and files drain in that order. It has a
+ * header, then records. Numbers are big-endian, and each CRC-32 covers what precedes it in its
+ * part.
+ *
+ *   Header: "EGRETSPL", version (4 bytes), run id (16), CRC-32 (4).
+ *   Record: "\xffREC", number (8), length (4), the finding or syslog message, CRC-32 (4).
+ *
+ * A torn or damaged record is skipped with a warning. A later version is refused, and left alone.
+ */
 #pragma once
 
 #include "batch.h"
