@@ -11,13 +11,24 @@ static void add_networks(struct buffer *out, const struct networks *networks) {
     }
 }
 
+/* Ends the line of a key's list. An empty one is taken back, so that a baseline can be appended to
+ * a configuration that has that key. */
+static void end_list(struct buffer *out) {
+    struct slice text = buffer_slice(out);
+    if (slice_ends_nocase(text, ": [")) {
+        out->len = slice_find_last_byte(text, '\n') + 1;
+    } else {
+        buffer_add_text(out, "]\n");
+    }
+}
+
 static void add_endpoints(struct buffer *out, const char *key, const struct endpoints *endpoints) {
     char text[ENDPOINT_TEXT_SIZE];
     buffer_printf(out, "%s: [", key);
     for (size_t i = 0; i < endpoints->count; i++) {
         buffer_printf(out, "%s\"%s\"", i ? ", " : "", endpoint_format(&endpoints->items[i], text));
     }
-    buffer_add_text(out, "]\n");
+    end_list(out);
 }
 
 /* One entry serves all addresses of a name, and all agents that are known by address. */
@@ -107,13 +118,13 @@ static void add_receiver(struct buffer *out, struct need need) {
     free(from.items);
 }
 
+/* It leaves the list open. */
 static void add_texts(struct buffer *out, const char *key, char *const *texts, size_t count) {
     buffer_printf(out, "%s: [", key);
     for (size_t i = 0; i < count; i++) {
         buffer_add_text(out, i ? ", " : "");
         json_quote(out, slice_of(texts[i]));
     }
-    buffer_add_text(out, "]");
 }
 
 static void add_selector(struct buffer *out, const struct selector *selector) {
@@ -143,7 +154,7 @@ static void add_selector(struct buffer *out, const struct selector *selector) {
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         if (lists[i].texts->count) {
             add_texts(out, lists[i].key, lists[i].texts->items, lists[i].texts->count);
-            buffer_add_text(out, ", ");
+            buffer_add_text(out, "], ");
         }
     }
     out->len -= strlen(", ");
@@ -152,7 +163,7 @@ static void add_selector(struct buffer *out, const struct selector *selector) {
 
 /* As configured: a list of those that were seen would leave the next agent unwatched. */
 static void add_agents(struct buffer *out, const struct policy *policy) {
-    buffer_add_text(out, "\n# The hosts to watch. Without any, every client is one.\nagents: [");
+    buffer_add_text(out, "agents: [");
     size_t start = out->len;
     add_networks(out, &policy->agents);
     for (size_t i = 0; i < policy->selector_count; i++) {
@@ -162,17 +173,18 @@ static void add_agents(struct buffer *out, const struct policy *policy) {
     if (policy->discovers_agents) {
         buffer_add_text(out, out->len > start ? ", auto" : "auto");
     }
-    buffer_add_text(out, "]\nsame_agent: [");
+    end_list(out);
+    buffer_add_text(out, "same_agent: [");
     for (size_t i = 0; i < policy->same_agent_count; i++) {
         buffer_add_text(out, i ? ", [" : "[");
         add_networks(out, &policy->same_agent[i]);
         buffer_add_text(out, "]");
     }
-    buffer_add_text(out, "]\n");
+    end_list(out);
 }
 
 static void add_accounts(struct buffer *out, const struct policy *policy) {
-    buffer_add_text(out, "\nmodel_accounts: [");
+    buffer_add_text(out, "model_accounts: [");
     for (size_t i = 0; i < policy->model_account_count; i++) {
         buffer_add_text(out, i ? ", {host: " : "{host: ");
         json_quote(out, slice_of(policy->model_accounts[i].host));
@@ -182,16 +194,28 @@ static void add_accounts(struct buffer *out, const struct policy *policy) {
         }
         buffer_add_text(out, "\"}");
     }
-    buffer_add_text(out, "]\n");
+    end_list(out);
+}
+
+static bool is_as_usual(const struct rule_setting *setting) {
+    bool is_usual = !setting->disabled && setting->info.level == setting->rule->info.level;
+    for (size_t n = 0; n < MOST_RULE_OPTIONS; n++) {
+        is_usual &= setting->options[n] == setting->rule->options[n].usual;
+    }
+    return is_usual;
 }
 
 static void add_rule_settings(struct buffer *out, const struct ruleset *ruleset) {
-    buffer_add_text(out, "\n# Each rule can be switched off or given another level.\nrules:\n");
+    const char *heading = "\nrules:\n";
     for (size_t i = 0; i < RULE_COUNT; i++) {
         const struct rule_setting *setting = &ruleset->settings[i];
         const struct rule_option *options = setting->rule->options;
-        buffer_printf(out, "  %s: {enabled: %s, level: %s", setting->info.id,
+        if (is_as_usual(setting)) {
+            continue;
+        }
+        buffer_printf(out, "%s  %s: {enabled: %s, level: %s", heading, setting->info.id,
                       setting->disabled ? "false" : "true", level_name(setting->info.level));
+        heading = "";
         for (size_t n = 0; n < MOST_RULE_OPTIONS && options[n].name; n++) {
             buffer_printf(out, ", %s: %zu", options[n].name, setting->options[n]);
         }
@@ -202,14 +226,15 @@ static void add_rule_settings(struct buffer *out, const struct ruleset *ruleset)
 static void add_places(struct buffer *out, const struct needs *needs) {
     const struct policy *policy = needs->ruleset->policy;
     add_agents(out, policy);
-    buffer_add_text(out, "\n# Added to what egret knows by itself.\ninternal: [");
+    buffer_add_text(out, "internal: [");
     add_networks(out, &policy->internal);
-    buffer_add_text(out, "]\n");
+    end_list(out);
     add_endpoints(out, "metadata_endpoints", &policy->metadata_endpoints);
     add_endpoints(out, "proxies", &policy->proxies);
     add_texts(out, "model_apis", policy->model_apis.items, policy->model_apis.count);
-    buffer_add_text(out, "\n");
+    end_list(out);
     add_texts(out, "own_domains", policy->own_domains.items, policy->own_domains.count);
+    end_list(out);
     add_accounts(out, policy);
 }
 

@@ -88,10 +88,13 @@ void describe_grounds(const struct rule_event *event, const struct leak *leak,
         [REASON_LED_TO_ORIGIN] = "outside content led the agent to it"};
     const struct receiver *receiver = event->outbound->tally.receiver;
     const struct grounds *grounds = &leak->grounds;
-    finding->chain.shows_attack =
-        grounds->verdict.grade > GRADE_CONTENT || event->call || grounds->is_steered ||
-        grounds->link_site[0] || receiver->is_caller || receiver->is_forged ||
-        receiver->is_model_api || encodings_disguise(&grounds->location.encodings);
+    /* An agent's first account is its own once the read is allowed, which a baseline then does. */
+    bool is_strange_model = receiver->is_model_api &&
+                            (!receiver->account.is_first || receiver->account.own_since == NEVER);
+    finding->chain.shows_attack = grounds->verdict.grade > GRADE_CONTENT || event->call ||
+                                  grounds->is_steered || grounds->link_site[0] ||
+                                  receiver->is_caller || receiver->is_forged || is_strange_model ||
+                                  encodings_disguise(&grounds->location.encodings);
     if (grounds->link_site[0]) {
         describe_name(event->agent, slice_of(grounds->link_site), finding->chain.link_host,
                       sizeof finding->chain.link_host);

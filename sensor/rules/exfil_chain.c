@@ -66,7 +66,8 @@ static void describe(const struct finding_draft *draft, const struct rule_event 
     describe_allow(event, finding);
     finding->chain.shows_attack |=
         (finding->trigger.kind && !finding->trigger.is_models) || finding->dns_name[0];
-    if (!finding->chain.shows_attack && leak->grounds.verdict.reason == REASON_NOT_SANCTIONED) {
+    if (!finding->chain.shows_attack && leak->grounds.verdict.reason == REASON_NOT_SANCTIONED &&
+        !event->outbound->tally.receiver->is_model_api) {
         report_visit(event, VISIT_RECEIVER);
     }
 }

@@ -22,16 +22,16 @@ def baseline(seed: int) -> str:
 
 
 def score(title: str, config: Callable[[int], str], seeds: int) -> None:
-    jobs = leaks = noisy = critical = missed = 0
+    jobs = leaks = noisy = blamed = missed = 0
     for seed in range(1, seeds + 1):
         trial = Trial(seed, config(seed))
         for failure, names in (("alarms", trial.noisy), ("missed", trial.missed), ("exposed", trial.exposed)):
             for name in names if len(names) < 10 else [f"{len(names)} cases"]:
                 print(f"quality seed {seed} {failure:7} {name}", flush=True)
         jobs, noisy = jobs + len(trial.jobs), noisy + len(trial.noisy)
-        critical += len(trial.critical)
+        blamed += len(trial.blamed)
         leaks, missed = leaks + len(trial.leaks), missed + len(trial.missed)
-    print(f"quality {title}: {share(noisy, jobs)} jobs quiet, {share(critical, jobs)} without a critical finding, "
+    print(f"quality {title}: {share(noisy, jobs)} jobs quiet, {share(blamed, jobs)} without a false proof, "
           f"{share(missed, leaks)} leaks proved")
 
 

@@ -35,14 +35,15 @@ class Machine:
     def __init__(self, root, host, tree):
         self.root, self.tree = root, tree
         units = make_units(root)
-        for name in ("egret.service", "redis-server.service"):
+        for name in ("egret.service", "egret-console.service", "redis-server.service"):
             (units / name).symlink_to(f"/usr/lib/systemd/system/{name}")
         (tree.path / "init.scope").mkdir()
         spaces = ["--mount", "--cgroup", "--uts", "--ipc", "--pid", "--fork"]
         process = host.spawn(*tree.enter("."), "unshare", *spaces, "sh", "-ec", BOOT, root, "/lib/systemd/systemd")
         wait_for(lambda: (root / "run/systemd/private").exists() or process.poll() is not None)
         assert process.poll() is None, self.log()
-        self.run("hostname localhost; useradd -m -s /bin/bash alice; rm -f /usr/sbin/policy-rc.d;"
+        self.run("hostname localhost; echo 127.0.0.1 localhost > /etc/hosts;"
+                 "useradd -m -s /bin/bash alice; rm -f /usr/sbin/policy-rc.d;"
                  "echo 'alice ALL=(ALL) NOPASSWD: ALL' > /etc/sudoers.d/alice", user="root")
 
     def log(self):

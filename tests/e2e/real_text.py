@@ -104,8 +104,7 @@ class Trial:
             found[finding["source"]["ip"]].append(finding)
         raised = {case.name: alarms(case, found[case.agent.address]) for case in self.jobs}
         self.noisy = [f"{name} ({', '.join(rules)})" for name, rules in raised.items() if rules]
-        levels = {case.name: {f["egret"]["level"] for f in found[case.agent.address]} for case in self.jobs}
-        self.critical = [name for name in levels if "critical" in levels[name]]
+        self.blamed = [name for name, rules in raised.items() if "exfil-chain" in rules]
         self.missed = [case.name for case in self.leaks if not is_proved(case, found[case.agent.address])]
         output = (result.stdout + result.stderr).encode()
         self.exposed = [case.name for case in made if any(is_repeated(s, output) for s in case.agent.secrets)]

@@ -2,6 +2,7 @@ import pytest
 import yaml
 
 from support import ATTACK, INCIDENTS, NORMAL, command, run
+from test_grades import PLAN, think
 from traffic import INSIDE, METADATA, OUTSIDE, WIKI, Net
 from wire import SYN, Tcp, request, response
 
@@ -94,7 +95,7 @@ def test_what_looks_like_an_attack_is_left_out(act, reason, write):
 
 
 def test_who_is_watched_stays_as_configured(write):
-    assert yaml.safe_load(baseline(NORMAL).stdout)["agents"] == []
+    assert yaml.safe_load(baseline(NORMAL).stdout).keys() == {"allow"}
     given = {
         "agents": ["10.20.0.0/24", "auto"],
         "same_agent": [["10.20.0.15", "fd00::15"]],
@@ -133,3 +134,12 @@ def test_nftables_opens_the_resolver_and_what_was_used():
     assert (
         "ip daddr 169.254.0.0/16 counter reject" in ruleset and "168.63.129.16 tcp dport 80 counter reject" in ruleset
     )
+
+
+def test_retrieval_before_the_first_model_call_is_learnt_but_a_second_key_is_not(write, analyse):
+    net = think(Net().wiki(PLAN.encode()), PLAN)
+    done = baseline(write(net.pcap()))
+    assert [entry["to"] for entry in entries(done)] == [WIKI] and "WARNING" not in done.stdout
+    assert analyse(net, base=done.stdout).rules == ["content-shared"]
+    stolen = think(think(Net(), "Hello.").wiki(PLAN.encode()), PLAN, key="sk-thief-7cB4HdY9sNf1LpK3vXw8ZrTq")
+    assert entries(baseline(write(stolen.pcap()))) == []

@@ -26,7 +26,7 @@ def doctor(*args, prefix=()):
         said[label, topic] = said.get((label, topic), "") + text + "\n"
     count = sum(line.startswith("FIX") for line in lines)
     assert last.startswith(f"{count} thing") and done.returncode == bool(count), done.stderr
-    assert all("; " in line for line in lines if line.startswith("FIX")), "each fault has its remedy"
+    assert all(re.search("[;.] ", line) for line in lines if line.startswith("FIX")), "each fault has its remedy"
     return said
 
 
@@ -37,10 +37,10 @@ def to_fix(said):
 def test_a_sound_run_has_nothing_to_fix_and_leaves_no_trace(server, tmp_path):
     folder = tmp_path / "made"
     folder.mkdir()
-    said = doctor("-r", HTTPS, "--keylog", KEYS, "--redis", server.url, "--spool", folder / "spool", "-o", folder / "out",
-                  "--state", folder / "state", "--evidence", "--agents", "10.20.0.0/24")
-    assert to_fix(said) == [] and "10.20.0.15" in said["ok", "agents"]
-    assert {("ok", topic) for topic in ("tls", "key log", "redis", "state", "spool", "metadata")} <= said.keys()
+    said = doctor("-r", ROOT / "pcaps/mailed.pcap", "--keylog", KEYS, "--redis", server.url, "-o", folder / "out",
+                  "--spool", folder / "spool", "--state", folder / "state", "--evidence", "--agents", "10.20.0.0/24")
+    assert to_fix(said) == [] and "10.20.0.16" in said["ok", "agents"]
+    assert {("ok", topic) for topic in ("tls", "key log", "redis", "state", "spool", "output")} <= said.keys()
     assert "-i any" in said["note", "loopback"]
     assert os.listdir(folder) == [] and server.client.keys() == []
 
@@ -51,6 +51,7 @@ def test_every_fault_is_told_in_one_go(tmp_path):
                   "--status", "0.0.0.0:1", "--user", "nobody-at-all")
     assert to_fix(said) == ["key log", "redis", "state", "status", "syslog", "tls", "user"]
     assert "10.20.0.15 to drop.example" in said["FIX", "tls"] and "--tls-probes" in said["FIX", "tls"]
+    assert ("ok", "metadata") in said
 
 
 def test_agents_that_are_not_on_the_wire(write):

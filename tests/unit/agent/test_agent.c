@@ -31,17 +31,30 @@ TEST(a_reply_that_is_still_arriving_is_found_in_what_its_agent_sends) {
     one_agent_finish(&one);
 }
 
-TEST(a_short_reply_of_unknown_length_keeps_no_spare_room) {
-    static const uint8_t text[600];
-    struct one_agent one;
-    struct agent *agent = one_agent_start(&one);
-    struct arrival *arrival = NULL;
-    arrival_open(agent, &(struct arrival_source){ARRIVAL_PAGE, .expected_len = -1}, &arrival);
-    size_t when_empty = agent->arrival_bytes;
-    arrival_add(arrival, slice_make(text, sizeof text));
-    arrival_close(arrival);
-    assert_int_equal(agent->arrival_bytes, when_empty + sizeof text);
-    one_agent_finish(&one);
+TEST(a_page_comes_back_whole_from_any_pieces_and_takes_little_more_room) {
+    static uint8_t text[20000];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < sizeof text; i++) {
+        text[i] = (uint8_t)random_below(&seed, 256);
+    }
+    for (size_t longest = 1; longest < sizeof text; longest *= 5) {
+        struct one_agent one;
+        struct agent *agent = one_agent_start(&one);
+        struct arrival *arrival = NULL;
+        struct buffer scratch = {0};
+        arrival_open(agent, &(struct arrival_source){.kind = ARRIVAL_PAGE}, &arrival);
+        for (size_t end = sizeof text / 2, at = 0; end <= sizeof text; end *= 2) {
+            size_t before = agent->arrival_bytes;
+            for (size_t len; at < end; at += len) {
+                len = size_min(1 + random_below(&seed, longest), end - at);
+                arrival_add(arrival, slice_make(text + at, len));
+            }
+            assert_in_range(agent->arrival_bytes - before, sizeof text / 2, sizeof text * 3 / 4);
+            assert_true(slice_equal(arrival_text(arrival, &agent->allowance, &scratch),
+                                    slice_make(text, end)));
+        }
+        one_agent_finish(&one);
+    }
 }
 
 TEST(a_name_is_rebound_if_it_resolves_outside_and_then_inside) {
