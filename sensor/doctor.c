@@ -70,34 +70,45 @@ static void configure_outputs(struct doctor *doctor, struct deliveries *deliveri
     }
 }
 
+static void examine(struct doctor *doctor, const struct identity *identity) {
+    struct deliveries deliveries = {0};
+    struct problem problem;
+    configure_outputs(doctor, &deliveries);
+    examine_service(doctor);
+    examine_places(doctor, false);
+    if (!doctor->settings->is_console && examine_sources(doctor)) {
+        hold_trial(doctor);
+    }
+    if (identity->name && geteuid() != identity->uid && !privilege_drop(identity, &problem)) {
+        remark(doctor, REMARK_FIX, "user", "%s", problem.text);
+    }
+    examine_key_logs(doctor);
+    examine_places(doctor, true);
+    for (size_t i = 0; i < deliveries.count; i++) {
+        examine_destination(doctor, deliveries.items[i].destination);
+    }
+    deliveries_free(&deliveries);
+}
+
 enum exit_status doctor_run(const struct settings *settings) {
     struct doctor doctor = {.settings = settings, .trial = without_outputs(settings)};
-    struct deliveries deliveries = {0};
     struct identity identity = {0};
     struct problem problem;
     signals_install();
     sigma_files_warn(settings->ruleset);
     if (!identity_find(settings->user, &identity, &problem)) {
         remark(&doctor, REMARK_FIX, "user", "%s", problem.text);
-        doctor.trial.user = NULL;
-        identity.name = NULL;
+        identity.name = doctor.trial.user = NULL;
     }
-    configure_outputs(&doctor, &deliveries);
-    examine_places(&doctor, false);
-    if (!settings->is_console && examine_sources(&doctor)) {
-        hold_trial(&doctor);
-    }
-    if (identity.name && geteuid() != identity.uid && !privilege_drop(&identity, &problem)) {
-        remark(&doctor, REMARK_NOTE, "user", "files are checked as you, not as %s; use sudo",
+    if (identity.name && geteuid() != 0 && geteuid() != identity.uid) {
+        remark(&doctor, REMARK_FIX, "user", "only root can try things as %s; run this with sudo",
                identity.name);
+    } else {
+        examine(&doctor, &identity);
     }
-    examine_key_logs(&doctor);
-    examine_places(&doctor, true);
-    for (size_t i = 0; i < deliveries.count; i++) {
-        examine_destination(&doctor, deliveries.items[i].destination);
-    }
-    deliveries_free(&deliveries);
     strings_free(&doctor.trial.keylogs);
-    printf("%zu %s to fix.\n", doctor.fixes, doctor.fixes == 1 ? "thing" : "things");
+    printf("%zu %s to fix%s.\n", doctor.fixes, doctor.fixes == 1 ? "thing" : "things",
+           doctor.fixes || doctor.agent_count || settings->is_console ? ""
+                                                                      : ", but no agent was seen");
     return doctor.fixes ? EXIT_FOUND : EXIT_DONE;
 }

@@ -31,6 +31,7 @@ void remark(struct doctor *doctor, enum remark kind, const char *topic, const ch
 /* doctor_parts.c. Before the change of user: each part that takes privilege. False if there can be
  * no trial. */
 bool examine_sources(struct doctor *doctor);
+void examine_service(struct doctor *doctor);
 /* Files that do not exist yet are made before the change of user, and the others used after it. */
 void examine_places(struct doctor *doctor, bool has_changed_user);
 void examine_key_logs(struct doctor *doctor);

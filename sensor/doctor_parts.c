@@ -13,12 +13,25 @@
 #define DROP_INS "/etc/systemd/system/egret.service.d"
 #define LEAST_FREE (64 * MIB)
 
+static bool is_for_service(const struct doctor *doctor) {
+    return slice_is(slice_of(doctor->settings->config_path), SERVICE_CONFIG) &&
+           !doctor->settings->files.count && access("/run/systemd/system", F_OK) == 0;
+}
+
+/* systemd keeps this link while the unit runs. */
+void examine_service(struct doctor *doctor) {
+    if (is_for_service(doctor) &&
+        lstat("/run/systemd/units/invocation:egret.service", &(struct stat){0}) != 0) {
+        remark(doctor, REMARK_FIX, "service",
+               "it is not running; sudo systemctl enable --now egret");
+    }
+}
+
 /* Under sudo the doctor has rights that the service lacks. */
 static void examine_drop_in(struct doctor *doctor, const char *topic, const char *name) {
     char path[128];
     SET_TEXT(path, DROP_INS "/%s.conf", name);
-    if (slice_is(slice_of(doctor->settings->config_path), SERVICE_CONFIG) &&
-        access("/run/systemd/system", F_OK) == 0 && access(path, F_OK) != 0) {
+    if (is_for_service(doctor) && access(path, F_OK) != 0) {
         remark(doctor, REMARK_FIX, topic,
                "the service lacks the rights for this; copy egret's drop-ins/%s.conf to " DROP_INS,
                name);
@@ -205,7 +218,7 @@ void examine_places(struct doctor *doctor, bool has_changed_user) {
     }
     if (has_changed_user && !settings->state.folder && settings->interfaces.count) {
         remark(doctor, REMARK_NOTE, "state",
-               "a restart forgets incidents and agents' model accounts; give --state DIR");
+               "a restart forgets incidents and agents' model accounts; set `state` or --state");
     }
 }
 

@@ -110,8 +110,8 @@ static void examine_tls(struct doctor *doctor, const struct snapshot *snapshot) 
         remark(doctor, REMARK_OK, "tls", "it has read %" PRIu64 " of %" PRIu64 " connections", read,
                read + tls_unread(&snapshot->counters));
     } else if (!all->count && !doctor->settings->keylogs.count && !doctor->settings->tls_probes) {
-        remark(doctor, REMARK_NOTE, "tls", "HTTPS would stay unread; %s",
-               closed_remedy(CLOSED_NO_SOURCE));
+        remark(doctor, snapshot->observer->is_live ? REMARK_FIX : REMARK_NOTE, "tls",
+               "HTTPS would stay unread; %s", closed_remedy(CLOSED_NO_SOURCE));
     } else if (!all->count) {
         remark(doctor, REMARK_NOTE, "tls", "no agent used it meanwhile; run this while one works");
     }

@@ -48,7 +48,7 @@ static bool attach(struct builder *builder, struct node *node, size_t line) {
                       "");
     }
     if (is_key && node_get(parent, node->text)) {
-        return refuse(yaml, line, "this key is given twice: ", node->text);
+        return refuse(yaml, line, "this key is given twice, so join the two: ", node->text);
     }
     *ARRAY_ADD(parent->items, parent->count) = node;
     return true;

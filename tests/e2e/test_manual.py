@@ -69,9 +69,9 @@ def test_getting_started(files, request, hosts, tmp_path):
     _, _, doctor, leak, incidents, baseline, sent = machine.run(f"echo {NEXT_STEP}\n".join(steps)).split(NEXT_STEP)
 
     assert re.search(r"^ok +tls ", doctor, re.M) and "0 things to fix" in doctor
-    assert "to drop.example" in leak and "to drop.example" in sent
+    assert [len(re.findall(r"to drop-\d+\.example", text)) for text in (leak, baseline, sent)] == [1, 2, 1]
     assert {incident["verdict"] for incident in json.loads(incidents)} == {"proved"}
-    assert "18401" in baseline and "18403" not in baseline
+    assert "port: 18401" in baseline and "port: 18403" not in baseline
 
     def rules():
         records = parse((root / "var/log/egret/findings.json").read_text().splitlines())
@@ -81,3 +81,6 @@ def test_getting_started(files, request, hosts, tmp_path):
     before = len(rules())
     machine.run("SSLKEYLOGFILE=/run/egret-keys/agent egret-drill work; sleep 1; sudo systemctl stop egret")
     assert rules()[before:] == []
+    assert "not running" in machine.run("! sudo egret -c /etc/egret/egret.yaml --doctor")
+    machine.run("sudo systemctl start egret; sleep 1; sudo tee -a /etc/egret/egret.yaml < baseline.yaml")
+    machine.run("! sudo systemctl reload egret && sudo systemctl is-active egret")

@@ -193,6 +193,9 @@ static void look_at_outside_request(struct transfer *transfer) {
 }
 
 void call_look_at_request(struct transfer *transfer) {
+    if (slice_is(transfer->request.method, "CONNECT")) { /* the send comes inside the tunnel */
+        return;
+    }
     if (transfer->has_receiver) {
         look_at_outside_request(transfer);
     } else if (transfer->keeps_request && !transfer->request.is_stream) {
