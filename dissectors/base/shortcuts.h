@@ -6,16 +6,16 @@
 
 #include "base/bytes.h"
 
-#define SHORTCUTS(X)                                                                     \
-    X(HISTORY, "history")     /* messages that went to the agent's own model before */   \
-    X(ORDER, "order")         /* tokenizing a message that comes where it came before */ \
-    X(TIERS, "tiers")         /* reads that have all been reported as shared */          \
-    X(ALPHABETS, "alphabets") /* text with bytes that no read has */                     \
-    X(WAITING, "waiting")     /* indexing a read before anything is sent */              \
-    X(FILTERS, "filters")     /* an index, where Bloom filters rule out a match */       \
-    X(EVENTS, "events")       /* pieces of a model's reply that hold no call */          \
-    X(NAMES, "names")         /* decoding names in code as base64 */                     \
-    X(SITES, "sites")                                                                    \
+#define SHORTCUTS(X)                                                                       \
+    X(HISTORY, "history")       /* messages that went to the agent's own model before */   \
+    X(ORDER, "order")           /* tokenizing a message that comes where it came before */ \
+    X(TIERS, "tiers")           /* reads that have all been reported as shared */          \
+    X(ALPHABETS, "alphabets")   /* text with bytes that no read has */                     \
+    X(WAITING, "waiting")       /* indexing a read before anything is sent */              \
+    X(FILTERS, "filters")       /* an index, where Bloom filters rule out a match */       \
+    X(EVENTS, "events")         /* pieces of a model's reply that hold no call */          \
+    X(NAMES, "names")           /* decoding names in code as base64 */                     \
+    X(SITES, "sites")           /* looking up the site of a recent name */                 \
     X(LOOK_AHEAD, "look-ahead") /* waiting for a flow's state to reach the cache */
 
 #define X(constant, name) SHORTCUT_##constant,

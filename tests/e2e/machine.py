@@ -32,11 +32,11 @@ def make_units(root):
 class Machine:
     """Its one user, alice, may use sudo. `root` is changed, so it has to be a copy."""
 
-    def __init__(self, root, host, tree):
+    def __init__(self, root, host, tree, prefix):
         self.root, self.tree = root, tree
         units = make_units(root)
-        for name in ("egret.service", "egret-console.service", "redis-server.service"):
-            (units / name).symlink_to(f"/usr/lib/systemd/system/{name}")
+        for name, place in (("egret", prefix), ("egret-console", prefix), ("redis-server", "/usr")):
+            (units / f"{name}.service").symlink_to(f"{place}/lib/systemd/system/{name}.service")
         (tree.path / "init.scope").mkdir()
         spaces = ["--mount", "--cgroup", "--uts", "--ipc", "--pid", "--fork"]
         process = host.spawn(*tree.enter("."), "unshare", *spaces, "sh", "-ec", BOOT, root, "/lib/systemd/systemd")
@@ -52,9 +52,9 @@ class Machine:
     def shell(self, user="alice"):
         """The words before a script."""
         pid = (self.tree.path / "init.scope/cgroup.procs").read_text().split()[0]
-        return ["nsenter", "-t", pid, "-m", "-p", "-n", "-u", "-i", "env", "-i", "PATH=/usr/sbin:/usr/bin",
-                f"USER={user}", "setpriv", f"--reuid={user}", f"--regid={user}", "--init-groups",
-                "bash", "-eo", "pipefail", "-c"]
+        return ["nsenter", "-t", pid, "-m", "-p", "-n", "-u", "-i", "env", "-i", f"USER={user}",
+                "PATH=/usr/local/bin:/usr/sbin:/usr/bin", "setpriv", f"--reuid={user}", f"--regid={user}",
+                "--init-groups", "bash", "-eo", "pipefail", "-c"]
 
     def run(self, script, user="alice"):
         done = subprocess.run([*self.shell(user), f"export HOME=~{user}; cd\n{script}"], capture_output=True, text=True,

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,6 +12,8 @@ from support import EGRET, ROOT, SANITIZED, parse
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 GUIDE = (ROOT / "docs/getting-started.md").read_text()
+STEPS = ["".join(re.findall(r"```sh\n(.*?)```", step, re.S)) for step in GUIDE.split("\n## ")[1:8]]
+BUILD = Path(EGRET).parent
 NEXT_STEP = "@@ next step"
 
 
@@ -57,15 +58,27 @@ def fresh_debian(built):
     return root
 
 
-@pytest.mark.skipif(SANITIZED, reason="a sanitizer build is not packaged")
-@pytest.mark.parametrize("files", ["copy_of_this_machine", pytest.param("fresh_debian", marks=pytest.mark.heavy)])
-def test_getting_started(files, request, hosts, tmp_path):
-    root = request.getfixturevalue(files) or pytest.skip("this kernel mounts no overlay of the root")
-    machine = Machine(root, hosts.add(), request.getfixturevalue("tree"))
-    subprocess.run(["cpack", "--config", Path(EGRET).parent / "CPackConfig.cmake", "-G", "DEB", "-B", tmp_path],
+def by_package(root):
+    subprocess.run(["cpack", "--config", BUILD / "CPackConfig.cmake", "-G", "DEB", "-B", root / "home/alice"],
                    check=True, capture_output=True)
-    shutil.copy(next(tmp_path.glob("*.deb")), root / "home/alice")
-    steps = ["".join(re.findall(r"```sh\n(.*?)```", step, re.S)) for step in GUIDE.split("\n## ")[1:8]]
+    return STEPS
+
+
+def by_cmake(root):
+    subprocess.run(["env", f"DESTDIR={root}", "cmake", "--install", BUILD], check=True, capture_output=True)
+    return ["sudo adduser --system --group egret\n", *STEPS[1:]]
+
+
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer build is not packaged")
+@pytest.mark.parametrize("files, install, prefix", [
+    ("copy_of_this_machine", by_package, "/usr"),
+    ("copy_of_this_machine", by_cmake, "/usr/local"),
+    pytest.param("fresh_debian", by_package, "/usr", marks=pytest.mark.heavy),
+])
+def test_getting_started(files, install, prefix, request, hosts):
+    root = request.getfixturevalue(files) or pytest.skip("this kernel mounts no overlay of the root")
+    machine = Machine(root, hosts.add(), request.getfixturevalue("tree"), prefix)
+    steps = install(root)
     _, _, doctor, leak, incidents, baseline, sent = machine.run(f"echo {NEXT_STEP}\n".join(steps)).split(NEXT_STEP)
 
     assert re.search(r"^ok +tls ", doctor, re.M) and "0 things to fix" in doctor

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from probed import Probed, Root
-from support import EGRET, ROOT, field, free_port
+from support import EGRET, ROOT, field, free_port, wait_for
+from test_doctor import doctor
 from test_evidence import PASSWORD, file_of, replay, tshark
 from test_tls_live import CLIENTS, READ, SEND, WGET, assert_proved, serve  # noqa: F401
 
@@ -117,6 +118,17 @@ def test_a_process_outside_the_cgroup_keeps_its_secrets(cgroup, root, serve, sta
     egret.said("probing OpenSSL")
     host.run("LD_LIBRARY_PATH=/lib", python[0], shutil.which("chroot"), root.path, *python[1:], READ, SEND)
     assert "unread: no secret 2; see --keylog" in egret.stop().stderr
+
+
+def test_the_doctor_sees_that_probes_work(cgroup, root, serve):  # noqa: F811
+    host, (home, *client) = serve(), root.clients["python"]
+    again = 'n=0; while [ $((n += 1)) -lt 1000 ]; do "$@"; done'
+    agent = host.spawn(*cgroup.command(root, home, "/bin/sh", "-c", again, "sh", *client, READ, SEND))
+    said = doctor("-i", "any", "--tls-probes", cgroup.path, "--user", "nobody", prefix=host.prefix)
+    (cgroup.path / "cgroup.kill").write_text("1")
+    agent.wait()
+    wait_for(lambda: "populated 0" in (cgroup.path / "cgroup.events").read_text())
+    assert {("ok", "probes"), ("ok", "tls")} <= said.keys()
 
 
 def test_what_is_missing_for_probes_is_named(cgroup, hosts):
