@@ -9,6 +9,7 @@ import re
 import shutil
 import struct
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -76,10 +77,12 @@ class Probed(Cgroup):
         return egret.said("watching")
 
     def leak_until_proved(self, egret, host, root, *words):
-        """A file that is new may lose its first connections."""
+        """A file that is new may lose its first connections. The tries are paced: while egret waits for
+        a lost key, it keeps the keys of only 64 processes."""
 
         def is_proved():
             host.run(*self.command(root, *words), check=False)
+            time.sleep(0.3)
             return "exfil-chain" in egret.out.read_text()
 
         wait_for(is_proved)
